@@ -1,0 +1,106 @@
+package scenario
+
+import "regexp"
+
+// Result is the outcome of a request: one of the constants, or a Kafka error's name.
+type Result string
+
+// The outcomes that are not Kafka errors.
+const (
+	ResultOK       Result = "ok"
+	ResultSent     Result = "sent"      // acks=0
+	ResultNoReply  Result = "no_reply"  // the connection failed, or nothing came back
+	ResultNoLeader Result = "no_leader" // there was no leader to send to
+)
+
+// Expectation is one map under `expect`. A nil field is not expected; an empty,
+// non-nil slice expects the empty set.
+type Expectation struct {
+	Position
+	// Selection is already inherited from the step.
+	Selection
+	When  Condition
+	Claim string
+
+	Result []Result // any of them
+	// Leader is any of these nodes; NoLeader stands for `none`.
+	// Here and in the sets below, a target is a node, a rack or an alias.
+	Leader                     Targets
+	ISR, ELR, Adding, Removing Targets
+	Replicas                   Targets // in order
+	ISRSize, Racks, HW         *Range
+	LEO                        map[NodeID]Range
+	Readable, Lost             []string
+	Fenced                     Targets
+
+	// Config is read from Node if that is set, and otherwise from the selected topics.
+	Config Config
+	Node   Targets
+
+	Log  *LogExpectation
+	Load *LoadExpectation
+
+	// For is how long the other keys must stay true; zero for not at all.
+	For Duration
+	// Seen is how many times the other keys became true; `true` is at least once.
+	Seen *Range
+	// Since is the id of the step from whose start Seen and Log count; empty for this step.
+	Since string
+}
+
+// Range is the numbers from Min to Max, both included. An open end is math.MinInt64 or math.MaxInt64.
+type Range struct{ Min, Max int64 }
+
+// Exactly returns the range that holds only n.
+func Exactly(n int64) *Range { return &Range{n, n} }
+
+// Contains reports whether n is in the range.
+func (r Range) Contains(n int64) bool { return r.Min <= n && n <= r.Max }
+
+// LogExpectation counts lines in the logs of nodes.
+type LogExpectation struct {
+	// Nodes may be any target, resolved as the step starts.
+	Nodes   Targets
+	Matches *regexp.Regexp
+	Count   Range
+}
+
+// LoadExpectation tests the figures of a load so far.
+type LoadExpectation struct {
+	Name string
+	// Results counts outcomes; any other outcome must not have occurred.
+	Results map[Result]Range
+	// Figures are in the file's order.
+	Figures []FigureBounds
+}
+
+// Figure is one measure of a load.
+type Figure string
+
+// The figures of a load. Outage, P50 and P99 are durations; Throughput is in records a second.
+const (
+	FigureLost       Figure = "lost"
+	FigureDuplicated Figure = "duplicated"
+	FigureReordered  Figure = "reordered"
+	FigureOutage     Figure = "outage"
+	FigureP50        Figure = "p50"
+	FigureP99        Figure = "p99"
+	FigureThroughput Figure = "throughput"
+)
+
+// IsDuration reports whether the figure is a time.
+func (f Figure) IsDuration() bool { return f == FigureOutage || f == FigureP50 || f == FigureP99 }
+
+// FigureBounds holds a figure between two bounds, both included. A nil bound is open.
+type FigureBounds struct {
+	Figure   Figure
+	Min, Max *Bound
+}
+
+// Bound is the same figure of another load if Load is set, and otherwise
+// Duration or Number, whichever suits the figure.
+type Bound struct {
+	Load     string
+	Duration Duration
+	Number   int64
+}

@@ -1,0 +1,121 @@
+package trace
+
+import (
+	"time"
+
+	"highwater/model/scenario"
+)
+
+// Audit is the fate of every record written, at the end of the run.
+type Audit struct {
+	At Time `json:"at"`
+	// Writes has one entry for each scripted request.
+	Writes []Write `json:"writes,omitempty"`
+	Loads  []Load  `json:"loads,omitempty"`
+}
+
+// Fate is where a record ended up.
+type Fate string
+
+// The fates of a record.
+const (
+	Readable    Fate = "readable"    // in the leader's log, below the high watermark
+	Hidden      Fate = "hidden"      // in the leader's log, at or above the high watermark
+	Unavailable Fate = "unavailable" // the partition has no leader that answers
+	Lost        Fate = "lost"        // acknowledged or sent, and not in the leader's log
+	Absent      Fate = "absent"      // never acknowledged, and not in the leader's log
+)
+
+// Write is the fate of the batch that one produce step sent to one partition.
+type Write struct {
+	Step int `json:"step"`
+	scenario.Partition
+	Result  scenario.Result `json:"result"`
+	Records int64           `json:"records"`
+	Fate    Fate            `json:"fate"`
+	// Copies is how many times the leader's log holds the batch.
+	Copies int `json:"copies"`
+	// Reordered is set if a batch that was sent later comes before it.
+	Reordered bool `json:"reordered,omitempty"`
+	// RefusedButPresent is set if the broker's error proves that it was not appended, yet it is there.
+	RefusedButPresent bool `json:"refused_but_present,omitempty"`
+}
+
+// Tally counts the records of a load by outcome and by fate.
+type Tally struct {
+	// Every record that has an outcome is one of these three. Acknowledged includes `sent`.
+	Acknowledged int64 `json:"acknowledged"`
+	Refused      int64 `json:"refused"`
+	Unknown      int64 `json:"unknown"`
+
+	Readable    int64 `json:"readable"`
+	Hidden      int64 `json:"hidden"`
+	Unavailable int64 `json:"unavailable"`
+	Lost        int64 `json:"lost"`
+
+	// Duplicated counts the copies beyond the first.
+	Duplicated        int64 `json:"duplicated"`
+	Reordered         int64 `json:"reordered"`
+	RefusedButPresent int64 `json:"refused_but_present"`
+}
+
+// Load is what a load did, from its start until its end or the moment of asking.
+type Load struct {
+	Name string `json:"name"`
+	Interval
+	// Results counts records by their last attempt's outcome.
+	Results map[scenario.Result]int64 `json:"results"`
+	Tally
+	// Retries counts the requests that were sent again.
+	Retries int64 `json:"retries,omitempty"`
+	// Losses says, for each partition that lost records, when the first and the last were acknowledged.
+	Losses []Loss `json:"losses,omitempty"`
+	// Outages are the longest stretches, up to 100, in which a partition was written to and acknowledged nothing.
+	Outages []Outage `json:"outages,omitempty"`
+	// Outage is the longest of them.
+	Outage time.Duration `json:"outage"`
+	// P50, P99 and Max are the latencies of acknowledged records.
+	P50 time.Duration `json:"p50"`
+	P99 time.Duration `json:"p99"`
+	Max time.Duration `json:"max"`
+	// Throughput is in acknowledged records a second.
+	Throughput float64 `json:"throughput"`
+	// Series has at most 600 equal slices of the load's time. Only the closing audit fills it.
+	Series []Slice `json:"series,omitempty"`
+	// Group is nil for a load without a consumer group.
+	Group *Group `json:"group,omitempty"`
+}
+
+// Loss is the acknowledged records of a load that one partition no longer has.
+type Loss struct {
+	scenario.Partition
+	Records int64 `json:"records"`
+	Interval
+}
+
+// Outage is a stretch in which a partition acknowledged none of a load's writes.
+type Outage struct {
+	scenario.Partition
+	Interval
+}
+
+// Slice is the records of a load whose outcome came in one stretch of time.
+type Slice struct {
+	At           Time          `json:"at"`
+	Acknowledged int64         `json:"acknowledged,omitempty"`
+	Refused      int64         `json:"refused,omitempty"`
+	Unknown      int64         `json:"unknown,omitempty"`
+	MaxLatency   time.Duration `json:"max_latency,omitempty"`
+}
+
+// Group is what a load's consumer group read.
+type Group struct {
+	Name string `json:"name"`
+	// Consumed counts distinct records, and Redelivered the deliveries beyond the first.
+	Consumed    int64 `json:"consumed"`
+	Redelivered int64 `json:"redelivered"`
+	// Vanished counts records that the group read and the leader's log no longer has.
+	Vanished int64 `json:"vanished"`
+	// Unread counts readable records that the group had not got when it stopped.
+	Unread int64 `json:"unread"`
+}

@@ -1,0 +1,126 @@
+package trace
+
+import (
+	"time"
+
+	"highwater/model/scenario"
+)
+
+// Event is one thing that Highwater did or saw. Besides At, exactly one field is set.
+type Event struct {
+	At Time `json:"at"`
+
+	// What Highwater did.
+	Signal  *Signal     `json:"signal,omitempty"`
+	Faults  *LinkFaults `json:"faults,omitempty"`
+	Request *Request    `json:"request,omitempty"`
+	Load    *LoadSwitch `json:"load,omitempty"`
+
+	// What came of it.
+	Exited *NodeID `json:"exited,omitempty"`
+	Reply  *Reply  `json:"reply,omitempty"`
+
+	// What the controller's metadata log says.
+	Broker     *BrokerChange    `json:"broker,omitempty"`
+	Partition  *PartitionChange `json:"partition,omitempty"`
+	Config     *ConfigChange    `json:"config,omitempty"`
+	Feature    *FeatureChange   `json:"feature,omitempty"`
+	Controller *NodeID          `json:"controller,omitempty"` // became the active one
+	Deleted    string           `json:"deleted,omitempty"`    // a topic
+}
+
+// Signal is a signal sent to a node.
+type Signal struct {
+	Signal scenario.Signal `json:"signal"`
+	// Node is the node as it runs after the signal; a start may bring a new node or version.
+	Node Node `json:"node"`
+	// Config is what a start adds to the node's static settings.
+	Config scenario.Config `json:"config,omitempty"`
+}
+
+// Request is a produce or an admin request. It holds what the step left open; the rest is in the scenario.
+type Request struct {
+	Verb string `json:"verb"`
+	// Partition is set for a request that concerns one.
+	Partition scenario.Partition `json:"partition,omitzero"`
+
+	Produce *ProduceRequest `json:"produce,omitempty"`
+	// Replicas is the target of a reassignment that is not cancelled.
+	Replicas []NodeID `json:"replicas,omitempty"`
+	// Brokers are the brokers whose settings are altered.
+	Brokers []NodeID `json:"brokers,omitempty"`
+}
+
+// ProduceRequest is where one scripted write went. Its records are in the scenario.
+type ProduceRequest struct {
+	// Via is scenario.NoLeader if there was nowhere to send it.
+	Via     NodeID        `json:"via"`
+	Timeout time.Duration `json:"timeout"`
+}
+
+// Reply is the outcome of the step's request for a partition, or of its only request.
+type Reply struct {
+	Partition scenario.Partition `json:"partition,omitzero"`
+	Result    scenario.Result    `json:"result"`
+	// Message is the broker's explanation, or the connection's error.
+	Message string `json:"message,omitempty"`
+	// Offset is the first offset of an acknowledged write.
+	Offset  int64         `json:"offset,omitempty"`
+	Latency time.Duration `json:"latency"`
+}
+
+// LoadSwitch is the start or the end of a load.
+type LoadSwitch struct {
+	Name    string `json:"name"`
+	Running bool   `json:"running"`
+}
+
+// BrokerStatus is what the controller has recorded about a broker.
+type BrokerStatus string
+
+// The changes to a broker's registration.
+const (
+	Registered   BrokerStatus = "registered" // and fenced, as every new process is
+	Unfenced     BrokerStatus = "unfenced"
+	ShuttingDown BrokerStatus = "shutting_down"
+	Fenced       BrokerStatus = "fenced"
+)
+
+// BrokerChange is a change to a broker's registration.
+type BrokerChange struct {
+	Node   NodeID       `json:"node"`
+	Status BrokerStatus `json:"status"`
+}
+
+// PartitionState is a partition as the controller has committed it.
+// Replicas is in assignment order; the other lists are sorted.
+type PartitionState struct {
+	Leader   NodeID   `json:"leader"`
+	Epoch    int32    `json:"epoch"`
+	Replicas []NodeID `json:"replicas"`
+	ISR      []NodeID `json:"isr"`
+	ELR      []NodeID `json:"elr,omitempty"`
+	Adding   []NodeID `json:"adding,omitempty"`
+	Removing []NodeID `json:"removing,omitempty"`
+}
+
+// PartitionChange is a partition after its creation or a change.
+type PartitionChange struct {
+	scenario.Partition
+	PartitionState
+}
+
+// ConfigChange is a dynamic setting written or removed: a topic's, a broker's, or with neither the cluster's.
+type ConfigChange struct {
+	Topic  string  `json:"topic,omitempty"`
+	Broker *NodeID `json:"broker,omitempty"`
+	Name   string  `json:"name"`
+	// Value is nil for a removal.
+	Value *string `json:"value"`
+}
+
+// FeatureChange is a new finalized level of a feature.
+type FeatureChange struct {
+	Name  string `json:"name"`
+	Level int16  `json:"level"`
+}

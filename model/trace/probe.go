@@ -1,0 +1,76 @@
+package trace
+
+import "highwater/model/scenario"
+
+// Probe is what the brokers said, and what their disks held, at the end of a step.
+type Probe struct {
+	At Time `json:"at"`
+	// After is how many of the step's events came before the probe.
+	After      int              `json:"after"`
+	Partitions []PartitionProbe `json:"partitions,omitempty"`
+	// Configs and Logs are read only where the step expects them.
+	Configs []ConfigProbe `json:"configs,omitempty"`
+	Logs    []LogProbe    `json:"logs,omitempty"`
+	// Loads has the figures so far of each load that the step's expectations name.
+	Loads []Load `json:"loads,omitempty"`
+}
+
+// PartitionProbe is one partition, as its replicas have it.
+type PartitionProbe struct {
+	scenario.Partition
+	Replicas []ReplicaProbe `json:"replicas"`
+	// Read is what a consumer got from the leader, where the step expects `readable`.
+	Read *Read `json:"read,omitempty"`
+}
+
+// Read is the scripted values that a consumer read, in order.
+type Read struct {
+	Values []string `json:"values"`
+	// More counts the values after those listed.
+	More int64 `json:"more,omitempty"`
+}
+
+// ReplicaProbe is one replica.
+type ReplicaProbe struct {
+	Node NodeID `json:"node"`
+	// Answer is nil for a broker that is down or paused, or that does not have the replica.
+	Answer *ReplicaAnswer `json:"answer,omitempty"`
+	// Log is read from the segment files, also when the broker is down.
+	Log []Span `json:"log,omitempty"`
+}
+
+// ReplicaAnswer is a broker's own word on its replica. Its view may be stale.
+type ReplicaAnswer struct {
+	Leader NodeID `json:"leader"`
+	HW     int64  `json:"hw"`
+	LEO    int64  `json:"leo"`
+}
+
+// Span is consecutive records of one leader epoch in a log: one scripted write, or records of loads and other clients.
+type Span struct {
+	Offset int64 `json:"offset"`
+	Count  int64 `json:"count"`
+	Epoch  int32 `json:"epoch"`
+	// Step is the number of the produce step that wrote it; 0 for other records.
+	Step int `json:"step,omitempty"`
+}
+
+// End returns the offset after the span.
+func (s Span) End() int64 { return s.Offset + s.Count }
+
+// ConfigProbe is the effective settings of a topic, or of a node.
+type ConfigProbe struct {
+	// Expectation is the index of the expectation that asked.
+	Expectation int             `json:"expectation"`
+	Topic       string          `json:"topic,omitempty"`
+	Node        NodeID          `json:"node"`
+	Values      scenario.Config `json:"values"`
+}
+
+// LogProbe counts the lines of one node's log that match an expectation's pattern.
+type LogProbe struct {
+	Expectation int    `json:"expectation"`
+	Node        NodeID `json:"node"`
+	Count       int64  `json:"count"`
+	First       string `json:"first,omitempty"`
+}

@@ -1,0 +1,117 @@
+// Package trace is the record of one run on real Kafka: plain facts on one
+// monotonic clock, with the scenario inside. Nothing in it comes from the model.
+package trace
+
+import (
+	"time"
+
+	"highwater/model/scenario"
+)
+
+// Format is the version of the trace file that this release writes.
+const Format = 1
+
+// Time is the time since the run began. Like every duration here, it is stored in nanoseconds.
+type Time = time.Duration
+
+// NodeID is a broker's or a controller's node.id.
+type NodeID = scenario.NodeID
+
+// Trace is one attempt to play one scenario on one version of Kafka.
+type Trace struct {
+	Format int `json:"format"`
+	// File and Scenario are the scenario's name as the user gave it, and its text.
+	File     string    `json:"file"`
+	Scenario string    `json:"scenario"`
+	Began    time.Time `json:"began"`
+	Setup    Setup     `json:"setup"`
+	// Steps has the set-up at index 0, and then each step that began, at its number.
+	Steps []Step `json:"steps"`
+	// Audit is nil if the run did not get that far.
+	Audit *Audit `json:"audit,omitempty"`
+	// Stalls are the times at which the harness itself was not scheduled.
+	Stalls []Interval `json:"stalls,omitempty"`
+	Ending Ending     `json:"ending"`
+}
+
+// Setup says what ran.
+type Setup struct {
+	Highwater string `json:"highwater"`
+	// Kafka is the run's version. Nodes may start on another.
+	Kafka scenario.Version `json:"kafka"`
+	// ELRFlag is what was asked for: "on", "off", or empty for the version's default.
+	ELRFlag string `json:"elr_flag,omitempty"`
+	// Repeat and Attempt count from 1. A second attempt follows an inconclusive first.
+	Repeat  int    `json:"repeat"`
+	Attempt int    `json:"attempt"`
+	Runtime string `json:"runtime,omitempty"`
+	Network string `json:"network,omitempty"`
+	// Source says where Kafka came from.
+	Source string `json:"source,omitempty"`
+	// Nodes are the nodes at the start.
+	Nodes []Node `json:"nodes,omitempty"`
+	// Settings is every static setting that differs from Kafka's default, addresses aside.
+	Settings scenario.Config `json:"settings,omitempty"`
+	// Features are the finalized feature levels at the start.
+	Features map[string]int16 `json:"features,omitempty"`
+	// Startup is the time from nothing until every broker served.
+	Startup time.Duration `json:"startup,omitempty"`
+	// Memory is the resident bytes of all nodes together, once they were up.
+	Memory int64 `json:"memory,omitempty"`
+}
+
+// ELRFeature is the feature that turns eligible leader replicas on.
+const ELRFeature = "eligible.leader.replicas.version"
+
+// Node is a node as it was started.
+type Node struct {
+	ID         NodeID           `json:"id"`
+	Rack       string           `json:"rack,omitempty"`
+	Broker     bool             `json:"broker,omitempty"`
+	Controller bool             `json:"controller,omitempty"`
+	Kafka      scenario.Version `json:"kafka"`
+}
+
+// Interval is a stretch of the run.
+type Interval struct {
+	From Time `json:"from"`
+	To   Time `json:"to"`
+}
+
+// EndKind says why a run ended.
+type EndKind string
+
+// The ways in which a run ends.
+const (
+	Completed   EndKind = "completed"
+	Skipped     EndKind = "skipped"     // the scenario does not apply to this version
+	Stopped     EndKind = "stopped"     // the caller saw enough, such as a broken set-up
+	Impossible  EndKind = "impossible"  // a step could not be done in the state that Kafka had chosen
+	Broken      EndKind = "environment" // the environment failed
+	Interrupted EndKind = "interrupted"
+)
+
+// Ending says how and when a run ended.
+type Ending struct {
+	Kind   EndKind `json:"kind"`
+	Reason string  `json:"reason,omitempty"`
+	At     Time    `json:"at"`
+}
+
+// Step is all that was done and seen during one step.
+type Step struct {
+	Interval
+	// Done is false for a step that was cut short.
+	Done bool `json:"done"`
+	// Aliases are the nodes kept by `as`, up to and including this step.
+	Aliases map[string][]NodeID `json:"aliases,omitempty"`
+	// Events are in the order in which they were recorded. A deed is recorded before it is
+	// done, and a change when the observer has read it, so a cause precedes its effect.
+	Events []Event `json:"events,omitempty"`
+	// Unsettled lists what the cluster was still waiting for when the step's deadline passed.
+	Unsettled []string `json:"unsettled,omitempty"`
+	// Probe is nil where the step did not settle and expected nothing that needs one.
+	Probe *Probe `json:"probe,omitempty"`
+	// Later are the probes taken while an expectation with `for` was held, as far as they differ from the one before.
+	Later []Probe `json:"later,omitempty"`
+}
