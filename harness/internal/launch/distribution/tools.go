@@ -1,0 +1,104 @@
+package distribution
+
+import (
+	"archive/zip"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"highwater/harness/internal/launch/cache"
+)
+
+// ScriptFlags are the JVM's performance flags in bin/kafka-run-class.sh.
+const ScriptFlags = "-server -XX:+UseG1GC -XX:MaxGCPauseMillis=20 -XX:InitiatingHeapOccupancyPercent=35 " +
+	"-XX:+ExplicitGCInvokesConcurrent -XX:MaxInlineLevel=15 -Djava.awt.headless=true"
+
+// tools maps each command to the simple name of its main class. The packages change from release to release,
+// so they are looked up in the jars.
+var tools = map[string]string{
+	"kafka-topics":              "TopicCommand",
+	"kafka-configs":             "ConfigCommand",
+	"kafka-reassign-partitions": "ReassignPartitionsCommand",
+	"kafka-leader-election":     "LeaderElectionCommand",
+	"kafka-console-producer":    "ConsoleProducer",
+	"kafka-console-consumer":    "ConsoleConsumer",
+	"kafka-get-offsets":         "GetOffsetShell",
+	"kafka-consumer-groups":     "ConsumerGroupCommand",
+	"kafka-features":            "FeatureCommand",
+	"kafka-metadata-quorum":     "MetadataQuorumCommand",
+	"kafka-log-dirs":            "LogDirsCommand",
+	"kafka-dump-log":            "DumpLogSegments",
+}
+
+// toolPackages is in order of preference: a class left in kafka.tools may be a deprecated redirect.
+var toolPackages = []string{"org/apache/kafka/tools/", "kafka/admin/", "kafka/tools/"}
+
+const toolScript = `#!/bin/sh
+exec %s ${KAFKA_HEAP_OPTS:--Xmx512M} ${KAFKA_JVM_PERFORMANCE_OPTS:-%s} %s $KAFKA_OPTS -cp %s %s "$@"
+`
+
+// Tools returns a folder of Kafka's commands, each with and without .sh, that run these jars with java.
+func Tools(ctx context.Context, store cache.Cache, jars Jars, java string) (string, error) {
+	classPath := strings.Join(jars.Paths, string(os.PathListSeparator))
+	logging := toolLogging(jars.Version)
+	name := fmt.Sprintf("tools/%s-%s", jars.Version,
+		cache.Key(store.Dir, java, classPath, jars.Key, toolScript, ScriptFlags, logging.Content, fmt.Sprint(tools)))
+	return store.Ensure(ctx, name, func(dir string) error {
+		classes, err := toolClasses(jars.Paths)
+		if err != nil {
+			return err
+		}
+		loggingFlag := logging.Flag(filepath.Join(store.Dir, name, logging.File))
+		for command, simpleName := range tools {
+			class, ok := mainClass(classes, simpleName)
+			if !ok {
+				return fmt.Errorf("the jars of Kafka %s have no %s for %s; in a source tree, run ./gradlew jar first",
+					jars.Version, simpleName, command)
+			}
+			script := fmt.Appendf(nil, toolScript, quote(java), ScriptFlags, quote(loggingFlag), quote(classPath), class)
+			for _, file := range []string{command, command + ".sh"} {
+				if err := os.WriteFile(filepath.Join(dir, file), script, 0o755); err != nil {
+					return err
+				}
+			}
+		}
+		return os.WriteFile(filepath.Join(dir, logging.File), []byte(logging.Content), 0o644)
+	})
+}
+
+func toolClasses(jars []string) ([]string, error) {
+	var classes []string
+	for _, jar := range jars {
+		if !strings.HasPrefix(filepath.Base(jar), "kafka") {
+			continue
+		}
+		archive, err := zip.OpenReader(jar)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", jar, err)
+		}
+		for _, file := range archive.File {
+			if class, ok := strings.CutSuffix(file.Name, ".class"); ok {
+				classes = append(classes, class)
+			}
+		}
+		archive.Close()
+	}
+	return classes, nil
+}
+
+func mainClass(classes []string, simpleName string) (string, bool) {
+	for _, prefix := range toolPackages {
+		i := slices.IndexFunc(classes, func(class string) bool {
+			return strings.HasPrefix(class, prefix) && strings.HasSuffix(class, "/"+simpleName)
+		})
+		if i >= 0 {
+			return strings.ReplaceAll(classes[i], "/", "."), true
+		}
+	}
+	return "", false
+}
+
+func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }

@@ -1,0 +1,188 @@
+// Package engine is everything that Highwater asks of a Docker engine.
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	stdlog "log"
+	"net"
+	"net/url"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/docker/docker/api/types/network"
+	"github.com/docker/docker/api/types/system"
+	"github.com/docker/docker/client"
+	"github.com/testcontainers/testcontainers-go"
+	tclog "github.com/testcontainers/testcontainers-go/log"
+)
+
+// Remedy says how to get an engine.
+const Remedy = "start Docker and give this user access to its socket, or set DOCKER_HOST"
+
+const connectTimeout = 10 * time.Second
+
+// Place is where an engine runs its containers, which decides what they share with the harness.
+type Place string
+
+// The places, worded to follow "the engine is".
+const (
+	Local    Place = "local"
+	Rootless Place = "rootless"
+	VM       Place = "in a virtual machine"
+	// Elsewhere is another machine, or the host of the container that the harness is in.
+	Elsewhere Place = "on another host"
+)
+
+// Engine is a connection to a Docker engine.
+type Engine struct {
+	Version string
+	Place   Place
+	client  *client.Client
+}
+
+// configure must precede every other call of testcontainers, which reads its settings once. Ryuk is an image
+// to pull and a container with the engine's socket; Highwater's own sweep does its job.
+var configure = sync.OnceValue(func() error {
+	tclog.SetDefault(stdlog.New(io.Discard, "", 0))
+	return os.Setenv("TESTCONTAINERS_RYUK_DISABLED", "true")
+})
+
+// Connect finds the engine as testcontainers does.
+func Connect(ctx context.Context) (*Engine, error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	if err := errors.Join(configure(), pingNamedHost(ctx)); err != nil {
+		return nil, err
+	}
+	docker, err := discover(ctx)
+	if err != nil {
+		return nil, err
+	}
+	info, err := docker.Info(ctx)
+	if err != nil {
+		docker.Close()
+		return nil, fmt.Errorf("no Docker engine answers at %s", docker.DaemonHost())
+	}
+	if info.OSType != "linux" {
+		docker.Close()
+		return nil, fmt.Errorf("the Docker engine runs %s containers, not Linux ones", info.OSType)
+	}
+	hostname, _ := os.Hostname() // Without one, the engine is not taken for local.
+	return &Engine{Version: info.ServerVersion, Place: place(info, docker.DaemonHost(), hostname, runtime.GOOS), client: docker}, nil
+}
+
+// pingNamedHost keeps testcontainers from moving on to another engine when the named one is down.
+func pingNamedHost(ctx context.Context) error {
+	host := os.Getenv(client.EnvOverrideHost)
+	if host == "" {
+		return nil
+	}
+	docker, err := client.NewClientWithOpts(client.FromEnv)
+	if err == nil {
+		defer docker.Close()
+		_, err = docker.Ping(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("no Docker engine answers at DOCKER_HOST (%s)", host)
+	}
+	return nil
+}
+
+func discover(ctx context.Context) (docker *client.Client, err error) {
+	defer func() {
+		// testcontainers panics when it finds no engine.
+		if cause := recover(); cause != nil {
+			err = errors.New("no Docker engine answers")
+			if strings.Contains(fmt.Sprint(cause), "permission denied") {
+				err = errors.New("this user may not use the Docker engine's socket")
+			}
+		}
+	}()
+	wrapped, err := testcontainers.NewDockerClientWithOpts(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("no Docker engine answers: %w", err)
+	}
+	return wrapped.Client, nil
+}
+
+func place(info system.Info, address, hostname, goos string) Place {
+	if host, err := url.Parse(address); err == nil && host.Scheme != "unix" &&
+		host.Hostname() != "localhost" && !net.ParseIP(host.Hostname()).IsLoopback() {
+		return Elsewhere
+	}
+	switch {
+	case goos != "linux" || info.OperatingSystem == "Docker Desktop":
+		return VM
+	case slices.Contains(info.SecurityOptions, "name=rootless"):
+		return Rootless
+	case info.Name != hostname:
+		return Elsewhere
+	}
+	return Local
+}
+
+// Gateway is how a container on the default bridge reaches a listener of the harness.
+type Gateway struct {
+	// Bind is the address to listen on.
+	Bind string
+	// Target is what HostName must stand for in the container, or "" where the engine defines it.
+	Target string
+}
+
+// HostName is the harness's name inside a bridged container.
+const HostName = "host.docker.internal"
+
+// Gateway finds the way from the default bridge to this machine.
+func (e *Engine) Gateway(ctx context.Context) (Gateway, error) {
+	switch e.Place {
+	case VM:
+		return Gateway{Bind: "127.0.0.1"}, nil
+	case Rootless:
+		return Gateway{Bind: "127.0.0.1", Target: "10.0.2.2"}, nil // RootlessKit's address for the host's loopback.
+	}
+	bridge, err := e.client.NetworkInspect(ctx, network.NetworkBridge, network.InspectOptions{})
+	if err != nil {
+		return Gateway{}, fmt.Errorf("the Docker engine has no default bridge (%w); use --network host", err)
+	}
+	addresses, err := net.InterfaceAddrs()
+	if err != nil {
+		return Gateway{}, err
+	}
+	// A new engine leaves the gateway out of its answer, so look for our own address in the subnet.
+	for _, config := range bridge.IPAM.Config {
+		_, subnet, err := net.ParseCIDR(config.Subnet)
+		if err != nil {
+			continue
+		}
+		for _, address := range addresses {
+			if own, ok := address.(*net.IPNet); ok && own.IP.To4() != nil && subnet.Contains(own.IP) {
+				return Gateway{Bind: own.IP.String(), Target: own.IP.String()}, nil
+			}
+		}
+	}
+	return Gateway{}, errors.New("this machine has no address on the Docker engine's bridge; use --runtime process")
+}
+
+// Close drops the connection.
+func (e *Engine) Close() error { return e.client.Close() }
+
+// failure adds the way out to an error of the engine.
+func failure(action string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case client.IsErrConnectionFailed(err):
+		return fmt.Errorf("cannot %s: the Docker engine has gone away; start it again, then run highwater clean", action)
+	case strings.Contains(err.Error(), "bind source path does not exist"):
+		return fmt.Errorf("cannot %s: the Docker engine cannot see Highwater's cache folder (%w); "+
+			"share that folder with it, or use --runtime process", action, err)
+	}
+	return fmt.Errorf("cannot %s: %w", action, err)
+}

@@ -1,0 +1,62 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/image"
+	"github.com/docker/docker/api/types/registry"
+	"github.com/docker/docker/pkg/jsonmessage"
+	"github.com/testcontainers/testcontainers-go"
+)
+
+// ImageID returns the id of a local image, or "" if the engine does not have it.
+func (e *Engine) ImageID(ctx context.Context, name string) (string, error) {
+	found, err := e.client.ImageInspect(ctx, name)
+	if errdefs.IsNotFound(err) {
+		return "", nil
+	}
+	return found.ID, failure("look for image "+name, err)
+}
+
+// Import makes an image from the tar that write produces, and Dockerfile instructions.
+func (e *Engine) Import(ctx context.Context, name string, write func(io.Writer) error, instructions ...string) error {
+	reader, writer := io.Pipe()
+	defer reader.Close()
+	go func() { writer.CloseWithError(write(writer)) }()
+	answer, err := e.client.ImageImport(ctx, image.ImportSource{Source: reader, SourceName: "-"}, name,
+		image.ImportOptions{Changes: instructions})
+	if err == nil {
+		err = drain(answer)
+	}
+	return failure("make image "+name, err)
+}
+
+// Pull fetches an image, with the user's Docker login for its registry if there is one. testcontainers' own
+// pull retries for a quarter of an hour, and prints that login when it is rate-limited.
+func (e *Engine) Pull(ctx context.Context, name string) error {
+	var options image.PullOptions
+	if _, login, err := testcontainers.DockerImageAuth(ctx, name); err == nil {
+		if options.RegistryAuth, err = registry.EncodeAuthConfig(login); err != nil {
+			return fmt.Errorf("cannot use the Docker login for %s: %w", name, err)
+		}
+	}
+	answer, err := e.client.ImagePull(ctx, name, options)
+	if err == nil {
+		err = drain(answer)
+	}
+	return failure("pull "+name, err)
+}
+
+// Tag gives an image another name.
+func (e *Engine) Tag(ctx context.Context, id, name string) error {
+	return failure("tag image "+name, e.client.ImageTag(ctx, id, name))
+}
+
+// drain returns the error that a stream of progress messages ends in.
+func drain(stream io.ReadCloser) error {
+	defer stream.Close()
+	return jsonmessage.DisplayJSONMessagesStream(stream, io.Discard, 0, false, nil)
+}

@@ -1,0 +1,290 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// NodeSpec gives a node its id and roles.
+type NodeSpec struct {
+	ID                 int32
+	Broker, Controller bool
+}
+
+// Boot is what may differ from one start of a node to the next.
+type Boot struct {
+	Kafka *Kafka
+	// Properties are the node's static configuration, apart from the keys that Reserved names.
+	Properties map[string]string
+}
+
+// Node is one Kafka server, whose data and addresses outlast its JVMs. It is safe for concurrent use.
+type Node struct {
+	site  *Site
+	spec  NodeSpec
+	dir   string
+	ports map[Listener]port
+
+	mu sync.Mutex
+	// current is the latest start, or nil. logStart is the size of the log before it.
+	current  instance
+	logStart int64
+	paused   bool
+	closed   bool
+}
+
+func (n *Node) reserve() error {
+	for _, listener := range n.spec.listeners() {
+		reserved, err := reservePort()
+		if err != nil {
+			return err
+		}
+		n.ports[listener] = reserved
+	}
+	if err := os.WriteFile(n.LogPath(), nil, 0o644); err != nil || n.site.spec.Stock {
+		return err
+	}
+	return n.seedStorage()
+}
+
+// Start launches the JVM, and does not wait for Kafka to be ready.
+func (n *Node) Start(ctx context.Context, boot Boot) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	switch {
+	case n.closed:
+		return errClosed
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case boot.Kafka == nil:
+		return fmt.Errorf("node %d needs a prepared Kafka", n.spec.ID)
+	case n.running():
+		return fmt.Errorf("node %d is already running", n.spec.ID)
+	}
+	if n.current != nil {
+		if err := n.current.Remove(); err != nil {
+			return err
+		}
+	}
+	c, err := n.configure(ctx, boot)
+	if err != nil {
+		return err
+	}
+	n.logStart = n.logSize()
+	started, err := n.site.launcher.backend.start(ctx, c)
+	if err != nil {
+		return err
+	}
+	n.current, n.paused = started, false
+	return nil
+}
+
+func (n *Node) configure(ctx context.Context, boot Boot) (command, error) {
+	launcher := n.site.launcher
+	call := invocation{name: fmt.Sprint("node", n.spec.ID), dir: n.dir, main: []string{"kafka.Kafka", propertiesName}}
+	bind := loopback
+	if launcher.network == Bridge {
+		bind = "0.0.0.0" // The container's own interface; the engine publishes it on loopback only.
+	}
+	var listeners []string
+	for _, listener := range n.spec.listeners() {
+		number := n.ports[listener].number
+		call.ports = append(call.ports, number)
+		listeners = append(listeners, fmt.Sprintf("%s://%s:%d", listener, bind, number))
+	}
+
+	for key := range boot.Properties {
+		if Reserved(key) {
+			return command{}, badInput("Highwater sets %s itself; leave it out of the configuration", key)
+		}
+	}
+	inside, _ := launcher.backend.inside(n.dir, "")
+	properties := ownProperties(n.spec, inside, listeners)
+	maps.Copy(properties, boot.Properties)
+	if err := writeProperties(filepath.Join(n.dir, propertiesName), properties); err != nil {
+		return command{}, err
+	}
+
+	switch {
+	case n.site.spec.Stock:
+		if err := n.formatIfNew(ctx); err != nil {
+			return command{}, err
+		}
+		call.stock, call.flags = true, stockFlags
+	case n.site.training:
+		call.flags = []string{heapLimit(0), "-XX:DumpLoadedClassList=" + classListName}
+	default:
+		call.flags = []string{heapLimit(n.site.spec.Partitions)}
+		call.archive = filepath.Join(boot.Kafka.archives, archiveName(n.spec))
+	}
+	return launcher.java(boot.Kafka, call)
+}
+
+// running needs n.mu.
+func (n *Node) running() bool {
+	if n.current == nil {
+		return false
+	}
+	select {
+	case <-n.current.Exited():
+		return false
+	default:
+		return true
+	}
+}
+
+func (n *Node) errDown() error { return fmt.Errorf("node %d is not running", n.spec.ID) }
+
+// Stop sends SIGTERM, which starts a controlled shutdown, and waits for the JVM to end. If ctx ends first,
+// the node is left shutting down.
+func (n *Node) Stop(ctx context.Context) error {
+	n.mu.Lock()
+	jvm, running, paused, logStart := n.current, n.running(), n.paused, n.logStart
+	n.mu.Unlock()
+	switch {
+	case !running:
+		return n.errDown()
+	case paused:
+		return fmt.Errorf("node %d is paused and cannot shut down; resume it first", n.spec.ID)
+	}
+	// The first process of a container drops a signal that it does not yet handle. A JVM that logs does.
+	for n.logSize() == logStart {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-jvm.Exited():
+			return nil
+		case <-time.After(5 * time.Millisecond):
+		}
+	}
+	return end(ctx, jvm, syscall.SIGTERM)
+}
+
+// Kill sends SIGKILL, also to a paused or stopping node, and waits for the JVM to end.
+func (n *Node) Kill(ctx context.Context) error {
+	n.mu.Lock()
+	jvm, running := n.current, n.running()
+	n.mu.Unlock()
+	if !running {
+		return n.errDown()
+	}
+	return end(ctx, jvm, syscall.SIGKILL)
+}
+
+func end(ctx context.Context, jvm instance, signal syscall.Signal) error {
+	if err := jvm.Signal(ctx, signal); err != nil {
+		return err
+	}
+	select {
+	case <-jvm.Exited():
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Pause freezes the JVM with its connections open, and returns once it is seen frozen.
+func (n *Node) Pause(ctx context.Context) error { return n.freeze(ctx, true) }
+
+// Resume undoes Pause, and returns once the JVM is seen to run.
+func (n *Node) Resume(ctx context.Context) error { return n.freeze(ctx, false) }
+
+func (n *Node) freeze(ctx context.Context, frozen bool) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	switch {
+	case !n.running():
+		return n.errDown()
+	case n.paused && frozen:
+		return fmt.Errorf("node %d is already paused", n.spec.ID)
+	case !n.paused && !frozen:
+		return fmt.Errorf("node %d is not paused", n.spec.ID)
+	}
+	if err := n.current.Freeze(ctx, frozen); err != nil {
+		return fmt.Errorf("node %d: %w", n.spec.ID, err)
+	}
+	n.paused = frozen
+	return nil
+}
+
+// Wipe removes the topic data, checkpoints and clean-shutdown marker of a node that is down. It keeps
+// meta.properties and the metadata log.
+func (n *Node) Wipe(ctx context.Context) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if n.running() {
+		return fmt.Errorf("node %d is running; stop or kill it before wiping it", n.spec.ID)
+	}
+	return wipeStorage(filepath.Join(n.dir, dataName))
+}
+
+// Exited is closed when the JVM of the latest start has ended, for any reason. Before the first start it is
+// closed already.
+func (n *Node) Exited() <-chan struct{} {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.current == nil {
+		never := make(chan struct{})
+		close(never)
+		return never
+	}
+	return n.current.Exited()
+}
+
+// Address is where the harness reaches a listener directly, or "" if the node's roles give it none.
+// It is known before the first start and never changes.
+func (n *Node) Address(listener Listener) string {
+	if reserved, ok := n.ports[listener]; ok {
+		return reserved.address()
+	}
+	return ""
+}
+
+// LogPath is the host file to which every start appends its output. Site.Close removes it.
+func (n *Node) LogPath() string { return filepath.Join(n.dir, logName) }
+
+// Log returns the output of every start so far.
+func (n *Node) Log() ([]byte, error) { return os.ReadFile(n.LogPath()) }
+
+func (n *Node) logSize() int64 {
+	info, err := os.Stat(n.LogPath())
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
+// Memory is the JVM's resident size in bytes.
+func (n *Node) Memory(ctx context.Context) (int64, error) {
+	n.mu.Lock()
+	jvm, running := n.current, n.running()
+	n.mu.Unlock()
+	if !running {
+		return 0, n.errDown()
+	}
+	return jvm.Memory(ctx)
+}
+
+func (n *Node) close() error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.closed = true
+	var errs []error
+	if n.current != nil {
+		errs = append(errs, n.current.Remove())
+	}
+	for _, reserved := range n.ports {
+		errs = append(errs, reserved.reservation.Close())
+	}
+	return errors.Join(append(errs, os.RemoveAll(n.dir))...)
+}

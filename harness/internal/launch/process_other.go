@@ -1,0 +1,19 @@
+//go:build !linux
+
+package launch
+
+import (
+	"context"
+	"slices"
+	"syscall"
+
+	"github.com/shirou/gopsutil/v4/process"
+)
+
+// childAttributes keep Ctrl-C from a node. One that outlives a killed harness is left to the next sweep.
+func childAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+
+func isStopped(ctx context.Context, pid int) (bool, error) {
+	status, err := (&process.Process{Pid: int32(pid)}).StatusWithContext(ctx)
+	return slices.Contains(status, process.Stop), err
+}
