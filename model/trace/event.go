@@ -92,18 +92,6 @@ type BrokerChange struct {
 	Status BrokerStatus `json:"status"`
 }
 
-// PartitionState is a partition as the controller has committed it.
-// Replicas is in assignment order; the other lists are sorted.
-type PartitionState struct {
-	Leader   NodeID   `json:"leader"`
-	Epoch    int32    `json:"epoch"`
-	Replicas []NodeID `json:"replicas"`
-	ISR      []NodeID `json:"isr"`
-	ELR      []NodeID `json:"elr,omitempty"`
-	Adding   []NodeID `json:"adding,omitempty"`
-	Removing []NodeID `json:"removing,omitempty"`
-}
-
 // PartitionChange is a partition after its creation or a change.
 type PartitionChange struct {
 	scenario.Partition

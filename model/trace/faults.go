@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -58,4 +59,21 @@ func (faults LinkFaults) On(from, to NodeID, traffic scenario.Traffic) LinkFault
 		return faults[i]
 	}
 	return LinkFault{Link: link}
+}
+
+// Change returns the faults after an edit of each given link. Links that are left sound are dropped.
+func (faults LinkFaults) Change(links []Link, edit func(*LinkFault)) LinkFaults {
+	next := append(LinkFaults{}, faults...)
+	for _, link := range links {
+		i := slices.IndexFunc(next, func(f LinkFault) bool { return f.Link == link })
+		if i < 0 {
+			i, next = len(next), append(next, LinkFault{Link: link})
+		}
+		edit(&next[i])
+	}
+	next = slices.DeleteFunc(next, func(f LinkFault) bool { return f == LinkFault{Link: f.Link} })
+	slices.SortFunc(next, func(a, b LinkFault) int {
+		return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To), cmp.Compare(a.Traffic, b.Traffic))
+	})
+	return next
 }

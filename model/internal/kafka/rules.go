@@ -1,0 +1,174 @@
+// Package kafka is the reference model: Kafka's replication as a state machine.
+// It has no clock of its own. A caller does deeds to a State, asks which Moves
+// Kafka may make next and when, and applies one.
+package kafka
+
+import "highwater/model/scenario"
+
+// Rule is one sentence of Kafka's behaviour.
+type Rule uint8
+
+// The rules. The table below says what each means.
+const (
+	RackPlacement Rule = iota
+	BornWithActiveISR
+	OnlyLeaderAppends
+	RefuseBelowMinISR
+	MinISRCap
+	AcksAllWaits
+	AcksOneIgnoresISR
+	AcksZeroIsSilent
+	ErrorAfterAppend
+	ProduceTimeout
+	DeposedWhileWaiting
+	LostReply
+	ShortestLogHW
+	StrictHW
+	HWWaitsForEvent
+	HWCheckpoint
+	FollowersFetch
+	SlowFetch
+	Throttle
+	Truncation
+	LagEviction
+	IdleFollowerStays
+	Rejoin
+	SessionFencing
+	ControlledShutdown
+	Unfencing
+	LeaveISR
+	LastMemberStays
+	StaleView
+	QuorumNeeded
+	EmptyAfterWipe
+	CleanElection
+	PreferredElection
+	UncleanOnRequest
+	UncleanSetting
+	ELRMembership
+	ELRElection
+	UncleanRestart
+	LastKnownLeader
+	FencedLastKnownLeader
+	MinISRClearsELR
+	ELRGuardsMinISR
+	StaticSetting
+	ReassignStart
+	ReassignNeedsAdded
+	ReassignNeedsAll
+	ShrinkNeedsAll
+	ReassignBumpsEpoch
+	ReassignCancel
+	ruleCount
+)
+
+// RuleInfo describes a rule.
+type RuleInfo struct {
+	Name string
+	// From is the first line that has the rule, and Until the first that no longer has it. Zero is open.
+	From, Until scenario.Version
+	Source      string
+	Statement   string
+}
+
+var always scenario.Version
+
+func line(major, minor int) scenario.Version { return scenario.Version{Major: major, Minor: minor} }
+
+// table is the only place in the model that knows version numbers.
+var table = [ruleCount]RuleInfo{
+	RackPlacement:         {"rack-placement", always, always, "StripedReplicaPlacer", "Kafka spreads a partition's replicas over as many racks as it can, with an unfenced broker first."},
+	BornWithActiveISR:     {"born-with-active-isr", always, always, "ReplicationControlManager.createTopic", "A new partition's ISR is its active replicas, and the first of them leads. Min ISR is not checked."},
+	OnlyLeaderAppends:     {"only-leader-appends", always, always, "Partition.appendRecordsToLeader", "A broker that does not believe that it leads answers NOT_LEADER_OR_FOLLOWER."},
+	RefuseBelowMinISR:     {"refuse-below-min-isr", always, always, "Partition.appendRecordsToLeader", "With fewer in the ISR than min ISR, acks=all gets NOT_ENOUGH_REPLICAS and nothing is appended."},
+	MinISRCap:             {"min-isr-cap", line(3, 7), always, "Partition.effectiveMinIsr", "Min ISR is capped at the number of assigned replicas."},
+	AcksAllWaits:          {"acks-all-waits", always, always, "DelayedProduce", "acks=all is answered when the high watermark passes the batch, so it waits for the whole ISR."},
+	AcksOneIgnoresISR:     {"acks-one-ignores-isr", always, always, "Partition.appendRecordsToLeader", "acks=1 and acks=0 are appended whatever the size of the ISR."},
+	AcksZeroIsSilent:      {"acks-zero-is-silent", always, always, "KafkaApis.handleProduceRequest", "acks=0 gets no answer, not even an error."},
+	ErrorAfterAppend:      {"error-after-append", always, always, "Partition.checkEnoughReplicasReachOffset", "A write that commits after the ISR fell below min ISR gets NOT_ENOUGH_REPLICAS_AFTER_APPEND."},
+	ProduceTimeout:        {"produce-timeout", always, always, "DelayedProduce", "A write that has not committed by its timeout gets REQUEST_TIMED_OUT, and stays in the leader's log."},
+	DeposedWhileWaiting:   {"deposed-while-waiting", always, always, "Partition.checkEnoughReplicasReachOffset", "A write that waits while its leader is deposed gets NOT_LEADER_OR_FOLLOWER."},
+	LostReply:             {"lost-reply", always, always, "SocketServer", "A broker appends a request that reaches it, whether or not its answer gets back."},
+	ShortestLogHW:         {"high-watermark", always, always, "Partition.maybeIncrementLeaderHW", "The leader raises the high watermark to the shortest log that it knows of in the ISR."},
+	StrictHW:              {"strict-high-watermark", line(3, 7), always, "Partition.maybeIncrementLeaderHW, KAFKA-15583", "Below min ISR the high watermark stands still, which hides acks=1 records."},
+	HWWaitsForEvent:       {"high-watermark-waits-for-event", always, always, "TopicConfigHandler", "Lowering min ISR does not move the high watermark; an append, a fetch at a new offset or a partition change does."},
+	HWCheckpoint:          {"high-watermark-checkpoint", always, always, "ReplicaManager.checkpointHighWatermarks", "A killed broker comes back with the high watermark of its last checkpoint, which may be lower."},
+	FollowersFetch:        {"followers-fetch", always, always, "ReplicaFetcherThread", "A follower copies the log of the leader that it knows, if both agree on the leader epoch."},
+	SlowFetch:             {"slow-fetch", always, always, "Replica.updateFetchStateOrThrow", "The leader learns a follower's log end only from its next fetch, so a slow link holds the high watermark back."},
+	Throttle:              {"throttle", always, always, "ReplicaManager.shouldLeaderThrottle", "A throttle slows only replicas outside the ISR."},
+	Truncation:            {"truncation", always, always, "Partition.readRecords, KIP-101", "A follower cuts its log back to what it shares with the leader, by leader epoch."},
+	LagEviction:           {"lag-eviction", always, always, "Partition.maybeShrinkIsr", "The leader evicts a follower that is behind, 1 to 1.5 lag limits after it last caught up."},
+	IdleFollowerStays:     {"idle-follower-stays", always, always, "ReplicaState.isCaughtUp", "A follower whose log end equals the leader's is never evicted, even if it has stopped fetching."},
+	Rejoin:                {"rejoin", always, always, "Partition.maybeExpandIsr", "An active follower joins the ISR when it fetches at the high watermark and in the current epoch."},
+	SessionFencing:        {"session-fencing", always, always, "ReplicationControlManager.maybeFenceOneStaleBroker", "The controller fences a broker whose heartbeats have stopped for a session, one broker at a time."},
+	ControlledShutdown:    {"controlled-shutdown", always, always, "BrokerHeartbeatManager.calculateNextBrokerState", "A broker that is stopped hands over and is fenced at once, whatever min ISR is."},
+	Unfencing:             {"unfencing", always, always, "ReplicationControlManager.handleBrokerUnfenced", "When a broker is unfenced, leaderless partitions hold an election."},
+	LeaveISR:              {"leave-isr", always, always, "ReplicationControlManager.handleBrokerFenced", "A broker that is fenced or shutting down leaves every ISR, idle or not."},
+	LastMemberStays:       {"last-member-stays", always, always, "PartitionChangeBuilder.build", "Without ELR the ISR is never empty: its last member stays listed, and there is no leader."},
+	StaleView:             {"stale-view", always, always, "BrokerLifecycleManager", "A broker that cannot reach the controller goes on with what it last knew, as a leader too."},
+	QuorumNeeded:          {"quorum-needed", always, always, "KafkaRaftClient", "Without a majority of controllers nothing is fenced, evicted or elected."},
+	EmptyAfterWipe:        {"empty-after-wipe", always, always, "LogManager.loadLogs", "A broker that lost its disk comes back with empty logs, and without ELR it may still be elected."},
+	CleanElection:         {"clean-election", always, always, "PartitionChangeBuilder.electAnyLeader", "The first active ISR member in assignment order is elected. Log length plays no part."},
+	PreferredElection:     {"preferred-election", always, always, "PartitionChangeBuilder.electPreferredLeader", "A preferred election gives the lead to the first replica, if it is active and in the ISR."},
+	UncleanOnRequest:      {"unclean-on-request", always, always, "ReplicationControlManager.electLeader", "An unclean election that is asked for takes the first active replica, whatever the setting says."},
+	UncleanSetting:        {"unclean-setting", line(3, 9), always, "ConfigurationControlManager, KAFKA-12670", "unclean.leader.election.enable is honoured. Older KRaft controllers accept it and ignore it."},
+	ELRMembership:         {"elr-membership", line(4, 0), always, "PartitionChangeBuilder.maybePopulateTargetElr, KIP-966", "Replicas that leave an ISR which is then below min ISR become eligible leader replicas."},
+	ELRElection:           {"elr-election", line(4, 0), always, "PartitionChangeBuilder.isValidNewLeader", "With an empty ISR, the first active ELR member is elected."},
+	UncleanRestart:        {"unclean-restart", line(4, 0), always, "ClusterControlManager.registerBroker", "A broker that registers after a kill or a wipe leaves the ELR."},
+	LastKnownLeader:       {"last-known-leader", line(4, 0), always, "PartitionChangeBuilder.canElectLastKnownLeader", "With the ISR and the ELR empty, the last known leader is elected, uncleanly, whatever the setting says."},
+	FencedLastKnownLeader: {"fenced-last-known-leader", line(4, 0), line(4, 1), "KAFKA-19522", "The last known leader is elected even while it is fenced."},
+	MinISRClearsELR:       {"min-isr-clears-elr", line(4, 0), always, "ConfigurationControlManager.createClearElrRecordsAsNeeded", "Any write of min ISR clears the ELR and the last known leader."},
+	ELRGuardsMinISR:       {"elr-guards-min-isr", line(4, 0), always, "ConfigurationControlManager.validateAlterConfig", "Under ELR, min ISR cannot be altered for one broker or removed from the cluster."},
+	StaticSetting:         {"static-setting", always, always, "DynamicBrokerConfig.validateConfigs", "The lag limit and the other timers cannot be altered on a running broker."},
+	ReassignStart:         {"reassign-start", always, always, "PartitionReassignmentReplicas", "A reassignment first assigns the old and the new replicas together; the new ones start outside the ISR."},
+	ReassignNeedsAdded:    {"reassign-needs-added", always, always, "PartitionReassignmentReplicas.maybeCompleteReassignment", "A reassignment finishes once the added replicas are in the ISR, with one member that stays."},
+	ReassignNeedsAll:      {"reassign-needs-all", line(3, 8), line(4, 3), "KAFKA-15665", "A reassignment also waits for every target replica, even one that it does not touch."},
+	ShrinkNeedsAll:        {"shrink-needs-all", line(4, 3), always, "KAFKA-19975", "A reassignment waits for every target replica only if it lowers the replication factor."},
+	ReassignBumpsEpoch:    {"reassign-bumps-epoch", always, always, "PartitionChangeBuilder.triggerLeaderEpochBumpForReplicaReassignmentIfNeeded", "Dropping a replica raises the leader epoch, and the dropped replica deletes its log."},
+	ReassignCancel:        {"reassign-cancel", always, always, "PartitionReassignmentRevert", "Cancelling drops the added replicas, unless no ISR member would be left."},
+}
+
+// Info describes the rule.
+func (r Rule) Info() RuleInfo { return table[r] }
+
+func (r Rule) String() string { return table[r].Name }
+
+// AllRules returns every rule, in the order of the manual.
+func AllRules() []Rule {
+	rules := make([]Rule, ruleCount)
+	for i := range rules {
+		rules[i] = Rule(i)
+	}
+	return rules
+}
+
+// Rules is a set of rules: the behaviour of one node.
+type Rules uint64
+
+// RulesFor returns the behaviour of a version. One newer than the table behaves as the newest.
+func RulesFor(v scenario.Version) Rules {
+	var rules Rules
+	for rule, info := range table {
+		if v.Compare(info.From) >= 0 && (info.Until.IsZero() || v.Compare(info.Until) < 0) {
+			rules = rules.With(Rule(rule))
+		}
+	}
+	return rules
+}
+
+// Has reports whether the rule is in the set.
+func (r Rules) Has(rule Rule) bool { return r&(1<<rule) != 0 }
+
+// With returns the set with the rule added.
+func (r Rules) With(rule Rule) Rules { return r | 1<<rule }
+
+// ELRByDefault reports whether a new cluster of this version has eligible leader replicas on.
+func ELRByDefault(v scenario.Version) bool { return v.AtLeast(4, 1) }
+
+// MinISR returns the floor that a leader applies to a partition with so many assigned replicas.
+func (r Rules) MinISR(configured, replicas int) int {
+	if r.Has(MinISRCap) {
+		return min(configured, replicas)
+	}
+	return configured
+}

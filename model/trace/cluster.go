@@ -1,0 +1,166 @@
+package trace
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"highwater/model/scenario"
+)
+
+// MinISRSetting is the name of the floor for acks=all.
+const MinISRSetting = "min.insync.replicas"
+
+// Cluster is what the events so far add up to. It applies no rule of Kafka's replication.
+type Cluster struct {
+	Nodes      map[NodeID]*NodeFacts
+	Partitions map[scenario.Partition]PartitionState
+	Faults     LinkFaults
+	// Controller is the last one known to be active.
+	Controller NodeID
+	Features   map[string]int16
+	// Defaults and Topics are the dynamic settings of the cluster and of each topic.
+	Defaults scenario.Config
+	Topics   map[string]scenario.Config
+
+	static scenario.Config
+}
+
+// NodeFacts is what is known of one node.
+type NodeFacts struct {
+	Node
+	// Signal is the last one sent, a wipe aside. Running is false once the process has ended.
+	Signal  scenario.Signal
+	Running bool
+	// Status is empty until the broker first registers. Joined is set once its present process has been unfenced.
+	Status          BrokerStatus
+	Joined          bool
+	Static, Dynamic scenario.Config
+}
+
+// NewCluster returns a cluster whose nodes have just been started.
+func NewCluster(setup Setup) *Cluster {
+	c := &Cluster{
+		Nodes: map[NodeID]*NodeFacts{}, Partitions: map[scenario.Partition]PartitionState{}, Controller: scenario.NoLeader,
+		Features: map[string]int16{}, Defaults: scenario.Config{}, Topics: map[string]scenario.Config{}, static: setup.Settings,
+	}
+	for _, node := range setup.Nodes {
+		c.applySignal(Signal{Signal: scenario.Start, Node: node})
+	}
+	return c
+}
+
+// Apply adds one event.
+func (c *Cluster) Apply(e Event) {
+	switch {
+	case e.Signal != nil:
+		c.applySignal(*e.Signal)
+	case e.Faults != nil:
+		c.Faults = *e.Faults
+	case e.Exited != nil && c.Nodes[*e.Exited] != nil:
+		c.Nodes[*e.Exited].Running = false
+	case e.Broker != nil && c.Nodes[e.Broker.Node] != nil:
+		node := c.Nodes[e.Broker.Node]
+		node.Status = e.Broker.Status
+		node.Joined = node.Joined || node.Status == Unfenced
+	case e.Partition != nil:
+		c.Partitions[e.Partition.Partition] = e.Partition.PartitionState
+	case e.Config != nil:
+		c.applyConfig(*e.Config)
+	case e.Feature != nil:
+		c.Features[e.Feature.Name] = e.Feature.Level
+	case e.Controller != nil:
+		c.Controller = *e.Controller
+	case e.Deleted != "":
+		delete(c.Topics, e.Deleted)
+		maps.DeleteFunc(c.Partitions, func(p scenario.Partition, _ PartitionState) bool { return p.Topic == e.Deleted })
+	}
+}
+
+func (c *Cluster) applySignal(s Signal) {
+	node := c.Nodes[s.Node.ID]
+	if node == nil {
+		node = &NodeFacts{Static: scenario.Config{}, Dynamic: scenario.Config{}}
+		maps.Copy(node.Static, c.static)
+		c.Nodes[s.Node.ID] = node
+	}
+	node.Node = s.Node
+	maps.Copy(node.Static, s.Config)
+	switch s.Signal {
+	case scenario.Wipe:
+		return
+	case scenario.Start:
+		node.Running, node.Joined = true, false
+	case scenario.Kill:
+		node.Running = false
+	}
+	node.Signal = s.Signal
+}
+
+func (c *Cluster) applyConfig(change ConfigChange) {
+	scope := c.Defaults
+	switch {
+	case change.Topic != "":
+		if c.Topics[change.Topic] == nil {
+			c.Topics[change.Topic] = scenario.Config{}
+		}
+		scope = c.Topics[change.Topic]
+	case change.Broker != nil && c.Nodes[*change.Broker] == nil:
+		return
+	case change.Broker != nil:
+		scope = c.Nodes[*change.Broker].Dynamic
+	}
+	if change.Value == nil {
+		delete(scope, change.Name)
+	} else {
+		scope[change.Name] = *change.Value
+	}
+}
+
+// Setting returns a setting as a node resolves it for a topic; empty if it is at Kafka's default.
+func (c *Cluster) Setting(name, topic string, id NodeID) string {
+	node := c.Nodes[id]
+	if node == nil {
+		return cmp.Or(c.Topics[topic][name], c.Defaults[name], c.static[name])
+	}
+	return cmp.Or(c.Topics[topic][name], node.Dynamic[name], c.Defaults[name], node.Static[name])
+}
+
+// MinISR returns a partition's min.insync.replicas as its leader resolves it, before any cap.
+func (c *Cluster) MinISR(p scenario.Partition) int {
+	floor, _ := strconv.Atoi(strings.TrimSpace(c.Setting(MinISRSetting, p.Topic, c.Partitions[p].Leader)))
+	return max(floor, 1)
+}
+
+// SortedNodes returns the nodes by id.
+func (c *Cluster) SortedNodes() []*NodeFacts {
+	return slices.SortedFunc(maps.Values(c.Nodes), func(a, b *NodeFacts) int { return cmp.Compare(a.ID, b.ID) })
+}
+
+// Select returns the partitions of a selection, by topic and index.
+func (c *Cluster) Select(selection scenario.Selection) []scenario.Partition {
+	var found []scenario.Partition
+	for p := range c.Partitions {
+		if selection.Covers(p) {
+			found = append(found, p)
+		}
+	}
+	slices.SortFunc(found, ComparePartitions)
+	return found
+}
+
+// ComparePartitions orders partitions by topic and index.
+func ComparePartitions(a, b scenario.Partition) int {
+	return cmp.Or(strings.Compare(a.Topic, b.Topic), cmp.Compare(a.Index, b.Index))
+}
+
+// Awake reports whether the node's process runs and is not paused.
+func (n *NodeFacts) Awake() bool { return n.Running && n.Signal != scenario.Pause }
+
+// Serving reports whether the node is a broker that answers clients.
+func (n *NodeFacts) Serving() bool { return n.Awake() && n.Joined && n.Signal != scenario.Stop }
+
+// Fenced reports whether the node is a broker that the controller has fenced.
+func (n *NodeFacts) Fenced() bool { return n.Status == Fenced || n.Status == Registered }
