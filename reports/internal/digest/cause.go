@@ -1,0 +1,181 @@
+package digest
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"highwater/model/scenario"
+	"highwater/model/verdict"
+	"highwater/reports/internal/words"
+)
+
+// Cause is one reason for which a run did not pass.
+type Cause struct {
+	// Step is where to look; NoStep if the cause is in none.
+	Step    int      `json:"step"`
+	Heading string   `json:"heading"`
+	Details []Detail `json:"details"`
+}
+
+// NoStep is the step of what belongs to the whole run.
+const NoStep = -1
+
+// Detail is a labelled value.
+type Detail struct {
+	Label string `json:"label"`
+	Value string `json:"value"`
+}
+
+const maxCauses = 6
+
+// Causes returns why a run did not pass: its divergence first, then the checks, claims and guarantees that it missed.
+func Causes(run *verdict.Run) []Cause {
+	if !Troubled(run) {
+		return nil
+	}
+	var causes []Cause
+	if run.Divergence != nil {
+		causes = append(causes, divergenceCause(run))
+	}
+	explained := map[string]bool{}
+	for _, step := range run.Steps {
+		for _, check := range step.Checks {
+			if check.Fails {
+				causes = append(causes, checkCause(run, step, check))
+				explained[check.Claim] = true
+			}
+		}
+		if step.Agreement == verdict.Unmodelled && run.Outcome == verdict.NotModelled && len(causes) == 0 {
+			causes = append(causes, Cause{step.Number, "Not modelled at " + stepName(run, step.Number), []Detail{{"Why", step.Reason}}})
+		}
+	}
+	for _, claim := range run.Claims {
+		if Surprising(claim) && !explained[claim.ID] {
+			cause := Cause{NoStep, "Claim " + claim.ID + " did not get its recorded verdict", []Detail{
+				{"Claim", claim.Text}, {"Recorded", string(claim.Recorded)}, {"Verdict", string(claim.Verdict)},
+			}}
+			if len(claim.Steps) > 0 {
+				cause.Step = claim.Steps[0]
+			}
+			causes = append(causes, cause)
+		}
+	}
+	for _, anomaly := range run.Anomalies {
+		if !anomaly.Permitted {
+			causes = append(causes, Cause{NoStep, AnomalyText(anomaly), []Detail{{"Why", anomaly.Why}}})
+		}
+	}
+	if more := len(causes) - maxCauses; more > 1 {
+		causes = append(causes[:maxCauses], Cause{Step: NoStep, Heading: fmt.Sprintf("%d more are in report.json", more)})
+	}
+	return causes
+}
+
+// Surprising reports whether a claim was tested and got another verdict than the scenario records.
+func Surprising(claim verdict.Claim) bool {
+	return claim.Verdict != scenario.Untested && claim.Recorded != "" && claim.Verdict != claim.Recorded
+}
+
+// AnomalyText says what happened to whose records.
+func AnomalyText(a verdict.Anomaly) string {
+	leave := "not permitted"
+	if a.Permitted {
+		leave = "permitted"
+	}
+	return fmt.Sprintf("%s of %s %s (%s)", words.Count(a.Records, "record"), a.Writer, words.Name(a.Kind), leave)
+}
+
+func divergenceCause(run *verdict.Run) Cause {
+	d := run.Divergence
+	cause := Cause{Step: d.Step, Heading: "First divergence at " + stepName(run, d.Step)}
+	if d.Partition.Topic != "" {
+		cause.Details = append(cause.Details, Detail{"Partition", d.Partition.String()})
+	}
+	cause.Details = append(cause.Details, Detail{"Model", d.Predicted}, Detail{"Observed", d.Observed})
+	if d.Rule == "" {
+		return cause
+	}
+	rule := d.Rule
+	if step := stepAt(run, d.Step); step != nil {
+		for _, t := range step.Transitions {
+			if t.Rule == d.Rule && (t.Partition == d.Partition || rule == d.Rule) {
+				rule = d.Rule + ": " + t.Sentence
+			}
+		}
+	}
+	cause.Details = append(cause.Details, Detail{"Rule", rule})
+	return cause
+}
+
+func checkCause(run *verdict.Run, step verdict.Step, check verdict.Check) Cause {
+	key := check.Key
+	if check.Subject != "" {
+		key += " of " + check.Subject
+	}
+	got := "Observed"
+	if run.Simulated {
+		got = "Model"
+	}
+	cause := Cause{step.Number, "Missed expectation at " + stepName(run, step.Number), []Detail{
+		{"Check", key}, {"Expected", check.Expected}, {got, check.Observed},
+	}}
+	if i := slices.IndexFunc(run.Claims, func(c verdict.Claim) bool { return c.ID == check.Claim }); i >= 0 {
+		cause.Details = append(cause.Details, Detail{"Claim", run.Claims[i].ID + ": " + run.Claims[i].Text})
+	}
+	if check.Line > 0 && run.Source != nil && run.Source.File != "" {
+		cause.Details = append(cause.Details, Detail{"Where", fmt.Sprintf("%s:%d", run.Source.File, check.Line)})
+	}
+	return cause
+}
+
+// String returns the cause as plain lines.
+func (c Cause) String() string {
+	var text strings.Builder
+	text.WriteString(words.Line(c.Heading) + "\n")
+	for _, d := range c.Details {
+		fmt.Fprintf(&text, "  %-10s %s\n", d.Label+":", words.Line(d.Value))
+	}
+	return text.String()
+}
+
+func stepAt(run *verdict.Run, number int) *verdict.Step {
+	if number < 0 || number >= len(run.Steps) {
+		return nil
+	}
+	return &run.Steps[number]
+}
+
+func stepName(run *verdict.Run, number int) string {
+	if step := stepAt(run, number); step != nil {
+		return fmt.Sprintf("step %d (%s)", number, step.Text)
+	}
+	return fmt.Sprintf("step %d", number)
+}
+
+// StepMark is the sign of a step.
+func StepMark(step verdict.Step) string {
+	switch {
+	case step.Agreement == verdict.Diverges:
+		return "≠"
+	case slices.ContainsFunc(step.Checks, func(c verdict.Check) bool { return c.Fails }):
+		return "✗"
+	case step.Agreement == verdict.Agrees, step.Agreement == verdict.Predicted:
+		return "✓"
+	case step.Agreement == verdict.NotRun:
+		return "–"
+	}
+	return "?"
+}
+
+// StepRemark says why a step was not compared with the model. It is empty for one that was.
+func StepRemark(step verdict.Step) string {
+	switch step.Agreement {
+	case verdict.Agrees, verdict.Predicted, verdict.Diverges:
+		return ""
+	}
+	if step.Reason == "" {
+		return words.Name(step.Agreement)
+	}
+	return words.Name(step.Agreement) + ": " + step.Reason
+}

@@ -1,0 +1,306 @@
+package digest
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"highwater/model/scenario"
+	"highwater/model/verdict"
+	"highwater/reports/internal/words"
+)
+
+// Fact is one row of a step: what the scenario, the model and Kafka each say about one thing.
+// A side that says nothing is empty.
+type Fact struct {
+	Key string `json:"key"`
+	// Subject is empty where the run has only one partition.
+	Subject  string `json:"subject,omitempty"`
+	Expected string `json:"expected,omitempty"`
+	Model    string `json:"model,omitempty"`
+	Observed string `json:"observed,omitempty"`
+	// Status is empty for a fact that the scenario does not expect.
+	Status verdict.CheckStatus `json:"status,omitempty"`
+	Claim  string              `json:"claim,omitempty"`
+	Fails  bool                `json:"fails,omitempty"`
+	// Differs is set in a step that diverges, where the model and Kafka disagree.
+	Differs bool `json:"differs,omitempty"`
+}
+
+// Name is the fact's key with its subject.
+func (f Fact) Name() string { return strings.TrimSpace(f.Subject + " " + f.Key) }
+
+// Mark is the sign of a fact. A miss that refutes a claim as recorded fails nothing, and gets its own.
+func (f Fact) Mark() string {
+	switch {
+	case f.Differs:
+		return "≠"
+	case f.Fails:
+		return "✗"
+	case f.Status == verdict.Missed:
+		return "!"
+	case f.Status == verdict.Unchecked:
+		return "?"
+	case f.Status == verdict.Held:
+		return "✓"
+	}
+	return ""
+}
+
+// A step lists this many partitions that moved; more are counted.
+const maxListed = 2
+
+var trackedKeys = []string{"leader", "replicas", "isr", "elr", "hw"}
+
+// Facts returns a step's checks, and then what else the step changed or disagrees about.
+// Its length does not grow with the number of partitions.
+func Facts(run *verdict.Run, number int) []Fact {
+	step := run.Steps[number]
+	var before *verdict.Picture
+	if number > 0 {
+		before = Shown(run.Steps[number-1])
+	}
+	facts := checkFacts(run, step)
+	add := func(f Fact) {
+		f.Differs = step.Agreement == verdict.Diverges && f.Model != "" && f.Observed != "" && f.Model != f.Observed
+		i := slices.IndexFunc(facts, func(g Fact) bool {
+			return g.Key == f.Key && (g.Subject == f.Subject || !f.Differs && (g.Subject == "" || f.Subject == ""))
+		})
+		if i < 0 {
+			facts = append(facts, f)
+		} else if f.Differs && facts[i].Model == f.Model {
+			facts[i].Differs = true
+		}
+	}
+	now := Shown(step)
+	if now == nil {
+		return facts
+	}
+	for _, key := range []string{"result", "fenced"} {
+		f := Fact{Key: key, Model: clusterValue(step.Predicted, key), Observed: clusterValue(step.Observed, key)}
+		value := clusterValue(now, key)
+		moved := value != "" && (key == "result" || before != nil && value != clusterValue(before, key))
+		if moved || step.Agreement == verdict.Diverges && f.Model != f.Observed {
+			add(f)
+		}
+	}
+	for _, f := range partitionFacts(step, before) {
+		add(f)
+	}
+	return facts
+}
+
+// Shown returns the picture that stands for a step: Kafka's, or in a simulation the model's.
+func Shown(step verdict.Step) *verdict.Picture {
+	if step.Agreement == verdict.Predicted || step.Observed == nil {
+		return step.Predicted
+	}
+	return step.Observed
+}
+
+func checkFacts(run *verdict.Run, step verdict.Step) []Fact {
+	var facts []Fact
+	for _, check := range step.Checks {
+		f := Fact{Key: check.Key, Subject: check.Subject, Expected: check.Expected, Status: check.Status, Claim: check.Claim, Fails: check.Fails}
+		switch {
+		case run.Simulated:
+			f.Model = check.Observed
+		case looksBack(run, step.Number):
+			f.Observed = check.Observed
+		default:
+			f.Model, f.Observed = checkedValue(step.Predicted, check), check.Observed
+		}
+		if now := Shown(step); now != nil && len(now.Partitions) == 1 && f.Subject == now.Partitions[0].Partition.String() {
+			f.Subject = ""
+		}
+		facts = append(facts, f)
+	}
+	return facts
+}
+
+// looksBack reports whether a step expects something of its history, which no picture of its end shows.
+func looksBack(run *verdict.Run, number int) bool {
+	return run.Source != nil && number >= 1 && number <= len(run.Source.Steps) &&
+		slices.ContainsFunc(run.Source.Steps[number-1].Expect, func(e scenario.Expectation) bool { return e.Seen != nil })
+}
+
+// checkedValue reads a check's key from a picture: for its subject, or for all partitions if they agree.
+func checkedValue(picture *verdict.Picture, check verdict.Check) string {
+	if picture == nil {
+		return ""
+	}
+	var values []string
+	for i := range picture.Partitions {
+		p := &picture.Partitions[i]
+		value := partitionValue(p, check.Key)
+		if p.Partition.String() == check.Subject && value != "" {
+			return value
+		}
+		values = append(values, value)
+	}
+	if values = slices.Compact(values); len(values) == 1 && values[0] != "" {
+		return values[0]
+	}
+	return clusterValue(picture, check.Key)
+}
+
+func partitionFacts(step verdict.Step, before *verdict.Picture) []Fact {
+	now := Shown(step)
+	earlier, predicted, observed := byPartition(before), byPartition(step.Predicted), byPartition(step.Observed)
+	var moved, differing [][]Fact
+	for i := range now.Partitions {
+		p := &now.Partitions[i]
+		var changes, differences []Fact
+		for _, key := range append([]string{"leo"}, trackedKeys...) {
+			f := Fact{Key: key, Model: partitionValue(predicted[p.Partition], key), Observed: partitionValue(observed[p.Partition], key)}
+			if len(now.Partitions) > 1 {
+				f.Subject = p.Partition.String()
+			}
+			value, was := partitionValue(p, key), partitionValue(earlier[p.Partition], key)
+			switch {
+			case step.Agreement == verdict.Diverges && f.Model != "" && f.Observed != "" && f.Model != f.Observed:
+				differences = append(differences, f)
+			case earlier[p.Partition] == nil && (key == "leader" || key == "isr"), key != "leo" && was != "" && value != "" && value != was:
+				changes = append(changes, f)
+			}
+		}
+		if changes != nil {
+			moved = append(moved, changes)
+		}
+		if differences != nil {
+			differing = append(differing, differences)
+		}
+	}
+	facts := slices.Concat(differing[:min(len(differing), maxListed)]...)
+	if len(moved) <= maxListed {
+		return append(facts, slices.Concat(moved...)...)
+	}
+	return append(facts, Fact{Key: "partitions", Model: countMoved(step.Predicted, earlier), Observed: countMoved(step.Observed, earlier)})
+}
+
+func countMoved(picture *verdict.Picture, earlier map[scenario.Partition]*verdict.PartitionPicture) string {
+	if picture == nil {
+		return ""
+	}
+	created, changed := 0, 0
+	for i := range picture.Partitions {
+		p := &picture.Partitions[i]
+		was := earlier[p.Partition]
+		switch {
+		case was == nil:
+			created++
+		case p.Leader != was.Leader || !slices.Equal(p.ISR, was.ISR) || !slices.Equal(p.Replicas, was.Replicas) ||
+			!slices.Equal(p.ELR, was.ELR) || p.HW != nil && was.HW != nil && *p.HW != *was.HW:
+			changed++
+		}
+	}
+	if created > 0 {
+		return words.Number(created) + " created"
+	}
+	return words.Number(changed) + " changed"
+}
+
+func byPartition(picture *verdict.Picture) map[scenario.Partition]*verdict.PartitionPicture {
+	if picture == nil {
+		return nil
+	}
+	index := make(map[scenario.Partition]*verdict.PartitionPicture, len(picture.Partitions))
+	for i := range picture.Partitions {
+		index[picture.Partitions[i].Partition] = &picture.Partitions[i]
+	}
+	return index
+}
+
+// clusterValue and partitionValue spell an expectation's key. They return "" where the picture does not say.
+func clusterValue(picture *verdict.Picture, key string) string {
+	switch {
+	case picture == nil:
+	case key == "result":
+		results := make([]string, len(picture.Results))
+		for i, result := range picture.Results {
+			results[i] = string(result)
+		}
+		slices.Sort(results)
+		return strings.Join(results, ", ")
+	case key == "fenced":
+		var fenced []scenario.NodeID
+		for _, node := range picture.Nodes {
+			if node.Fenced {
+				fenced = append(fenced, node.ID)
+			}
+		}
+		return words.Nodes(fenced)
+	}
+	return ""
+}
+
+func partitionValue(p *verdict.PartitionPicture, key string) string {
+	if p == nil {
+		return ""
+	}
+	switch key {
+	case "result":
+		return string(p.Result)
+	case "leader":
+		return scenario.NodeName(p.Leader)
+	case "replicas":
+		return words.Nodes(p.Replicas)
+	case "isr":
+		return words.Nodes(p.ISR)
+	case "elr":
+		return words.Nodes(p.ELR)
+	case "adding":
+		return words.Nodes(p.Adding)
+	case "removing":
+		return words.Nodes(p.Removing)
+	case "isr_size":
+		return fmt.Sprint(len(p.ISR))
+	case "hw":
+		if p.HW != nil {
+			return fmt.Sprint(*p.HW)
+		}
+	case "leo":
+		var ends []string
+		for _, log := range slices.SortedFunc(slices.Values(p.Logs), func(a, b verdict.ReplicaPicture) int { return int(a.Node - b.Node) }) {
+			ends = append(ends, fmt.Sprintf("%d: %d", log.Node, log.LEO))
+		}
+		if ends != nil {
+			return "{" + strings.Join(ends, ", ") + "}"
+		}
+	}
+	return ""
+}
+
+// Gist is a step's end in a few words, for a line of progress.
+func Gist(step verdict.Step) string {
+	now := Shown(step)
+	if now == nil {
+		return ""
+	}
+	var parts []string
+	if result := clusterValue(now, "result"); result != "" {
+		parts = append(parts, result)
+	}
+	switch n := len(now.Partitions); {
+	case n == 1:
+		for _, key := range []string{"leader", "isr", "hw"} {
+			if value := partitionValue(&now.Partitions[0], key); value != "" {
+				parts = append(parts, key+" "+value)
+			}
+		}
+	case n > 1:
+		short, offline := 0, 0
+		for _, p := range now.Partitions {
+			if p.Leader == scenario.NoLeader {
+				offline++
+			} else if len(p.ISR) < len(p.Replicas) {
+				short++
+			}
+		}
+		parts = append(parts, fmt.Sprintf("%d of %d in sync", n-short-offline, n))
+		if offline > 0 {
+			parts = append(parts, fmt.Sprintf("%d offline", offline))
+		}
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,180 @@
+// Package digest picks out of judged runs what every format shows: totals, the cause of
+// a failure, the facts of a step, the version grid and what changed. It judges nothing.
+package digest
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"highwater/model/scenario"
+	"highwater/model/verdict"
+	"highwater/reports/internal/words"
+)
+
+// Report has the fields of reports.Report, which converts to it.
+type Report struct {
+	Highwater  string
+	Runs       []*verdict.Run
+	Unreadable []Unreadable
+	Changes    *Changes
+}
+
+// Unreadable is a trace that could not be read.
+type Unreadable struct {
+	Path   string `json:"path"`
+	Reason string `json:"reason"`
+}
+
+// Totals counts runs by outcome, and their claims by verdict.
+type Totals struct {
+	Runs         int `json:"runs"`
+	Passed       int `json:"passed"`
+	Failed       int `json:"failed"`
+	Diverged     int `json:"diverged"`
+	Inconclusive int `json:"inconclusive"`
+	Skipped      int `json:"skipped"`
+	NotModelled  int `json:"not_modelled"`
+	Interrupted  int `json:"interrupted"`
+	Unreadable   int `json:"unreadable"`
+
+	Confirmed int `json:"claims_confirmed"`
+	Refuted   int `json:"claims_refuted"`
+	Untested  int `json:"claims_untested"`
+}
+
+// Totals counts the report's runs.
+func (r Report) Totals() Totals {
+	runs, claims := map[verdict.Outcome]int{}, map[scenario.Verdict]int{}
+	for _, run := range r.Runs {
+		runs[run.Outcome]++
+		for _, claim := range run.Claims {
+			claims[claim.Verdict]++
+		}
+	}
+	return Totals{
+		Runs: len(r.Runs), Passed: runs[verdict.Passed], Failed: runs[verdict.Failed], Diverged: runs[verdict.Diverged],
+		Inconclusive: runs[verdict.Inconclusive], Skipped: runs[verdict.Skipped], NotModelled: runs[verdict.NotModelled],
+		Interrupted: runs[verdict.Interrupted], Unreadable: len(r.Unreadable),
+		Confirmed: claims[scenario.Confirmed], Refuted: claims[scenario.Refuted], Untested: claims[scenario.Untested],
+	}
+}
+
+// ExitCode adds the baseline and unreadable traces to the runs' own code.
+func (r Report) ExitCode() int {
+	code := verdict.ExitCode(r.Runs)
+	switch {
+	case code == verdict.ExitInterrupted, code == verdict.ExitDiverged, code == verdict.ExitFailed:
+		return code
+	case r.Changes.VerdictChanged():
+		return verdict.ExitFailed
+	case len(r.Unreadable) > 0:
+		return verdict.ExitBadInput
+	}
+	return code
+}
+
+// Simulated reports whether every run is a prediction.
+func (r Report) Simulated() bool {
+	return len(r.Runs) > 0 && !slices.ContainsFunc(r.Runs, func(run *verdict.Run) bool { return !run.Simulated })
+}
+
+// Headline is the totals in a sentence, worst first.
+func (r Report) Headline() string {
+	var parts []string
+	for _, outcome := range bySeverity {
+		n := 0
+		for _, run := range r.Runs {
+			if run.Outcome == outcome {
+				n++
+			}
+		}
+		if n > 0 {
+			parts = append(parts, words.Number(n)+" "+words.Name(outcome))
+		}
+	}
+	noun := "run"
+	if r.Simulated() {
+		noun = "simulation"
+	}
+	text := "No runs."
+	if len(parts) > 0 {
+		text = fmt.Sprintf("%s: %s.", words.Count(len(r.Runs), noun), strings.Join(parts, ", "))
+	}
+	if n := len(r.Unreadable); n > 0 {
+		text += fmt.Sprintf(" %s could not be read.", words.Count(n, "trace"))
+	}
+	if r.Changes.VerdictChanged() {
+		text += fmt.Sprintf(" %s changed from the baseline.", words.Count(len(r.Changes.Changed), "verdict"))
+	}
+	return text
+}
+
+// ClaimsLine counts the verdicts over all runs. It is empty if there are no claims.
+func (t Totals) ClaimsLine() string {
+	if t.Confirmed+t.Refuted+t.Untested == 0 {
+		return ""
+	}
+	return fmt.Sprintf("Claim verdicts: %d confirmed, %d refuted, %d untested.", t.Confirmed, t.Refuted, t.Untested)
+}
+
+var bySeverity = []verdict.Outcome{
+	verdict.Diverged, verdict.Failed, verdict.Inconclusive, verdict.Interrupted, verdict.NotModelled, verdict.Passed, verdict.Skipped,
+}
+
+func worstFirst(a, b *verdict.Run) int {
+	return cmp.Compare(slices.Index(bySeverity, a.Outcome), slices.Index(bySeverity, b.Outcome))
+}
+
+// Troubled reports whether a run needs a reader's attention.
+func Troubled(run *verdict.Run) bool {
+	return run.Outcome != verdict.Passed && run.Outcome != verdict.Skipped
+}
+
+// Trouble returns the runs that need attention, worst first.
+func (r Report) Trouble() []*verdict.Run {
+	runs := slices.DeleteFunc(slices.Clone(r.Runs), func(run *verdict.Run) bool { return !Troubled(run) })
+	slices.SortStableFunc(runs, worstFirst)
+	return runs
+}
+
+// Profile says what a run ran on, such as "Kafka 4.4.0, ELR on".
+func Profile(run *verdict.Run) string {
+	text := "Kafka " + ColumnOf(run).String()
+	if run.Setup.Repeat > 1 {
+		text += fmt.Sprintf(", repeat %d", run.Setup.Repeat)
+	}
+	if run.Simulated {
+		text += ", simulated"
+	}
+	return text
+}
+
+// SimulationNotice marks every view of a prediction.
+const SimulationNotice = "Simulation: this is the model alone. No Kafka was started."
+
+// Mark is the sign of an outcome, so that colour is never the only signal.
+func Mark(outcome verdict.Outcome) string {
+	switch outcome {
+	case verdict.Passed:
+		return "✓"
+	case verdict.Failed:
+		return "✗"
+	case verdict.Diverged:
+		return "≠"
+	case verdict.Skipped:
+		return "–"
+	}
+	return "?"
+}
+
+// Settings returns each static setting that differs from Kafka's default as name=value, in order.
+func Settings(run *verdict.Run) []string {
+	var lines []string
+	for name, value := range run.Setup.Settings {
+		lines = append(lines, name+"="+value)
+	}
+	slices.Sort(lines)
+	return lines
+}

@@ -1,0 +1,58 @@
+package markdown
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"highwater/model/scenario"
+	"highwater/model/verdict"
+	"highwater/reports/internal/digest"
+)
+
+// WriteClaims writes a table of claims for each source, with the verdict on each version.
+func WriteClaims(w io.Writer, report digest.Report) error {
+	grid := digest.NewGrid(report.Runs)
+	bySource := map[string][]string{}
+	for _, r := range grid.Rows {
+		for _, claim := range r.Claims {
+			bySource[claim.Source] = append(bySource[claim.Source], row(escape(claim.Text), verdicts(grid, r, claim.ID), escape(r.Scenario)))
+		}
+	}
+	var page strings.Builder
+	if slices.ContainsFunc(report.Runs, func(run *verdict.Run) bool { return run.Simulated }) {
+		page.WriteString("> " + digest.SimulationNotice + "\n\n")
+	}
+	sources := slices.Sorted(maps.Keys(bySource))
+	if len(sources) > 0 && sources[0] == "" {
+		sources = append(sources[1:], "")
+	}
+	for _, source := range sources {
+		heading := link(source)
+		if source == "" {
+			heading = "Claims without a source"
+		}
+		fmt.Fprintf(&page, "## %s\n\n%s%s\n", heading, header("Claim", "Verdict", "Scenario"), strings.Join(bySource[source], ""))
+	}
+	_, err := io.WriteString(w, strings.TrimSuffix(page.String(), "\n"))
+	return err
+}
+
+func verdicts(grid digest.Grid, r digest.Row, id string) string {
+	var parts []string
+	for _, group := range grid.Groups(func(column int) string {
+		v, _ := r.Cells[column].Verdict(id)
+		return string(v)
+	}) {
+		if group.Value != string(scenario.Confirmed) && group.Value != string(scenario.Untested) {
+			group.Value = "**" + group.Value + "**"
+		}
+		parts = append(parts, group.Value+" on "+group.Where)
+	}
+	if parts == nil {
+		return string(scenario.Untested)
+	}
+	return strings.Join(parts, "; ")
+}

@@ -1,0 +1,172 @@
+package terminal
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"highwater/model/scenario"
+	"highwater/model/verdict"
+	"highwater/reports/internal/digest"
+	"highwater/reports/internal/words"
+)
+
+// Step prints one line for a step that has ended.
+func (s *Screen) Step(step verdict.Step) {
+	s.print(func(b *block) {
+		took := ""
+		if step.Agreement == verdict.Predicted {
+			took = "simulated"
+		} else if step.To > step.From {
+			took = words.Duration(step.To - step.From)
+		}
+		const room = width - 16
+		gist := ansi.Truncate(words.Line(cmp.Or(digest.Gist(step), digest.StepRemark(step))), room/2+4, "…")
+		textWidth := max(room/2-6, min(ansi.StringWidth(words.Line(step.Text)), room-1-ansi.StringWidth(gist)))
+		text := pad(ansi.Truncate(words.Line(step.Text), textWidth, "…"), textWidth)
+		mark := digest.StepMark(step)
+		line := fmt.Sprintf("%s %2d %s %s %s", b.paint(markStyle(mark), mark), step.Number, text,
+			pad(gist, room-1-textWidth), b.paint(faint, fmt.Sprintf("%9s", took)))
+		b.WriteString(ansi.Truncate(strings.TrimRight(line, " "), width, "") + "\n")
+	})
+}
+
+func pad(text string, to int) string {
+	return text + strings.Repeat(" ", max(0, to-ansi.StringWidth(text)))
+}
+
+// Run prints a run, and ends with its verdict, which is what stays in view.
+func (s *Screen) Run(run *verdict.Run) {
+	s.print(func(b *block) {
+		about := run.Scenario + " · " + digest.Profile(run)
+		if run.Setup.Runtime != "" && !run.Simulated {
+			about += " · " + run.Setup.Runtime
+		}
+		b.heading(about)
+		if run.Title != "" {
+			b.wrap("", plain, run.Title)
+		}
+		if run.Simulated {
+			b.wrap("", yellow, digest.SimulationNotice)
+		}
+		for _, notice := range run.Notices {
+			b.wrap("Note: ", yellow, notice)
+		}
+		if run.Earlier != "" {
+			b.wrap("Note: ", yellow, "An earlier attempt was inconclusive: "+run.Earlier)
+		}
+		if run.Outcome != verdict.Skipped {
+			b.steps(run)
+			b.claims(run)
+			b.audit(run)
+			b.WriteString("\n")
+		}
+		b.verdict(run)
+	})
+}
+
+func (b *block) steps(run *verdict.Run) {
+	if !slices.ContainsFunc(run.Steps, func(step verdict.Step) bool { return step.Agreement != verdict.NotRun }) {
+		return
+	}
+	// NOT_ENOUGH_REPLICAS, the commonest long value, fits a column.
+	widths := []int{3, 1, 14, 19, 19, 19}
+	if run.Simulated {
+		widths = []int{3, 1, 19, 26, 26}
+	}
+	b.WriteString("\n")
+	b.row(widths, cell{}, cell{}, cell{}, cell{"Expected", bold}, cell{"Model", bold}, cell{"Observed", bold})
+	for i, step := range run.Steps {
+		if step.Agreement == verdict.NotRun {
+			b.wrap("– ", faint, words.Count(len(run.Steps)-i, "step")+" not run")
+			break
+		}
+		mark := digest.StepMark(step)
+		b.wrap(fmt.Sprintf("%s %d ", b.paint(markStyle(mark), mark), step.Number), bold, words.Clip(step.Text, 2*width))
+		if remark := digest.StepRemark(step); remark != "" {
+			b.wrap("      ", yellow, remark)
+		}
+		for _, f := range digest.Facts(run, i) {
+			s := plain
+			if f.Fails || f.Differs {
+				s = red
+			}
+			b.row(widths, cell{}, cell{f.Mark(), markStyle(f.Mark())}, cell{f.Name(), faint}, cell{f.Expected, plain}, cell{f.Model, s}, cell{f.Observed, s})
+		}
+	}
+}
+
+func (b *block) claims(run *verdict.Run) {
+	if len(run.Claims) > 0 {
+		b.heading("Claims")
+	}
+	for _, claim := range run.Claims {
+		s, text := green, claim.Text
+		switch {
+		case digest.Surprising(claim):
+			s, text = red, fmt.Sprintf("%s (recorded as %s)", text, claim.Recorded)
+		case claim.Verdict == scenario.Refuted:
+			s, text = yellow, text+" (as recorded)"
+		case claim.Verdict == scenario.Untested:
+			s = faint
+		}
+		b.wrap("  "+pad(b.paint(s, string(claim.Verdict)), 11), plain, text)
+	}
+}
+
+const maxAnomalies = 10
+
+func (b *block) audit(run *verdict.Run) {
+	if len(run.Anomalies) > 0 {
+		b.heading("Anomalies")
+	}
+	for i, anomaly := range run.Anomalies {
+		if i == maxAnomalies {
+			b.wrap("  ", faint, fmt.Sprintf("and %d more", len(run.Anomalies)-i))
+			break
+		}
+		mark := "✗"
+		if anomaly.Permitted {
+			mark = "!"
+		}
+		b.wrap("  "+b.paint(markStyle(mark), mark)+" ", plain, digest.AnomalyText(anomaly)+": "+anomaly.Why)
+	}
+	table := digest.LoadTable(run)
+	const perTable = 4
+	for first := 1; table != nil && first < len(table[0]); first += perTable {
+		b.WriteString("\n")
+		for y, figures := range table {
+			s := plain
+			if y == 0 {
+				s = bold
+			}
+			widths, cells := []int{20}, []cell{{figures[0], s}}
+			for _, figure := range figures[first:min(first+perTable, len(figures))] {
+				widths, cells = append(widths, 14), append(cells, cell{figure, s})
+			}
+			b.row(widths, cells...)
+		}
+	}
+}
+
+func (b *block) verdict(run *verdict.Run) {
+	mark := digest.Mark(run.Outcome)
+	word := strings.ToUpper(words.Name(run.Outcome))
+	if run.Simulated {
+		word += " (simulated)"
+	}
+	b.wrap(b.paint(markStyle(mark), mark+" "+word)+"  ", plain, run.Summary)
+	for _, cause := range digest.Causes(run) {
+		b.heading(cause.Heading)
+		for _, d := range cause.Details {
+			b.wrap("  "+pad(d.Label, 11), plain, words.Clip(d.Value, 6*width))
+		}
+	}
+	if digest.Troubled(run) && words.Line(run.Command) != "" {
+		b.heading("Run it again")
+		b.command(run.Command)
+	}
+}

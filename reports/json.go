@@ -1,0 +1,117 @@
+package reports
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/invopop/jsonschema"
+
+	"highwater/model/scenario"
+	"highwater/model/verdict"
+	"highwater/reports/internal/digest"
+)
+
+// format changes only when a field is removed or gets another meaning.
+const format = 1
+
+type document struct {
+	Format     int            `json:"format" jsonschema:"enum=1"`
+	Highwater  string         `json:"highwater"`
+	ExitCode   int            `json:"exit_code"`
+	Totals     digest.Totals  `json:"totals"`
+	Unreadable []Unreadable   `json:"unreadable,omitempty"`
+	Changes    *Changes       `json:"changes,omitempty"`
+	Runs       []*verdict.Run `json:"runs"`
+}
+
+// WriteJSON writes the report in the shape that Schema describes.
+func (r Report) WriteJSON(w io.Writer) error {
+	doc := document{format, r.Highwater, r.ExitCode(), digest.Report(r).Totals(), r.Unreadable, r.Changes, make([]*verdict.Run, len(r.Runs))}
+	for i, run := range r.Runs {
+		listed := *run
+		listed.Claims, listed.Steps = append([]verdict.Claim{}, run.Claims...), append([]verdict.Step{}, run.Steps...)
+		doc.Runs[i] = &listed
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(doc)
+}
+
+// ReadJSON reads what WriteJSON wrote. The runs have no Source and no Trace.
+func ReadJSON(r io.Reader) (Report, error) {
+	data, err := io.ReadAll(r)
+	if err != nil {
+		return Report{}, err
+	}
+	var head struct{ Format int }
+	if err := json.Unmarshal(data, &head); err != nil {
+		return Report{}, fmt.Errorf("not a whole report.json: %w", err)
+	}
+	if head.Format > format {
+		return Report{}, fmt.Errorf("the report has format %d, and this Highwater reads format %d: upgrade it", head.Format, format)
+	}
+	var doc document
+	if err := json.Unmarshal(data, &doc); err != nil {
+		return Report{}, fmt.Errorf("not a report.json of Highwater: %w", err)
+	}
+	if doc.Format != format || doc.Runs == nil || slices.Contains(doc.Runs, nil) {
+		return Report{}, errors.New(`not a report.json of Highwater: it needs "format" and a list of "runs"`)
+	}
+	return Report{doc.Highwater, doc.Runs, doc.Unreadable, doc.Changes}, nil
+}
+
+// Schema returns the JSON Schema of report.json. It allows further fields, which a later release may add.
+func Schema() []byte {
+	reflector := jsonschema.Reflector{Anonymous: true, ExpandedStruct: true, AllowAdditionalProperties: true, Mapper: schemaOf}
+	schema := reflector.Reflect(document{})
+	schema.Title = "Highwater report"
+	for _, definition := range schema.Definitions {
+		allowNullLists(definition)
+	}
+	text, err := json.MarshalIndent(schema, "", "  ")
+	if err != nil {
+		panic(err)
+	}
+	return append(text, '\n')
+}
+
+// allowNullLists admits what encoding/json writes for a nil list or map, such as an empty ISR.
+func allowNullLists(definition *jsonschema.Schema) {
+	for _, name := range definition.Required {
+		property, _ := definition.Properties.Get(name)
+		if name != "claims" && name != "steps" && (property.Type == "array" || property.Type == "object") {
+			definition.Properties.Set(name, &jsonschema.Schema{AnyOf: []*jsonschema.Schema{property, {Type: "null"}}})
+		}
+	}
+}
+
+func schemaOf(t reflect.Type) *jsonschema.Schema {
+	switch t {
+	case reflect.TypeFor[scenario.Version]():
+		return &jsonschema.Schema{Type: "string", Pattern: `^\d+\.\d+\.\d+$`}
+	case reflect.TypeFor[time.Duration]():
+		return &jsonschema.Schema{Type: "integer", Description: "nanoseconds"}
+	case reflect.TypeFor[verdict.Outcome]():
+		return oneOf(verdict.Passed, verdict.Failed, verdict.Diverged, verdict.Inconclusive, verdict.Skipped, verdict.NotModelled, verdict.Interrupted)
+	case reflect.TypeFor[verdict.Agreement]():
+		return oneOf(verdict.Agrees, verdict.Diverges, verdict.Predicted, verdict.Unmodelled, verdict.NotJudged, verdict.NotRun)
+	case reflect.TypeFor[verdict.CheckStatus]():
+		return oneOf(verdict.Held, verdict.Missed, verdict.Unchecked)
+	case reflect.TypeFor[scenario.Verdict]():
+		return oneOf(scenario.Confirmed, scenario.Refuted, scenario.Untested)
+	}
+	return nil
+}
+
+func oneOf[S ~string](values ...S) *jsonschema.Schema {
+	schema := &jsonschema.Schema{Type: "string"}
+	for _, value := range values {
+		schema.Enum = append(schema.Enum, value)
+	}
+	return schema
+}

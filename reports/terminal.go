@@ -1,0 +1,32 @@
+package reports
+
+import (
+	"io"
+
+	"highwater/model/verdict"
+	"highwater/reports/internal/digest"
+	"highwater/reports/internal/terminal"
+)
+
+// Terminal prints in 80 columns: in colour on a terminal unless NO_COLOR is set, and as plain
+// lines elsewhere. It is safe for concurrent use.
+type Terminal struct{ screen *terminal.Screen }
+
+// NewTerminal returns a Terminal that prints to w.
+func NewTerminal(w io.Writer) *Terminal { return &Terminal{terminal.New(w)} }
+
+// Progress says what is going on. On a terminal, whatever is printed next replaces it, and empty text erases it.
+func (t *Terminal) Progress(text string) { t.screen.Progress(text) }
+
+// Step prints one line for a step that has ended.
+func (t *Terminal) Step(step verdict.Step) { t.screen.Step(step) }
+
+// Run prints a run's steps, claims, anomalies and loads, and then its verdict and the cause of a failure.
+func (t *Terminal) Run(run *verdict.Run) { t.screen.Run(run) }
+
+// Summary prints the totals and, for several versions or ELR settings, the grid of claims and the
+// differences. It leaves the list of changes to Changes.
+func (t *Terminal) Summary(report Report) { t.screen.Summary(digest.Report(report)) }
+
+// Changes prints what differs from a baseline, or nothing for nil.
+func (t *Terminal) Changes(changes *Changes) { t.screen.Changes(changes) }
