@@ -1,0 +1,98 @@
+package diagnosis
+
+import (
+	"cmp"
+	"strings"
+
+	"highwater/harness/internal/brokerlog"
+	"highwater/model/scenario"
+)
+
+// An incident sums events up as they come.
+type incident struct {
+	partitions map[string]*history
+	brokers    map[scenario.NodeID]*Broker
+	// minISR has each topic's setting as its last refusal gave it.
+	minISR        map[string]int
+	assumedMinISR int
+	// evictedBy counts evictions by the leader that asked for them.
+	evictedBy      map[scenario.NodeID]int
+	diskFailures   int
+	sawLeaderState bool
+}
+
+func newIncident(minISR int) *incident {
+	return &incident{
+		partitions: map[string]*history{}, brokers: map[scenario.NodeID]*Broker{},
+		minISR: map[string]int{}, assumedMinISR: minISR, evictedBy: map[scenario.NodeID]int{},
+	}
+}
+
+func (in *incident) apply(e brokerlog.Event) {
+	switch e.Kind {
+	case brokerlog.Proposal:
+		in.partition(e.Partition).propose(e)
+	case brokerlog.Commit, brokerlog.LeaderState, brokerlog.ControllerChange:
+		in.sawLeaderState = in.sawLeaderState || e.Kind == brokerlog.LeaderState
+		if shrink := in.partition(e.Partition).observe(e, in.minISROf(e.Partition)); shrink != nil {
+			for _, id := range shrink.dropped {
+				in.broker(id).Evicted++
+				in.evictedBy[shrink.leader]++
+			}
+		}
+	case brokerlog.Refusal:
+		in.minISR[topicOf(e.Partition)] = e.MinISR
+		in.partition(e.Partition).refuse(e)
+	case brokerlog.Truncation:
+		in.partition(e.Partition).Truncations++
+	case brokerlog.DiskFailure:
+		in.diskFailures++
+	case brokerlog.Return:
+		for _, id := range e.Brokers {
+			if broker := in.brokers[id]; broker != nil {
+				broker.leaving = false
+			}
+		}
+	case brokerlog.Fencing, brokerlog.Shutdown, brokerlog.FetchError:
+		for _, id := range e.Brokers {
+			in.broker(id).count(e.Kind)
+		}
+	}
+}
+
+func (b *Broker) count(kind brokerlog.Kind) {
+	switch kind {
+	case brokerlog.Fencing:
+		// A broker that has shut down lets its session end, and 4.x logs that as a fencing.
+		if !b.leaving {
+			b.Fenced++
+		}
+		b.leaving = false
+	case brokerlog.Shutdown:
+		b.Shutdowns++
+		b.leaving = true
+	default:
+		b.FetchErrors++
+	}
+}
+
+func (in *incident) partition(name string) *history {
+	if in.partitions[name] == nil {
+		// The name is a part of its line, which should not be kept with it.
+		in.partitions[strings.Clone(name)] = newHistory()
+	}
+	return in.partitions[name]
+}
+
+func (in *incident) broker(id scenario.NodeID) *Broker {
+	if in.brokers[id] == nil {
+		in.brokers[id] = &Broker{}
+	}
+	return in.brokers[id]
+}
+
+func (in *incident) minISROf(partition string) int {
+	return cmp.Or(in.minISR[topicOf(partition)], in.assumedMinISR)
+}
+
+func topicOf(partition string) string { return partition[:strings.LastIndexByte(partition, '-')] }

@@ -1,0 +1,81 @@
+// Package prose words and wraps the text that operators read.
+package prose
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Width is the number of columns that a page fills at most, unless one word is longer.
+const Width = 80
+
+// Count returns a number with its noun, as in "1 broker" and "2 brokers".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// List names the first few items, and counts the rest.
+func List[T any](items []T, few int) string {
+	names := make([]string, min(len(items), few))
+	for i := range names {
+		names[i] = fmt.Sprint(items[i])
+	}
+	if len(items) > few {
+		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(items)-few)
+	}
+	return strings.Join(names, ", ")
+}
+
+// Named returns a noun with the first few items that it stands for, as in "brokers 2, 3".
+func Named[T any](noun string, items []T) string {
+	if len(items) != 1 {
+		noun += "s"
+	}
+	return noun + " " + List(items, 6)
+}
+
+// Page is text under construction.
+type Page struct{ strings.Builder }
+
+// Linef adds one line as it is.
+func (p *Page) Linef(format string, args ...any) {
+	p.WriteString(strings.TrimRight(fmt.Sprintf(format, args...), " ") + "\n")
+}
+
+// Wrap adds a paragraph after a label. Its further lines are indented as far as the label is wide.
+func (p *Page) Wrap(label, text string) {
+	line, empty := label, true
+	for word := range strings.FieldsSeq(text) {
+		if !empty && len(line)+1+len(word) > Width {
+			p.Linef("%s", line)
+			line, empty = strings.Repeat(" ", len(label)), true
+		}
+		if !empty {
+			line += " "
+		}
+		line, empty = line+word, false
+	}
+	p.Linef("%s", line)
+}
+
+// Bullets adds a heading and the first few items beneath it, unless there are none.
+func (p *Page) Bullets(heading string, items []string, few int) {
+	if len(items) == 0 {
+		return
+	}
+	p.Linef("\n%s", heading)
+	for _, item := range items[:min(len(items), few)] {
+		p.Wrap("  - ", item)
+	}
+	p.More(len(items), few)
+}
+
+// More says how many rows were left out, if any were.
+func (p *Page) More(total, shown int) {
+	if total > shown {
+		p.Linef("  and %d more (--json has all)", total-shown)
+	}
+}
