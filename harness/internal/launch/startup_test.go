@@ -3,9 +3,7 @@
 package launch
 
 import (
-	"cmp"
 	"context"
-	"os"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -21,7 +19,7 @@ func BenchmarkStartup(b *testing.B) {
 				launcher, err := Open(b.Context(), Options{Runtime: runtime, Progress: func(message string) { b.Log(b.Elapsed(), message) }})
 				must(b, err)
 				defer launcher.Close()
-				kafka, err := launcher.Prepare(b.Context(), cmp.Or(os.Getenv("HIGHWATER_KAFKA"), "4.4.0"))
+				kafka, err := launcher.Prepare(b.Context(), testVersion)
 				must(b, err)
 				b.Log("prepared in", b.Elapsed())
 				var resident int64
@@ -58,11 +56,4 @@ func startOnce(ctx context.Context, b *testing.B, launcher *Launcher, spec SiteS
 	cluster.close()
 	must(b, site.Close())
 	return resident
-}
-
-func must(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
 }
