@@ -1,0 +1,117 @@
+package workload
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"highwater/model/scenario"
+	"highwater/model/trace"
+)
+
+const (
+	fetchBytes = 4 << 20
+	fetchWait  = 10 * time.Second
+)
+
+// Consume reads a partition from one broker as a consumer does, from the log start to the high
+// watermark that the first fetch reports. The records of loads are left out; of the others,
+// limit values are listed and the rest are counted. The topic is asked for by name, not by id.
+func Consume(ctx context.Context, address string, p scenario.Partition, _ [16]byte, limit int) (trace.Read, error) {
+	c, err := dial(ctx, address, stepClient, fetchWait)
+	if err != nil {
+		return trace.Read{}, fmt.Errorf("consume %v: %w", p, err)
+	}
+	defer c.close()
+
+	read := trace.Read{Values: []string{}}
+	err = c.eachReadable(p, func(r record) {
+		if _, ofLoad := identify(r.key); ofLoad {
+			return
+		}
+		if len(read.Values) < limit {
+			read.Values = append(read.Values, string(r.value))
+		} else {
+			read.More++
+		}
+	})
+	if err != nil {
+		return trace.Read{}, fmt.Errorf("consume %v: %w", p, err)
+	}
+	return read, nil
+}
+
+func (c *conn) eachReadable(p scenario.Partition, visit func(record)) error {
+	next, err := c.logStart(p)
+	if err != nil {
+		return err
+	}
+	fetched, err := c.fetch(p, next)
+	for hw := fetched.HighWatermark; err == nil && next < hw; {
+		from := next
+		err = eachBatch(bytes.NewReader(fetched.RecordBatches), func(b batch) error {
+			next = b.end()
+			return b.eachRecord(func(r record) bool {
+				if from <= r.offset && r.offset < hw {
+					visit(r)
+				}
+				return true
+			})
+		})
+		switch {
+		case err != nil || next >= hw:
+			return err
+		case next <= from:
+			return fmt.Errorf("the broker has nothing at offset %d, below its high watermark of %d", from, hw)
+		}
+		fetched, err = c.fetch(p, next)
+	}
+	return err
+}
+
+func (c *conn) logStart(p scenario.Partition) (int64, error) {
+	const (
+		anyReplica = -2 // a follower answers too
+		earliest   = -2
+	)
+	partition := kmsg.NewListOffsetsRequestTopicPartition()
+	partition.Partition, partition.Timestamp = p.Index, earliest
+	request := kmsg.NewPtrListOffsetsRequest()
+	request.Version, request.ReplicaID = listOffsetsVersion, anyReplica
+	request.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: p.Topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{partition}}}
+
+	var response kmsg.ListOffsetsResponse
+	if err := c.call(request, &response, fetchWait); err != nil {
+		return 0, err
+	}
+	if len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1 {
+		return 0, errNoPartition
+	}
+	listed := response.Topics[0].Partitions[0]
+	return listed.Offset, kerr.ErrorForCode(listed.ErrorCode)
+}
+
+func (c *conn) fetch(p scenario.Partition, offset int64) (fetched kmsg.FetchResponseTopicPartition, err error) {
+	partition := kmsg.NewFetchRequestTopicPartition()
+	partition.Partition, partition.FetchOffset, partition.PartitionMaxBytes = p.Index, offset, fetchBytes
+	request := kmsg.NewPtrFetchRequest()
+	request.Version, request.ReplicaID, request.MaxBytes = fetchVersion, -1, fetchBytes
+	request.Topics = []kmsg.FetchRequestTopic{{Topic: p.Topic, Partitions: []kmsg.FetchRequestTopicPartition{partition}}}
+
+	var response kmsg.FetchResponse
+	if err := c.call(request, &response, fetchWait); err != nil {
+		return fetched, err
+	}
+	if err := kerr.ErrorForCode(response.ErrorCode); err != nil {
+		return fetched, err
+	}
+	if len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1 {
+		return fetched, errNoPartition
+	}
+	fetched = response.Topics[0].Partitions[0]
+	return fetched, kerr.ErrorForCode(fetched.ErrorCode)
+}

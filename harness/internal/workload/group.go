@@ -1,0 +1,158 @@
+package workload
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"highwater/model/scenario"
+	"highwater/model/trace"
+)
+
+const (
+	joinWait = 20 * time.Second
+	// A group that is being stopped has caught up as far as it can once it has read nothing for this long.
+	catchUpIdle = 2 * time.Second
+	leaveWait   = time.Second
+	// maxRecords keeps a forged key from growing a set without bound. No load gets this far.
+	maxRecords = 1 << 32
+)
+
+// group is a consumer group of one member that reads a load's topic from its start.
+type group struct {
+	client  *kgo.Client
+	cancel  context.CancelFunc
+	stopped sync.Once
+	reading
+}
+
+// reading is which of a load's records a group has got.
+type reading struct {
+	load int
+
+	mu      sync.Mutex
+	figures trace.Group
+	got     map[int32]numbers
+}
+
+// joinGroup returns once the group has its partitions.
+func joinGroup(ctx context.Context, spec scenario.Load, env Env) (*group, error) {
+	g := &group{reading: reading{load: env.Number, figures: trace.Group{Name: spec.Group}, got: map[int32]numbers{}}}
+	var life context.Context
+	life, g.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	joined := make(chan struct{})
+	markJoined := sync.OnceFunc(func() { close(joined) })
+
+	var err error
+	g.client, err = kgo.NewClient(
+		kgo.WithContext(life),
+		kgo.SeedBrokers(env.Seeds...),
+		kgo.ClientID(loadClient),
+		kgo.DisableClientMetrics(),
+		kgo.ConsumerGroup(spec.Group),
+		kgo.ConsumeTopics(spec.Topic),
+		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()),
+		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
+		kgo.OnPartitionsAssigned(func(context.Context, *kgo.Client, map[string][]int32) { markJoined() }),
+		kgo.HeartbeatInterval(500*time.Millisecond),
+		kgo.AutoCommitInterval(time.Second),
+		kgo.FetchMaxWait(250*time.Millisecond),
+		// A paused or silent broker must not hold the consumer for long.
+		kgo.RequestTimeoutOverhead(time.Second),
+		kgo.MetadataMinAge(2*metadataInterval),
+		kgo.MetadataMaxAge(time.Second),
+		kgo.RetryBackoffFn(func(int) time.Duration { return 2 * metadataInterval }),
+	)
+	if err != nil {
+		g.cancel()
+		return nil, fmt.Errorf("consumer group %s: %w", spec.Group, err)
+	}
+	go g.poll(life)
+
+	select {
+	case <-joined:
+		return g, nil
+	case <-ctx.Done():
+		err = context.Cause(ctx)
+	case <-time.After(joinWait):
+		err = fmt.Errorf("consumer group %s found no coordinator within %v: Kafka creates its offsets topic "+
+			"only while as many brokers are up as offsets.topic.replication.factor (3 by default); "+
+			"start the load before the faults, or lower that setting in cluster.config", spec.Group, joinWait)
+	}
+	g.close()
+	return nil, err
+}
+
+// poll ignores fetch errors: the client recovers by itself, also from a truncated log,
+// and what it never gets shows as unread.
+func (g *group) poll(ctx context.Context) {
+	for ctx.Err() == nil {
+		g.client.PollFetches(ctx).EachRecord(func(r *kgo.Record) { g.receive(r.Partition, r.Key) })
+	}
+}
+
+// stop waits until the group has got the given record of each partition, or gets nothing more.
+func (g *group) stop(ctx context.Context, last map[int32]int64) {
+	g.stopped.Do(func() {
+		defer g.close()
+		for before, idle := int64(-1), time.Duration(0); idle < catchUpIdle; idle += backoff {
+			deliveries, caughtUp := g.progress(last)
+			if caughtUp || !sleep(ctx, backoff) {
+				break
+			}
+			if deliveries != before {
+				before, idle = deliveries, 0
+			}
+		}
+		ctx, cancel := context.WithTimeout(ctx, leaveWait)
+		defer cancel()
+		// The coordinator may be down. It then drops the member when its session ends.
+		_ = g.client.LeaveGroupContext(ctx)
+	})
+}
+
+func (g *group) close() {
+	g.cancel()
+	// Closing waits for a handshake with a silent broker, which no context interrupts.
+	go g.client.Close()
+}
+
+func (r *reading) receive(partition int32, key []byte) {
+	id, ok := identify(key)
+	if !ok || id.load != r.load || id.number >= maxRecords {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if got := r.got[partition]; got.add(id.number) {
+		r.got[partition] = got
+		r.figures.Consumed++
+	} else {
+		r.figures.Redelivered++
+	}
+}
+
+func (r *reading) progress(last map[int32]int64) (deliveries int64, caughtUp bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	caughtUp = true
+	for partition, number := range last {
+		caughtUp = caughtUp && r.got[partition].has(number)
+	}
+	return r.figures.Consumed + r.figures.Redelivered, caughtUp
+}
+
+func (r *reading) snapshot() (*trace.Group, map[int32]numbers) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	figures := r.figures
+	got := make(map[int32]numbers, len(r.got))
+	for partition, set := range r.got {
+		got[partition] = slices.Clone(set)
+	}
+	return &figures, got
+}

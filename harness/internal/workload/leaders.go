@@ -1,0 +1,113 @@
+package workload
+
+import (
+	"context"
+	"errors"
+	"net"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+const (
+	// Each broker is asked this often, and a millisecond less often for each partition of the topic.
+	metadataInterval = 50 * time.Millisecond
+	metadataWait     = 2 * time.Second
+	// handover is how long a former leader has to answer what it was sent.
+	handover = 250 * time.Millisecond
+)
+
+var errLeaderMoved = errors.New("the broker is no longer the leader")
+
+// tenure is one broker's time as a partition's leader.
+type tenure struct {
+	address string
+	// life ends a handover after another leader, or none, is known. Connections end with it.
+	life context.Context
+	end  context.CancelCauseFunc
+}
+
+// leaders follows who leads each partition of a topic. It asks every broker all the time and
+// believes the highest leader epoch, since a silent or isolated leader never says it was replaced.
+type leaders struct {
+	ctx   context.Context
+	topic string
+
+	mu      sync.Mutex
+	asked   map[string]bool
+	epochs  map[int32]int32
+	tenures map[int32]*tenure
+}
+
+func newLeaders(ctx context.Context, topic string) *leaders {
+	return &leaders{ctx: ctx, topic: topic, asked: map[string]bool{}, epochs: map[int32]int32{}, tenures: map[int32]*tenure{}}
+}
+
+// of returns nil for a partition that has no leader.
+func (l *leaders) of(partition int32) *tenure {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.tenures[partition]
+}
+
+// ask keeps asking a broker, and every broker that it names, until the context ends.
+func (l *leaders) ask(address string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.asked[address] {
+		l.asked[address] = true
+		go l.poll(address)
+	}
+}
+
+func (l *leaders) poll(address string) {
+	request := &kmsg.MetadataRequest{Version: metadataVersion, Topics: []kmsg.MetadataRequestTopic{{Topic: &l.topic}}}
+	var c *conn
+	for pause := time.Duration(0); sleep(l.ctx, pause); {
+		pause = metadataInterval
+		if !c.open() {
+			var err error
+			if c, err = dial(l.ctx, address, loadClient, metadataWait); err != nil {
+				continue
+			}
+		}
+		var response kmsg.MetadataResponse
+		if c.call(request, &response, metadataWait) != nil || len(response.Topics) != 1 {
+			continue
+		}
+		addresses := make(map[int32]string, len(response.Brokers))
+		for _, broker := range response.Brokers {
+			addresses[broker.NodeID] = net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port)))
+			l.ask(addresses[broker.NodeID])
+		}
+		for _, partition := range response.Topics[0].Partitions {
+			l.learn(partition.Partition, partition.LeaderEpoch, addresses[partition.Leader])
+			pause += time.Millisecond
+		}
+	}
+}
+
+// learn takes one broker's word on a partition. An empty address is no leader.
+func (l *leaders) learn(partition, epoch int32, address string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	// An epoch has one leader, which a broker leaves out while it believes it fenced.
+	if known := l.epochs[partition]; epoch < known || epoch == known && address == "" {
+		return
+	}
+	l.epochs[partition] = epoch
+	if former := l.tenures[partition]; former != nil {
+		if former.address == address {
+			return
+		}
+		time.AfterFunc(handover, func() { former.end(errLeaderMoved) })
+		delete(l.tenures, partition)
+	}
+	if address != "" {
+		next := &tenure{address: address}
+		next.life, next.end = context.WithCancelCause(l.ctx)
+		l.tenures[partition] = next
+	}
+}

@@ -1,0 +1,148 @@
+package workload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"highwater/model/scenario"
+	"highwater/model/trace"
+)
+
+// startWait bounds the wait for a load's first answers.
+const startWait = time.Second
+
+// Env is what a load needs to know about its run.
+type Env struct {
+	// Seeds are the brokers' client addresses.
+	Seeds []string
+	// Now is the run's clock. It is called from many goroutines.
+	Now    func() trace.Time
+	Timers scenario.Timers
+	// Partitions are those of the load's topic that it writes to.
+	Partitions []int32
+	// Number is unique to the load in its run, from 1.
+	Number int
+}
+
+// Load is background writes to one topic. Its methods may be called concurrently.
+type Load struct {
+	spec    scenario.Load
+	number  int
+	timeout time.Duration
+	value   []byte
+	now     func() trace.Time
+
+	ledger  *ledger
+	leaders *leaders
+	// group is nil for a load without one.
+	group *group
+
+	// New records are sent while writing lasts. Requests and retries go on while alive does.
+	writing, alive     context.Context
+	stopWriting, abort context.CancelFunc
+	done               chan struct{}
+}
+
+// StartLoad returns once a first attempt on every partition has ended, or after a second.
+// A consumer group joins before that, so the offsets topic exists before the next fault.
+// The load outlives ctx; the caller must Stop it.
+func StartLoad(ctx context.Context, spec scenario.Load, env Env) (*Load, error) {
+	switch {
+	case len(env.Seeds) == 0 || len(env.Partitions) == 0:
+		return nil, fmt.Errorf("load %s has no broker or no partition to write to", spec.Name)
+	case spec.Idempotent && spec.Acks == scenario.AcksNone:
+		return nil, errors.New("an idempotent load needs acknowledgements: use acks: all")
+	}
+	l := &Load{
+		spec:    spec,
+		number:  env.Number,
+		timeout: spec.Timeout.In(env.Timers),
+		value:   filler(spec.Size),
+		now:     env.Now,
+		ledger:  newLedger(spec.Topic, env.Partitions),
+		done:    make(chan struct{}),
+	}
+	if spec.Timeout.IsZero() {
+		l.timeout = env.Timers.ProduceTimeout()
+	}
+	if spec.Group != "" {
+		var err error
+		if l.group, err = joinGroup(ctx, spec, env); err != nil {
+			return nil, fmt.Errorf("load %s: %w", spec.Name, err)
+		}
+	}
+
+	select {
+	case <-l.start(context.WithoutCancel(ctx), env.Seeds):
+	case <-time.After(startWait):
+	case <-ctx.Done():
+		l.Stop(ctx)
+		return nil, context.Cause(ctx)
+	}
+	return l, nil
+}
+
+// start runs the producers. The channel is closed when each has tried once.
+func (l *Load) start(ctx context.Context, seeds []string) <-chan struct{} {
+	l.alive, l.abort = context.WithCancel(ctx)
+	l.writing, l.stopWriting = context.WithCancel(l.alive)
+	l.leaders = newLeaders(l.alive, l.spec.Topic)
+	for _, seed := range seeds {
+		l.leaders.ask(seed)
+	}
+
+	var running, untried sync.WaitGroup
+	for i, h := range l.ledger.histories {
+		untried.Add(1)
+		p := &producer{load: l, partition: h.partition, history: h, sequence: noSequence, tried: sync.OnceFunc(untried.Done)}
+		running.Go(func() { p.run(i, len(l.ledger.histories)) })
+	}
+	tried := make(chan struct{})
+	go func() {
+		untried.Wait()
+		close(tried)
+		running.Wait()
+		l.ledger.end(l.now())
+		l.abort()
+		close(l.done)
+	}()
+	return tried
+}
+
+// filler returns the value of a load's records: letters, the same in every run.
+func filler(size int) []byte {
+	random := rand.New(rand.NewPCG(1, 1))
+	value := make([]byte, size)
+	for i := range value {
+		value[i] = 'a' + byte(random.IntN(26))
+	}
+	return value
+}
+
+// Done is closed when the load writes no more: Count records have outcomes, or it was stopped.
+func (l *Load) Done() <-chan struct{} { return l.done }
+
+// Stop ends the load. Records in flight get one more timeout, retries included; records that
+// were never sent are dropped uncounted. Then the group reads what it still can, and leaves.
+// If ctx ends, Stop gives up on all that at once. It may be called again.
+func (l *Load) Stop(ctx context.Context) {
+	l.stopWriting()
+	select {
+	case <-l.done:
+	case <-time.After(l.timeout + replyGrace):
+	case <-ctx.Done():
+	}
+	l.abort()
+	<-l.done
+	if l.group != nil {
+		l.group.stop(ctx, l.ledger.lastUnrefused())
+	}
+}
+
+// Attempted returns when the latest attempt on a partition began, of those that have ended; 0 if
+// none has. An attempt also ends in no_reply, and in no_leader after a timeout without a leader.
+func (l *Load) Attempted(partition int32) trace.Time { return l.ledger.attempted(partition) }

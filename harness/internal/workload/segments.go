@@ -1,0 +1,141 @@
+package workload
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/twmb/franz-go/pkg/kbin"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"highwater/model/trace"
+)
+
+// Spans reads a replica's .log files, concatenated in order. Each scripted batch is a span of its
+// own, and other records are merged by leader epoch. A last batch that is incomplete is left out.
+func Spans(segments io.Reader) ([]trace.Span, error) {
+	var spans []trace.Span
+	err := eachBatch(segments, func(b batch) error {
+		span := trace.Span{Offset: b.offset(), Count: b.end() - b.offset(), Epoch: b.epoch()}
+		err := b.eachRecord(func(first record) bool {
+			span.Step = first.step
+			return false
+		})
+		if n := len(spans); n > 0 && continues(spans[n-1], span) {
+			spans[n-1].Count += span.Count
+		} else {
+			spans = append(spans, span)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return spans, nil
+}
+
+func continues(a, b trace.Span) bool {
+	return a.Step == 0 && b.Step == 0 && a.Epoch == b.Epoch && a.End() == b.Offset
+}
+
+// batch is a whole record batch whose checksum is right.
+type batch []byte
+
+// Bits of a batch's attributes.
+const (
+	codecBits  = 0x07
+	controlBit = 0x20
+)
+
+var decompressor = kgo.DefaultDecompressor()
+
+func (b batch) offset() int64 { return int64(binary.BigEndian.Uint64(b)) }
+func (b batch) epoch() int32  { return int32(binary.BigEndian.Uint32(b[epochAt:])) }
+func (b batch) end() int64 {
+	return b.offset() + int64(binary.BigEndian.Uint32(b[lastOffsetDeltaAt:])) + 1
+}
+
+// eachRecord visits records until visit returns false. A control batch has none for a consumer.
+func (b batch) eachRecord(visit func(record) bool) error {
+	attributes := binary.BigEndian.Uint16(b[attributesAt:])
+	if attributes&controlBit != 0 {
+		return nil
+	}
+	records := kbin.Reader{Src: b[recordsAt:]}
+	if codec := kgo.CompressionCodecType(attributes & codecBits); codec != kgo.CodecNone {
+		var err error
+		if records.Src, err = decompressor.Decompress(records.Src, codec); err != nil {
+			return fmt.Errorf("decompress the batch at offset %d: %w", b.offset(), err)
+		}
+	}
+	for len(records.Src) > 0 {
+		r, err := decodeRecord(&records, b.offset())
+		if err != nil {
+			return fmt.Errorf("the batch at offset %d has a malformed record", b.offset())
+		}
+		if !visit(r) {
+			break
+		}
+	}
+	return nil
+}
+
+// eachBatch visits the batches of a log; each is valid only during its visit. A broker may be
+// writing the last one, or have died doing so. Damage anywhere else is an error, because
+// stopping there would make the records behind it look lost.
+func eachBatch(log io.Reader, visit func(batch) error) error {
+	in := bufio.NewReaderSize(log, 32<<10)
+	for position := int64(0); ; {
+		b, err := nextBatch(in)
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("read the log: %w", err)
+		}
+		if len(b) < recordsAt || b[magicAt] != 2 || binary.BigEndian.Uint32(b[crcAt:]) != checksum(b) {
+			return expectPadding(in, position)
+		}
+		if err := visit(b); err != nil {
+			return err
+		}
+		position += int64(len(b))
+	}
+}
+
+// nextBatch returns io.EOF if the log ends before the batch does. It avoids io.ReadFull, whose
+// error for that cannot be told from a source that broke off.
+func nextBatch(in *bufio.Reader) (batch, error) {
+	prefix, err := in.Peek(epochAt)
+	if err != nil {
+		return nil, err
+	}
+	size := epochAt + int64(binary.BigEndian.Uint32(prefix[lengthAt:]))
+	if size > int64(in.Size()) {
+		b, err := io.ReadAll(io.LimitReader(in, size))
+		if err == nil && int64(len(b)) < size {
+			err = io.EOF
+		}
+		return b, err
+	}
+	b, err := in.Peek(int(size))
+	if err == nil {
+		_, err = in.Discard(len(b))
+	}
+	return b, err
+}
+
+// expectPadding accepts the end of the log, or the zeros of a preallocated segment.
+func expectPadding(in *bufio.Reader, position int64) error {
+	for {
+		switch next, err := in.ReadByte(); {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return fmt.Errorf("read the log: %w", err)
+		case next != 0:
+			return fmt.Errorf("the log is corrupt at byte %d", position)
+		}
+	}
+}
