@@ -1,0 +1,169 @@
+package kafka
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	"highwater/model/scenario"
+	"highwater/model/trace"
+)
+
+// RequestKind is an admin request that concerns one partition.
+type RequestKind uint8
+
+// The kinds of request.
+const (
+	ReassignRequest RequestKind = iota
+	CancelRequest
+	PreferredRequest
+	UncleanRequest
+)
+
+// Request is an admin request for one partition.
+type Request struct {
+	Kind     RequestKind
+	Replicas []NodeID
+}
+
+// RequestFor returns what an elect or reassign step asks for one partition. Replicas is a reassignment's target.
+func RequestFor(action scenario.Action, replicas []NodeID) Request {
+	switch a := action.(type) {
+	case scenario.Elect:
+		if a.Unclean {
+			return Request{Kind: UncleanRequest}
+		}
+		return Request{Kind: PreferredRequest}
+	case scenario.Reassign:
+		if a.Cancel {
+			return Request{Kind: CancelRequest}
+		}
+	}
+	return Request{ReassignRequest, replicas}
+}
+
+// Ask hands a request to the controller. A Serve move sets Partition.Result.
+func (s *State) Ask(p *Partition, request Request) {
+	s.CheckAdmin()
+	s.rememberProposals()
+	p.request, p.Result = &request, ""
+}
+
+// CheckAdmin gives up unless some broker can pass an admin request on to the controller.
+func (s *State) CheckAdmin() {
+	for i := range s.Nodes {
+		if n := &s.Nodes[i]; n.Serving() && n.connected && !n.Fenced() {
+			return
+		}
+	}
+	s.giveUp("an admin request that cannot reach a controller is not modelled: it may take effect much later")
+}
+
+func (s *State) serve(p *Partition) {
+	controller, request := s.controllerFor(p), p.request
+	decision, result := Decision{Placement: *p.Placement}, scenario.ResultOK
+	switch request.Kind {
+	case ReassignRequest:
+		if slices.ContainsFunc(request.Replicas, s.unregistered) {
+			result = "INVALID_REPLICA_ASSIGNMENT"
+		} else {
+			decision = controller.Reassign(*p.Placement, request.Replicas)
+		}
+	case CancelRequest:
+		decision, result = controller.Cancel(*p.Placement)
+	default:
+		decision, result = controller.Elect(*p.Placement, request.Kind == UncleanRequest)
+	}
+	p.request, p.Result = nil, result
+	s.commit(p, decision)
+}
+
+func (s *State) unregistered(id NodeID) bool { return s.Node(id) == nil || s.Node(id).Status == "" }
+
+// AlterResult returns the outcome of an alter step. It is empty where the model does not know the setting
+// well enough to say whether Kafka takes it.
+func (s *State) AlterResult(alter scenario.Alter, brokers []NodeID) scenario.Result {
+	s.CheckAdmin()
+	if alter.Features != nil {
+		if _, elr := alter.Features[trace.ELRFeature]; elr && len(alter.Features) == 1 && s.elrPossible {
+			return scenario.ResultOK
+		}
+		return ""
+	}
+	for _, id := range brokers {
+		if n := s.Node(id); !n.Serving() || !n.connected {
+			s.giveUp("altering a broker that is down or cut off is not modelled")
+		}
+	}
+	rules := s.Controller().Rules
+	value, sets := alter.Config[trace.MinISRSetting]
+	unsets := slices.Contains(alter.Unset, trace.MinISRSetting)
+	if s.ELR && rules.Has(ELRGuardsMinISR) && (len(brokers) > 0 && sets || alter.Cluster && unsets) {
+		s.note(ELRGuardsMinISR, nil, "Under ELR, min ISR is kept by the controller for the cluster or a topic, so this change is refused.")
+		return "INVALID_CONFIG"
+	}
+	known := true
+	for _, name := range slices.Sorted(maps.Keys(alter.Config)) {
+		if alter.Topic == "" && slices.Contains(staticOnly, name) {
+			if !rules.Has(StaticSetting) {
+				continue
+			}
+			s.note(StaticSetting, nil, "%s is read only at start-up, so the change is refused.", name)
+			return "INVALID_REQUEST"
+		}
+		known = known && (name == trace.MinISRSetting || name == "unclean.leader.election.enable")
+	}
+	floor, err := strconv.Atoi(value)
+	unclean, setsUnclean := alter.Config["unclean.leader.election.enable"]
+	if !known || sets && (err != nil || floor < 1) || setsUnclean && unclean != "true" && unclean != "false" {
+		return ""
+	}
+	return scenario.ResultOK
+}
+
+// Configure applies a dynamic setting that the controller has committed.
+func (s *State) Configure(change trace.ConfigChange) {
+	s.rememberProposals()
+	set, unset := scenario.Config{}, []string{change.Name}
+	if change.Value != nil {
+		set, unset = scenario.Config{change.Name: *change.Value}, nil
+	}
+	s.checkSettings(set)
+	switch {
+	case change.Topic != "":
+		s.editTopic(change.Topic, func(t *Topic) { t.Settings = t.Settings.with(set, unset...) })
+	case change.Broker == nil:
+		s.Defaults = s.Defaults.with(set, unset...)
+	case s.Node(*change.Broker) != nil:
+		n := s.Node(*change.Broker)
+		n.Dynamic = n.Dynamic.with(set, unset...)
+	}
+	for i := range s.Partitions {
+		p := &s.Partitions[i]
+		if change.Name == trace.MinISRSetting && change.Broker == nil && (change.Topic == "" || change.Topic == p.ID.Topic) {
+			s.commit(p, s.controllerFor(p).ClearELR(*p.Placement))
+		}
+	}
+	s.react()
+}
+
+// SetFeature applies a feature level that the controller has committed.
+func (s *State) SetFeature(change trace.FeatureChange) {
+	if change.Name == trace.ELRFeature {
+		if s.ELR = change.Level > 0; s.ELR {
+			s.pinClusterMinISR()
+			s.react()
+		}
+	}
+}
+
+// pinClusterMinISR is what turning ELR on does: min ISR becomes a cluster setting, taken from the
+// controller's own file, and the brokers' own values go.
+func (s *State) pinClusterMinISR() {
+	if s.Defaults.minISR == 0 {
+		s.Defaults = s.Defaults.with(scenario.Config{trace.MinISRSetting: strconv.Itoa(max(s.Controller().Static.minISR, 1))})
+	}
+	for i := range s.Nodes {
+		s.Nodes[i].Dynamic = s.Nodes[i].Dynamic.with(nil, trace.MinISRSetting)
+	}
+}

@@ -1,0 +1,109 @@
+package kafka
+
+import (
+	"encoding/binary"
+
+	"highwater/model/trace"
+)
+
+// AppendKey appends bytes that are equal for two states, descended from one start, exactly if they behave alike.
+// Notes and committed Changes play no part.
+func (s *State) AppendKey(key []byte) []byte {
+	k := keyWriter(key)
+	k.numbers(int64(s.Now.Min), int64(s.Now.Max), int64(len(s.loads)), int64(len(s.Faults)), int64(len(s.Unmodelled)))
+	k.flags(s.ELR, s.Open)
+	k.settings(s.Defaults)
+	for _, topic := range s.Topics {
+		k.settings(topic.Settings)
+	}
+	for _, f := range s.Faults {
+		k.numbers(int64(f.From), int64(f.To), int64(f.Traffic[1]))
+		k.flags(f.DropAcks, f.Requests.Cut, f.Responses.Cut)
+		for _, way := range [...]trace.Impairment{f.Requests, f.Responses} {
+			k.numbers(int64(way.Latency), int64(way.Jitter), way.Bandwidth)
+		}
+	}
+	for i := range s.Nodes {
+		n := &s.Nodes[i]
+		k.text(string(n.Process))
+		k.text(string(n.Status))
+		k.numbers(int64(n.Kafka.Major), int64(n.Kafka.Minor), int64(n.Timers.Lag))
+		k.flags(n.registered, n.clean, n.lapsed)
+		k.settings(n.Static)
+		k.settings(n.Dynamic)
+	}
+	for i := range s.Partitions {
+		k.partition(&s.Partitions[i])
+	}
+	s.stamps(func(t *stamp) {
+		if k.flags(t.set); t.set {
+			k.numbers(int64(t.Min), int64(t.Max))
+		}
+	})
+	return k
+}
+
+type keyWriter []byte
+
+func (k *keyWriter) partition(p *Partition) {
+	k.placement(p.Placement)
+	k.text(string(p.Result))
+	k.flags(p.Inexact, p.request != nil, p.write.muted)
+	k.numbers(int64(p.write.via), p.write.end, int64(len(p.Replicas)))
+	k.ids(p.mayLeave, p.mayJoin)
+	for i := range p.Replicas {
+		r := &p.Replicas[i]
+		k.numbers(int64(r.Node), r.HW.Min, r.HW.Max, int64(len(r.Log)), int64(len(r.followers)))
+		if k.flags(r.view == nil, r.view == p.Placement, r.unread != nil); r.view != nil {
+			k.numbers(int64(r.minISR))
+		}
+		if r.view != nil && r.view != p.Placement {
+			k.placement(r.view)
+		}
+		if r.Leads() {
+			k.numbers(r.epochStart)
+		}
+		for _, batch := range r.Log {
+			k.numbers(int64(batch.Epoch), batch.End, int64(batch.Step))
+		}
+		for _, f := range r.followers {
+			k.numbers(f.leo)
+		}
+	}
+}
+
+func (k *keyWriter) placement(p *Placement) {
+	k.numbers(int64(p.Leader), int64(p.Epoch), int64(p.LastKnown))
+	k.ids(p.Replicas, p.ISR, p.ELR, p.Adding, p.Removing)
+}
+
+func (k *keyWriter) settings(s *Settings) {
+	k.numbers(int64(len(s.Raw)), int64(s.minISR), int64(len(s.unclean)), s.leaderRate)
+}
+
+func (k *keyWriter) numbers(numbers ...int64) {
+	for _, n := range numbers {
+		*k = binary.AppendVarint(*k, n)
+	}
+}
+
+func (k *keyWriter) ids(lists ...[]NodeID) {
+	for _, ids := range lists {
+		k.numbers(int64(len(ids)))
+		for _, id := range ids {
+			k.numbers(int64(id))
+		}
+	}
+}
+
+func (k *keyWriter) flags(flags ...bool) {
+	var bits byte
+	for i, flag := range flags {
+		if flag {
+			bits |= 1 << i
+		}
+	}
+	*k = append(*k, bits)
+}
+
+func (k *keyWriter) text(text string) { *k = append(append(*k, text...), 0) }

@@ -1,0 +1,73 @@
+package kafka
+
+import (
+	"slices"
+
+	"highwater/model/scenario"
+	"highwater/model/trace"
+)
+
+const clients = trace.Clients
+
+// StartLoad starts background writes. The model knows that they happen, but not how many there are.
+func (s *State) StartLoad(load scenario.Load, partitions int) {
+	s.rememberProposals()
+	s.loads = append(slices.Clip(s.loads), load)
+	for i := range s.Partitions {
+		p := &s.Partitions[i]
+		if !load.Covers(p.ID) {
+			continue
+		}
+		if p.Inexact = true; s.writes(load, p) {
+			s.append(p, s.Leader(p), Batch{End: 1, Bytes: max(1, load.Count*int64(load.Size)/int64(max(partitions, 1)))})
+		}
+	}
+	s.react()
+}
+
+// StopLoad ends a load, if it is running.
+func (s *State) StopLoad(name string) {
+	s.loads = slices.DeleteFunc(slices.Clone(s.loads), func(l scenario.Load) bool { return l.Name == name })
+	s.react()
+}
+
+// LetOutsidersIn records that other clients and tools may act on the cluster from now on.
+func (s *State) LetOutsidersIn() {
+	s.Open = true
+	for i := range s.Partitions {
+		s.Partitions[i].Inexact = true
+	}
+}
+
+// flowing reports whether some load is adding records to the partition.
+func (s *State) flowing(p *Partition) bool {
+	return slices.ContainsFunc(s.loads, func(load scenario.Load) bool { return s.writes(load, p) })
+}
+
+func (s *State) writes(load scenario.Load, p *Partition) bool {
+	leader := s.Leader(p)
+	return leader != nil && load.Covers(p.ID) && !s.Faults.On(clients, leader.Node, scenario.ClientTraffic).Cut() &&
+		(load.Acks != scenario.AcksAll || !s.underMinISR(leader))
+}
+
+// flow appends a load's records where more of them would tell replicas or epochs apart, and reports whether it did.
+func (s *State) flow(p *Partition) bool {
+	if !s.flowing(p) {
+		return false
+	}
+	leader := s.Leader(p)
+	matters := len(leader.Log) == 0 || s.frozen(leader) && leader.HW.Max == leader.LEO()
+	if !matters {
+		last := leader.Log[len(leader.Log)-1]
+		matters = last.Step != 0 || last.Epoch != leader.view.Epoch
+	}
+	for _, f := range leader.followers {
+		matters = matters || f.leo == leader.LEO() && s.source(p, p.Replica(f.node)) != leader
+	}
+	if matters {
+		s.append(p, leader, Batch{End: 1, Bytes: 1})
+	} else {
+		s.advanceHW(p, leader)
+	}
+	return matters
+}

@@ -1,0 +1,344 @@
+package kafka
+
+import (
+	"slices"
+	"time"
+
+	"highwater/model/scenario"
+	"highwater/model/trace"
+	"highwater/model/verdict"
+)
+
+// MoveKind is something that Kafka does by itself.
+type MoveKind uint8
+
+// The kinds of move.
+const (
+	SetStatus MoveKind = iota // the controller changes Node's registration to Status
+	Exit                      // a stopped Node's process ends
+	AlterISR                  // the controller commits the leader's proposal of ISR
+	Serve                     // the controller handles the pending admin request
+	Retry                     // the controller's periodic unclean election
+	Rebalance                 // the controller's periodic preferred election
+	TimeOut                   // the pending write's time is up
+	Copy                      // Node, on a slow link, truncates or copies one batch
+	Hear                      // the leader gets Node's next fetch over a slow link
+	ReadLate                  // Node, resumed, takes a write from its socket
+)
+
+// Pace says who waits for a move.
+type Pace uint8
+
+// The paces.
+const (
+	Prompt  Pace = iota // every step waits for it
+	Gradual             // only a step that settles waits for it
+	Timed               // as Gradual, and it is one of Kafka's timers: a session or the lag limit
+)
+
+// Move is something that Kafka may do next.
+type Move struct {
+	Kind MoveKind
+	// Partition is an index into State.Partitions, or -1 for a move of a node.
+	Partition int
+	Node      NodeID
+	Status    trace.BrokerStatus
+	ISR       []NodeID
+	When      Window
+	Pace      Pace
+	// Optional is set for a move that Kafka is free never to make.
+	Optional bool
+}
+
+// Hidden reports whether the move leaves no mark in the metadata log.
+func (m Move) Hidden() bool { return m.Kind >= TimeOut }
+
+// Moves returns all that Kafka may do next.
+func (s *State) Moves() []Move {
+	var moves []Move
+	for i := range s.Nodes {
+		moves = s.nodeMoves(moves, &s.Nodes[i])
+	}
+	for i := range s.Partitions {
+		first := len(moves)
+		moves = s.partitionMoves(moves, &s.Partitions[i])
+		for j := first; j < len(moves); j++ {
+			moves[j].Partition = i
+		}
+	}
+	return moves
+}
+
+func (s *State) soon() Window { return s.Now.After(0, reactionTime) }
+
+func (s *State) nodeMoves(moves []Move, n *Node) []Move {
+	add := func(status trace.BrokerStatus, when Window, pace Pace, optional bool) {
+		moves = append(moves, Move{Kind: SetStatus, Partition: -1, Node: n.ID, Status: status, When: when, Pace: pace, Optional: optional})
+	}
+	stopping := n.Process == verdict.Stopping
+	if stopping && (!n.Broker || n.Fenced() || !n.connected || !n.Rules.Has(ControlledShutdown)) {
+		moves = append(moves, Move{Kind: Exit, Partition: -1, Node: n.ID, When: s.Now.After(0, slowestExit), Pace: Gradual})
+	}
+	if s.quorum == nil || !n.Broker {
+		return moves
+	}
+	if n.silent.set && s.Controller().Rules.Has(SessionFencing) {
+		add(trace.Fenced, s.sessionEnd(n), Timed, false)
+	}
+	if n.lapsed {
+		add(trace.Fenced, s.soon(), Timed, true)
+	}
+	switch {
+	case !n.connected:
+	case stopping && !n.Fenced() && n.Rules.Has(ControlledShutdown):
+		// One that leads nothing is fenced at once. One that leads first waits until all brokers have seen it hand over.
+		if n.Status == trace.Unfenced {
+			add(trace.ShuttingDown, s.Now.After(0, n.Timers.Heartbeat), Gradual, false)
+		}
+		add(trace.Fenced, s.Now.After(0, slowestExit), Gradual, false)
+	case n.Process == verdict.Starting && !n.registered:
+		when := n.started.After(quickestBoot, slowestBoot)
+		if n.silent.set {
+			when = later(when, s.sessionEnd(n))
+		}
+		add(trace.Registered, when, Gradual, false)
+	case n.Process == verdict.Starting:
+		add(trace.Unfenced, s.Now.After(0, slowestBoot), Gradual, false)
+	case n.Fenced() && !stopping:
+		add(trace.Unfenced, s.Now.After(0, 2*n.Timers.Heartbeat), Prompt, false)
+	}
+	return moves
+}
+
+func (s *State) partitionMoves(moves []Move, p *Partition) []Move {
+	if p.write.via != none {
+		moves = append(moves, Move{Kind: TimeOut, When: p.write.deadline.Window})
+	}
+	for i := range p.Replicas {
+		r := &p.Replicas[i]
+		if r.unread != nil && s.Node(r.Node).Serving() {
+			moves = append(moves, Move{Kind: ReadLate, Node: r.Node, When: s.soon(), Optional: true})
+		}
+		if !r.trailing.set {
+			continue
+		}
+		leader := s.source(p, r)
+		copying, hearing := s.catchUp(p, leader, r)
+		if !slices.Equal(r.Log, leader.Log) {
+			moves = append(moves, Move{Kind: Copy, Node: r.Node, When: copying, Pace: Gradual})
+		}
+		if shared(r.Log, leader.Log) == len(r.Log) && leader.follower(r.Node).leo != r.LEO() {
+			if leader.follower(r.Node).leo < 0 && r.LEO() < leader.LEO() {
+				hearing.Min = r.trailing.Min
+			}
+			moves = append(moves, Move{Kind: Hear, Node: r.Node, When: hearing, Pace: Gradual})
+		}
+	}
+	if s.quorum == nil {
+		return moves
+	}
+	if p.request != nil {
+		moves = append(moves, Move{Kind: Serve, When: s.soon()})
+	}
+	moves = s.electionMoves(moves, p)
+
+	if leader := s.Leader(p); leader != nil && s.Node(leader.Node).connected {
+		moves = s.proposals(moves, p, leader)
+	}
+	isr := p.Placement.ISR
+	for _, leaving := range subsets(p.mayLeave) {
+		moves = append(moves, Move{Kind: AlterISR, ISR: without(isr, leaving...), When: s.soon(), Optional: true})
+	}
+	for _, id := range p.mayJoin {
+		if s.active(id) {
+			moves = append(moves, Move{Kind: AlterISR, ISR: sorted(append(slices.Clone(isr), id)), When: s.soon(), Optional: true})
+		}
+	}
+	return moves
+}
+
+// promptCheck is the longest interval of a periodic election that a settling step waits for.
+const promptCheck = 5 * time.Second
+
+func (s *State) electionMoves(moves []Move, p *Partition) []Move {
+	node, placement := s.Controller(), p.Placement
+	if placement.Leader == none {
+		if controller := s.controllerFor(p); controller.automatic() == uncleanBySetting && controller.Retry(*placement).Leader != none {
+			check := node.Timers.UncleanCheck
+			moves = append(moves, Move{Kind: Retry, When: s.Now.After(0, check), Pace: Gradual, Optional: check > promptCheck})
+		}
+	}
+	if preferred := placement.Replicas[0]; node.Static.rebalance != "false" && placement.Leader != preferred &&
+		slices.Contains(placement.ISR, preferred) && s.active(preferred) {
+		moves = append(moves, Move{Kind: Rebalance, When: s.Now.After(node.Static.rebalanceAfter, unbounded), Pace: Gradual, Optional: true})
+	}
+	return moves
+}
+
+// proposals are the changes to the ISR that a leader may ask for.
+func (s *State) proposals(moves []Move, p *Partition, leader *Replica) []Move {
+	n, isr := s.Node(leader.Node), leader.view.ISR
+	var evictions []Move
+	for _, f := range leader.followers {
+		r := p.Replica(f.node)
+		if slices.Contains(isr, f.node) {
+			if eviction, ok := s.eviction(p, leader, f); ok {
+				evictions = append(evictions, eviction)
+			}
+		} else if r != nil && s.source(p, r) == leader && s.active(f.node) && f.leo >= max(leader.HW.Min, leader.epochStart) && n.Rules.Has(Rejoin) {
+			join := Move{Kind: AlterISR, Node: f.node, ISR: sorted(append(slices.Clone(isr), f.node)), When: s.soon()}
+			if s.slow(p, leader, r) {
+				join.Pace, join.Optional = Gradual, s.erratic(p, leader, f.node)
+				join.When.Max += 4*s.Faults.On(f.node, leader.Node, scenario.ReplicationTraffic).RoundTrip() + time.Second
+			}
+			moves = append(moves, join)
+		}
+	}
+	// One check evicts all who are overdue by then, in one proposal.
+	for _, together := range subsets(evictions) {
+		move := together[0]
+		move.ISR = isr
+		for _, eviction := range together {
+			move.ISR = without(move.ISR, eviction.Node)
+			move.When.Min = max(move.When.Min, eviction.When.Min)
+		}
+		move.Optional = move.Optional || len(together) > 1
+		moves = append(moves, move)
+	}
+	return moves
+}
+
+// eviction returns when the leader's check, which runs every half lag limit, may find an ISR member overdue.
+func (s *State) eviction(p *Partition, leader *Replica, f follower) (Move, bool) {
+	n := s.Node(leader.Node)
+	move := Move{Kind: AlterISR, Node: f.node, Pace: Timed}
+	if !n.Rules.Has(LagEviction) {
+		return move, false
+	}
+	if s.erratic(p, leader, f.node) {
+		move.When, move.Optional = s.Now.After(0, unbounded), true
+		return move, true
+	}
+	if !f.silent.set || !f.behind.set && !s.Open {
+		return move, false
+	}
+	// Its last fetch at the log end came up to one round before it fell silent.
+	round := n.Timers.FetchWait + s.Faults.On(f.node, leader.Node, scenario.ReplicationTraffic).RoundTrip()
+	overdue := f.silent.After(n.Timers.Lag-round, n.Timers.Lag)
+	if f.behind.set {
+		overdue = later(overdue, f.behind.Window)
+	}
+	move.When = overdue.After(0, n.Timers.Lag/2)
+	// Whether a load that has stopped, or an outsider, wrote after the follower's last fetch is not known.
+	move.Optional = p.Inexact && !s.flowing(p) && f.leo >= 0 &&
+		!slices.ContainsFunc(leader.Log, func(b Batch) bool { return b.Step != 0 && b.End > f.leo })
+	if move.Optional {
+		move.When.Max = unbounded
+	}
+	return move, true
+}
+
+// erratic reports whether a follower's link is so slow that, under writes of unknown amount, it may leave and join at any time.
+func (s *State) erratic(p *Partition, leader *Replica, id NodeID) bool {
+	if !p.Inexact {
+		return false
+	}
+	link := s.Faults.On(id, leader.Node, scenario.ReplicationTraffic)
+	return !link.Cut() && (link.Responses.Bandwidth > 0 || link.Requests.Bandwidth > 0 || 4*link.RoundTrip() > s.Node(leader.Node).Timers.Lag)
+}
+
+// Erratic reports whether some follower may leave and join at any time, which a prediction cannot enumerate.
+func (s *State) Erratic() bool {
+	for i := range s.Partitions {
+		p := &s.Partitions[i]
+		if leader := s.Leader(p); leader != nil && slices.ContainsFunc(leader.followers, func(f follower) bool { return s.erratic(p, leader, f.node) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// rememberProposals notes what leaders may have asked for already, since a deed cannot call that back.
+func (s *State) rememberProposals() {
+	for i := range s.Partitions {
+		p := &s.Partitions[i]
+		leader := s.Leader(p)
+		if leader == nil || leader.view != p.Placement {
+			continue
+		}
+		for _, move := range s.proposals(nil, p, leader) {
+			switch {
+			case move.When.Min > s.Now.Max:
+			case len(move.ISR) > len(p.Placement.ISR):
+				p.mayJoin = sorted(append(slices.Clone(p.mayJoin), move.Node))
+			default:
+				p.mayLeave = sorted(append(slices.Clone(p.mayLeave), move.Node))
+			}
+		}
+	}
+}
+
+// Apply makes one of the state's Moves.
+func (s *State) Apply(m Move) {
+	if m.Kind == Exit {
+		s.Exit(m.Node)
+		return
+	}
+	if m.Kind == SetStatus {
+		s.setStatus(s.Node(m.Node), m.Status)
+		s.react()
+		return
+	}
+	p := &s.Partitions[m.Partition]
+	switch r := p.Replica(m.Node); m.Kind {
+	case AlterISR:
+		s.alterISR(p, m.ISR)
+	case Serve:
+		s.serve(p)
+	case Retry:
+		s.commit(p, s.controllerFor(p).Retry(*p.Placement))
+	case Rebalance:
+		decision, _ := s.controllerFor(p).Elect(*p.Placement, false)
+		s.commit(p, decision)
+	case TimeOut:
+		s.timeOut(p)
+	case Copy:
+		if leader := s.source(p, r); !s.truncate(p, leader, r) {
+			r.Log = leader.Log[:len(r.Log)+1]
+		}
+	case Hear:
+		s.hear(p, s.source(p, r), r)
+	case ReadLate:
+		s.readLate(p, r)
+	}
+	s.replicate(p)
+}
+
+func (s *State) alterISR(p *Partition, isr []NodeID) {
+	if left := without(p.Placement.ISR, isr...); left != nil {
+		s.note(LagEviction, p, "The leader evicts %s, behind for longer than the lag limit. The ISR is %s.", trace.List(left), trace.List(isr))
+		// Having been evicted proves that they last caught up a lag limit ago.
+		if leader := p.Replica(p.Placement.Leader); leader != nil {
+			for _, id := range left {
+				if f := leader.follower(id); f != nil && f.silent.set {
+					f.silent.Window = At(s.Now.Min - s.Node(leader.Node).Timers.Lag)
+				}
+			}
+		}
+	} else {
+		s.note(Rejoin, p, "Broker %d has fetched up to the high watermark, and joins the ISR.", without(isr, p.Placement.ISR...)[0])
+	}
+	s.commit(p, s.controllerFor(p).AlterISR(*p.Placement, isr))
+}
+
+// subsets returns every non-empty subset of a short list.
+func subsets[T any](items []T) [][]T {
+	var all [][]T
+	for _, item := range items {
+		for _, subset := range all {
+			all = append(all, append(slices.Clip(subset), item))
+		}
+		all = append(all, []T{item})
+	}
+	return all
+}

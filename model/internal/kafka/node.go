@@ -1,0 +1,272 @@
+package kafka
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"highwater/model/scenario"
+	"highwater/model/trace"
+	"highwater/model/verdict"
+)
+
+// Node is a node's process, and what the controller has recorded about it.
+type Node struct {
+	trace.Node
+	Rules           Rules
+	Static, Dynamic *Settings
+	Timers          scenario.Timers
+	Process         verdict.Process
+	// Status is empty for a controller, and for a broker that has never registered.
+	Status trace.BrokerStatus
+
+	// registered is set once the present process has replaced the registration of the last.
+	registered bool
+	// clean is the clean-shutdown marker on its disk.
+	clean bool
+	// connected is set while it is awake and reaches the quorum.
+	connected bool
+	// silent is since when an unfenced broker's heartbeats have been missed by a working quorum.
+	silent stamp
+	// lapsed is set if they came back so late that the session may have ended all the same.
+	lapsed  bool
+	started stamp
+}
+
+// Fenced reports whether the node is a broker that the controller has fenced.
+func (n *Node) Fenced() bool { return n.Status == trace.Fenced || n.Status == trace.Registered }
+
+// Heartbeating reports whether the broker keeps its session alive.
+func (n *Node) Heartbeating() bool { return n.registered && n.connected }
+
+// Serving reports whether the broker acts as a leader or follower. One that is stopping does until it has handed over.
+func (n *Node) Serving() bool {
+	return n.Broker && (n.Process == verdict.Up || n.Process == verdict.Stopping && n.Status == trace.Unfenced)
+}
+
+func (n *Node) awake() bool { return n.Process != verdict.Down && n.Process != verdict.Paused }
+
+// Check returns why a signal cannot be sent to the node, or nil.
+func (n *Node) Check(signal scenario.Signal) error {
+	var possible bool
+	switch signal {
+	case scenario.Start, scenario.Wipe:
+		possible = n.Process == verdict.Down
+	case scenario.Kill:
+		possible = n.Process != verdict.Down
+	case scenario.Resume:
+		possible = n.Process == verdict.Paused
+	default:
+		possible = n.awake()
+	}
+	if possible {
+		return nil
+	}
+	return fmt.Errorf("cannot %s %s, which is %s at that point", signal, scenario.NodeName(n.ID), n.Process)
+}
+
+// Signal does one signal that Check allows. A start may bring a new node.
+func (s *State) Signal(signal trace.Signal) {
+	s.rememberProposals()
+	n := s.Node(signal.Node.ID)
+	if n != nil && n.Process == verdict.Starting && signal.Signal != scenario.Kill {
+		s.giveUp("a %s of a broker that is still starting is not modelled", signal.Signal)
+	}
+	switch signal.Signal {
+	case scenario.Start:
+		s.start(signal)
+	case scenario.Kill:
+		s.end(n, false)
+	case scenario.Stop:
+		if n.Process = verdict.Stopping; n.Broker && !n.connected {
+			s.giveUp("a stop of a broker that cannot reach a controller is not modelled")
+		}
+	case scenario.Pause:
+		n.Process = verdict.Paused
+	case scenario.Resume:
+		n.Process = verdict.Up
+		if n.Controller && s.quorum == nil {
+			s.giveUp("the return of a paused controller that the quorum needs is not modelled")
+		}
+	case scenario.Wipe:
+		s.wipe(n)
+	}
+	s.react()
+}
+
+func (s *State) start(signal trace.Signal) {
+	if s.Node(signal.Node.ID) == nil {
+		s.Nodes = append(s.Nodes, Node{Node: signal.Node, Static: s.static, Dynamic: newSettings(nil)})
+		slices.SortFunc(s.Nodes, func(a, b Node) int { return cmp.Compare(a.ID, b.ID) })
+		if signal.Node.Controller {
+			s.voters++
+		}
+	}
+	n := s.Node(signal.Node.ID)
+	if len(signal.Config) > 0 {
+		n.Static = n.Static.with(signal.Config)
+		s.checkSettings(signal.Config)
+	}
+	if n.Kafka != signal.Node.Kafka || n.Process == "" || len(signal.Config) > 0 {
+		n.Node, n.Rules, n.Timers = signal.Node, RulesFor(signal.Node.Kafka)^s.flipped, scenario.TimersOf(n.Static.Raw)
+	}
+	if n.Process = verdict.Up; n.Broker {
+		n.Process, n.started = verdict.Starting, stamp{s.Now, true}
+	}
+}
+
+// Exit ends the process of a node that was stopped.
+func (s *State) Exit(id NodeID) {
+	if n := s.Node(id); n.Process == verdict.Stopping {
+		s.end(n, true)
+		s.react()
+	}
+}
+
+func (s *State) end(n *Node, clean bool) {
+	// The marker is read and deleted only as the broker registers and loads its logs.
+	if n.registered {
+		n.clean = clean
+	}
+	n.Process, n.registered, n.started = verdict.Down, false, stamp{}
+	for i := range s.Partitions {
+		p := &s.Partitions[i]
+		if p.write.via == n.ID {
+			p.finishWrite(scenario.ResultNoReply)
+		}
+		if r := p.Replica(n.ID); r != nil {
+			r.view, r.followers, r.trailing, r.unread = nil, nil, stamp{}, nil
+			if !clean && n.Rules.Has(HWCheckpoint) {
+				r.HW.Min = 0
+			}
+		}
+	}
+}
+
+func (s *State) wipe(n *Node) {
+	n.clean = false
+	if !n.Rules.Has(EmptyAfterWipe) {
+		return
+	}
+	s.note(EmptyAfterWipe, nil, "Broker %d has lost its logs.", n.ID)
+	for i := range s.Partitions {
+		if r := s.Partitions[i].Replica(n.ID); r != nil {
+			*r = Replica{Node: n.ID}
+		}
+	}
+}
+
+// SetFaults replaces the link faults in force.
+func (s *State) SetFaults(faults trace.LinkFaults) {
+	s.rememberProposals()
+	s.Faults = faults
+	s.react()
+}
+
+// Failover restarts the session clocks, as a newly active controller does.
+func (s *State) Failover() {
+	for i := range s.Nodes {
+		if n := &s.Nodes[i]; n.silent.set {
+			n.silent.Max = s.Now.Max
+		}
+	}
+}
+
+// connect works out the quorum, who reaches it, and whose session is running out.
+func (s *State) connect() {
+	var awake []NodeID
+	for i := range s.Nodes {
+		if n := &s.Nodes[i]; n.Controller && n.awake() {
+			awake = append(awake, n.ID)
+		}
+	}
+	quorum, whole := s.Faults.Quorum(awake, s.voters)
+	if !whole {
+		s.giveUp("a controller that is cut from only some of the others is not modelled")
+	}
+	if quorum == nil && !s.Controller().Rules.Has(QuorumNeeded) {
+		quorum = s.quorum
+	}
+	if quorum == nil && s.quorum != nil {
+		s.note(QuorumNeeded, nil, "The controllers have no majority, so the metadata is frozen.")
+	}
+	s.quorum = quorum
+
+	for i := range s.Nodes {
+		n := &s.Nodes[i]
+		if !n.Broker {
+			continue
+		}
+		reach := s.Faults.Reach(n.ID, quorum)
+		if n.Controller && !slices.Contains(quorum, n.ID) && reach == trace.PartlyReached {
+			reach = trace.Unreached
+		}
+		if n.awake() {
+			s.checkControllerLink(n, reach)
+		}
+		n.connected = n.awake() && reach == trace.Reached
+		missed := quorum != nil && n.Status != "" && !n.Fenced() && !n.Heartbeating()
+		// A broker may need two heartbeats' time to get through again.
+		if n.silent.set && !missed && !n.Fenced() && s.Now.Max+2*n.Timers.Heartbeat >= s.sessionEnd(n).Min {
+			n.lapsed = true
+		}
+		n.silent.keep(missed, s.Now)
+	}
+}
+
+func (s *State) checkControllerLink(n *Node, reach trace.Reach) {
+	if reach == trace.PartlyReached {
+		s.giveUp("a broker that is cut from only some controllers is not modelled")
+	}
+	for _, controller := range s.quorum {
+		fault := s.Faults.On(n.ID, controller, scenario.ControllerTraffic)
+		if !fault.Cut() && (fault.Sluggish() || 2*fault.RoundTrip() >= n.Timers.Heartbeat) {
+			s.giveUp("a controller link so slow that heartbeats may time out is not modelled")
+		}
+	}
+}
+
+// sessionEnd is when a silent broker is fenced: its last heartbeat may be an interval old,
+// and the controller looks every eighth of a session.
+func (s *State) sessionEnd(n *Node) Window {
+	session := s.Controller().Timers.Session
+	end := n.silent.After(session-n.Timers.Heartbeat, session*9/8)
+	if s.voters > 1 {
+		end.Max += failoverTime
+	}
+	return end
+}
+
+// setStatus records a change to a broker's registration, and lets the controller react to it.
+func (s *State) setStatus(n *Node, status trace.BrokerStatus) {
+	switch {
+	case status == trace.Unfenced && n.Rules.Has(Unfencing):
+		s.note(Unfencing, nil, "Broker %d has caught up with the metadata and is unfenced.", n.ID)
+	case status == trace.Registered, status == trace.Unfenced:
+	case n.Process == verdict.Stopping && n.Rules.Has(ControlledShutdown):
+		s.note(ControlledShutdown, nil, "Broker %d asks to shut down, and the controller lets it go at once.", n.ID)
+	default:
+		s.note(SessionFencing, nil, "Broker %d has missed its heartbeats for a session, and is fenced.", n.ID)
+	}
+	n.Status, n.lapsed = status, false
+	if status == trace.Registered {
+		n.registered = true
+	}
+	if status == trace.Unfenced && n.Process == verdict.Starting {
+		n.Process, n.started = verdict.Up, stamp{}
+	}
+	for i := range s.Partitions {
+		p := &s.Partitions[i]
+		switch controller := s.controllerFor(p); {
+		case status == trace.Registered:
+			s.commit(p, controller.Register(*p.Placement, n.ID, n.clean))
+		case status != trace.Unfenced:
+			s.commit(p, controller.Fence(*p.Placement, n.ID))
+		case controller.Rules.Has(Unfencing):
+			s.commit(p, controller.Retry(*p.Placement))
+		}
+	}
+	if status == trace.Registered {
+		n.clean = false
+	}
+}

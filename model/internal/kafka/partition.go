@@ -1,0 +1,196 @@
+package kafka
+
+import (
+	"slices"
+
+	"highwater/model/scenario"
+	"highwater/model/trace"
+)
+
+// Partition is one partition: the controller's record of it, and each replica's own state.
+type Partition struct {
+	ID scenario.Partition
+	// Placement is replaced on each change, so a replica's view is current exactly if it is this pointer.
+	Placement *Placement
+	// Replicas also holds dropped replicas whose brokers have not heard of it yet.
+	Replicas []Replica
+	// Changes are the states committed since the caller last cleared it.
+	Changes []trace.PartitionState
+	// Result is the outcome of the latest request; empty while it is pending.
+	Result scenario.Result
+	// Inexact is set once a load or an outsider may have written. Offsets then only order the batches.
+	Inexact bool
+
+	write   pendingWrite
+	request *Request
+	// mayLeave and mayJoin are replicas for which the leader's proposal may still be on its way.
+	mayLeave, mayJoin []NodeID
+}
+
+// Batch is records that are copied and truncated together.
+type Batch struct {
+	Epoch int32
+	// End is the offset after the batch.
+	End int64
+	// Step is the produce step that wrote it; 0 stands for any amount of a load's records.
+	Step  int
+	Bytes int64
+}
+
+// Replica is one broker's copy of a partition.
+type Replica struct {
+	Node NodeID
+	// Log is never changed in place.
+	Log []Batch
+	// HW is a range because a killed broker reloads an older checkpoint.
+	HW scenario.Range
+
+	// view and minISR are what the broker last learnt from the controller; view is nil while it is down.
+	view   *Placement
+	minISR int
+	// epochStart and followers are kept while it leads in its own view.
+	epochStart int64
+	followers  []follower
+	// trailing is since when it has been behind on a slow or throttled link, and lacked how many bytes it lacked then.
+	trailing stamp
+	lacked   int64
+	// unread is a write that reached the broker's socket while it was paused.
+	unread *unreadWrite
+}
+
+// follower is what a leader knows of another replica.
+type follower struct {
+	node NodeID
+	// leo is the offset of its last fetch, or -1 before the first.
+	leo int64
+	// silent is since when it has not been fetching at the log end, and behind since when leo has differed from the leader's.
+	silent, behind stamp
+}
+
+// Replica returns a broker's replica, or nil.
+func (p *Partition) Replica(id NodeID) *Replica {
+	for i := range p.Replicas {
+		if p.Replicas[i].Node == id {
+			return &p.Replicas[i]
+		}
+	}
+	return nil
+}
+
+// LEO returns the replica's log end offset.
+func (r *Replica) LEO() int64 {
+	if len(r.Log) == 0 {
+		return 0
+	}
+	return r.Log[len(r.Log)-1].End
+}
+
+// Leads reports whether the replica is the leader in its broker's own view.
+func (r *Replica) Leads() bool { return r.view != nil && r.view.Leader == r.Node }
+
+// Believes returns the leader in the broker's own view, if it has one.
+func (r *Replica) Believes() (leader NodeID, ok bool) {
+	if r.view == nil {
+		return none, false
+	}
+	return r.view.Leader, true
+}
+
+// Spans returns the log as a probe would show it. It is meaningful only while offsets are exact.
+func (r *Replica) Spans() []trace.Span {
+	var spans []trace.Span
+	var offset int64
+	for _, batch := range r.Log {
+		spans = append(spans, trace.Span{Offset: offset, Count: batch.End - offset, Epoch: batch.Epoch, Step: batch.Step})
+		offset = batch.End
+	}
+	return spans
+}
+
+func (r *Replica) follower(id NodeID) *follower {
+	for i := range r.followers {
+		if r.followers[i].node == id {
+			return &r.followers[i]
+		}
+	}
+	return nil
+}
+
+// Leader returns the replica that the controller has chosen, if its broker serves as the leader.
+func (s *State) Leader(p *Partition) *Replica {
+	if r := p.Replica(p.Placement.Leader); r != nil && r.Leads() && s.Node(r.Node).Serving() {
+		return r
+	}
+	return nil
+}
+
+// AddPartition follows a new partition with the given replicas.
+func (s *State) AddPartition(id scenario.Partition, replicas []NodeID) *Partition {
+	if id.Index == 0 || s.Topic(id.Topic) == nil {
+		s.SetFirstReplicas(id.Topic, len(replicas))
+	}
+	s.Partitions = append(s.Partitions, Partition{ID: id, Inexact: s.Open, write: pendingWrite{via: none}})
+	p := &s.Partitions[len(s.Partitions)-1]
+	placement := s.controllerFor(p).Create(replicas)
+	p.Placement, p.Changes = &placement, []trace.PartitionState{placement.PartitionState}
+	s.note(BornWithActiveISR, p, "It starts with %s.", placement)
+	s.replicate(p)
+	return p
+}
+
+// SetFirstReplicas records the replica count of a topic's partition 0, which this state need not follow.
+func (s *State) SetFirstReplicas(topic string, count int) {
+	if t := s.Topic(topic); t == nil || t.FirstReplicas != count {
+		s.editTopic(topic, func(t *Topic) { t.FirstReplicas = count })
+	}
+}
+
+// commit makes a decision of the controller the partition's placement.
+func (s *State) commit(p *Partition, d Decision) {
+	old := p.Placement
+	visible := !d.Equal(old.PartitionState)
+	if !visible && d.LastKnown == old.LastKnown {
+		return
+	}
+	p.Placement, p.mayLeave, p.mayJoin = &d.Placement, nil, nil
+	if visible {
+		p.Changes = append(slices.Clip(p.Changes), d.PartitionState)
+	}
+	if s.Explain {
+		s.explain(p, old, d)
+	}
+}
+
+func (s *State) explain(p *Partition, old *Placement, d Decision) {
+	isr, leader := trace.List(d.ISR), d.Leader
+	missing := trace.List(without(without(d.Replicas, d.Removing...), d.ISR...))
+	say := func(rule Rule, format string, args ...any) {
+		if d.Because.Has(rule) {
+			s.note(rule, p, format, args...)
+		}
+	}
+	say(ReassignStart, "The replicas become %s.", trace.List(d.Replicas))
+	say(ReassignCancel, "The move is called off, and the replicas are %s.", trace.List(d.Replicas))
+	if !d.Because.Has(LastMemberStays) {
+		say(LeaveISR, "The controller takes %s out of the ISR, which leaves %s.", trace.List(without(old.ISR, d.ISR...)), isr)
+	}
+	say(LastMemberStays, "The last ISR member stays listed: %s.", isr)
+	say(UncleanRestart, "The broker did not shut down in order, so it is no longer eligible. The ELR is %s.", trace.List(d.ELR))
+	say(ELRMembership, "The ISR is below min ISR, so %s remain eligible to lead.", trace.List(d.ELR))
+	say(MinISRClearsELR, "Writing min ISR forgets the eligible replicas and the last known leader.")
+	say(ReassignNeedsAdded, "The move finishes, with replicas %s.", trace.List(d.Replicas))
+	say(ReassignNeedsAll, "The move waits for %s: every target replica must be in the ISR.", missing)
+	say(ShrinkNeedsAll, "The move lowers the replication factor, so it waits for %s.", missing)
+	say(ReassignBumpsEpoch, "A replica is dropped, so the leader epoch rises to %d.", d.Epoch)
+	if leader == none {
+		say(CleanElection, "No active replica is known to hold every committed record, so there is no leader.")
+		return
+	}
+	say(CleanElection, "Broker %d, the first active ISR member, leads in epoch %d.", leader, d.Epoch)
+	say(PreferredElection, "Broker %d, the preferred replica, leads in epoch %d.", leader, d.Epoch)
+	say(ELRElection, "The ISR is empty, so broker %d is elected from the ELR.", leader)
+	say(LastKnownLeader, "No replica is eligible, so broker %d, the last known leader, is elected with whatever it holds.", leader)
+	say(FencedLastKnownLeader, "Broker %d, the last known leader, is elected although it is fenced.", leader)
+	say(UncleanSetting, "Unclean election is enabled, so broker %d leads from outside the ISR, with whatever it holds.", leader)
+	say(UncleanOnRequest, "Broker %d is elected from outside the ISR, with whatever it holds.", leader)
+}

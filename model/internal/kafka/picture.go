@@ -1,0 +1,41 @@
+package kafka
+
+import (
+	"slices"
+
+	"highwater/model/verdict"
+)
+
+// NodePictures shows the nodes.
+func (s *State) NodePictures() []verdict.NodePicture {
+	pictures := make([]verdict.NodePicture, len(s.Nodes))
+	for i := range s.Nodes {
+		n := &s.Nodes[i]
+		pictures[i] = verdict.NodePicture{Node: n.Node, Process: n.Process, Fenced: n.Fenced()}
+	}
+	return pictures
+}
+
+// Picture shows a partition.
+func (s *State) Picture(p *Partition) verdict.PartitionPicture {
+	node := s.Node(p.Placement.Leader)
+	if node == nil {
+		node = s.Controller()
+	}
+	picture := verdict.PartitionPicture{
+		Partition: p.ID, PartitionState: p.Placement.PartitionState, MinISR: s.MinISR(s.Topic(p.ID.Topic), node), Result: p.Result,
+	}
+	if p.Inexact {
+		return picture
+	}
+	if leader := s.Leader(p); leader != nil && leader.HW.Min == leader.HW.Max {
+		picture.HW = new(leader.HW.Min)
+	}
+	for i := range p.Replicas {
+		if r := &p.Replicas[i]; slices.Contains(p.Placement.Replicas, r.Node) {
+			stale := r.Leads() && r.Node != p.Placement.Leader && s.Node(r.Node).Serving()
+			picture.Logs = append(picture.Logs, verdict.ReplicaPicture{Node: r.Node, LEO: r.LEO(), Log: r.Spans(), StaleLeader: stale})
+		}
+	}
+	return picture
+}

@@ -1,0 +1,330 @@
+package kafka
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"highwater/model/scenario"
+	"highwater/model/trace"
+)
+
+// replicate lets brokers apply metadata, followers fetch and loads write, until nothing changes.
+func (s *State) replicate(p *Partition) {
+	s.deliverViews(p)
+	s.fetchAll(p)
+	if s.flow(p) {
+		s.fetchAll(p)
+	}
+	s.completeWrite(p)
+	s.watchFollowers(p)
+}
+
+// deliverViews tells each broker that reaches the controller about the partition and its settings, in that order.
+func (s *State) deliverViews(p *Partition) {
+	for _, id := range p.Placement.Replicas {
+		if p.Replica(id) == nil {
+			p.Replicas = append(p.Replicas, Replica{Node: id})
+			slices.SortFunc(p.Replicas, func(a, b Replica) int { return cmp.Compare(a.Node, b.Node) })
+		}
+	}
+	hears := func(id NodeID) bool {
+		n := s.Node(id)
+		return n.Serving() && (n.connected || !n.Rules.Has(StaleView))
+	}
+	p.Replicas = slices.DeleteFunc(p.Replicas, func(r Replica) bool {
+		return !slices.Contains(p.Placement.Replicas, r.Node) && hears(r.Node)
+	})
+	topic := s.Topic(p.ID.Topic)
+	for i := range p.Replicas {
+		r := &p.Replicas[i]
+		n := s.Node(r.Node)
+		if !hears(r.Node) {
+			if r.Leads() && n.Serving() && p.Placement.Leader != r.Node {
+				s.note(StaleView, p, "Broker %d cannot reach the controller, and still acts as the leader.", r.Node)
+			}
+			continue
+		}
+		minISR := s.MinISR(topic, n)
+		if r.view == nil {
+			r.minISR = minISR
+		}
+		if r.view != p.Placement {
+			s.applyView(p, r)
+		}
+		if r.minISR == minISR {
+			continue
+		}
+		if r.minISR = minISR; r.Leads() && !n.Rules.Has(HWWaitsForEvent) {
+			s.advanceHW(p, r)
+		} else if r.Leads() && !s.frozen(r) && s.shortestInSyncLog(r) > r.HW.Max {
+			s.note(HWWaitsForEvent, p, "The ISR is large enough again, but the high watermark stays until the next write.")
+		}
+	}
+}
+
+// applyView is Partition.makeLeader and makeFollower.
+func (s *State) applyView(p *Partition, r *Replica) {
+	old, led := r.view, r.Leads()
+	r.view = p.Placement
+	newEpoch := old == nil || old.Epoch != r.view.Epoch
+	if newEpoch {
+		r.trailing = stamp{}
+	}
+	if !r.Leads() {
+		r.followers = nil
+		return
+	}
+	if newEpoch {
+		r.epochStart = r.LEO()
+	}
+	var followers []follower
+	for _, id := range sorted(without(r.view.Replicas, r.Node)) {
+		f := follower{node: id, leo: -1}
+		if known := r.follower(id); known != nil && led {
+			if f = *known; newEpoch {
+				f.silent = stamp{}
+			}
+		}
+		followers = append(followers, f)
+	}
+	r.followers = followers
+	s.advanceHW(p, r)
+}
+
+// source returns the leader that a replica fetches from now, or nil.
+func (s *State) source(p *Partition, r *Replica) *Replica {
+	if r.view == nil || r.Leads() {
+		return nil
+	}
+	n, leader := s.Node(r.Node), p.Replica(r.view.Leader)
+	if leader == nil || !leader.Leads() || leader.view.Epoch != r.view.Epoch || leader.follower(r.Node) == nil ||
+		!n.Serving() || !s.Node(leader.Node).Serving() || !n.Rules.Has(FollowersFetch) ||
+		s.Faults.On(r.Node, leader.Node, scenario.ReplicationTraffic).Cut() {
+		return nil
+	}
+	if shared(r.Log, leader.Log) < len(r.Log) && !n.Rules.Has(Truncation) {
+		return nil
+	}
+	return leader
+}
+
+// KeepsUp reports whether the replica fetches from the elected leader over a link that is not slow.
+func (s *State) KeepsUp(p *Partition, r *Replica) bool {
+	leader := s.source(p, r)
+	return leader != nil && leader.Node == p.Placement.Leader && !s.slow(p, leader, r)
+}
+
+func (s *State) slow(p *Partition, leader, r *Replica) bool {
+	return s.throttleRate(p, leader, r) > 0 ||
+		s.Node(r.Node).Rules.Has(SlowFetch) && s.Faults.On(r.Node, leader.Node, scenario.ReplicationTraffic).Sluggish()
+}
+
+// throttleRate returns the bytes a second to which a follower is held, or 0.
+func (s *State) throttleRate(p *Partition, leader, r *Replica) int64 {
+	topic := s.Topic(p.ID.Topic).Settings
+	if !topic.leaderList && !topic.followerList || slices.Contains(leader.view.ISR, r.Node) || !s.Node(r.Node).Rules.Has(Throttle) {
+		return 0
+	}
+	var rate int64
+	if topic.leaderList {
+		rate = cmp.Or(s.Node(leader.Node).Dynamic.leaderRate, s.Defaults.leaderRate)
+	}
+	if own := cmp.Or(s.Node(r.Node).Dynamic.followerRate, s.Defaults.followerRate); topic.followerList && own > 0 && (rate == 0 || own < rate) {
+		rate = own
+	}
+	return rate
+}
+
+// fetchAll completes the fetches over sound links. Under load a slow follower never quite arrives,
+// so there its fetches count as done too, and only its joining and leaving are left open.
+func (s *State) fetchAll(p *Partition) {
+	for i := range p.Replicas {
+		r := &p.Replicas[i]
+		leader := s.source(p, r)
+		if leader == nil || !s.slow(p, leader, r) || s.flowing(p) {
+			r.trailing = stamp{}
+		} else {
+			if !r.trailing.set {
+				r.lacked = 0
+				for _, batch := range leader.Log[shared(r.Log, leader.Log):] {
+					r.lacked += batch.Bytes
+				}
+			}
+			r.trailing.keep(!slices.Equal(r.Log, leader.Log) || leader.follower(r.Node).leo != r.LEO(), s.Now)
+			if r.trailing.set && s.throttleRate(p, leader, r) > 0 {
+				s.note(Throttle, p, "Broker %d is outside the ISR, so it copies at the throttled rate.", r.Node)
+			} else if r.trailing.set {
+				s.note(SlowFetch, p, "Broker %d's fetches are slow, and the leader must wait to hear what it has.", r.Node)
+			}
+			continue
+		}
+		if leader != nil {
+			s.truncate(p, leader, r)
+			r.Log = leader.Log
+			s.hear(p, leader, r)
+		}
+	}
+	s.spreadHW(p, false)
+}
+
+// spreadHW gives followers their leader's high watermark. One on a slow link may not have it until the cluster has settled.
+func (s *State) spreadHW(p *Partition, settled bool) {
+	for i := range p.Replicas {
+		r := &p.Replicas[i]
+		leader := s.source(p, r)
+		if leader == nil {
+			continue
+		}
+		told := scenario.Range{Min: min(leader.HW.Min, r.LEO()), Max: min(leader.HW.Max, r.LEO())}
+		if !settled && s.slow(p, leader, r) {
+			told = scenario.Range{Min: min(told.Min, r.HW.Min), Max: max(told.Max, r.HW.Max)}
+		}
+		r.HW = told
+	}
+}
+
+// shared returns how many batches two logs have in common. Equal epoch and offset mean equal records.
+func shared(a, b []Batch) int {
+	n := min(len(a), len(b))
+	for n > 0 && a[n-1] != b[n-1] {
+		n--
+	}
+	return n
+}
+
+// truncate cuts a follower's log to what it shares with the leader, and reports whether there was anything to cut.
+func (s *State) truncate(p *Partition, leader, r *Replica) bool {
+	common, before := shared(r.Log, leader.Log), r.LEO()
+	if common == len(r.Log) {
+		return false
+	}
+	r.Log = r.Log[:common]
+	r.HW = scenario.Range{Min: min(r.HW.Min, r.LEO()), Max: min(r.HW.Max, r.LEO())}
+	if p.Inexact {
+		s.note(Truncation, p, "Broker %d cuts off the records that the leader does not have.", r.Node)
+	} else {
+		s.note(Truncation, p, "Broker %d cuts its log from %d back to %d, where it parts from the leader's.", r.Node, before, r.LEO())
+	}
+	return true
+}
+
+// hear is the leader taking a follower's fetch offset.
+func (s *State) hear(p *Partition, leader, r *Replica) {
+	if f := leader.follower(r.Node); f.leo != r.LEO() {
+		f.leo = r.LEO()
+		s.advanceHW(p, leader)
+	}
+}
+
+func (s *State) underMinISR(leader *Replica) bool {
+	return len(leader.view.ISR) < s.Node(leader.Node).Rules.MinISR(leader.minISR, len(leader.view.Replicas))
+}
+
+func (s *State) frozen(leader *Replica) bool {
+	return s.Node(leader.Node).Rules.Has(StrictHW) && s.underMinISR(leader)
+}
+
+func (s *State) shortestInSyncLog(leader *Replica) int64 {
+	shortest := leader.LEO()
+	for _, f := range leader.followers {
+		if slices.Contains(leader.view.ISR, f.node) && s.Node(leader.Node).Rules.Has(ShortestLogHW) {
+			shortest = min(shortest, f.leo)
+		}
+	}
+	return shortest
+}
+
+// advanceHW raises the high watermark to the shortest log in the ISR.
+// From 3.7 it stands still below min ISR (KAFKA-15583), which hides acks=1 records.
+func (s *State) advanceHW(p *Partition, leader *Replica) {
+	hw := s.shortestInSyncLog(leader)
+	if hw <= leader.HW.Min {
+		return
+	}
+	if s.frozen(leader) {
+		if hw > leader.HW.Max {
+			s.note(StrictHW, p, "The ISR is below min ISR, so the high watermark stands still and new records stay hidden.")
+		} else {
+			s.note(HWCheckpoint, p, "Broker %d has the high watermark of its last checkpoint, and below min ISR it cannot rise.", leader.Node)
+		}
+		return
+	}
+	s.checkOutsiders(p, leader, hw)
+	leader.HW = scenario.Range{Min: hw, Max: max(hw, leader.HW.Max)}
+	if !p.Inexact {
+		s.note(ShortestLogHW, p, "Every ISR member has the log up to %d, so that is the high watermark.", hw)
+	}
+}
+
+// checkOutsiders gives up where an active replica outside the ISR was caught up so lately that Kafka may wait for it too.
+func (s *State) checkOutsiders(p *Partition, leader *Replica, hw int64) {
+	for _, f := range leader.followers {
+		if f.silent.set && f.leo >= 0 && f.leo < hw && !slices.Contains(leader.view.ISR, f.node) &&
+			s.active(f.node) && s.Node(f.node).Serving() && s.source(p, p.Replica(f.node)) == nil &&
+			f.silent.Max+s.Node(leader.Node).Timers.Lag > s.Now.Min {
+			s.giveUp("a high watermark held by a replica that has just left the ISR and cannot fetch is not modelled")
+		}
+	}
+}
+
+// watchFollowers keeps the clocks by which a leader evicts.
+func (s *State) watchFollowers(p *Partition) {
+	for i := range p.Replicas {
+		leader := &p.Replicas[i]
+		for j := range leader.followers {
+			f := &leader.followers[j]
+			r := p.Replica(f.node)
+			f.silent.keep(r == nil || s.source(p, r) != leader || r.trailing.set, s.Now)
+			behind := f.leo != leader.LEO() || !s.Node(leader.Node).Rules.Has(IdleFollowerStays)
+			f.behind.keep(f.silent.set && behind, s.Now)
+		}
+	}
+}
+
+// catchUp returns when a follower on a slow link may copy a batch, and when its leader may hear of it.
+func (s *State) catchUp(p *Partition, leader, r *Replica) (copying, hearing Window) {
+	link := s.Faults.On(r.Node, leader.Node, scenario.ReplicationTraffic)
+	longest := 4*link.RoundTrip() + time.Second
+	if rate := link.Responses.Bandwidth; rate > 0 {
+		longest += 2 * time.Duration(float64(r.lacked)/float64(rate)*float64(time.Second))
+	}
+	copying = r.trailing.After(link.Responses.Latency, longest)
+	if hearing = r.trailing.After(link.Requests.Latency, longest); r.lacked > 0 {
+		hearing.Min += link.Responses.Latency
+	}
+	if rate := s.throttleRate(p, leader, r); rate > 0 {
+		copying.Max, hearing.Max = unbounded, unbounded
+		// A quota is averaged over eleven seconds, and is checked between fetches of up to 1 MiB.
+		if r.lacked > 11*rate+2<<20 && r.LEO() == leader.LEO() {
+			hearing.Min += time.Second
+		}
+	}
+	return copying, hearing
+}
+
+// Settle marks the end of a step that waited for the cluster: nothing is on its way any more, unless it is held up.
+func (s *State) Settle() {
+	for i := range s.Nodes {
+		s.Nodes[i].lapsed = false
+	}
+	for i := range s.Partitions {
+		p := &s.Partitions[i]
+		s.spreadHW(p, true)
+		if leader := s.Leader(p); leader != nil && s.Node(leader.Node).connected {
+			p.mayLeave, p.mayJoin = nil, nil
+		}
+		for j := range p.Replicas {
+			if r := &p.Replicas[j]; s.Node(r.Node).Serving() {
+				r.unread = nil
+			}
+		}
+		if leader := s.Leader(p); leader != nil && s.Explain {
+			for _, f := range leader.followers {
+				if f.silent.set && !f.behind.set && slices.Contains(p.Placement.ISR, f.node) && s.Node(f.node).Status == trace.Unfenced && s.quorum != nil {
+					s.note(IdleFollowerStays, p, "Broker %d has stopped fetching, but it lacks nothing, so it stays in the ISR.", f.node)
+				}
+			}
+		}
+	}
+}

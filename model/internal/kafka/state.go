@@ -1,0 +1,207 @@
+package kafka
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"highwater/model/scenario"
+	"highwater/model/trace"
+	"highwater/model/verdict"
+)
+
+// State is a cluster and some of its partitions. Partitions do not affect each other,
+// so a caller may follow each in a State of its own.
+//
+// Whatever happens within milliseconds and leaves no mark in the metadata log, such as a fetch
+// over a sound link, has already happened when a method returns. All else is a Move.
+type State struct {
+	// Now is set by the caller before each deed or move.
+	Now        Window
+	Nodes      []Node // by id
+	Faults     trace.LinkFaults
+	ELR        bool
+	Defaults   *Settings
+	Topics     []*Topic // never changed in place
+	Partitions []Partition
+	// Open is set once something other than the scenario may write or administer.
+	Open bool
+	// Unmodelled says why the model has no word from here on; empty while it has.
+	Unmodelled string
+
+	// Explain turns on Notes, the rules that have applied since the caller last cleared it.
+	Explain bool
+	Notes   []verdict.Transition
+
+	loads   []scenario.Load // running; never changed in place
+	static  *Settings
+	flipped Rules
+	// quorum is the controllers that can commit, or nil. Voters counts all of them.
+	quorum []NodeID
+	voters int
+	// elrPossible is set if the cluster was formatted by a version that has ELR.
+	elrPossible bool
+}
+
+// Topic is a topic's settings.
+type Topic struct {
+	Name     string
+	Settings *Settings
+	// FirstReplicas is partition 0's replica count, at which the controller caps min ISR for all partitions.
+	FirstReplicas int
+}
+
+// New returns a cluster whose nodes have just been started. Flipped holds rules to turn round, to test the judge.
+func New(nodes []trace.Node, static scenario.Config, elr bool, flipped Rules) *State {
+	s := &State{ELR: elr, Defaults: newSettings(nil), static: newSettings(static), flipped: flipped, elrPossible: true}
+	for _, node := range nodes {
+		s.start(trace.Signal{Node: node})
+		s.elrPossible = s.elrPossible && RulesFor(node.Kafka).Has(ELRMembership)
+	}
+	s.react()
+	s.checkSettings(static)
+	if elr {
+		s.pinClusterMinISR()
+	}
+	return s
+}
+
+// Clone returns a state that shares nothing changeable with s.
+func (s *State) Clone() *State {
+	c := *s
+	c.Nodes = slices.Clone(s.Nodes)
+	c.Notes = slices.Clip(s.Notes)
+	c.Partitions = slices.Clone(s.Partitions)
+	for i := range c.Partitions {
+		p := &c.Partitions[i]
+		p.Changes = slices.Clip(p.Changes)
+		p.Replicas = slices.Clone(p.Replicas)
+		for j := range p.Replicas {
+			p.Replicas[j].followers = slices.Clone(p.Replicas[j].followers)
+		}
+	}
+	return &c
+}
+
+// Node returns a node, or nil if there is none with this id.
+func (s *State) Node(id NodeID) *Node {
+	for i := range s.Nodes {
+		if s.Nodes[i].ID == id {
+			return &s.Nodes[i]
+		}
+	}
+	return nil
+}
+
+// Topic returns a topic, or nil.
+func (s *State) Topic(name string) *Topic {
+	for _, topic := range s.Topics {
+		if topic.Name == name {
+			return topic
+		}
+	}
+	return nil
+}
+
+// editTopic replaces a topic, which need not exist yet, by an edited copy.
+func (s *State) editTopic(name string, edit func(*Topic)) {
+	topic := Topic{Name: name, Settings: newSettings(nil)}
+	if old := s.Topic(name); old != nil {
+		topic = *old
+	}
+	edit(&topic)
+	s.Topics = append(slices.DeleteFunc(slices.Clone(s.Topics), func(t *Topic) bool { return t.Name == name }), &topic)
+}
+
+// Partition returns a partition that this state follows, or nil.
+func (s *State) Partition(id scenario.Partition) *Partition {
+	for i := range s.Partitions {
+		if s.Partitions[i].ID == id {
+			return &s.Partitions[i]
+		}
+	}
+	return nil
+}
+
+// Profile returns what a `when` is tested on.
+func (s *State) Profile() scenario.Profile {
+	var running, all []scenario.Version
+	for i := range s.Nodes {
+		if n := &s.Nodes[i]; n.Broker {
+			if all = append(all, n.Kafka); n.Process != verdict.Down {
+				running = append(running, n.Kafka)
+			}
+		}
+	}
+	if running == nil {
+		running = all
+	}
+	return scenario.Profile{Kafka: slices.MinFunc(running, scenario.Version.Compare), ELR: s.ELR}
+}
+
+// Controller returns a node whose rules and settings are the quorum's.
+func (s *State) Controller() *Node {
+	if len(s.quorum) > 0 {
+		return s.Node(s.quorum[0])
+	}
+	return &s.Nodes[max(slices.IndexFunc(s.Nodes, func(n Node) bool { return n.Controller }), 0)]
+}
+
+// Quorum returns the controllers that can commit; none if the majority is lost.
+func (s *State) Quorum() []NodeID { return s.quorum }
+
+func (s *State) controllerFor(p *Partition) Controller {
+	node, topic := s.Controller(), s.Topic(p.ID.Topic)
+	replicas := topic.FirstReplicas
+	if first := s.Partition(scenario.Partition{Topic: topic.Name}); first != nil && first.Placement != nil {
+		replicas = len(first.Placement.Replicas)
+	}
+	return Controller{
+		Rules:   node.Rules,
+		ELR:     s.ELR,
+		MinISR:  min(s.MinISR(topic, node), replicas),
+		Unclean: cmp.Or(topic.Settings.unclean, s.Defaults.unclean, node.Static.unclean) == "true",
+		Active:  s.active,
+	}
+}
+
+func (s *State) active(id NodeID) bool {
+	n := s.Node(id)
+	return n != nil && n.Status == trace.Unfenced
+}
+
+// react lets everything happen that takes no time.
+func (s *State) react() {
+	s.connect()
+	for i := range s.Partitions {
+		s.replicate(&s.Partitions[i])
+	}
+}
+
+func (s *State) giveUp(format string, args ...any) {
+	if s.Unmodelled == "" {
+		s.Unmodelled = fmt.Sprintf(format, args...)
+	}
+}
+
+func (s *State) checkSettings(config scenario.Config) {
+	for name, value := range config {
+		if deletesRecords(name, value) {
+			s.giveUp("retention and compaction are not modelled")
+		}
+	}
+}
+
+// note records that a rule applied to a partition, or with nil to the cluster.
+func (s *State) note(rule Rule, p *Partition, format string, args ...any) {
+	if !s.Explain {
+		return
+	}
+	note := verdict.Transition{Rule: rule.String(), Sentence: fmt.Sprintf(format, args...)}
+	if p != nil {
+		note.Partition = p.ID
+	}
+	if !slices.Contains(s.Notes, note) {
+		s.Notes = append(slices.Clip(s.Notes), note)
+	}
+}
