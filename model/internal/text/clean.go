@@ -1,0 +1,73 @@
+// Package text reads files as people save them, and suggests what a mistyped word meant.
+package text
+
+import (
+	"bytes"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+)
+
+var (
+	lineEnds = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
+	fence    = regexp.MustCompile("^( *)(?:```+|~~~+)[ \t]*[\\w-]*[ \t]*$")
+	// A bare sign, user@host:~$, [user@host dir]$, user@host dir %, bash-5.2$ or PS C:\>.
+	prompt = regexp.MustCompile(`^(?:\([\w.-]+\) )?(?:(?:[$%>❯➜]|\[?[\w.-]+@[\w.-]+(?:[: ][^$#%]*)?[$#%]|\w*sh-[\d.]+[$#])(?:\s|$)|PS [^>]*>|[A-Za-z]:\\[^>]*>)`)
+)
+
+// Clean returns data as UTF-8 with LF line ends. A Markdown fence or shell prompts around
+// the text become empty lines, so every line keeps its number.
+func Clean(data []byte) string {
+	decoded := strings.TrimRight(strings.TrimLeft(decode(data), "\uFEFF"), "\x1a")
+	lines := strings.Split(lineEnds.Replace(decoded), "\n")
+	for i, line := range lines {
+		// Web pages indent with no-break spaces.
+		if indent := line[:len(line)-len(strings.TrimLeft(line, " \u00a0"))]; strings.Contains(indent, "\u00a0") {
+			lines[i] = strings.ReplaceAll(indent, "\u00a0", " ") + line[len(indent):]
+		}
+	}
+	blankWrapping(lines)
+	return strings.Join(lines, "\n")
+}
+
+func blankWrapping(lines []string) {
+	// A closing fence that is indented further than the opening one is part of a block scalar.
+	indent := 0
+	for i, line := range lines {
+		if match := fence.FindStringSubmatch(line); match != nil {
+			indent = len(match[1])
+		} else if strings.TrimSpace(line) != "" && !prompt.MatchString(line) {
+			break
+		}
+		lines[i] = ""
+	}
+	for i := len(lines) - 1; i >= 0; i-- {
+		match := fence.FindStringSubmatch(lines[i])
+		if match != nil && len(match[1]) <= indent || prompt.MatchString(lines[i]) {
+			lines[i] = ""
+		} else if strings.TrimSpace(lines[i]) != "" {
+			break
+		}
+	}
+}
+
+func decode(data []byte) string {
+	var from encoding.Encoding
+	switch {
+	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}), len(data) > 1 && data[0] != 0 && data[1] == 0:
+		from = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+	case bytes.HasPrefix(data, []byte{0xFE, 0xFF}), len(data) > 1 && data[0] == 0 && data[1] != 0:
+		from = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	case utf8.Valid(data):
+		return string(data)
+	default:
+		from = charmap.Windows1252
+	}
+	// These decoders replace what they cannot read; they do not fail.
+	decoded, _ := from.NewDecoder().Bytes(data)
+	return string(decoded)
+}

@@ -1,0 +1,22 @@
+package scenario
+
+import "time"
+
+// The limits that docs/scenarios.md states.
+const (
+	maxFileBytes    = 2 << 20
+	maxNesting      = 32
+	maxExpansion    = 1_000_000 // values, once aliases are expanded
+	maxBrokers      = 64
+	maxPartitions   = 10_000 // of all topics together
+	maxSteps        = 10_000
+	maxRecords      = 100_000 // in one produce
+	maxProduceBytes = 64 << 20
+	maxDuration     = 24 * time.Hour
+	maxMultiple     = 1000 // of a timer
+	maxNameBytes    = 100
+	maxPatternBytes = 1000
+)
+
+// formatVersion is the newest `version` of the file format.
+const formatVersion = 1
