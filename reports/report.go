@@ -14,6 +14,7 @@ import (
 	"highwater/reports/internal/digest"
 	"highwater/reports/internal/junit"
 	"highwater/reports/internal/markdown"
+	"highwater/reports/internal/page"
 )
 
 // Report is the runs of one command, or of several shards together.
@@ -56,6 +57,7 @@ func (r Report) WriteDir(dir string) error {
 		replace(filepath.Join(dir, "report.json"), r.WriteJSON),
 		replace(filepath.Join(dir, "junit.xml"), func(w io.Writer) error { return junit.Write(w, report) }),
 		replace(filepath.Join(dir, "report.md"), func(w io.Writer) error { return markdown.Write(w, report) }),
+		replace(filepath.Join(dir, "report.html"), func(w io.Writer) error { return page.Write(w, report) }),
 	)
 }
 

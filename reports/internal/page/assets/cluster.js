@@ -1,0 +1,149 @@
+// One picture of the cluster: its brokers by rack, each with its log of one partition.
+
+const findPartition = (picture, name) => picture?.partitions?.find(p => partitionName(p) === name);
+const isCut = fault => fault.requests?.cut || fault.responses?.cut;
+
+function role(p, id) {
+  if (p.leader === id) return 'leader';
+  if (has(p.isr, id)) return 'isr';
+  if (has(p.elr, id)) return 'elr';
+  return has(p.replicas, id) ? 'out' : '';
+}
+
+const roleNames = {leader: '★ leader', isr: 'in ISR', elr: 'in ELR', out: 'out of ISR'};
+
+function byRack(nodes) {
+  const racks = new Map();
+  for (const node of (nodes ?? []).filter(n => n.broker)) racks.set(node.rack ?? '', [...racks.get(node.rack ?? '') ?? [], node]);
+  return [...racks].sort(([a], [b]) => a.localeCompare(b));
+}
+
+function nodeStates(node, faults) {
+  const opened = (faults ?? []).filter(f => f.from === node.id);
+  const states = [];
+  if (node.process !== 'up') states.push(node.process);
+  if (node.fenced) states.push('fenced');
+  if (opened.some(f => isCut(f) && f.traffic === 'controller')) states.push('cut off');
+  else if (opened.some(isCut)) states.push('link cut');
+  else if (opened.some(f => f.requests || f.responses)) states.push('slow');
+  return states;
+}
+
+// faultLines merges the links that one source has with the same fault.
+function faultLines(faults) {
+  const lines = new Map();
+  for (const f of faults ?? []) {
+    const effects = [];
+    if (f.requests?.cut && f.responses?.cut) effects.push('cut');
+    else if (isCut(f)) effects.push(f.requests?.cut ? 'requests cut' : 'responses cut');
+    const delay = (f.requests?.latency ?? 0) + (f.responses?.latency ?? 0), bandwidth = f.requests?.bandwidth ?? f.responses?.bandwidth;
+    if (delay) effects.push(`${duration(delay)} slower`);
+    if (bandwidth) effects.push(`${number(bandwidth)} B/s`);
+    if (f.drop_acks) effects.push('acks dropped');
+    const what = `${f.traffic} ${effects.join(', ') || 'jitter'}`, key = `${f.from} ${what}`;
+    lines.set(key, {from: f.from, what, to: [...lines.get(key)?.to ?? [], f.to]});
+  }
+  const merged = new Map();
+  for (const line of lines.values()) {
+    const key = `${line.to.map(nodeName).join(', ')}: ${line.what}`;
+    merged.set(key, [...merged.get(key) ?? [], nodeName(line.from)]);
+  }
+  return [...merged].map(([rest, from]) => `${from.join(', ')} → ${rest}`);
+}
+
+// logColumns cuts the offsets wherever any log or high watermark does, so that both pictures share
+// one scale. A short run of records gets a column each, and a long one a single column.
+function logColumns(partitions, limit) {
+  const cuts = new Set([0]);
+  for (const p of partitions) {
+    if (p?.hw !== undefined) cuts.add(p.hw);
+    for (const replica of p?.logs ?? []) {
+      cuts.add(replica.leo);
+      for (const span of replica.log ?? []) cuts.add(span.offset).add(span.offset + span.count);
+    }
+  }
+  const edges = [...cuts].sort((a, b) => a - b), columns = [];
+  for (let i = 1; i < edges.length; i++) {
+    const from = edges[i - 1], to = edges[i];
+    if (edges.at(-1) > limit && to - from > 3) columns.push({from, to});
+    else for (let at = from; at < to; at++) columns.push({from: at, to: at + 1});
+  }
+  if (columns.length <= limit) return columns;
+  const kept = columns.slice(1 - limit);
+  return [{from: 0, to: kept[0].from, folded: true}, ...kept];
+}
+
+const compact = n => n.toLocaleString('en-US', {notation: 'compact', maximumSignificantDigits: 3});
+
+function record(run, replica, column, hw) {
+  const to = Math.min(column.to, replica.leo);
+  if (to <= column.from) return null;
+  const range = to - column.from === 1 ? `offset ${number(to - 1)}` : `offsets ${number(column.from)} to ${number(to - 1)}`;
+  const span = !column.folded && replica.log?.find(s => s.offset <= column.from && column.from < s.offset + s.count);
+  if (!span) return h('span', {class: 'record', title: range}, h('b', null, '…'));
+  const value = to - column.from > 1 ? `×${compact(to - column.from)}` : run.steps[span.step]?.values?.[column.from - span.offset] ?? '•';
+  const above = hw !== undefined && column.from >= hw;
+  return h('span', {
+    class: classes('record', `epoch${span.epoch % 6}`, above && 'above'),
+    title: `${value}: ${range}, epoch ${span.epoch}${above ? ', above the high watermark' : ''}`,
+  }, h('b', null, value), h('small', null, `e${span.epoch}`));
+}
+
+// strip lays one cell in each column, and draws the high watermark on the edge where it is.
+function strip(columns, hw, cell) {
+  return h('div', {class: classes('strip', hw === 0 && 'hw')},
+    columns.map(column => h('span', {class: classes('slot', column.to === hw && 'hw')}, cell(column))));
+}
+
+function brokerRow(run, node, picture, p, columns, twin) {
+  const replica = p?.logs?.find(log => log.node === node.id), other = twin?.logs?.find(log => log.node === node.id);
+  const part = p ? role(p, node.id) : '', states = nodeStates(node, picture.faults);
+  const differs = twin && p && (role(twin, node.id) !== part || replica && other && replica.leo !== other.leo);
+  const mixed = picture.nodes.some(n => n.kafka !== node.kafka);
+  return h('div', {class: classes('broker', node.process, differs && 'differs', p && !part && 'bystander')},
+    h('div', {class: 'who'},
+      h('b', null, differs && h('span', {class: 'bad'}, '≠ '), `Broker ${node.id}`),
+      part && h('span', {class: `role ${part}`}, roleNames[part]),
+      (states.length ? states : ['up']).map(state => h('span', {class: classes('state', state !== 'up' && 'off')}, state)),
+      [has(p?.adding, node.id) && 'adding', has(p?.removing, node.id) && 'removing', replica?.stale_leader && 'still acts as leader',
+        node.controller && 'controller', mixed && node.kafka].filter(Boolean).map(text => h('span', {class: 'state'}, text))),
+    p?.logs && strip(columns, p.hw, column => replica && record(run, replica, column, p.hw)),
+    replica && h('span', {class: 'leo', title: 'Log end offset'}, number(replica.leo)));
+}
+
+function partitionLine(p, twin) {
+  const item = (label, value) => {
+    const differs = twin && value(p) !== undefined && value(twin) !== undefined && value(p) !== value(twin);
+    return h('span', {class: classes(differs && 'differs')}, h('small', null, differs && '≠ ', label), h('b', null, value(p) ?? '?'));
+  };
+  return h('div', {class: 'figures'},
+    item('leader', q => nodeName(q.leader)), item('epoch', q => q.epoch), item('ISR', q => nodeList(q.isr)),
+    (p.elr || twin?.elr) && item('ELR', q => nodeList(q.elr)),
+    item('min ISR', q => q.min_isr), item('high watermark', q => q.hw === undefined ? undefined : number(q.hw)));
+}
+
+const resultChip = result => ['ok', 'sent'].includes(result) ? h('span', {class: 'chip good'}, result) : h('span', {class: 'chip unsure'}, result);
+
+// clusterPicture marks what differs from twin, which is the other side's partition in a step that diverges.
+function clusterPicture(run, {title, picture, name, columns, twin, absent}) {
+  if (!picture) return h('div', {class: 'picture'}, h('h4', null, title), h('p', {class: 'faint'}, absent));
+  const p = findPartition(picture, name), results = p?.result ? [p.result] : picture.results ?? [];
+  const controllers = (picture.nodes ?? []).filter(node => !node.broker);
+  const hwLabel = h('i', null, `HW ${number(p?.hw ?? 0)}`);
+  return h('div', {class: 'picture', style: `--columns: ${Math.max(columns.length, 1)}`},
+    h('h4', null, title, results.map(resultChip)),
+    p && partitionLine(p, twin),
+    p?.logs && h('div', {class: 'broker ruler', 'aria-hidden': 'true'}, h('span'),
+      fill(strip(columns, p.hw, column => column.to === p.hw && hwLabel), null, [p.hw === 0 && hwLabel]), h('span', {class: 'leo'}, 'end')),
+    byRack(picture.nodes).map(([rack, nodes]) => h('div', {class: 'rack'},
+      rack && h('small', {class: 'faint'}, `Rack ${rack}`),
+      nodes.map(node => brokerRow(run, node, picture, p, columns, twin)))),
+    h('ul', {class: 'plain remarks'},
+      controllers.length > 0 && h('li', null, controllers.map(node => {
+        const states = nodeStates(node, picture.faults);
+        return h('span', {class: classes('state', states.length && 'off')}, `Controller ${nodeName(node.id)} ${states.join(', ') || 'up'}`);
+      })),
+      faultLines(picture.faults).map(line => h('li', {class: 'unsure'}, `✂ ${line}`)),
+      p && !p.logs && h('li', {class: 'faint'}, 'The logs are not known at this step.'),
+      p?.choices > 1 && h('li', {class: 'faint'}, `One of ${number(p.choices)} states that the model allows.`)));
+}

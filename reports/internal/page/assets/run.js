@@ -1,0 +1,121 @@
+// The page of one run: its verdict first, then the player, then the evidence.
+
+const section = (title, ...children) => h('section', null, h('h2', null, title), children);
+const stepLink = (run, step, ...children) => h('a', {href: `#run=${encodeURIComponent(run.id)}&step=${step}`}, children);
+
+function runBanner(run) {
+  const troubled = !['passed', 'skipped'].includes(run.outcome);
+  return h('div', {class: `banner ${tone(run.mark)}`},
+    h('p', {class: 'about'}, h('span', {class: `outcome ${run.outcome}`}, `${run.mark} ${spaced(run.outcome)}`), ' ', h('b', null, run.scenario), ' ',
+      h('span', {class: 'faint'}, run.profile), run.simulated && [' ', h('span', {class: 'simulation'}, 'Simulation')]),
+    h('h1', {tabindex: -1}, run.summary),
+    run.title && h('p', {class: 'title'}, run.title),
+    [...run.notices ?? [], run.earlier_attempt && `An earlier attempt was inconclusive: ${run.earlier_attempt}`]
+      .filter(Boolean).map(text => h('p', {class: 'unsure'}, `Note: ${text}`)),
+    run.causes && h('div', {class: 'causes'}, run.causes.map(cause => h('div', {class: 'cause'},
+      h('h3', null, cause.step < 0 ? cause.heading : stepLink(run, cause.step, cause.heading)),
+      definitions((cause.details ?? []).map(detail => [detail.label, detail.value]))))),
+    troubled && run.command && command(run.command));
+}
+
+function claimsSection(run) {
+  if (!run.claims?.length) return null;
+  return section('Claims', run.claims.map(claim => {
+    const surprising = claim.verdict !== 'untested' && claim.recorded && claim.verdict !== claim.recorded;
+    const evidence = run.steps.flatMap(step => (step.checks ?? []).filter(check => check.claim === claim.id).map(check => h('li', null,
+      stepLink(run, step.number, `Step ${step.number}`), `: ${[check.subject, check.key].filter(Boolean).join(' ')} expected `, h('code', null, check.expected),
+      check.status === 'unchecked' ? ', not checked' : [run.simulated ? ', the model gives ' : ', observed ', h('code', null, check.observed), ` (${check.status})`])));
+    return h('div', {class: 'card'},
+      h('h3', null, h('span', {class: classes('verdict', claim.verdict, surprising && 'surprising')}, surprising && '✗ ', claim.verdict), ' ', claim.text),
+      surprising && h('p', {class: 'bad'}, `The scenario records this claim as ${claim.recorded}.`),
+      h('ul', {class: 'rules'}, evidence),
+      claim.source && h('p', {class: 'legend'}, 'Source: ',
+        /^https?:\/\//i.test(claim.source) ? h('a', {href: claim.source, rel: 'noreferrer'}, claim.source) : claim.source));
+  }));
+}
+
+function loadPlot(run, title, figure, spell, style) {
+  const loads = run.audit.loads, top = Math.max(...loads.map(figure));
+  return h('figure', null, h('figcaption', null, title), loads.map(load => h('div', {class: 'measure'},
+    h('span', null, load.name, h('small', null, run.load_setups?.[load.name])),
+    h('span', null, h('i', {class: style, style: `width: ${top ? 62 * figure(load) / top : 0}%`}), h('b', null, spell(figure(load)))))));
+}
+
+function loadsSection(run) {
+  if (!run.load_table) return null;
+  const [head, ...rows] = run.load_table, some = key => run.audit.loads.some(load => load[key] > 0);
+  return section('Loads', h('div', {class: 'card'},
+    run.audit.loads.length > 1 && h('div', {class: 'plots', id: 'plots'},
+      loadPlot(run, 'Acknowledged, then lost', load => load.lost, number, 'refused'),
+      some('duplicated') && loadPlot(run, 'Duplicated', load => load.duplicated, number, 'refused'),
+      loadPlot(run, 'Records a second', load => load.throughput, number, 'acknowledged'),
+      loadPlot(run, 'Latency p50', load => load.p50, duration, 'latency'),
+      loadPlot(run, 'Latency p99', load => load.p99, duration, 'latency'),
+      some('outage') && loadPlot(run, 'Longest outage', load => load.outage, duration, 'latency')),
+    scroller('Figures of the loads', table(head, rows))));
+}
+
+function auditSection(run) {
+  const batches = new Map();
+  for (const write of run.audit?.writes ?? []) {
+    const fate = [write.fate, write.copies > 1 && `${write.copies} copies`, write.reordered && 'reordered', write.refused_but_present && 'refused but present'].filter(Boolean).join(', ');
+    const key = `${write.step} ${write.result} ${fate}`;
+    batches.set(key, {...write, fate, records: (batches.get(key)?.records ?? 0) + write.records});
+  }
+  if (batches.size === 0 && !run.findings) return null;
+  return section('Where the records ended up', h('div', {class: 'card'},
+    (run.findings ?? []).map((finding, i) => h('p', null,
+      run.anomalies[i].permitted ? h('b', {class: 'unsure'}, `! ${finding.label}. `) : h('b', {class: 'bad'}, `✗ ${finding.label}. `), finding.value)),
+    batches.size > 0 && scroller('Scripted writes', table(['Write', 'Records', 'Result', 'Fate'], [...batches.values()].map(write => [
+      stepLink(run, write.step, `${write.step}. ${run.steps[write.step]?.text}`), number(write.records), write.result,
+      write.fate === 'lost' ? h('b', {class: 'bad'}, 'lost') : write.fate,
+    ])))));
+}
+
+function setupSection(run) {
+  const setup = run.setup, pairs = map => Object.entries(map ?? {}).map(([name, value]) => `${name}=${value}`);
+  const settings = pairs(setup.settings);
+  return section(run.simulated ? 'What was simulated' : 'What ran', h('div', {class: 'card'},
+    run.description && h('p', null, run.description),
+    definitions([
+      ['Kafka', [run.kafka, setup.source].filter(Boolean).join(', ')],
+      ['ELR', run.elr ? 'on' : 'off'],
+      ['Features', pairs(setup.features).join(', ')],
+      ['Runtime', [setup.runtime, setup.network && `${setup.network} network`].filter(Boolean).join(', ')],
+      ['Nodes', (setup.nodes ?? []).map(node => nodeName(node.id) + (node.rack ? ` (rack ${node.rack})` : '')).join(', ')],
+      ['Began', run.began && `${new Date(run.began).toISOString().slice(0, 19).replace('T', ' ')} UTC`],
+      ['Took', run.duration > 0 && duration(run.duration) + (setup.startup ? `, of which ${duration(setup.startup)} to start` : '')],
+      ['Memory', setup.memory > 0 && `${number(setup.memory / 2 ** 20)} MiB`],
+      ['Highwater', setup.highwater],
+    ]),
+    run.command && [h('h4', null, 'Run it again'), command(run.command)],
+    settings.length > 0 && [h('h4', null, 'Settings that differ from Kafka’s defaults'), h('ul', {class: 'plain settings'}, settings.map(line => h('li', null, line)))],
+    run.text && h('details', null, h('summary', null, 'The scenario file'), h('pre', {class: 'log', tabindex: 0}, run.text))));
+}
+
+function createRunView(run, siblings, withOverview) {
+  const player = run.outcome !== 'skipped' && run.steps.length > 0 && createPlayer(run);
+  const chart = h('div', {id: 'timeline'});
+  const others = siblings.map(other => h('a', {'aria-current': other.id === run.id && 'page'}, other.label));
+  const elements = [
+    withOverview && h('nav', {class: 'siblings', 'aria-label': 'Runs'}, h('a', {href: '#all'}, '← All runs'), others.length > 1 && others),
+    runBanner(run),
+    player && player.element,
+    player && run.timeline && section('Timeline', h('div', {class: 'card'}, chart,
+      h('p', {class: 'legend'}, ['● high watermark', '○ leader’s log end, both as probed after each step', '✓ write accepted', '✗ not accepted; the tail is its latency'].map(text => h('span', null, text))),
+      incidentTable(run))),
+    claimsSection(run), loadsSection(run), auditSection(run), setupSection(run),
+  ];
+
+  function show() {
+    const asked = Number.parseInt(route().get('step'), 10);
+    const trouble = run.causes?.find(cause => cause.step >= 0)?.step ?? 0;
+    const step = Math.max(0, Math.min(run.steps.length - 1, Number.isNaN(asked) ? trouble : asked));
+    others.forEach((link, i) => { link.href = address({run: siblings[i].id}); });
+    if (!player) return;
+    const name = player.show(step);
+    if (run.timeline && chart.clientWidth > 0) refill(chart, timelineChart(run, step, name, chart.clientWidth));
+  }
+
+  return {id: run.id, elements, player, show};
+}

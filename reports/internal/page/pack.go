@@ -1,0 +1,125 @@
+package page
+
+import (
+	"compress/gzip"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"html/template"
+	"slices"
+	"strings"
+
+	"highwater/model/scenario"
+	"highwater/model/trace"
+	"highwater/model/verdict"
+	"highwater/reports/internal/digest"
+	"highwater/reports/internal/kafkacli"
+	"highwater/reports/internal/timeline"
+	"highwater/reports/internal/words"
+)
+
+// packedRun is what the script gets of one run.
+type packedRun struct {
+	*verdict.Run
+	Steps       []packedStep       `json:"steps"`
+	Mark        string             `json:"mark"`
+	Profile     string             `json:"profile"`
+	Description string             `json:"description,omitempty"`
+	Text        string             `json:"text,omitempty"`
+	Causes      []digest.Cause     `json:"causes,omitempty"`
+	Findings    []digest.Detail    `json:"findings,omitempty"`
+	LoadTable   [][]string         `json:"load_table,omitempty"`
+	LoadSetups  map[string]string  `json:"load_setups,omitempty"`
+	Timeline    *timeline.Timeline `json:"timeline,omitempty"`
+}
+
+type packedStep struct {
+	verdict.Step
+	Mark     string        `json:"mark"`
+	Remark   string        `json:"remark,omitempty"`
+	Facts    []packedFact  `json:"facts,omitempty"`
+	Commands []string      `json:"commands,omitempty"`
+	Values   []string      `json:"values,omitempty"`
+	Replies  []trace.Reply `json:"replies,omitempty"`
+}
+
+type packedFact struct {
+	digest.Fact
+	Mark string `json:"mark"`
+}
+
+// A log shows its last few records, so the values of a longer write are left out.
+const maxValues = 200
+
+// packer keeps one compressor, whose tables are larger than most runs.
+type packer struct{ zip *gzip.Writer }
+
+func newPacker() packer { return packer{gzip.NewWriter(nil)} }
+
+// pack returns a run as JSON, gzip and base64, whose alphabet needs no escaping.
+func (p packer) pack(run *verdict.Run) (template.HTML, error) {
+	var text strings.Builder
+	encoder := base64.NewEncoder(base64.StdEncoding, &text)
+	p.zip.Reset(encoder)
+	if err := errors.Join(json.NewEncoder(p.zip).Encode(describe(run)), p.zip.Close(), encoder.Close()); err != nil {
+		return "", fmt.Errorf("run %s: %w", run.ID, err)
+	}
+	return template.HTML(text.String()), nil
+}
+
+func describe(run *verdict.Run) packedRun {
+	packed := packedRun{
+		Run: run, Steps: []packedStep{}, Mark: digest.Mark(run.Outcome), Profile: digest.Profile(run), Causes: digest.Causes(run),
+		LoadTable: digest.LoadTable(run), LoadSetups: map[string]string{}, Timeline: timeline.Of(run.Trace),
+	}
+	if run.Source != nil {
+		packed.Description, packed.Text = run.Source.Description, run.Source.Source
+	}
+	for _, anomaly := range run.Anomalies {
+		packed.Findings = append(packed.Findings, digest.Detail{Label: digest.AnomalyText(anomaly), Value: anomaly.Why})
+	}
+	for number, step := range run.Steps {
+		s := packedStep{Step: step, Mark: digest.StepMark(step), Remark: digest.StepRemark(step), Commands: kafkacli.Commands(run, number), Replies: refusals(run, number)}
+		for _, fact := range digest.Facts(run, number) {
+			s.Facts = append(s.Facts, packedFact{fact, fact.Mark()})
+		}
+		if run.Source != nil && number >= 1 && number <= len(run.Source.Steps) {
+			switch action := run.Source.Steps[number-1].Action.(type) {
+			case scenario.Produce:
+				for _, value := range action.Values[:min(len(action.Values), maxValues)] {
+					s.Values = append(s.Values, words.Clip(value, 80))
+				}
+			case scenario.Load:
+				packed.LoadSetups[action.Name] = loadSetup(action)
+			}
+		}
+		packed.Steps = append(packed.Steps, s)
+	}
+	return packed
+}
+
+// refusals returns the first reply with a message for each result of a step.
+func refusals(run *verdict.Run, number int) []trace.Reply {
+	if run.Trace == nil || number >= len(run.Trace.Steps) {
+		return nil
+	}
+	var replies []trace.Reply
+	for _, e := range run.Trace.Steps[number].Events {
+		if e.Reply != nil && e.Reply.Message != "" && !slices.ContainsFunc(replies, func(r trace.Reply) bool { return r.Result == e.Reply.Result }) {
+			replies = append(replies, *e.Reply)
+		}
+	}
+	return replies
+}
+
+func loadSetup(load scenario.Load) string {
+	text := "acks=" + kafkacli.Acks(load.Acks)
+	if load.BatchSize > 0 {
+		text += ", batched"
+	}
+	if load.Idempotent {
+		text += ", idempotent"
+	}
+	return text
+}

@@ -1,0 +1,135 @@
+// Package page writes the report as one HTML file that needs nothing else.
+//
+// The overview is plain HTML, so the verdict shows even where a CI server forbids scripts.
+// Each run is packed on its own, and the script unpacks and draws only the one that is opened.
+package page
+
+import (
+	"crypto/sha256"
+	"embed"
+	"encoding/base64"
+	"html/template"
+	"io"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"highwater/model/scenario"
+	"highwater/model/verdict"
+	"highwater/reports/internal/digest"
+	"highwater/reports/internal/words"
+)
+
+//go:embed assets
+var assets embed.FS
+
+// The scripts share one module's scope, in this order.
+var (
+	scripts = []string{"dom.js", "cluster.js", "partitions.js", "player.js", "timeline.js", "run.js", "main.js"}
+	styles  = []string{"page.css", "player.css"}
+)
+
+type overview struct {
+	digest.Report
+	Grid        digest.Grid
+	Differences []digest.Difference
+	Style       template.CSS
+	Script      template.JS
+	ScriptHash  string
+}
+
+// Write writes the page.
+func Write(w io.Writer, report digest.Report) error {
+	script, err := concatenate(scripts)
+	if err != nil {
+		return err
+	}
+	style, err := concatenate(styles)
+	if err != nil {
+		return err
+	}
+	hash := sha256.Sum256([]byte(script))
+	o := overview{
+		Report: report, Grid: digest.NewGrid(report.Runs),
+		Style: template.CSS(style), Script: template.JS(script), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
+	}
+	if len(o.Grid.Columns) > 1 {
+		o.Differences = o.Grid.Differences()
+	}
+	page, err := template.New("report.html").Funcs(template.FuncMap{
+		"causes": digest.Causes, "profile": digest.Profile, "mark": digest.Mark, "troubled": digest.Troubled,
+		"changesHeadline": digest.ChangesHeadline, "changeLines": digest.ChangeLines,
+		"outcome": words.Name[verdict.Outcome], "link": link, "claimCell": claimCell, "pack": newPacker().pack,
+		"simulationNotice": func() string { return digest.SimulationNotice }, "noRule": func() string { return digest.NoRule },
+	}).ParseFS(assets, "assets/report.html")
+	if err != nil {
+		return err
+	}
+	return page.Execute(w, o)
+}
+
+// concatenate drops carriage returns, as a browser does before it checks the script's hash.
+func concatenate(names []string) (string, error) {
+	var all strings.Builder
+	for _, name := range names {
+		text, err := assets.ReadFile("assets/" + name)
+		if err != nil {
+			return "", err
+		}
+		all.Write(text)
+	}
+	return strings.ReplaceAll(all.String(), "\r", ""), nil
+}
+
+// link opens a run at a step, or with digest.NoStep where its trouble is.
+func link(run *verdict.Run, step int) string {
+	address := "#run=" + url.QueryEscape(run.ID)
+	if step != digest.NoStep {
+		address += "&step=" + strconv.Itoa(step)
+	}
+	return address
+}
+
+type verdictCell struct {
+	Verdict    scenario.Verdict
+	Surprising bool
+	Link       string
+}
+
+// claimCell links to the step that refutes the claim, or else to its last evidence.
+func claimCell(cell digest.Cell, id string) *verdictCell {
+	result, surprising := cell.Verdict(id)
+	if result == "" {
+		return nil
+	}
+	evidence := digest.NoStep
+	for _, step := range cell[0].Steps {
+		for _, check := range step.Checks {
+			if check.Claim == id && check.Status == verdict.Missed {
+				return &verdictCell{result, surprising, link(cell[0], step.Number)}
+			} else if check.Claim == id {
+				evidence = step.Number
+			}
+		}
+	}
+	return &verdictCell{result, surprising, link(cell[0], evidence)}
+}
+
+// Differs reports whether a scenario, or one claim of it, differs between the columns.
+func (o overview) Differs(row digest.Row, claim string) bool {
+	if slices.ContainsFunc(o.Differences, func(d digest.Difference) bool { return d.Scenario == row.Scenario && (claim == "" || d.Claim == claim) }) {
+		return true
+	}
+	return claim == "" && len(o.Grid.Groups(func(column int) string {
+		if outcome := row.Cells[column].Outcome(); outcome != verdict.Skipped {
+			return string(outcome)
+		}
+		return ""
+	})) > 1
+}
+
+// Troubled reports whether any run of a scenario needs attention.
+func (overview) Troubled(row digest.Row) bool {
+	return slices.ContainsFunc(slices.Concat(row.Cells...), digest.Troubled)
+}

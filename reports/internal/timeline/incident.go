@@ -1,0 +1,173 @@
+package timeline
+
+import (
+	"slices"
+	"time"
+
+	"highwater/model/scenario"
+	"highwater/model/trace"
+)
+
+// Incident is one fault and how long Kafka took to react. A time is nil if that reaction did not come.
+type Incident struct {
+	Step int `json:"step"`
+	// Fault is the signal with its node, or empty for a fault on links.
+	Fault string `json:"fault,omitempty"`
+	// Detect runs from the fault to the first fence, controlled shutdown or ISR shrink.
+	Detect *time.Duration `json:"detect,omitempty"`
+	// Led counts the partitions, and the quorum, that lost their leader.
+	// Elect runs from the fault until the last of them has another.
+	Led   int            `json:"led,omitempty"`
+	Elect *time.Duration `json:"elect,omitempty"`
+	// Dropped counts the replicas that left an ISR.
+	// Recover runs from the repair until the last of them is back.
+	Dropped  int            `json:"dropped,omitempty"`
+	Repaired bool           `json:"repaired,omitempty"`
+	Recover  *time.Duration `json:"recover,omitempty"`
+}
+
+type replica struct {
+	partition scenario.Partition
+	node      trace.NodeID
+}
+
+// quorum stands for the metadata log among the partitions that need a leader.
+var quorum = scenario.Partition{}
+
+// watch follows one incident through the events after it.
+type watch struct {
+	Incident
+	began, repaired trace.Time
+	suspects        []trace.NodeID
+	links           []trace.Link
+	// open is true while a change can be put down to this fault.
+	open       bool
+	leaderless map[scenario.Partition]bool
+	out        map[replica]bool
+}
+
+func incidents(t *trace.Trace) []Incident {
+	cluster := trace.NewCluster(t.Setup)
+	var watches []*watch
+	for number, step := range t.Steps {
+		for _, e := range step.Events {
+			for _, w := range watches {
+				w.see(e, cluster)
+			}
+			if w := begin(e, cluster); w != nil {
+				w.Step = number
+				watches = append(watches, w)
+			}
+			cluster.Apply(e)
+		}
+	}
+	var found []Incident
+	for _, w := range watches {
+		found = append(found, w.Incident)
+	}
+	return found
+}
+
+func begin(e trace.Event, before *trace.Cluster) *watch {
+	w := &watch{began: e.At, open: true, leaderless: map[scenario.Partition]bool{}, out: map[replica]bool{}}
+	switch {
+	case e.Signal != nil && slices.Contains([]scenario.Signal{scenario.Kill, scenario.Stop, scenario.Pause}, e.Signal.Signal):
+		id := e.Signal.Node.ID
+		if node := before.Nodes[id]; node == nil || !node.Awake() {
+			return nil
+		}
+		w.Fault, w.suspects = string(e.Signal.Signal)+" "+scenario.NodeName(id), []trace.NodeID{id}
+		for p, state := range before.Partitions {
+			if state.Leader == id {
+				w.leaderless[p] = true
+			}
+		}
+		if before.Controller == id {
+			w.leaderless[quorum] = true
+		}
+		w.Led = len(w.leaderless)
+	case e.Faults != nil:
+		for _, fault := range *e.Faults {
+			if fault.From != trace.Clients && before.Faults.On(fault.From, fault.To, fault.Traffic) == (trace.LinkFault{Link: fault.Link}) {
+				w.links, w.suspects = append(w.links, fault.Link), append(w.suspects, fault.From, fault.To)
+			}
+		}
+	}
+	if w.suspects == nil {
+		return nil
+	}
+	return w
+}
+
+func (w *watch) see(e trace.Event, before *trace.Cluster) {
+	switch {
+	case w.repairedBy(e):
+		// A broker that is restarted at once is fenced only afterwards, so its watch stays open until it serves.
+		w.open = w.open && e.Signal != nil && e.Signal.Signal == scenario.Start
+		w.Repaired, w.repaired = true, e.At
+	case w.Repaired && e.Broker != nil && e.Broker.Status == trace.Unfenced && w.suspect(e.Broker.Node):
+		w.open = false
+	case w.links != nil && (e.Signal != nil || e.Faults != nil):
+		// A link has two ends, so what follows another deed may be that deed's doing.
+		w.open = false
+	case e.Broker != nil && e.Broker.Status != trace.Unfenced && w.suspect(e.Broker.Node):
+		w.detect(e.At)
+	case e.Controller != nil && !slices.Contains(w.suspects, *e.Controller):
+		w.elect(quorum, e.At)
+	case e.Partition != nil:
+		w.seePartition(e.At, *e.Partition, before.Partitions[e.Partition.Partition])
+	}
+}
+
+func (w *watch) repairedBy(e trace.Event) bool {
+	switch {
+	case w.Repaired:
+		return false
+	case w.links != nil:
+		return e.Faults != nil && !slices.ContainsFunc(*e.Faults, func(f trace.LinkFault) bool { return slices.Contains(w.links, f.Link) })
+	}
+	return e.Signal != nil && e.Signal.Node.ID == w.suspects[0] && (e.Signal.Signal == scenario.Start || e.Signal.Signal == scenario.Resume)
+}
+
+func (w *watch) suspect(id trace.NodeID) bool { return w.open && slices.Contains(w.suspects, id) }
+
+func (w *watch) detect(at trace.Time) {
+	if w.Detect == nil {
+		w.Detect = new(at - w.began)
+	}
+}
+
+func (w *watch) elect(p scenario.Partition, at trace.Time) {
+	if !w.leaderless[p] {
+		return
+	}
+	if delete(w.leaderless, p); len(w.leaderless) == 0 {
+		w.Elect = new(at - w.began)
+	}
+}
+
+func (w *watch) seePartition(at trace.Time, now trace.PartitionChange, was trace.PartitionState) {
+	for _, id := range was.ISR {
+		if r := (replica{now.Partition, id}); w.suspect(id) && !slices.Contains(now.ISR, id) && slices.Contains(now.Replicas, id) && !w.out[r] {
+			w.detect(at)
+			w.out[r] = true
+			w.Dropped++
+		}
+	}
+	if w.links != nil && w.suspect(was.Leader) && now.Leader != was.Leader && (now.Leader == scenario.NoLeader || w.out[replica{now.Partition, was.Leader}]) {
+		w.leaderless[now.Partition], w.Elect = true, nil
+		w.Led++
+	}
+	if now.Leader != scenario.NoLeader && now.Leader != was.Leader {
+		w.elect(now.Partition, at)
+	}
+	for _, id := range was.Replicas {
+		r := replica{now.Partition, id}
+		if !w.out[r] || !slices.Contains(now.ISR, id) && slices.Contains(now.Replicas, id) {
+			continue
+		}
+		if delete(w.out, r); len(w.out) == 0 && w.Repaired {
+			w.Recover = new(at - w.repaired)
+		}
+	}
+}

@@ -1,0 +1,162 @@
+// Package timeline lays a trace's facts out on its clock.
+package timeline
+
+import (
+	"slices"
+
+	"highwater/model/scenario"
+	"highwater/model/trace"
+)
+
+// Timeline is a run on the real clock. Each change holds until the next of its list.
+type Timeline struct {
+	trace.Interval
+	Nodes      []*Node               `json:"nodes"`
+	Faults     []FaultChange         `json:"faults,omitempty"`
+	Partitions map[string]*Partition `json:"partitions"`
+	Writes     []Write               `json:"writes,omitempty"`
+	Stalls     []trace.Interval      `json:"stalls,omitempty"`
+	Incidents  []Incident            `json:"incidents,omitempty"`
+}
+
+// Node is the states that one node went through.
+type Node struct {
+	ID      trace.NodeID  `json:"id"`
+	Changes []StateChange `json:"changes"`
+}
+
+// StateChange is a node entering a state: up, fenced, starting, stopping, paused or down.
+type StateChange struct {
+	At    trace.Time `json:"at"`
+	State string     `json:"state"`
+}
+
+// FaultChange is the link faults in force from a moment on.
+type FaultChange struct {
+	At     trace.Time       `json:"at"`
+	Faults trace.LinkFaults `json:"faults,omitempty"`
+}
+
+// Partition is one partition's metadata history, and its leader's offsets wherever they were probed.
+type Partition struct {
+	Changes []PartitionChange `json:"changes"`
+	Offsets []Offsets         `json:"offsets,omitempty"`
+}
+
+// PartitionChange is a partition's state from a moment on.
+type PartitionChange struct {
+	At trace.Time `json:"at"`
+	trace.PartitionState
+}
+
+// Offsets is a leader's answer to one probe.
+type Offsets struct {
+	At  trace.Time `json:"at"`
+	HW  int64      `json:"hw"`
+	LEO int64      `json:"leo"`
+}
+
+// Write is one scripted request, from when it was sent until its outcome.
+type Write struct {
+	trace.Interval
+	Step      int             `json:"step"`
+	Partition string          `json:"partition"`
+	Result    scenario.Result `json:"result"`
+}
+
+// Of returns the timeline from the end of the set-up, or nil if no step came after it.
+func Of(t *trace.Trace) *Timeline {
+	if t == nil || len(t.Steps) < 2 {
+		return nil
+	}
+	line := &Timeline{Partitions: map[string]*Partition{}, Stalls: t.Stalls, Incidents: incidents(t)}
+	line.From = t.Steps[1].From
+	cluster := trace.NewCluster(t.Setup)
+	line.recordNodes(cluster, 0)
+	for number, step := range t.Steps {
+		line.To = max(line.To, step.To)
+		producing := false
+		for _, e := range step.Events {
+			cluster.Apply(e)
+			line.To = max(line.To, e.At)
+			switch {
+			case e.Signal != nil, e.Exited != nil, e.Broker != nil:
+				line.recordNodes(cluster, e.At)
+			case e.Faults != nil:
+				line.Faults = append(line.Faults, FaultChange{e.At, *e.Faults})
+			case e.Partition != nil:
+				p := line.partition(e.Partition.Partition)
+				p.Changes = append(p.Changes, PartitionChange{e.At, e.Partition.PartitionState})
+			case e.Request != nil:
+				producing = e.Request.Produce != nil
+			case e.Reply != nil && producing:
+				line.Writes = append(line.Writes, Write{trace.Interval{From: e.At - e.Reply.Latency, To: e.At}, number, e.Reply.Partition.String(), e.Reply.Result})
+			}
+		}
+		if step.Probe != nil {
+			line.recordOffsets(*step.Probe)
+		}
+		for _, probe := range step.Later {
+			line.recordOffsets(probe)
+		}
+	}
+	if t.Audit != nil {
+		for _, load := range t.Audit.Loads {
+			line.To = max(line.To, load.To)
+		}
+	}
+	return line
+}
+
+func (t *Timeline) partition(p scenario.Partition) *Partition {
+	if t.Partitions[p.String()] == nil {
+		t.Partitions[p.String()] = &Partition{Changes: []PartitionChange{}}
+	}
+	return t.Partitions[p.String()]
+}
+
+func (t *Timeline) recordNodes(cluster *trace.Cluster, at trace.Time) {
+	for _, facts := range cluster.SortedNodes() {
+		i := slices.IndexFunc(t.Nodes, func(n *Node) bool { return n.ID == facts.ID })
+		if i < 0 {
+			i, t.Nodes = len(t.Nodes), append(t.Nodes, &Node{ID: facts.ID})
+		}
+		node, state := t.Nodes[i], stateOf(facts)
+		if len(node.Changes) == 0 || node.Changes[len(node.Changes)-1].State != state {
+			node.Changes = append(node.Changes, StateChange{at, state})
+		}
+	}
+}
+
+func stateOf(n *trace.NodeFacts) string {
+	switch {
+	case !n.Running:
+		return "down"
+	case n.Signal == scenario.Pause:
+		return "paused"
+	case n.Signal == scenario.Stop:
+		return "stopping"
+	case n.Broker && !n.Joined:
+		return "starting"
+	case n.Fenced():
+		return "fenced"
+	}
+	return "up"
+}
+
+// recordOffsets takes the word of the controller's choice at that moment, never of a stale leader.
+func (t *Timeline) recordOffsets(probe trace.Probe) {
+	for _, probed := range probe.Partitions {
+		p, leader := t.partition(probed.Partition), scenario.NoLeader
+		for _, change := range p.Changes {
+			if change.At <= probe.At {
+				leader = change.Leader
+			}
+		}
+		for _, replica := range probed.Replicas {
+			if replica.Node == leader && replica.Answer != nil && replica.Answer.Leader == leader {
+				p.Offsets = append(p.Offsets, Offsets{probe.At, replica.Answer.HW, replica.Answer.LEO})
+			}
+		}
+	}
+}
