@@ -1,0 +1,325 @@
+package scenario
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"strings"
+)
+
+// Marshal writes a scenario as a file, leaving defaults out. If the scenario is valid, Parse reads
+// the file back as an equal one, positions and source aside. Marshal itself checks nothing.
+func Marshal(s *Scenario) []byte {
+	topics := mapping().spreadOut()
+	for _, topic := range s.Topics {
+		topics.put(topic.Name, writeTopic(mapping().spreadOut(), topic))
+	}
+	file := mapping().
+		putText("name", s.Name).
+		putText("title", s.Title).
+		putText("description", s.Description).
+		putAny("tags", sequence(s.Tags, quoted)).
+		putAny("requires", writeCondition(s.Requires)).
+		putAny("claims", sequence(s.Claims, writeClaim).spreadOut()).
+		put("cluster", writeCluster(s.Cluster)).
+		putAny("topics", topics).
+		putAny("steps", sequence(s.Steps, writer{newReader(s)}.step).spreadOut())
+	var out strings.Builder
+	file.writeBlock(&out, "")
+	return []byte(out.String())
+}
+
+func writeCondition(c Condition) *written {
+	w := mapping().putText("kafka", strings.Join(each(c.Kafka, Constraint.String), ", "))
+	if c.ELR != nil {
+		w.put("elr", bare(*c.ELR))
+	}
+	return w
+}
+
+func writeClaim(c Claim) *written {
+	w := mapping().spreadOut().putText("id", c.ID).putText("text", c.Text).putText("source", c.Source)
+	if len(c.Verdicts) == 1 && len(writeCondition(c.Verdicts[0].When).items) == 0 {
+		return w.put("verdict", bare(c.Verdicts[0].Verdict))
+	}
+	return w.putAny("verdict", sequence(c.Verdicts, func(v RecordedVerdict) *written {
+		return mapping().putAny("when", writeCondition(v.When)).put("verdict", bare(v.Verdict))
+	}).spreadOut())
+}
+
+func writeMap[V any](values map[string]V, write func(V) *written) *written {
+	w := mapping()
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		w.put(name, write(values[name]))
+	}
+	return w
+}
+
+func writeConfig(config Config) *written { return writeMap(config, quoted) }
+
+func writeIDs(ids []NodeID) *written { return sequence(ids, bare) }
+
+func writeCluster(c Cluster) *written {
+	racks := map[string][]NodeID{}
+	counted, rackless := true, false
+	for i, broker := range c.Brokers {
+		counted = counted && broker.ID == NodeID(i+1)
+		if broker.Rack == "" {
+			rackless = true
+		} else {
+			racks[broker.Rack] = append(racks[broker.Rack], broker.ID)
+		}
+	}
+	return mapping().spreadOut().
+		putIf(rackless && counted, "brokers", bare(len(c.Brokers))).
+		putIf(rackless && !counted, "brokers", writeIDs(c.BrokerIDs())).
+		putAny("racks", writeMap(racks, writeIDs)).
+		putText("controllers", when(c.Controllers != OneController, string(c.Controllers))).
+		putIf(c.DefaultTimers, "timers", bare("default")).
+		putIf(!c.Kafka.IsZero(), "kafka", bare(c.Kafka)).
+		putAny("config", writeConfig(c.Config))
+}
+
+func writeTopic(w *written, t Topic) *written {
+	switch len(t.Assignment) {
+	case 0:
+		w.put("partitions", bare(t.Partitions)).put("replication_factor", bare(t.ReplicationFactor))
+	case 1:
+		w.put("replicas", writeIDs(t.Assignment[0]))
+	default:
+		w.put("assignment", sequence(t.Assignment, writeIDs))
+	}
+	return w.putAny("config", writeConfig(t.Config))
+}
+
+// writer follows the steps as a reader would, to know what may be left out.
+type writer struct{ *reader }
+
+func (r writer) step(step Step) *written {
+	w := mapping().spreadOut()
+	if step.Action != nil {
+		w.put(step.Action.Verb(), r.action(step.Action))
+	}
+	beside := r.besideOf(step.Action)
+	if beside.Topic != "" {
+		r.putSelection(w, beside, []int32{0})
+	}
+	w.putText("as", step.As).putText("id", step.ID).putIf(step.NoSettle, "settle", bare(false)).putText("note", step.Note)
+	r.begin(step)
+	expect := single(step.Expect, func(e Expectation) *written { return writeExpectation(e, inherited(step.Action, beside)) })
+	expect.spread = expect.kind == listNode
+	r.end(step)
+	return w.putAny("expect", expect)
+}
+
+// besideOf returns the partition that a step must name for its `leader` or `follower`, if any.
+func (r writer) besideOf(action Action) Selection {
+	if _, own := action.(Produce); own {
+		return Selection{}
+	}
+	for _, target := range targetsOf(action) {
+		if p := target.Partition; p.Topic != "" && p != r.firstPartition(Selection{}) {
+			return Selection{p.Topic, []int32{p.Index}}
+		}
+	}
+	return Selection{}
+}
+
+func (r writer) putSelection(w *written, s Selection, standard []int32) *written {
+	first, only := r.firstTopic()
+	return w.putText("topic", when(!only || s.Topic != first, s.Topic)).
+		putIf(!slices.Equal(s.Partitions, standard), "partition", writePartitions(s.Partitions))
+}
+
+func writePartitions(partitions []int32) *written {
+	if partitions == nil {
+		return bare("all")
+	}
+	return single(partitions, bare)
+}
+
+func writeTarget(t Target) *written { return quoted(t.String()) }
+
+func writeTargets(targets Targets) *written { return single(targets, writeTarget) }
+
+func writeSize[T int | int64](size T) *written {
+	if text := formatBytes(int64(size)); size >= 1000 && len(text) <= len(bare(size).flow) {
+		return bare(text)
+	}
+	return bare(size)
+}
+
+func (w *written) putDuration(key string, d Duration) *written {
+	return w.putIf(!d.IsZero(), key, bare(d))
+}
+
+func writeLink(l Link) *written {
+	return mapping().
+		put("from", writeTargets(l.From)).
+		putIf(l.To != nil, "to", writeTargets(l.To)).
+		putText("traffic", when(l.Traffic != AllTraffic, string(l.Traffic))).
+		putText("direction", when(l.Direction != BothDirections, string(l.Direction)))
+}
+
+func (r writer) action(action Action) *written {
+	w := mapping()
+	switch a := action.(type) {
+	case Produce:
+		return r.produce(a)
+	case Cut:
+		return writeLink(a.Link)
+	case Slow:
+		return writeLink(a.Link).putDuration("latency", a.Latency).putDuration("jitter", a.Jitter).
+			putIf(a.Bandwidth > 0, "bandwidth", bare(formatBytes(a.Bandwidth)+"/s"))
+	case Heal:
+		if a.All {
+			return bare("all")
+		}
+		return writeLink(a.Link)
+	case Alter:
+		return w.putText("topic", a.Topic).putIf(a.Brokers != nil, "broker", writeTargets(a.Brokers)).
+			putIf(a.Cluster, "cluster", bare(true)).putAny("features", writeMap(a.Features, bare)).
+			putAny("config", writeConfig(a.Config)).putAny("unset", sequence(a.Unset, quoted))
+	case CreateTopic:
+		return writeTopic(w.putText("name", a.Name), a.Topic)
+	case Reassign:
+		return r.putSelection(w, a.Selection, []int32{0}).putAny("replicas", writeIDs(a.Replicas)).
+			putIf(a.ReplicationFactor > 0, "replication_factor", bare(a.ReplicationFactor)).
+			putIf(a.Cancel, "cancel", bare(true)).putIf(a.Throttle > 0, "throttle", bare(formatBytes(a.Throttle)+"/s"))
+	case Elect:
+		if a.Topic == "" {
+			return bare(electionType(a))
+		}
+		return w.put("type", bare(electionType(a))).putText("topic", a.Topic).put("partition", writePartitions(a.Partitions))
+	case AddBroker:
+		return w.put("id", bare(a.ID)).putText("rack", a.Rack)
+	case Roll:
+		return w.putIf(a.Nodes != nil, "nodes", writeTargets(a.Nodes)).putIf(a.How == Kill, "how", bare(Kill)).
+			putIf(a.ToCurrent, "to", bare("current")).putIf(!a.To.IsZero(), "to", bare(a.To)).
+			putAny("config", writeConfig(a.Config)).putIf(!a.WaitForISR, "wait_for_isr", bare(false))
+	case Load:
+		return r.load(a)
+	case StopLoad:
+		return w.putText("stop", a.Name)
+	case Wait:
+		if a.Settled {
+			return bare("settled")
+		}
+		return bare(a.For)
+	case External:
+		return quoted(a.Description)
+	}
+	return writeTargets(targetsOf(action))
+}
+
+func (r writer) produce(p Produce) *written {
+	w := mapping()
+	switch len(p.Values) {
+	case 0:
+		w.put("count", bare(p.Count)).putIf(p.Size != defaultSize, "size", writeSize(p.Size))
+	case 1:
+		w.put("value", quoted(p.Values[0]))
+	default:
+		w.put("values", sequence(p.Values, quoted))
+	}
+	return r.putSelection(w, p.Selection, []int32{0}).putIf(p.Acks != AcksAll, "acks", bare(p.Acks)).
+		putIf(p.Via != nil, "via", writeTargets(p.Via)).putDuration("timeout", p.Timeout)
+}
+
+func (r writer) load(l Load) *written {
+	return r.putSelection(mapping().putText("name", l.Name), l.Selection, nil).
+		putText("group", l.Group).
+		putIf(l.Rate == 0, "rate", bare("max")).
+		putIf(l.Rate != 0 && l.Rate != defaultRate, "rate", bare(l.Rate)).
+		putIf(l.Count != 0, "count", bare(l.Count)).
+		putIf(l.Size != defaultSize, "size", writeSize(l.Size)).
+		putIf(l.Acks != AcksAll, "acks", bare(l.Acks)).
+		putIf(l.Idempotent, "idempotent", bare(true)).
+		putIf(l.Retries != defaultRetries(l), "retries", bare(l.Retries)).
+		putDuration("linger", Duration{Fixed: l.Linger}).
+		putIf(l.BatchSize != defaultBatchSize, "batch_size", writeSize(l.BatchSize)).
+		putDuration("timeout", l.Timeout)
+}
+
+func writeRange(r Range) *written {
+	if r.Min == r.Max {
+		return bare(r.Min)
+	}
+	return mapping().putIf(r.Min != math.MinInt64, "min", bare(r.Min)).
+		putIf(r.Max != math.MaxInt64 || r.Min == math.MinInt64, "max", bare(r.Max))
+}
+
+func (w *written) putRange(key string, r *Range) *written {
+	if r != nil {
+		w.put(key, writeRange(*r))
+	}
+	return w
+}
+
+func (w *written) putSet(key string, members Targets) *written {
+	return w.putIf(members != nil, key, sequence(members, writeTarget))
+}
+
+func writeExpectation(e Expectation, inherited Selection) *written {
+	w := mapping()
+	if e.Topic != inherited.Topic {
+		w.putText("topic", e.Topic+when(e.Topic == "", everyTopic))
+		inherited.Partitions = nil
+	}
+	ends := mapping()
+	for _, id := range slices.Sorted(maps.Keys(e.LEO)) {
+		ends.put(NodeName(id), writeRange(e.LEO[id]))
+	}
+	w.putIf(!slices.Equal(e.Partitions, inherited.Partitions), "partition", writePartitions(e.Partitions)).
+		putIf(e.Result != nil, "result", single(e.Result, bare)).
+		putIf(e.Leader != nil, "leader", writeTargets(e.Leader)).
+		putSet("replicas", e.Replicas).putSet("isr", e.ISR).putSet("elr", e.ELR).
+		putSet("adding", e.Adding).putSet("removing", e.Removing).putSet("fenced", e.Fenced).
+		putRange("isr_size", e.ISRSize).putRange("racks", e.Racks).putRange("hw", e.HW).putAny("leo", ends).
+		putIf(e.Readable != nil, "readable", sequence(e.Readable, quoted)).
+		putIf(e.Lost != nil, "lost", sequence(e.Lost, quoted)).
+		putIf(e.Node != nil, "node", writeTargets(e.Node)).putAny("config", writeConfig(e.Config))
+	if log := e.Log; log != nil {
+		w.put("log", mapping().put("node", writeTargets(log.Nodes)).put("matches", quoted(log.Matches.String())).
+			putIf(log.Count != atLeastOnce, "count", writeRange(log.Count)))
+	}
+	if e.Load != nil {
+		putLoadExpectation(w, e.Load)
+	}
+	if e.Seen != nil && *e.Seen == atLeastOnce {
+		w.put("seen", bare(true))
+	} else {
+		w.putRange("seen", e.Seen)
+	}
+	return w.putText("since", e.Since).putDuration("for", e.For).putAny("when", writeCondition(e.When)).putText("claim", e.Claim)
+}
+
+func putLoadExpectation(w *written, load *LoadExpectation) {
+	results := mapping()
+	for _, result := range slices.Sorted(maps.Keys(load.Results)) {
+		results.put(string(result), writeRange(load.Results[result]))
+	}
+	w.putText("load", load.Name).putAny("results", results)
+	for _, f := range load.Figures {
+		bounds := mapping()
+		for i, b := range []*Bound{f.Min, f.Max} {
+			if b != nil {
+				bounds.put([]string{"min", "max"}[i], writeBound(f.Figure, *b))
+			}
+		}
+		if f.Min != nil && f.Max != nil && *f.Min == *f.Max {
+			bounds = bounds.items[0]
+		}
+		w.put(string(f.Figure), bounds)
+	}
+}
+
+func writeBound(figure Figure, b Bound) *written {
+	switch {
+	case b.Load != "":
+		return quoted(b.Load)
+	case figure.IsDuration():
+		return bare(b.Duration)
+	}
+	return bare(b.Number)
+}

@@ -1,0 +1,139 @@
+package scenario
+
+import (
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+)
+
+// sameMeaning compares scenarios, but not where they were written.
+var sameMeaning = cmp.Options{
+	cmpopts.IgnoreTypes(Position{}),
+	cmpopts.IgnoreFields(Scenario{}, "File", "Source"),
+	cmp.Transformer("pattern", (*regexp.Regexp).String),
+}
+
+const seeds = 400
+
+func checkRoundTrip(t *testing.T, want *Scenario) {
+	t.Helper()
+	data := Marshal(want)
+	got, err := Parse("written.yaml", data)
+	if err != nil {
+		t.Fatalf("%v\n%s", err, data)
+	}
+	if !cmp.Equal(want, got, sameMeaning) {
+		t.Fatalf("read back differently (-want +got):\n%s\n%s", cmp.Diff(want, got, sameMeaning), data)
+	}
+}
+
+func TestMarshalReadsBackEqual(t *testing.T) {
+	for seed := range seeds {
+		checkRoundTrip(t, scenarios.Example(seed))
+	}
+}
+
+func TestMarshalWritesTheDocumentedStyle(t *testing.T) {
+	data := example(t)
+	want := strings.Replace(data, "{value: O1, acks: all}", "{value: O1}", 1)
+	if diff := cmp.Diff(want, string(Marshal(mustParse(t, data)))); diff != "" {
+		t.Error(diff)
+	}
+}
+
+// The round trip proves that the reader takes in every key that is written. If the written files
+// also fit the schema and use all of its keys, the schema neither lacks nor invents one.
+func TestSchemaAgreesWithTheReader(t *testing.T) {
+	var schema jsonSchema
+	if err := json.Unmarshal(Schema(), &schema); err != nil {
+		t.Fatal(err)
+	}
+	used := map[string]bool{}
+	files := []string{example(t), string(Starter()), "version: 1\ncluster: {racks: {a: [1]}}\nsteps: [{kill: {rack: a}}]"}
+	for seed := range seeds {
+		files = append(files, string(Marshal(scenarios.Example(seed))))
+	}
+	for _, file := range files {
+		if !schema.accepts(readYAML("f", file), used) {
+			t.Fatalf("the schema refuses:\n%s", file)
+		}
+	}
+	schema.walk(func(name string, property *jsonSchema) {
+		if property.Description == "" {
+			t.Errorf("%s has no description", name)
+		}
+		if !used[name+property.Description] {
+			t.Errorf("no file uses %s (%s)", name, property.Description)
+		}
+	})
+	for _, file := range []string{"stepz: []", "steps: [{kill: 1, expect: {hw: {least: 1}}}]", "steps: [{cut: {to: 1}}]", "cluster: {timers: slow}"} {
+		if schema.accepts(readYAML("f", file), used) {
+			t.Errorf("the schema accepts %s", file)
+		}
+	}
+}
+
+type jsonSchema struct {
+	Description, Type    string
+	Enum, Required       []string
+	AnyOf                []*jsonSchema
+	Items                *jsonSchema
+	Properties           map[string]*jsonSchema
+	AdditionalProperties json.RawMessage
+}
+
+func (s *jsonSchema) walk(visit func(string, *jsonSchema)) {
+	for name, property := range s.Properties {
+		visit(name, property)
+	}
+	for _, child := range slices.Concat(s.AnyOf, slices.Collect(maps.Values(s.Properties)), []*jsonSchema{s.Items, s.others()}) {
+		if child != nil {
+			child.walk(visit)
+		}
+	}
+}
+
+func (s *jsonSchema) others() *jsonSchema {
+	var others jsonSchema
+	if json.Unmarshal(s.AdditionalProperties, &others) != nil {
+		return nil
+	}
+	return &others
+}
+
+// accepts notes each key that it meets in used. Any scalar passes as a string.
+func (s *jsonSchema) accepts(n *node, used map[string]bool) bool {
+	switch s.Type {
+	case "":
+		return slices.ContainsFunc(s.AnyOf, func(option *jsonSchema) bool { return option.accepts(n, used) })
+	case "array":
+		return n.kind == listNode && !slices.ContainsFunc(n.items, func(item *node) bool { return !s.Items.accepts(item, used) })
+	case "object":
+		for _, e := range n.entries {
+			property := s.Properties[e.key.text]
+			if property == nil {
+				property = s.others()
+			}
+			if property == nil || !property.accepts(e.value, used) {
+				return false
+			}
+			used[e.key.text+property.Description] = true
+		}
+		return n.kind == mapNode && !slices.ContainsFunc(s.Required, func(name string) bool {
+			return !slices.ContainsFunc(n.entries, func(e entry) bool { return e.key.text == name })
+		})
+	case "integer":
+		return n.isNumber()
+	case "boolean":
+		return n.boolean
+	case "null":
+		return n.kind == nullNode
+	}
+	return n.kind == scalarNode && (s.Enum == nil || slices.Contains(s.Enum, n.text))
+}
