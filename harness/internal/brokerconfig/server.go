@@ -1,0 +1,127 @@
+package brokerconfig
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"highwater/harness/internal/prose"
+	"highwater/harness/internal/textfile"
+	"highwater/model/forecast"
+	"highwater/model/scenario"
+)
+
+// Kept are the settings that go into a scenario: those that decide replication, and its timers.
+var Kept = []string{
+	forecast.MinISRSetting, forecast.UncleanSetting, "num.replica.fetchers",
+	"replica.lag.time.max.ms", "replica.fetch.wait.max.ms", "broker.session.timeout.ms", "broker.heartbeat.interval.ms",
+}
+
+var identity = []string{"node.id", "broker.id", "broker.rack", "process.roles"}
+
+func isRead(name string) bool { return slices.Contains(Kept, name) || slices.Contains(identity, name) }
+
+// A name is listed only if it looks like a setting's. A stray line of a password does not.
+var settingName = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,40}(\.[a-z0-9_-]{1,40}){1,12}$|^listeners$`)
+
+// Apply gives a cluster the racks and the settings in its nodes' server.properties.
+func Apply(c *forecast.Cluster, files []*Properties) error {
+	var configs []scenario.Config
+	dropped := map[string]bool{}
+	for _, p := range files {
+		config, err := p.kept()
+		if err != nil {
+			return err
+		}
+		if err := p.placeBroker(c); err != nil {
+			return err
+		}
+		configs = append(configs, config)
+		known := false
+		for name, value := range p.Values {
+			known = known || settingName.MatchString(name)
+			if !isRead(name) && value != "" && settingName.MatchString(name) {
+				dropped[name] = true
+			}
+		}
+		if !known {
+			return textfile.Errorf(p.File, 0, "there is no Kafka setting in this file: give a node's server.properties")
+		}
+	}
+	if len(files) > 0 {
+		Merge(c, configs)
+		c.Assumptions = append(c.Assumptions, "No dynamic broker setting overrides server.properties. Under ELR, one always does for min ISR.")
+	}
+	if len(dropped) > 0 {
+		c.Dropped = append(c.Dropped, fmt.Sprintf("Broker settings: %s.", prose.List(slices.Sorted(maps.Keys(dropped)), 20)))
+	}
+	return nil
+}
+
+func (p *Properties) kept() (scenario.Config, error) {
+	config := scenario.Config{}
+	for _, name := range Kept {
+		value, set := p.Values[name]
+		if !set {
+			continue
+		}
+		err := forecast.CheckSetting(name, value)
+		if n, bad := strconv.ParseInt(value, 10, 32); name != forecast.UncleanSetting && (bad != nil || n < 0) {
+			err = fmt.Errorf("%s must be a whole number", name)
+		}
+		if err != nil {
+			return nil, p.Errorf(name, "%v: take off any quotes or comment, and fill in any template", err)
+		}
+		config[name] = strings.ToLower(value)
+	}
+	return config, p.CheckSpelling(isRead)
+}
+
+func (p *Properties) placeBroker(c *forecast.Cluster) error {
+	rack, roles := p.Values["broker.rack"], p.Values["process.roles"]
+	if rack == "" || roles != "" && !strings.Contains(strings.ToLower(roles), "broker") {
+		return nil
+	}
+	id, err := strconv.ParseUint(cmp.Or(p.Values["node.id"], p.Values["broker.id"]), 10, 31)
+	if err != nil {
+		return p.Errorf("broker.rack", "the file does not say which broker is in this rack: add node.id with its number")
+	}
+	if problem := place(c, scenario.NodeID(id), rack); problem != "" {
+		return p.Errorf("broker.rack", "%s", problem)
+	}
+	return nil
+}
+
+// Merge sets the cluster's settings from those of its nodes. Where they differ it takes the highest, and says so.
+func Merge(c *forecast.Cluster, nodes []scenario.Config) {
+	merged := scenario.Config{}
+	maps.Copy(merged, c.Config)
+	for _, name := range Kept {
+		var values []string
+		for _, node := range nodes {
+			if value, set := node[name]; set && !slices.Contains(values, value) {
+				values = append(values, value)
+			}
+		}
+		if len(values) == 0 {
+			continue
+		}
+		// Numbers are in order by their length first, and true is to come after false.
+		slices.SortFunc(values, func(a, b string) int {
+			if name == forecast.UncleanSetting {
+				return cmp.Compare(a, b)
+			}
+			return cmp.Or(len(a)-len(b), cmp.Compare(a, b))
+		})
+		merged[name] = values[len(values)-1]
+		if len(values) > 1 {
+			c.Assumptions = append(c.Assumptions, fmt.Sprintf("The nodes differ in %s (%s), and %s is taken for all.",
+				name, prose.List(values, 5), merged[name]))
+		}
+	}
+	c.Config = merged
+}

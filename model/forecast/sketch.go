@@ -1,0 +1,104 @@
+package forecast
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+
+	"highwater/model/scenario"
+)
+
+// Sketch is a small scenario made of a cluster.
+type Sketch struct {
+	Scenario *scenario.Scenario
+	// Assumptions and Dropped are sentences. They are in the scenario's description too.
+	Assumptions, Dropped []string
+}
+
+var errEmpty = errors.New("the cluster has no partitions to make a scenario of")
+
+// Shape returns a healthy cluster with one partition for each distinct placement and pair of settings,
+// and steps that write to each. Brokers keep their ids where that is small enough to run; otherwise
+// a few stand for each rack.
+func Shape(c *Cluster, name string) (*Sketch, error) {
+	if c.Size() == 0 {
+		return nil, errEmpty
+	}
+	m := shrink(c, func(*miniature) iter.Seq[original] { return c.atRest })
+	// An empty broker is where a reassignment goes.
+	if m.likeness == sameBrokers && len(c.Brokers) <= maxBrokers {
+		for _, b := range c.Brokers {
+			m.seat(seat{broker: b.ID, rack: b.Rack})
+		}
+	}
+	s := m.scenario(name, "The placement of an imported cluster")
+	s.Cluster.Config, s.Cluster.Kafka = maps.Clone(c.Config), c.Kafka
+	// The fast timers keep a ratio to each other, which one real timer among them would break.
+	s.Cluster.DefaultTimers = scenario.TimersOf(c.Config) != scenario.TimersOf(nil)
+	for _, topic := range s.Topics {
+		step := scenario.Step{Action: write(topic.Name, nil)}
+		if settingsOf(topic.Config).minISR <= topic.ReplicationFactor {
+			step.Expect = []scenario.Expectation{{Selection: scenario.Selection{Topic: topic.Name}, Result: []scenario.Result{scenario.ResultOK}}}
+		}
+		s.Steps = append(s.Steps, step)
+	}
+	sketch := &Sketch{
+		Scenario:    s,
+		Assumptions: slices.Concat(c.Assumptions, c.assumedMinISR(nil), []string{"The controller is one node of its own."}),
+		Dropped:     slices.Concat(m.dropped(), c.droppedState(), c.Dropped),
+	}
+	s.Description = describe(sketch.Assumptions, sketch.Dropped)
+	return sketch, nil
+}
+
+// atRest yields each partition as it was before any running move.
+func (c *Cluster) atRest(yield func(original) bool) {
+	for _, t := range c.Topics {
+		settings := settingsOf(t.Config, c.Config)
+		for _, p := range t.Partitions {
+			if !yield(original{
+				name: scenario.Partition{Topic: t.Name, Index: p.Index}, settings: settings,
+				replicas: without(p.Replicas, p.Adding), roleOf: func(NodeID) role { return runs },
+			}) {
+				return
+			}
+		}
+	}
+}
+
+func (c *Cluster) droppedState() []string {
+	var dropped []string
+	var degraded, moving int
+	others := map[string]bool{}
+	for _, t := range c.Topics {
+		for name := range t.Config {
+			if name != MinISRSetting && name != UncleanSetting {
+				others[name] = true
+			}
+		}
+		for _, p := range t.Partitions {
+			if p.Leader == scenario.NoLeader || len(p.ISR) < p.ReplicationFactor() {
+				degraded++
+			}
+			if len(p.Adding)+len(p.Removing) > 0 {
+				moving++
+			}
+		}
+	}
+	if degraded > 0 {
+		dropped = append(dropped, fmt.Sprintf("The present faults, as the scenario starts healthy (under-replicated partitions: %d).", degraded))
+	}
+	if moving > 0 {
+		dropped = append(dropped, fmt.Sprintf("Running reassignments, whose partitions have their old replicas: %d.", moving))
+	}
+	if len(others) > 0 {
+		dropped = append(dropped, fmt.Sprintf("Topic settings: %s.", few(slices.Sorted(maps.Keys(others)), 20)))
+	}
+	return dropped
+}
+
+func write(topic string, partitions []int32) scenario.Produce {
+	return scenario.Produce{Selection: scenario.Selection{Topic: topic, Partitions: partitions}, Values: []string{"probe"}, Acks: scenario.AcksAll}
+}

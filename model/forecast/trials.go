@@ -1,0 +1,112 @@
+package forecast
+
+import "slices"
+
+// trials put each partition through every case. A case matters to a partition only by which of
+// its few brokers are lost, so the controller is asked once for each such subset, and a case
+// that touches none of them costs nothing.
+type trials struct {
+	study *study
+	// losing has, for each broker, the indexes of the cases that lose it.
+	losing map[NodeID][]int32
+	// base counts the partitions with no case applied, and extra what each case changes in that.
+	base  Case
+	extra []Case
+
+	// The rest is scratch space for one partition. lost has a bit for each of its brokers, by case.
+	brokers []NodeID
+	lost    []uint64
+	touched []int32
+	known   []subset
+}
+
+type subset struct {
+	lost      uint64
+	condition condition
+}
+
+func newTrials(s *study) *trials {
+	t := &trials{study: s, losing: map[NodeID][]int32{}, extra: slices.Clone(s.cases), lost: make([]uint64, len(s.cases))}
+	for i, c := range s.cases {
+		for _, id := range c.Lost {
+			t.losing[id] = append(t.losing[id], int32(i))
+		}
+	}
+	return t
+}
+
+func (t *trials) run(rules topicRules, p Partition, target []NodeID) outcome {
+	t.brokers, t.touched, t.known = append(t.brokers[:0], p.Replicas...), t.touched[:0], t.known[:0]
+	for _, id := range target {
+		if !slices.Contains(p.Replicas, id) {
+			t.brokers = append(t.brokers, id)
+		}
+	}
+	for bit, id := range t.brokers {
+		for _, c := range t.losing[id] {
+			if t.lost[c] == 0 {
+				t.touched = append(t.touched, c)
+			}
+			t.lost[c] |= 1 << bit
+		}
+	}
+	// With a plan, a case's count of stuck moves is of the plan's.
+	counted := ^condition(0)
+	if len(t.study.targets) > 0 && target == nil {
+		counted &^= stuck
+	}
+	base := t.conditionOf(rules, p, target, 0)
+	t.base.add(base&counted, 1)
+	result, worst := outcome{gravest: -1}, base
+	if len(t.touched) < len(t.lost) || len(t.lost) == 0 {
+		result.anyCase = base
+	}
+	for _, c := range t.touched {
+		got := t.conditionOf(rules, p, target, t.lost[c])
+		t.lost[c] = 0
+		result.anyCase |= got
+		if got > worst {
+			worst, result.gravest = got, c
+		}
+		if (got^base)&^(underReplicated|notPreferred) != 0 {
+			t.extra[c].add(base&counted, -1)
+			t.extra[c].add(got&counted, 1)
+		}
+	}
+	return result
+}
+
+func (t *trials) conditionOf(rules topicRules, p Partition, target []NodeID, lost uint64) condition {
+	for _, known := range slices.Backward(t.known) {
+		if known.lost == lost {
+			return known.condition
+		}
+	}
+	got := rules.fateOf(p, func(id NodeID) bool {
+		bit := slices.Index(t.brokers, id)
+		return bit >= 0 && lost>>bit&1 != 0 || t.study.isDown(id)
+	}, target).condition()
+	t.known = append(t.known, subset{lost, got})
+	return got
+}
+
+func (c *Case) add(got condition, n int) {
+	times := func(bit condition) int { return n * int(got&bit/bit) }
+	c.Offline += times(offline)
+	c.Unclean += times(unclean)
+	c.Unwritable += times(unwritable)
+	c.Stuck += times(stuck)
+	c.AtMinISR += times(atMinISR)
+}
+
+func (t *trials) totals() []Case {
+	for i := range t.extra {
+		c := &t.extra[i]
+		c.Offline += t.base.Offline
+		c.Unclean += t.base.Unclean
+		c.Unwritable += t.base.Unwritable
+		c.Stuck += t.base.Stuck
+		c.AtMinISR += t.base.AtMinISR
+	}
+	return t.extra
+}
