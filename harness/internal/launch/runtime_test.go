@@ -36,14 +36,14 @@ var _ = DescribeTableSubtree("a runtime", func(kind Runtime) {
 			client   *kgo.Client
 			broker   *Node
 		)
-		// Waiting out Kafka's default session would only slow the specs down.
-		start := func(ctx context.Context, n *Node, extra ...string) error {
+		startWith := func(ctx context.Context, n *Node, key, value string) error {
 			boot := cluster.boot(n)
-			boot.Properties["broker.session.timeout.ms"] = "3000"
-			if len(extra) > 0 {
-				boot.Properties[extra[0]] = extra[1]
-			}
+			boot.Properties[key] = value
 			return n.Start(ctx, boot)
+		}
+		// Waiting out Kafka's default session would only slow the specs down.
+		start := func(ctx context.Context, n *Node) error {
+			return startWith(ctx, n, "broker.session.timeout.ms", "3000")
 		}
 		held := func(ctx context.Context) (string, error) { return replica(ctx, broker, "orders") }
 
@@ -136,10 +136,10 @@ var _ = DescribeTableSubtree("a runtime", func(kind Runtime) {
 		It("restarts a node at its address, with its data, its log and new properties", func(ctx SpecContext) {
 			const rack = `zoné \ a=b #1`
 			produce(ctx, client, "orders", "second-value")
-			Expect(start(ctx, broker, "broker.rack", rack)).To(Succeed())
+			Expect(startWith(ctx, broker, "broker.rack", rack)).To(Succeed())
 			Expect(cluster.awaitBrokers(ctx)).To(Succeed())
 			Eventually(ctx, held).Should(MatchRegexp("(?s)first-value.*second-value"))
-			Expect(logOf(broker)()).To(MatchRegexp(`(?s)shut down completed.*Completed load of Log\(dir=\S+/orders-0.*logEndOffset=[1-9]`))
+			Expect(logOf(broker)()).To(MatchRegexp(`(?s)shut down completed.*Completed load of Log\(dir=[^,]+/orders-0.*logEndOffset=[1-9]`))
 			Expect(racks(ctx, client)).To(ContainElement(rack))
 		}, specTimeout)
 
@@ -162,7 +162,7 @@ var _ = DescribeTableSubtree("a runtime", func(kind Runtime) {
 		It("adds a node later, reports its end when Kafka refuses its properties, and stops it right after a start", func(ctx SpecContext) {
 			added, err := cluster.add(ctx, NodeSpec{ID: 3, Broker: true})
 			Expect(err).NotTo(HaveOccurred())
-			Expect(start(ctx, added, "num.io.threads", "many")).To(Succeed())
+			Expect(startWith(ctx, added, "num.io.threads", "many")).To(Succeed())
 			Eventually(added.Exited()).Should(BeClosed())
 			Expect(logOf(added)()).To(ContainSubstring("Invalid value many"))
 

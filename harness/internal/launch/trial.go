@@ -6,7 +6,6 @@ import (
 	"io"
 	"maps"
 	"net"
-	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -147,7 +146,7 @@ func (t *trial) awaitBrokers(ctx context.Context) error {
 			}
 			select {
 			case <-ctx.Done():
-				return fmt.Errorf("broker %d did not join the cluster (%w):\n%s", broker.spec.ID, ctx.Err(), strings.TrimSpace(logTail(broker.dir)))
+				return fmt.Errorf("broker %d did not join the cluster (%w):\n%s", broker.spec.ID, ctx.Err(), logTail(broker.dir))
 			case <-time.After(20 * time.Millisecond):
 			}
 		}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -24,12 +25,21 @@ func (e *Engine) ImageID(ctx context.Context, name string) (string, error) {
 // Import makes an image from the tar that write produces, and Dockerfile instructions.
 func (e *Engine) Import(ctx context.Context, name string, write func(io.Writer) error, instructions ...string) error {
 	reader, writer := io.Pipe()
-	defer reader.Close()
-	go func() { writer.CloseWithError(write(writer)) }()
+	written := make(chan error, 1)
+	go func() {
+		err := write(writer)
+		writer.CloseWithError(err)
+		written <- err
+	}()
 	answer, err := e.client.ImageImport(ctx, image.ImportSource{Source: reader, SourceName: "-"}, name,
 		image.ImportOptions{Changes: instructions})
 	if err == nil {
 		err = drain(answer)
+	}
+	reader.Close()
+	// The client reports a failure to produce the request as a lost connection.
+	if writeErr := <-written; writeErr != nil && !errors.Is(writeErr, io.ErrClosedPipe) {
+		err = writeErr
 	}
 	return failure("make image "+name, err)
 }

@@ -2,8 +2,10 @@ package jdk
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -47,5 +49,16 @@ func TestFindRefusesAnUnusableJavaHome(t *testing.T) {
 		if _, err := Find(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
+	}
+}
+
+func TestLibrariesAreReadFromLdd(t *testing.T) {
+	t.Setenv("PATH", install(t, map[string]string{"ldd": `#!/bin/sh
+printf '/my cache/runtime/bin/java:\n\tlinux-vdso.so.1 (0x7f01)\n\tlibjli.so => /my cache/runtime/bin/../lib/libjli.so (0x7f02)
+\tlibz.so.1 => /lib/libz.so.1 (0x7f03)\n\tlibjvm.so => not found\n\t/lib64/ld-linux.so.2 (0x7f04)\n'`}))
+	files := RootFS{}
+	err := files.addLibraries(t.Context(), "/my cache/runtime")
+	if got := strings.Join(slices.Sorted(maps.Keys(files)), " "); err != nil || got != "/lib/libz.so.1 /lib64/ld-linux.so.2" {
+		t.Errorf("got %s, %v", got, err)
 	}
 }

@@ -40,7 +40,7 @@ var besideLibc = []string{
 // fileTime is fixed, so that an image made again still suits the class archives made in the first.
 var fileTime = time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
 
-var linkedLibrary = regexp.MustCompile(`(?m)(/\S+) \(0x[0-9a-f]+\)$`)
+var linkedLibrary = regexp.MustCompile(`(?m)^\s+(?:\S+ => )?(/.+) \(0x[0-9a-f]+\)$`)
 
 // ImageKey changes whenever RootFS would give another Java.
 func (j JDK) ImageKey() string { return cache.Key(j.Key, modules, fmt.Sprint(besideLibc)) }
