@@ -29,7 +29,7 @@ func (s *Screen) Step(step verdict.Step) {
 		text := pad(ansi.Truncate(words.Line(step.Text), textWidth, "…"), textWidth)
 		mark := digest.StepMark(step)
 		line := fmt.Sprintf("%s %2d %s %s %s", b.paint(markStyle(mark), mark), step.Number, text,
-			pad(gist, room-1-textWidth), b.paint(faint, fmt.Sprintf("%9s", took)))
+			pad(gist, room-1-textWidth), pad("", 9-len(took))+b.paint(faint, took))
 		b.WriteString(ansi.Truncate(strings.TrimRight(line, " "), width, "") + "\n")
 	})
 }

@@ -105,8 +105,10 @@ func (w *watch) see(e trace.Event, before *trace.Cluster) {
 		// A broker that is restarted at once is fenced only afterwards, so its watch stays open until it serves.
 		w.open = w.open && e.Signal != nil && e.Signal.Signal == scenario.Start
 		w.Repaired, w.repaired = true, e.At
+		w.closeIfOver()
 	case w.Repaired && e.Broker != nil && e.Broker.Status == trace.Unfenced && w.suspect(e.Broker.Node):
 		w.open = false
+		w.closeIfOver()
 	case w.links != nil && (e.Signal != nil || e.Faults != nil):
 		// A link has two ends, so what follows another deed may be that deed's doing.
 		w.open = false
@@ -116,6 +118,14 @@ func (w *watch) see(e trace.Event, before *trace.Cluster) {
 		w.elect(quorum, e.At)
 	case e.Partition != nil:
 		w.seePartition(e.At, *e.Partition, before.Partitions[e.Partition.Partition])
+	}
+}
+
+// closeIfOver lets go of a fault that Kafka never noticed, so that no later election is put down to it.
+func (w *watch) closeIfOver() {
+	if !w.open && w.Detect == nil {
+		clear(w.leaderless)
+		w.Led = 0
 	}
 }
 

@@ -1,0 +1,58 @@
+package kafkacli
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+
+	"highwater/model/scenario"
+	"highwater/model/trace"
+	"highwater/model/verdict"
+)
+
+func commandsOf(t *testing.T, yamlStep string, number int) string {
+	t.Helper()
+	source, err := scenario.Parse("test.yaml", []byte("cluster: {brokers: 3}\ntopics: {orders: {replicas: [1, 2], config: {min.insync.replicas: 2}}}\nsteps:\n  - "+yamlStep))
+	if err != nil {
+		t.Fatal(err)
+	}
+	after := &verdict.Picture{Partitions: []verdict.PartitionPicture{{
+		Partition: scenario.Partition{Topic: "orders"}, PartitionState: trace.PartitionState{Replicas: []scenario.NodeID{1, 2, 3}},
+	}}}
+	run := &verdict.Run{Kafka: scenario.Version{Major: 3, Minor: 9}, Source: source, Steps: []verdict.Step{{}, {Predicted: after}}}
+	return strings.Join(Commands(run, number), "\n")
+}
+
+func TestCommands(t *testing.T) {
+	if got := commandsOf(t, "kill: 1", 0); !strings.HasSuffix(got, "--create --topic orders --replica-assignment 1:2 --config min.insync.replicas=2") {
+		t.Errorf("the set-up gives %s", got)
+	}
+	for step, want := range map[string]string{
+		"produce: {value: O1, acks: 1}":  "--topic orders --request-required-acks 1",
+		"produce: {count: 10, size: 64}": "--num-records 10 --record-size 64 --throughput -1 --producer-props",
+		"load: {name: a, rate: 50}":      "--throughput 50",
+		"kill: leader":                   "# on the leader of orders-0\nkill -KILL",
+		"elect: unclean":                 "--election-type unclean",
+		"alter: {topic: orders, config: {cleanup.policy: 'compact,delete'}}": "topics --entity-name orders --add-config 'cleanup.policy=[compact,delete]'",
+		"alter: {broker: 2, unset: [min.insync.replicas]}":                   "brokers --entity-name 2 --delete-config min.insync.replicas",
+		"alter: {features: {eligible.leader.replicas.version: 1}}":           "upgrade --feature eligible.leader.replicas.version=1",
+		"reassign: {replication_factor: 3}":                                  `{"topic":"orders","partition":0,"replicas":[1,2,3]}`,
+		"reassign: {replicas: [3, 2], throttle: 1024}":                       "--execute --throttle 1024",
+	} {
+		if got := commandsOf(t, step, 1); !strings.Contains(got, want) {
+			t.Errorf("%s gives\n%s\nwant %s", step, got, want)
+		}
+	}
+	if got := commandsOf(t, "isolate: 1", 1); got != "" {
+		t.Errorf("Kafka has no tool that cuts a link, got %s", got)
+	}
+}
+
+func TestAValueReachesTheProducerAsWritten(t *testing.T) {
+	const value = "it's $(echo no) `echo no`; * \\ \"%s\""
+	line := commandsOf(t, "produce: {value: '"+strings.ReplaceAll(value, "'", "''")+"'}", 1)
+	input, _, _ := strings.Cut(line, " | kafka-console-producer.sh")
+	if got, err := exec.Command("sh", "-c", input).Output(); err != nil || string(got) != value+"\n" {
+		t.Errorf("%s prints %q, %v", input, got, err)
+	}
+}
