@@ -3,6 +3,7 @@ package workload
 import (
 	"context"
 	"fmt"
+	"net"
 	"slices"
 	"sync"
 	"time"
@@ -15,6 +16,8 @@ import (
 
 const (
 	joinWait = 20 * time.Second
+	// consumerPatience is how long a paused or silent broker can hold the consumer.
+	consumerPatience = time.Second
 	// A group that is being stopped has caught up as far as it can once it has read nothing for this long.
 	catchUpIdle = 2 * time.Second
 	leaveWait   = time.Second
@@ -61,8 +64,8 @@ func joinGroup(ctx context.Context, spec scenario.Load, env Env) (*group, error)
 		kgo.HeartbeatInterval(500*time.Millisecond),
 		kgo.AutoCommitInterval(time.Second),
 		kgo.FetchMaxWait(250*time.Millisecond),
-		// A paused or silent broker must not hold the consumer for long.
-		kgo.RequestTimeoutOverhead(time.Second),
+		kgo.RequestTimeoutOverhead(consumerPatience),
+		kgo.Dialer(dialUnlessSilent(followLeaders(life, spec.Topic, env.Seeds))),
 		kgo.MetadataMinAge(2*metadataInterval),
 		kgo.MetadataMaxAge(time.Second),
 		kgo.RetryBackoffFn(func(int) time.Duration { return 2 * metadataInterval }),
@@ -85,6 +88,18 @@ func joinGroup(ctx context.Context, spec scenario.Load, env Env) (*group, error)
 	}
 	g.close()
 	return nil, err
+}
+
+// dialUnlessSilent keeps the client away from brokers that accept connections and say nothing.
+// It queues all requests to a broker behind one handshake after another, so a metadata request
+// that chose such a broker would hide the new leader from it for many timeouts.
+func dialUnlessSilent(brokers *leaders) func(context.Context, string, string) (net.Conn, error) {
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		if brokers.silence(address) > consumerPatience {
+			return nil, &net.OpError{Op: "dial", Net: network, Err: fmt.Errorf("%s does not answer", address)}
+		}
+		return (&net.Dialer{Timeout: consumerPatience}).DialContext(ctx, network, address)
+	}
 }
 
 // poll ignores fetch errors: the client recovers by itself, also from a truncated log,
@@ -117,8 +132,7 @@ func (g *group) stop(ctx context.Context, last map[int32]int64) {
 
 func (g *group) close() {
 	g.cancel()
-	// Closing waits for a handshake with a silent broker, which no context interrupts.
-	go g.client.Close()
+	g.client.Close()
 }
 
 func (r *reading) receive(partition int32, key []byte) {

@@ -14,7 +14,7 @@ import (
 const (
 	// Each broker is asked this often, and a millisecond less often for each partition of the topic.
 	metadataInterval = 50 * time.Millisecond
-	metadataWait     = 2 * time.Second
+	metadataWait     = 30 * time.Second
 	// handover is how long a former leader has to answer what it was sent.
 	handover = 250 * time.Millisecond
 )
@@ -35,14 +35,20 @@ type leaders struct {
 	ctx   context.Context
 	topic string
 
-	mu      sync.Mutex
-	asked   map[string]bool
+	mu sync.Mutex
+	// asked has each known broker, and since when it owes an answer; the zero time if it owes none.
+	asked   map[string]time.Time
 	epochs  map[int32]int32
 	tenures map[int32]*tenure
 }
 
-func newLeaders(ctx context.Context, topic string) *leaders {
-	return &leaders{ctx: ctx, topic: topic, asked: map[string]bool{}, epochs: map[int32]int32{}, tenures: map[int32]*tenure{}}
+// followLeaders asks the seeds, and every broker that they name, until ctx ends.
+func followLeaders(ctx context.Context, topic string, seeds []string) *leaders {
+	l := &leaders{ctx: ctx, topic: topic, asked: map[string]time.Time{}, epochs: map[int32]int32{}, tenures: map[int32]*tenure{}}
+	for _, seed := range seeds {
+		l.ask(seed)
+	}
+	return l
 }
 
 // of returns nil for a partition that has no leader.
@@ -52,12 +58,31 @@ func (l *leaders) of(partition int32) *tenure {
 	return l.tenures[partition]
 }
 
-// ask keeps asking a broker, and every broker that it names, until the context ends.
+// silence returns how long a broker has owed an answer.
+func (l *leaders) silence(address string) time.Duration {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if since := l.asked[address]; !since.IsZero() {
+		return time.Since(since)
+	}
+	return 0
+}
+
+func (l *leaders) setOwing(address string, owing bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !owing {
+		l.asked[address] = time.Time{}
+	} else if l.asked[address].IsZero() {
+		l.asked[address] = time.Now()
+	}
+}
+
 func (l *leaders) ask(address string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if !l.asked[address] {
-		l.asked[address] = true
+	if _, known := l.asked[address]; !known {
+		l.asked[address] = time.Time{}
 		go l.poll(address)
 	}
 }
@@ -67,6 +92,7 @@ func (l *leaders) poll(address string) {
 	var c *conn
 	for pause := time.Duration(0); sleep(l.ctx, pause); {
 		pause = metadataInterval
+		l.setOwing(address, true)
 		if !c.open() {
 			var err error
 			if c, err = dial(l.ctx, address, loadClient, metadataWait); err != nil {
@@ -77,6 +103,7 @@ func (l *leaders) poll(address string) {
 		if c.call(request, &response, metadataWait) != nil || len(response.Topics) != 1 {
 			continue
 		}
+		l.setOwing(address, false)
 		addresses := make(map[int32]string, len(response.Brokers))
 		for _, broker := range response.Brokers {
 			addresses[broker.NodeID] = net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port)))

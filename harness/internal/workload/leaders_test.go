@@ -7,7 +7,7 @@ import (
 )
 
 func TestLeadersBelieveTheHighestEpoch(t *testing.T) {
-	l := newLeaders(t.Context(), "orders")
+	l := followLeaders(t.Context(), "orders", nil)
 	l.learn(0, 0, "a")
 	first := l.of(0)
 	for _, word := range []struct {

@@ -115,7 +115,7 @@ func (c *liveCluster) ask(ctx context.Context, broker int32, request kmsg.Reques
 	return conn.call(request, response, 10*time.Second)
 }
 
-// create makes a topic of one partition, and waits until its first replica leads.
+// create makes a topic of one partition, and waits until every replica serves it.
 func (c *liveCluster) create(t *testing.T, name string, config scenario.Config, replicas ...int32) scenario.Partition {
 	topic := kmsg.CreateTopicsRequestTopic{Topic: name, NumPartitions: -1, ReplicationFactor: -1}
 	topic.ReplicaAssignment = []kmsg.CreateTopicsRequestTopicReplicaAssignment{{Replicas: replicas}}
@@ -137,14 +137,15 @@ func (c *liveCluster) create(t *testing.T, name string, config scenario.Config, 
 	return p
 }
 
-func (c *liveCluster) leader(t *testing.T, id int32) Leader {
+// leader reads broker 1, which leads every topic in the end.
+func (c *liveCluster) leader(t *testing.T) Leader {
 	return func(p scenario.Partition) (io.ReadCloser, int64, bool, error) {
-		conn, err := dial(t.Context(), c.seeds[id-1], stepClient, time.Second)
+		conn, err := dial(t.Context(), c.seeds[0], stepClient, time.Second)
 		must(t, err)
 		defer conn.close()
 		fetched, err := conn.fetch(p, 0)
 		must(t, err)
-		log, err := c.brokers[id].Segments(t.Context(), p.Topic, p.Index)
+		log, err := c.brokers[1].Segments(t.Context(), p.Topic, p.Index)
 		return log, fetched.HighWatermark, true, err
 	}
 }
@@ -158,12 +159,12 @@ func (c *liveCluster) load(t *testing.T, p scenario.Partition, spec scenario.Loa
 	return l
 }
 
-func (c *liveCluster) finish(t *testing.T, l *Load, leader int32) trace.Load {
+func (c *liveCluster) finish(t *testing.T, l *Load) trace.Load {
 	if l.spec.Count > 0 {
 		<-l.Done()
 	}
 	l.Stop(t.Context())
-	report, err := l.Report(c.leader(t, leader), false)
+	report, err := l.Report(c.leader(t), false)
 	must(t, err)
 	t.Logf("%+v, group %+v", report, report.Group)
 	return report
@@ -192,9 +193,9 @@ func (c *liveCluster) scriptedWrites(t *testing.T) {
 			t.Errorf("step %d: %+v", w.Step, got)
 		}
 	}
-	c.finish(t, c.load(t, p, scenario.Load{Count: 5, Acks: scenario.AcksAll}), 1)
+	c.finish(t, c.load(t, p, scenario.Load{Count: 5, Acks: scenario.AcksAll}))
 
-	log, _, _, err := c.leader(t, 1)(p)
+	log, _, _, err := c.leader(t)(p)
 	must(t, err)
 	defer log.Close()
 	spans, err := Spans(log)
@@ -210,7 +211,7 @@ func (c *liveCluster) scriptedWrites(t *testing.T) {
 func (c *liveCluster) batches(t *testing.T) {
 	p := c.create(t, "batches", nil, 1)
 	for _, acks := range []scenario.Acks{scenario.AcksNone, scenario.AcksAll} {
-		got := c.finish(t, c.load(t, p, scenario.Load{Count: 50_000, BatchSize: 16384, Acks: acks}), 1)
+		got := c.finish(t, c.load(t, p, scenario.Load{Count: 50_000, BatchSize: 16384, Acks: acks}))
 		if got.Tally != (trace.Tally{Acknowledged: 50_000, Readable: 50_000}) {
 			t.Errorf("acks=%d: %+v", acks, got.Tally)
 		}
@@ -235,7 +236,7 @@ func (c *liveCluster) lostAcknowledgement(t *testing.T) {
 	} {
 		test.spec.Count, test.spec.Acks = 10, scenario.AcksAll
 		c.loseNext.Store(true)
-		if got := c.finish(t, c.load(t, p, test.spec), 1); got.Tally != test.want || got.Retries != int64(test.spec.Retries) {
+		if got := c.finish(t, c.load(t, p, test.spec)); got.Tally != test.want || got.Retries != int64(test.spec.Retries) {
 			t.Errorf("%+v: got %+v after %d retries", test.spec, got.Tally, got.Retries)
 		}
 	}
@@ -252,10 +253,10 @@ func (c *liveCluster) pausedLeader(t *testing.T) {
 		return now.Acknowledged > paused.Acknowledged+100
 	})
 
-	if got := c.finish(t, careless, 1); got.Lost == 0 || got.Lost+got.Readable+got.Hidden != got.Acknowledged {
+	if got := c.finish(t, careless); got.Lost == 0 || got.Lost+got.Readable+got.Hidden != got.Acknowledged {
 		t.Errorf("acks=0: %+v", got.Tally)
 	}
-	got := c.finish(t, safe, 1)
+	got := c.finish(t, safe)
 	if n := got.Acknowledged; got.Tally != (trace.Tally{Acknowledged: n, Readable: n}) || got.Retries == 0 || len(got.Outages) == 0 ||
 		*got.Group != (trace.Group{Name: "readers", Consumed: n, Redelivered: got.Group.Redelivered}) {
 		t.Errorf("acks=all: %+v, group %+v", got, got.Group)

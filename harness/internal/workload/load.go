@@ -90,10 +90,7 @@ func StartLoad(ctx context.Context, spec scenario.Load, env Env) (*Load, error) 
 func (l *Load) start(ctx context.Context, seeds []string) <-chan struct{} {
 	l.alive, l.abort = context.WithCancel(ctx)
 	l.writing, l.stopWriting = context.WithCancel(l.alive)
-	l.leaders = newLeaders(l.alive, l.spec.Topic)
-	for _, seed := range seeds {
-		l.leaders.ask(seed)
-	}
+	l.leaders = followLeaders(l.alive, l.spec.Topic, seeds)
 
 	var running, untried sync.WaitGroup
 	for i, h := range l.ledger.histories {

@@ -85,19 +85,18 @@ type batchBuilder struct {
 }
 
 func (b *batchBuilder) add(r record) {
-	body := append(b.body[:0], 0, 0) // no attributes, and the batch's own timestamp
-	body = kbin.AppendVarint(body, b.count)
-	body = kbin.AppendVarintBytes(body, r.key)
-	body = append(kbin.AppendVarint(body, int32(len(r.value))), r.value...)
+	b.body = append(b.body[:0], 0, 0) // no attributes, and the batch's own timestamp
+	b.body = kbin.AppendVarint(b.body, b.count)
+	b.body = kbin.AppendVarintBytes(b.body, r.key)
+	b.body = append(kbin.AppendVarint(b.body, int32(len(r.value))), r.value...)
 	if r.step == 0 {
-		body = kbin.AppendVarint(body, 0)
+		b.body = kbin.AppendVarint(b.body, 0)
 	} else {
-		body = kbin.AppendVarint(body, 1)
-		body = kbin.AppendVarintString(body, stepHeader)
-		body = kbin.AppendVarintString(body, strconv.Itoa(r.step))
+		b.body = kbin.AppendVarint(b.body, 1)
+		b.body = kbin.AppendVarintString(b.body, stepHeader)
+		b.body = kbin.AppendVarintString(b.body, strconv.Itoa(r.step))
 	}
-	b.body = body
-	b.records = kbin.AppendVarintBytes(b.records, body)
+	b.records = kbin.AppendVarintBytes(b.records, b.body)
 	b.count++
 }
 
