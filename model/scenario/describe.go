@@ -41,7 +41,7 @@ func describeAction(action Action) string {
 		return fmt.Sprintf("create topic %s, %s, RF %d", a.Name, plural(int64(a.Partitions), "partition"), a.ReplicationFactor)
 	case Reassign:
 		if a.Cancel {
-			return "cancel reassignment of " + a.Selection.String()
+			return fmt.Sprint("cancel reassignment of ", a.Selection)
 		}
 		goal := fmt.Sprintf("RF %d", a.ReplicationFactor)
 		if a.Replicas != nil {
@@ -49,7 +49,7 @@ func describeAction(action Action) string {
 		}
 		return fmt.Sprintf("reassign %s to %s", a.Selection, goal) + when(a.Throttle > 0, " at "+formatBytes(a.Throttle)+"/s")
 	case Elect:
-		return "elect " + electionType(a) + when(a.Topic != "", " for "+a.Selection.String())
+		return "elect " + electionType(a) + when(a.Topic != "", fmt.Sprint(" for ", a.Selection))
 	case AddBroker:
 		return "add broker " + NodeName(a.ID) + when(a.Rack != "", " in rack "+a.Rack)
 	case Roll:

@@ -21,6 +21,7 @@ var badFiles = []struct{ source, message string }{
 	{"cluster: {}\n---\n‸cluster: {}", "second YAML document"},
 	{"cluster:\n‸\tbrokers: 3", "tab"},
 	{"steps:\n  - kill: 1\n  ‸\texpect: {hw: 1}", "tab"},
+	{"title: ‸a\tb", "holds a tab"},
 	{"cluster: ‸{brokers: 3\n", "not valid YAML"},
 	{"name: a\n‸Name: b", "twice (first on line 1)"},
 	{"cluster: ‸*other", "no anchor &other"},
@@ -92,6 +93,7 @@ var badFiles = []struct{ source, message string }{
 	{oneTopic + "- kill: leader\n- start: ‸c1", "already running"},
 	{oneTopic + "- kill: leader\n- start: 1\n- start: ‸1", "already running"},
 	{oneTopic + "- produce: ‸{acks: 1}", "needs one of value, values, count"},
+	{oneTopic + "- produce: {values: [‸a: b]}", "in quotes"},
 	{oneTopic + "- produce: {count: ‸2.7}", "whole number"},
 	{oneTopic + "- produce: {count: ‸100001}", "at most 100000"},
 	{oneTopic + "- produce: {count: ‸100, size: 1MB}", "64 MiB"},
@@ -146,15 +148,15 @@ var badFiles = []struct{ source, message string }{
 	{"steps: [expect: {‸hw: 1}]", "no topic so far"},
 }
 
-func checkRefused(t *testing.T, source, message string) *Error {
+func checkRefused(t *testing.T, source, message string) Position {
 	t.Helper()
 	_, err := Parse("bad.yaml", []byte(source))
 	problem, ok := errors.AsType[*Error](err)
 	if !ok || !strings.Contains(problem.Message, message) {
 		t.Errorf("%q\n got: %v\nwant: %s", clip(source, 300), err, message)
-		return nil
+		return Position{}
 	}
-	return problem
+	return problem.Position
 }
 
 func TestErrorsSayWhereAndWhat(t *testing.T) {
@@ -162,8 +164,8 @@ func TestErrorsSayWhereAndWhat(t *testing.T) {
 		before, after, _ := strings.Cut(c.source, here)
 		lines := strings.Split(before, "\n")
 		want := Position{"bad.yaml", len(lines), utf8.RuneCountInString(lines[len(lines)-1]) + 1}
-		if problem := checkRefused(t, before+after, c.message); problem != nil && problem.Position != want {
-			t.Errorf("%q\n got: %v\nwant it at %v", c.source, problem, want)
+		if got := checkRefused(t, before+after, c.message); got != want {
+			t.Errorf("%q\n is refused at %v, want %v", c.source, got, want)
 		}
 	}
 }
@@ -181,7 +183,14 @@ func TestLimits(t *testing.T) {
 	checkRefused(t, indented, "nested more than")
 	checkRefused(t, strings.Repeat("[", 50_000), "nested more than")
 	checkRefused(t, strings.Repeat("- ", 5_000), "nested more than")
+	checkRefused(t, strings.Repeat("a: ", 100), "nested more than")
+	checkRefused(t, strings.Repeat("a: 1\n", maxKeys+1), "more than 10000 keys")
+	checkRefused(t, strings.Repeat("a", maxKeyBytes+1)+": 1", "longer than 255 bytes")
+	for _, empties := range []string{strings.Repeat("-\n", 2000), strings.Repeat("- a:\n", 2000), "{" + strings.Repeat("a, b: ,", 600) + "}"} {
+		checkRefused(t, empties, "are empty")
+	}
 	checkRefused(t, strings.Repeat("#", maxFileBytes+1), "larger than 2 MiB")
+	mustParse(t, oneTopic+strings.Repeat("- expect:\n  - hw: 1\n  - hw:\n      min: 1\n", maxEmptyValues+1))
 	most := "steps:\n" + strings.Repeat("- wait: 1s\n", maxSteps)
 	checkRefused(t, most+"- wait: 1s", "more than 10000 steps")
 	if _, err := mustParse(t, most).ParseSteps("do", 1, []byte("wait: 1s")); err == nil {

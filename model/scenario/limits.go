@@ -7,6 +7,9 @@ const (
 	maxFileBytes    = 2 << 20
 	maxNesting      = 32
 	maxExpansion    = 1_000_000 // values, once aliases are expanded
+	maxKeys         = 10_000    // in one map
+	maxKeyBytes     = 255
+	maxEmptyValues  = 1000
 	maxBrokers      = 64
 	maxPartitions   = 10_000 // of all topics together
 	maxSteps        = 10_000

@@ -54,6 +54,9 @@ func (n *node) describe() string {
 func (n *node) mustBe(what string) { n.fail("%s must be %s, not %s", n.label, what, n.describe()) }
 
 func (n *node) scalar() string {
+	if n.kind == mapNode {
+		n.fail("%s must be text, not a map: put it in quotes if it holds a colon or braces", n.label)
+	}
 	if n.kind != scalarNode {
 		n.mustBe("text")
 	}

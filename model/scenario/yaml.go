@@ -107,31 +107,12 @@ func (d *document) parse(source string) *ast.File {
 		}
 	}()
 	tokens := lexer.Tokenize(source)
-	d.checkNesting(tokens)
+	d.checkTokens(tokens)
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if err != nil {
 		d.failSyntax(err)
 	}
 	return file
-}
-
-// checkNesting runs before the parser, whose time and memory grow with the square of the depth.
-func (d *document) checkNesting(tokens token.Tokens) {
-	brackets, dashes, line := 0, 0, 0
-	for _, t := range tokens {
-		if t.Position.Line != line {
-			dashes, line = 0, t.Position.Line
-		}
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			brackets++
-		case token.SequenceEndType, token.MappingEndType:
-			brackets--
-		case token.SequenceEntryType, token.MappingKeyType:
-			dashes++
-		}
-		d.checkDepth(t, brackets+dashes)
-	}
 }
 
 func (d *document) checkDepth(t *token.Token, depth int) {
@@ -142,6 +123,7 @@ func (d *document) checkDepth(t *token.Token, depth int) {
 
 var (
 	tabIndent    = regexp.MustCompile(`^ *\t\s*[^\s#]`)
+	innerTab     = regexp.MustCompile(`\S *\t[ \t]*[^\s#]`)
 	bareOperator = regexp.MustCompile(`: +(>=?|!=) *\d`)
 )
 
@@ -207,6 +189,10 @@ func (d *document) convert(source ast.Node, label string, depth int) *node {
 	case *ast.LiteralNode:
 		n.text = source.Value.Value
 	case *ast.StringNode:
+		// The library would drop the tab without a word.
+		if source.Token.Type == token.StringType && innerTab.MatchString(source.Token.Origin) {
+			n.fail("this text holds a tab: use a space, or put the text in quotes")
+		}
 		n.text = source.Value
 	default:
 		n.text, n.boolean = source.GetToken().Value, source.Type() == ast.BoolType

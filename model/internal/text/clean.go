@@ -13,8 +13,9 @@ import (
 )
 
 var (
-	lineEnds = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
-	fence    = regexp.MustCompile("^( *)(?:```+|~~~+)[ \t]*[\\w-]*[ \t]*$")
+	// Text copied from a web page has no-break spaces where it showed spaces.
+	spacing = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\u00a0", " ")
+	fence   = regexp.MustCompile("^( *)(?:```+|~~~+)[ \t]*[\\w-]*[ \t]*$")
 	// A bare sign, user@host:~$, [user@host dir]$, user@host dir %, bash-5.2$ or PS C:\>.
 	prompt = regexp.MustCompile(`^(?:\([\w.-]+\) )?(?:(?:[$%>❯➜]|\[?[\w.-]+@[\w.-]+(?:[: ][^$#%]*)?[$#%]|\w*sh-[\d.]+[$#])(?:\s|$)|PS [^>]*>|[A-Za-z]:\\[^>]*>)`)
 )
@@ -23,13 +24,7 @@ var (
 // the text become empty lines, so every line keeps its number.
 func Clean(data []byte) string {
 	decoded := strings.TrimRight(strings.TrimLeft(decode(data), "\uFEFF"), "\x1a")
-	lines := strings.Split(lineEnds.Replace(decoded), "\n")
-	for i, line := range lines {
-		// Web pages indent with no-break spaces.
-		if indent := line[:len(line)-len(strings.TrimLeft(line, " \u00a0"))]; strings.Contains(indent, "\u00a0") {
-			lines[i] = strings.ReplaceAll(indent, "\u00a0", " ") + line[len(indent):]
-		}
-	}
+	lines := strings.Split(spacing.Replace(decoded), "\n")
 	blankWrapping(lines)
 	return strings.Join(lines, "\n")
 }

@@ -19,7 +19,7 @@ func TestCleanKeepsLineNumbers(t *testing.T) {
 }
 
 func TestClosest(t *testing.T) {
-	for word, want := range map[string]string{"kil": "kill", "SOTP": "stop", "strat": "start", "explode": "", "x": "", "": ""} {
+	for word, want := range map[string]string{"kil": "kill", "SOTP": "stop", "stary": "start", "explode": "", "x": "", "": ""} {
 		if got := Closest(word, []string{"kill", "stop", "start", "y"}); got != want {
 			t.Errorf("Closest(%q) = %q, want %q", word, got, want)
 		}
