@@ -52,6 +52,10 @@ func (r topicRules) fateOf(p Partition, isDown func(NodeID) bool, target []NodeI
 	}
 	if target != nil {
 		take(controller.Reassign(f.Placement, target))
+		if r.unclean {
+			// The controller's periodic check may give an offline partition to a new, empty replica.
+			take(controller.Retry(f.Placement))
+		}
 	}
 	f.eventual = f.Placement
 	if f.Reassigning() && f.Leader != scenario.NoLeader {

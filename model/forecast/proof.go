@@ -67,8 +67,13 @@ func (s *study) original(m *miniature, name scenario.Partition, rules topicRules
 		target = without(p.Replicas, p.Removing)
 	}
 	led := want.Leader != scenario.NoLeader
+	replicas, moving := without(p.Replicas, p.Adding), want.Reassigning()
+	if !led && len(without(target, replicas)) == 0 {
+		// Whether an offline partition can drop a replica depends on which broker is fenced last, which a scenario cannot choose.
+		target, moving = nil, false
+	}
 	return original{
-		name: name, settings: rules.settings, replicas: without(p.Replicas, p.Adding), target: target,
+		name: name, settings: rules.settings, replicas: replicas, target: target,
 		roleOf: func(id NodeID) role {
 			switch {
 			case s.Broker(id).Down:
@@ -82,10 +87,10 @@ func (s *study) original(m *miniature, name scenario.Partition, rules topicRules
 		},
 		accepts: func(specimen *specimen, standIn func(NodeID) NodeID) bool {
 			got := m.fateOf(specimen, s.version)
-			if got.Reassigning() != want.Reassigning() || !led {
-				return got.Reassigning() == want.Reassigning() && got.Leader == scenario.NoLeader
+			if got.Reassigning() != moving || (got.Leader != scenario.NoLeader) != led {
+				return false
 			}
-			return got.Leader != scenario.NoLeader && len(got.ISR) == len(want.ISR) &&
+			return !led || len(got.ISR) == len(want.ISR) &&
 				got.minISR == rules.kafka.MinISR(rules.minISR, len(want.Replicas)) &&
 				!slices.ContainsFunc(want.ISR, func(id NodeID) bool { return !slices.Contains(got.ISR, standIn(id)) })
 		},
@@ -93,7 +98,7 @@ func (s *study) original(m *miniature, name scenario.Partition, rules topicRules
 }
 
 func (m *miniature) fateOf(s *specimen, version scenario.Version) fate {
-	rules := topicRules{settings: s.settings, kafka: kafka.RulesFor(version), elr: kafka.ELRByDefault(version), firstFactor: len(s.replicas)}
+	rules := topicRules{settings: s.settings, kafka: kafka.RulesFor(version), elr: version.ELRByDefault(), firstFactor: len(s.replicas)}
 	return rules.fateOf(Healthy(0, s.replicas), func(id NodeID) bool { return m.roles[id] != runs }, s.target)
 }
 

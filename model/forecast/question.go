@@ -208,7 +208,7 @@ func (s *study) listCases() error {
 func (s *study) rulesOf(t Topic) topicRules {
 	own, all := s.question.Set[t.Name], s.question.Set[""]
 	rules := topicRules{
-		settings: settingsOf(own, all, t.Config, s.Config), kafka: kafka.RulesFor(s.version), elr: kafka.ELRByDefault(s.version),
+		settings: settingsOf(own, all, t.Config, s.Config), kafka: kafka.RulesFor(s.version), elr: s.version.ELRByDefault(),
 		minISRWritten: own[MinISRSetting]+all[MinISRSetting] != "", uncleanWritten: own[UncleanSetting]+all[UncleanSetting] != "",
 	}
 	if s.ELR != nil {
