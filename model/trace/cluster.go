@@ -164,3 +164,64 @@ func (n *NodeFacts) Serving() bool { return n.Awake() && n.Joined && n.Signal !=
 
 // Fenced reports whether the node is a broker that the controller has fenced.
 func (n *NodeFacts) Fenced() bool { return n.Status == Fenced || n.Status == Registered }
+
+// Scene returns what targets are resolved against.
+func (c *Cluster) Scene(aliases map[string][]NodeID) Scene {
+	scene := Scene{
+		Aliases:    aliases,
+		Controller: scenario.NoLeader,
+		Partition: func(p scenario.Partition) (PartitionState, bool) {
+			state, ok := c.Partitions[p]
+			return state, ok
+		},
+		Live: func(id NodeID) bool { return c.Nodes[id] != nil && c.Nodes[id].Awake() },
+	}
+	for _, node := range c.SortedNodes() {
+		scene.Nodes = append(scene.Nodes, node.Node)
+	}
+	if scene.Live(c.Controller) {
+		scene.Controller = c.Controller
+	}
+	return scene
+}
+
+// Timers returns the timers in force: the controller's, with the longest lag limit of any broker.
+func (c *Cluster) Timers() scenario.Timers {
+	timers := scenario.TimersOf(c.static)
+	if controller := c.Nodes[c.Controller]; controller != nil {
+		timers = scenario.TimersOf(controller.Static)
+	}
+	timers.Lag = 0
+	for _, node := range c.Nodes {
+		if node.Broker {
+			timers.Lag = max(timers.Lag, scenario.TimersOf(node.Static).Lag)
+		}
+	}
+	return timers
+}
+
+// Profile returns what a `when` is tested on: the oldest running broker, or with none running the oldest of all.
+func (c *Cluster) Profile() scenario.Profile {
+	var oldest *NodeFacts
+	for _, node := range c.Nodes {
+		if node.Broker && (oldest == nil || node.Running && !oldest.Running || node.Running == oldest.Running && node.Kafka.Compare(oldest.Kafka) < 0) {
+			oldest = node
+		}
+	}
+	profile := scenario.Profile{ELR: c.Features[ELRFeature] > 0}
+	if oldest != nil {
+		profile.Kafka = oldest.Kafka
+	}
+	return profile
+}
+
+// Fenced returns the fenced brokers, by id.
+func (c *Cluster) Fenced() []NodeID {
+	var ids []NodeID
+	for _, node := range c.SortedNodes() {
+		if node.Fenced() {
+			ids = append(ids, node.ID)
+		}
+	}
+	return ids
+}

@@ -44,6 +44,7 @@ func (s *State) stamps(visit func(*stamp)) {
 	for i := range s.Nodes {
 		visit(&s.Nodes[i].silent)
 		visit(&s.Nodes[i].started)
+		visit(&s.Nodes[i].back)
 	}
 	for i := range s.Partitions {
 		p := &s.Partitions[i]
@@ -77,6 +78,9 @@ func (s *State) Rebase() {
 // all that it did, and perhaps more, and equals many more states.
 func (s *State) Forget() {
 	s.Rebase()
+	for i := range s.Nodes {
+		s.Nodes[i].back.Window = Window{}
+	}
 	for i := range s.Partitions {
 		for j := range s.Partitions[i].Replicas {
 			r := &s.Partitions[i].Replicas[j]

@@ -39,6 +39,11 @@ func (s *State) LetOutsidersIn() {
 	}
 }
 
+// Quiet reports whether nothing but scripted steps can write to the partition.
+func (s *State) Quiet(p *Partition) bool {
+	return !s.Open && !slices.ContainsFunc(s.loads, func(load scenario.Load) bool { return load.Covers(p.ID) })
+}
+
 // flowing reports whether some load is adding records to the partition.
 func (s *State) flowing(p *Partition) bool {
 	return slices.ContainsFunc(s.loads, func(load scenario.Load) bool { return s.writes(load, p) })

@@ -229,6 +229,7 @@ func (s *State) eviction(p *Partition, leader *Replica, f follower) (Move, bool)
 		overdue = later(overdue, f.behind.Window)
 	}
 	move.When = overdue.After(0, n.Timers.Lag/2)
+	move.When.Max = max(move.When.Max, n.back.Max+n.Timers.Lag/2)
 	// Whether a load that has stopped, or an outsider, wrote after the follower's last fetch is not known.
 	move.Optional = p.Inexact && !s.flowing(p) && f.leo >= 0 &&
 		!slices.ContainsFunc(leader.Log, func(b Batch) bool { return b.Step != 0 && b.End > f.leo })

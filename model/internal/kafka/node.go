@@ -26,6 +26,8 @@ type Node struct {
 	clean bool
 	// connected is set while it is awake and reaches the quorum.
 	connected bool
+	// back is since when it has been connected.
+	back stamp
 	// silent is since when an unfenced broker's heartbeats have been missed by a working quorum.
 	silent stamp
 	// lapsed is set if they came back so late that the session may have ended all the same.
@@ -38,6 +40,9 @@ func (n *Node) Fenced() bool { return n.Status == trace.Fenced || n.Status == tr
 
 // Heartbeating reports whether the broker keeps its session alive.
 func (n *Node) Heartbeating() bool { return n.registered && n.connected }
+
+// Healthy reports whether the broker is up and nothing keeps it from the controller.
+func (n *Node) Healthy() bool { return n.Process == verdict.Up && n.Heartbeating() }
 
 // Serving reports whether the broker acts as a leader or follower. One that is stopping does until it has handed over.
 func (n *Node) Serving() bool {
@@ -205,6 +210,7 @@ func (s *State) connect() {
 			s.checkControllerLink(n, reach)
 		}
 		n.connected = n.awake() && reach == trace.Reached
+		n.back.keep(n.connected, s.Now)
 		missed := quorum != nil && n.Status != "" && !n.Fenced() && !n.Heartbeating()
 		// A broker may need two heartbeats' time to get through again.
 		if n.silent.set && !missed && !n.Fenced() && s.Now.Max+2*n.Timers.Heartbeat >= s.sessionEnd(n).Min {

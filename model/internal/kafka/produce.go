@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"cmp"
-	"encoding/binary"
 	"slices"
 	"time"
 
@@ -108,7 +107,11 @@ func (s *State) appendBatch(p *Partition, n *Node, batch Batch, acks scenario.Ac
 	default:
 		s.note(AcksOneIgnoresISR, p, "The ISR is below min ISR, but only acks=all asks, so the write is appended.")
 	}
-	if batch.Bytes > int64(cmp.Or(s.Topic(p.ID.Topic).Settings.maxBatch, n.Dynamic.maxBatch, s.Defaults.maxBatch, n.Static.maxBatch, defaultMaxBatch)) {
+	excess := batch.Bytes - int64(cmp.Or(s.Topic(p.ID.Topic).Settings.maxBatch, n.Dynamic.maxBatch, s.Defaults.maxBatch, n.Static.maxBatch, defaultMaxBatch))
+	if max(excess, -excess) <= batch.End*recordSlack {
+		s.giveUp("a batch within a few bytes a record of the size limit is not modelled")
+	}
+	if excess > 0 {
 		return "MESSAGE_TOO_LARGE"
 	}
 	if link := s.Faults.On(clients, n.ID, scenario.ClientTraffic); link.DropAcks || link.Responses.Cut {
@@ -174,18 +177,16 @@ func (s *State) readLate(p *Partition, r *Replica) {
 	p.write = pending
 }
 
-// batchBytes returns the size of a write on the wire, to within the few bytes of the header that marks its step.
+// A record's framing, key and header take recordOverhead bytes, give or take recordSlack.
+const batchHeader, recordOverhead, recordSlack = 61, 34, 10
+
 func batchBytes(write scenario.Produce) int64 {
-	const batchHeader, recordOverhead = 61, 5
-	varint := func(n int) int { return len(binary.AppendVarint(nil, int64(n))) }
-	bytes := batchHeader
-	for i := range write.Records() {
-		size := write.Size
-		if write.Values != nil {
-			size = len(write.Values[i])
-		}
-		record := recordOverhead + varint(i) + varint(size) + size - 1
-		bytes += varint(record) + record
+	bytes := batchHeader + int64(write.Records())*recordOverhead
+	if write.Values == nil {
+		return bytes + int64(write.Count)*int64(write.Size)
 	}
-	return int64(bytes)
+	for _, value := range write.Values {
+		bytes += int64(len(value))
+	}
+	return bytes
 }

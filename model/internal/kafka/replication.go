@@ -115,6 +115,12 @@ func (s *State) KeepsUp(p *Partition, r *Replica) bool {
 	return leader != nil && leader.Node == p.Placement.Leader && !s.slow(p, leader, r)
 }
 
+// Trails reports whether the replica fetches over a slow or throttled link, so that its log may grow at any moment.
+func (s *State) Trails(p *Partition, r *Replica) bool {
+	leader := s.source(p, r)
+	return leader != nil && s.slow(p, leader, r)
+}
+
 func (s *State) slow(p *Partition, leader, r *Replica) bool {
 	return s.throttleRate(p, leader, r) > 0 ||
 		s.Node(r.Node).Rules.Has(SlowFetch) && s.Faults.On(r.Node, leader.Node, scenario.ReplicationTraffic).Sluggish()

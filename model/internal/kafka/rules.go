@@ -162,9 +162,6 @@ func (r Rules) Has(rule Rule) bool { return r&(1<<rule) != 0 }
 // With returns the set with the rule added.
 func (r Rules) With(rule Rule) Rules { return r | 1<<rule }
 
-// ELRByDefault reports whether a new cluster of this version has eligible leader replicas on.
-func ELRByDefault(v scenario.Version) bool { return v.AtLeast(4, 1) }
-
 // MinISR returns the floor that a leader applies to a partition with so many assigned replicas.
 func (r Rules) MinISR(configured, replicas int) int {
 	if r.Has(MinISRCap) {

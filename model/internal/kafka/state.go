@@ -110,7 +110,13 @@ func (s *State) editTopic(name string, edit func(*Topic)) {
 		topic = *old
 	}
 	edit(&topic)
-	s.Topics = append(slices.DeleteFunc(slices.Clone(s.Topics), func(t *Topic) bool { return t.Name == name }), &topic)
+	s.DeleteTopic(name)
+	s.Topics = append(s.Topics, &topic)
+}
+
+// DeleteTopic forgets a topic of which this state follows no partition.
+func (s *State) DeleteTopic(name string) {
+	s.Topics = slices.DeleteFunc(slices.Clone(s.Topics), func(t *Topic) bool { return t.Name == name })
 }
 
 // Partition returns a partition that this state follows, or nil.
@@ -145,6 +151,18 @@ func (s *State) Controller() *Node {
 		return s.Node(s.quorum[0])
 	}
 	return &s.Nodes[max(slices.IndexFunc(s.Nodes, func(n Node) bool { return n.Controller }), 0)]
+}
+
+// Timers returns the timers in force: the controller's, with the longest lag limit of any broker.
+func (s *State) Timers() scenario.Timers {
+	timers := s.Controller().Timers
+	timers.Lag = 0
+	for i := range s.Nodes {
+		if n := &s.Nodes[i]; n.Broker {
+			timers.Lag = max(timers.Lag, n.Timers.Lag)
+		}
+	}
+	return timers
 }
 
 // Quorum returns the controllers that can commit; none if the majority is lost.

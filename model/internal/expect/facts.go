@@ -1,0 +1,73 @@
+// Package expect checks a scenario's expectations against facts, whether a
+// run observed them or the model predicts them.
+package expect
+
+import (
+	"highwater/model/scenario"
+	"highwater/model/trace"
+)
+
+// NodeID is a broker's or a controller's node.id.
+type NodeID = scenario.NodeID
+
+// Facts is the cluster at one moment.
+type Facts struct {
+	Scene   trace.Scene
+	Timers  scenario.Timers
+	Profile scenario.Profile
+	Fenced  []NodeID
+	// Partitions are sorted.
+	Partitions []Partition
+	// Replies are the outcomes of the step's requests. An empty result is not known.
+	Replies []trace.Reply
+	// Configs, Logs and Loads hold what is known of the things that the step expects.
+	Configs []trace.ConfigProbe
+	Logs    []trace.LogProbe
+	Loads   []trace.Load
+	// History is every change so far, in order.
+	History []Change
+}
+
+// Partition is one partition at one moment. What is nil or missing is not known.
+type Partition struct {
+	ID scenario.Partition
+	trace.PartitionState
+	// Silent is set if no leader answers.
+	Silent bool
+	HW     *scenario.Range
+	LEO    map[NodeID]int64
+	// Reads lists what a consumer may read: one thing in a run, and one for each possible high watermark in a prediction.
+	Reads []trace.Read
+	Lost  *trace.Read
+}
+
+// Change is a new state of a partition, or with a zero Partition a new set of fenced brokers.
+type Change struct {
+	Step      int
+	Partition scenario.Partition
+	State     trace.PartitionState
+	Fenced    []NodeID
+}
+
+// listedValues is how many values are kept beyond what any expectation lists.
+const listedValues = 1000
+
+// Values returns the values that some produce steps wrote, in order. It lists as many as the longest expectation needs.
+func Values(s *scenario.Scenario, steps []int) trace.Read {
+	limit := listedValues
+	for _, step := range s.Steps {
+		for _, e := range step.Expect {
+			limit = max(limit, len(e.Readable), len(e.Lost))
+		}
+	}
+	read := trace.Read{Values: []string{}}
+	for _, number := range steps {
+		write, _ := s.Steps[number-1].Action.(scenario.Produce)
+		listed := min(write.Records(), limit-len(read.Values))
+		for i := range listed {
+			read.Values = append(read.Values, write.Value(i))
+		}
+		read.More += int64(write.Records() - listed)
+	}
+	return read
+}

@@ -1,0 +1,181 @@
+package simulate
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"highwater/model/internal/expect"
+	"highwater/model/internal/kafka"
+)
+
+// MaxWorlds is the most states that one step may pass through.
+const MaxWorlds = 200_000
+
+// ErrTooManyWorlds ends a prediction that cannot be enumerated.
+var ErrTooManyWorlds = errors.New("Kafka has too many choices here to enumerate them") //nolint:staticcheck // Kafka is a name.
+
+// stepTime is the longest that a prediction expects a step to take when it waits for nothing.
+const stepTime = 50 * time.Millisecond
+
+// until says how long Kafka is left to itself.
+type until struct {
+	// done ends the wait as soon as it is true.
+	done func(World) bool
+	// pace, without done or span, ends it when Kafka has no move left of this pace or a prompter one.
+	pace kafka.Pace
+	// span is the length of a timed wait.
+	span time.Duration
+	// visit is called with every state on the way, and the time since the wait began.
+	visit func(World, time.Duration)
+}
+
+var (
+	settled  = until{pace: kafka.Timed}
+	prompt   = until{pace: kafka.Prompt}
+	answered = until{done: func(w World) bool {
+		for _, reply := range w.Replies {
+			if p := w.Partition(reply.Partition); p != nil && p.Result == "" {
+				return false
+			}
+		}
+		return true
+	}}
+)
+
+// run makes Kafka's moves in every order that their times allow, and returns the distinct worlds at the end.
+func (p *Player) run(worlds []World, wait until) ([]World, error) {
+	var ends []World
+	var key []byte
+	seen, ended := map[string]bool{}, map[string]bool{}
+	first := func(set map[string]bool, w World) bool {
+		key = w.AppendKey(key[:0])
+		if set[string(key)] {
+			return false
+		}
+		set[string(key)] = true
+		return true
+	}
+	type path struct {
+		World
+		began kafka.Window
+	}
+	queue := make([]path, len(worlds))
+	for i, w := range worlds {
+		queue[i] = path{w, w.Now}
+	}
+	for ; len(queue) > 0; queue = queue[1:] {
+		w, began := queue[0].World, queue[0].began
+		if len(queue)+len(seen) > 1 && !first(seen, w) {
+			continue
+		}
+		if len(seen) > MaxWorlds {
+			return nil, ErrTooManyWorlds
+		}
+		if w.Unmodelled == "" && w.Erratic() {
+			w.Unmodelled = "when a follower this slow leaves and joins under load is not predicted"
+		}
+		if wait.visit != nil {
+			wait.visit(w, w.Now.Min-began.Max)
+		}
+		moves, end := wait.choices(w, began)
+		for i, move := range moves {
+			next := w
+			if end != nil || i < len(moves)-1 {
+				next = w.Clone()
+			}
+			next.Now = move.When
+			next.Apply(move)
+			p.record(&next)
+			queue = append(queue, path{next, began})
+		}
+		if end != nil {
+			if w.Now = *end; len(queue)+len(ends) == 1 || first(ended, w) {
+				ends = append(ends, w)
+			}
+		}
+	}
+	return ends, nil
+}
+
+// choices returns the moves that may come next, each with its When narrowed to that case,
+// and the moment at which the wait may end instead, if it may.
+func (wait until) choices(w World, began kafka.Window) ([]kafka.Move, *kafka.Window) {
+	if w.Unmodelled != "" || wait.done != nil && wait.done(w) {
+		return nil, new(w.Now)
+	}
+	unhurried := wait.done != nil || wait.span > 0 || wait.pace != kafka.Prompt
+	moves := w.Moves()
+	if !unhurried {
+		moves = slices.DeleteFunc(moves, func(m kafka.Move) bool { return m.Pace == kafka.Timed })
+	}
+	// Some move that Kafka must make comes by the deadline, so nothing later than that can be next.
+	deadline, waiting := time.Duration(math.MaxInt64), false
+	for _, m := range moves {
+		if !m.Optional {
+			deadline = min(deadline, max(m.When.Max, w.Now.Max))
+			waiting = waiting || unhurried || m.Pace == kafka.Prompt
+		}
+	}
+	var end *kafka.Window
+	switch {
+	case wait.span > 0:
+		horizon := began.After(wait.span, wait.span)
+		if horizon.Min <= deadline {
+			end = &horizon
+		}
+		deadline = min(deadline, horizon.Max)
+	case !waiting:
+		end, deadline = new(w.Now), min(deadline, w.Now.Max+stepTime)
+	case wait.done == nil && unhurried:
+		// Where the order cannot matter to any partition that this world follows, one order is enough.
+		if i := slices.IndexFunc(moves, func(m kafka.Move) bool { return !m.Optional && bystander(w, m) }); i >= 0 && len(moves) > 1 {
+			moves[i].When = w.Now
+			return moves[i : i+1], nil
+		}
+	}
+	moves = slices.DeleteFunc(moves, func(m kafka.Move) bool { return m.When.Min > deadline })
+	for i := range moves {
+		moves[i].When = kafka.Window{Min: max(moves[i].When.Min, w.Now.Min), Max: max(min(moves[i].When.Max, deadline), w.Now.Max)}
+	}
+	return moves, end
+}
+
+// bystander reports whether a move concerns only a broker that holds none of the world's partitions.
+func bystander(w World, m kafka.Move) bool {
+	if m.Partition >= 0 || w.Node(m.Node).Controller {
+		return false
+	}
+	for i := range w.Partitions {
+		if w.Partitions[i].Replica(m.Node) != nil {
+			return false
+		}
+	}
+	return true
+}
+
+// record moves what the state has committed into the history.
+func (p *Player) record(w *World) {
+	for i := range w.Partitions {
+		partition := &w.Partitions[i]
+		for _, state := range partition.Changes {
+			if p.History {
+				w.History = append(slices.Clip(w.History), expect.Change{Step: p.number, Partition: partition.ID, State: state})
+			}
+		}
+		partition.Changes = nil
+	}
+	if !p.FencedHistory {
+		return
+	}
+	var last []NodeID
+	for _, change := range w.History {
+		if change.Partition.Topic == "" {
+			last = change.Fenced
+		}
+	}
+	if fenced := w.Fenced(); !slices.Equal(fenced, last) {
+		w.History = append(slices.Clip(w.History), expect.Change{Step: p.number, Fenced: fenced})
+	}
+}
