@@ -19,6 +19,7 @@ import (
 	"highwater/harness/internal/brokerconfig"
 	"highwater/harness/internal/describe"
 	"highwater/harness/internal/inspect"
+	"highwater/harness/internal/prose"
 	"highwater/harness/internal/reassignment"
 	"highwater/harness/internal/textfile"
 	"highwater/model/forecast"
@@ -80,10 +81,21 @@ func Load(ctx context.Context, from Sources) (*forecast.Cluster, []forecast.Move
 	if err := brokerconfig.Apply(cluster, properties); err != nil {
 		return nil, nil, err
 	}
-	for _, b := range racks.Brokers {
+	placeInRacks(cluster, racks.Brokers)
+	return cluster, moves, nil
+}
+
+func placeInRacks(cluster *forecast.Cluster, brokers []forecast.Broker) {
+	var strangers []forecast.NodeID
+	for _, b := range brokers {
+		if cluster.Broker(b.ID) == nil {
+			strangers = append(strangers, b.ID)
+		}
 		cluster.AddBroker(b.ID).Rack = b.Rack
 	}
-	return cluster, moves, nil
+	if len(strangers) > 0 {
+		cluster.Assumptions = append(cluster.Assumptions, "Named only among the racks, and so assumed to be running and empty: "+prose.Named("broker", strangers)+".")
+	}
 }
 
 // readExtras returns the racks as a cluster of brokers alone.

@@ -20,6 +20,8 @@ var (
 	brokerRack = regexp.MustCompile(`^[\s,;]*(\d+)\s*[=:]\s*([^\s,;]+)`)
 	// apiVersions is a heading in the output of kafka-broker-api-versions.
 	apiVersions = regexp.MustCompile(`\(id: (\d+) rack: ([^\s)]+)`)
+	// noData is a rule, a prompt, a code fence, a comment or a spreadsheet's hint at its separator.
+	noData      = regexp.MustCompile("^([-.,;|\\s]*$|\\$ |```|//|sep=.?$)")
 	punctuation = strings.NewReplacer(`"`, "", "'", "", "[", "", "]", "", "{", "", "}", "")
 	jsonArray   = regexp.MustCompile(`\[[\d\s,]*\]`)
 	cellBreak   = regexp.MustCompile(`\s*[,;|\t]\s*|\s+`)
@@ -69,7 +71,7 @@ func (r *rackReader) read(line string) string {
 	line = strings.TrimSpace(strings.TrimPrefix(line, "racks:"))
 	cells := cellBreak.Split(line, -1)
 	switch item, isItem := strings.CutPrefix(line, "- "); {
-	case strings.Trim(line, "-.,;| \t") == "", strings.HasPrefix(line, "$ "), strings.HasPrefix(line, "```"), r.readHeader(cells):
+	case noData.MatchString(line), r.readHeader(cells):
 		return ""
 	case isItem && r.open != "":
 		return r.put(strings.TrimSpace(item), r.open)

@@ -17,8 +17,8 @@ const lineLimit = 32 << 10
 type Log struct {
 	// First and Last are the earliest and the latest time on any line.
 	First, Last time.Time
-	// Events counts the lines that were understood.
-	Events int
+	// Lines counts the lines that are not blank, and Events those that were understood.
+	Lines, Events int
 	// Backwards is the first line whose time is well before an earlier one's, or 0.
 	Backwards int
 	// Unread counts the lines that speak of an ISR change in a form that was not understood.
@@ -39,9 +39,6 @@ func Open(name string, r io.Reader) (*Log, error) {
 // Name returns the file's name.
 func (l *Log) Name() string { return l.lines.Name }
 
-// Lines returns how many lines were read.
-func (l *Log) Lines() int { return l.lines.Number }
-
 // IsKafka reports whether anything in the file looked like a broker's or a controller's line.
 func (l *Log) IsKafka() bool { return l.Events > 0 || l.clock.own }
 
@@ -51,6 +48,10 @@ func (l *Log) advance(ctx context.Context) (bool, error) {
 		if l.lines.Number%4096 == 0 && ctx.Err() != nil {
 			return false, ctx.Err()
 		}
+		if len(bytes.TrimSpace(line)) == 0 {
+			continue
+		}
+		l.Lines++
 		l.readTime(line)
 		if l.next, l.words, ok = parse(line); ok {
 			l.next.At = l.clock.now

@@ -122,9 +122,9 @@ func (r *Report) notef(format string, args ...any) {
 func (r *Report) addLogs(logs []*brokerlog.Log) time.Time {
 	var first, last time.Time
 	for _, log := range logs {
-		r.Lines += log.Lines()
+		r.Lines += log.Lines
 		switch {
-		case log.Lines() == 0:
+		case log.Lines == 0:
 			continue
 		case !log.IsKafka():
 			r.notef("%s does not look like Kafka's log, and added nothing.", log.Name())
