@@ -5,7 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -17,35 +20,38 @@ import (
 
 // bigCluster is describe output for 60 brokers in three racks, with topics of 100 partitions.
 // Every tenth partition has two replicas in one rack.
-func bigCluster(partitions int) operator.Sources {
+func bigCluster(b *testing.B, partitions int) operator.Sources {
 	var text bytes.Buffer
 	for p := range partitions {
 		if p%100 == 0 {
 			fmt.Fprintf(&text, "Topic: topic-%d\tPartitionCount: 100\tReplicationFactor: 3\tConfigs: min.insync.replicas=2\n", p/100)
 		}
-		a, b, c := p%60, (p+1+3*(p/60%19))%60, (p+2+3*(p/7%19))%60
+		leader, second, third := p%60, (p+1+3*(p/60%19))%60, (p+2+3*(p/7%19))%60
 		if p%10 == 0 {
-			c = (p + 3) % 60
+			third = (p + 3) % 60
 		}
-		fmt.Fprintf(&text, "\tTopic: topic-%d\tPartition: %d\tLeader: %d\tReplicas: %[3]d,%d,%d\tIsr: %[3]d,%d,%d\tElr: \tLastKnownElr: \n", p/100, p%100, a, b, c)
+		fmt.Fprintf(&text, "\tTopic: topic-%d\tPartition: %d\tLeader: %d\tReplicas: %[3]d,%d,%d\tIsr: %[3]d,%d,%d\tElr: \tLastKnownElr: \n", p/100, p%100, leader, second, third)
 	}
 	var racks strings.Builder
 	for id := range 60 {
 		fmt.Fprintf(&racks, "rack-%d=%d ", id%3, id)
 	}
-	return operator.Sources{File: "-", Stdin: bytes.NewReader(text.Bytes()), Racks: []string{racks.String()}}
+	file := filepath.Join(b.TempDir(), "describe.txt")
+	if err := os.WriteFile(file, text.Bytes(), 0o600); err != nil {
+		b.Fatal(err)
+	}
+	return operator.Sources{File: file, Racks: []string{racks.String()}}
 }
 
 // BenchmarkWhatif reads describe output, loses each rack and writes JSON, at two sizes in turn.
 func BenchmarkWhatif(b *testing.B) {
 	var seconds, allocated [2][]float64
-	sources := [2]operator.Sources{bigCluster(20_000), bigCluster(200_000)}
+	sources := [2]operator.Sources{bigCluster(b, 20_000), bigCluster(b, 200_000)}
 	for b.Loop() {
 		for i, from := range sources {
-			_, _ = from.Stdin.(io.Seeker).Seek(0, io.SeekStart)
-			// The second collection empties the JSON encoder's pool, which a command starts without.
+			// Each size starts as a command does: with no pooled buffer, and no memory already mapped.
 			runtime.GC()
-			runtime.GC()
+			debug.FreeOSMemory()
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
 			began := time.Now()

@@ -45,6 +45,8 @@ type parser struct {
 	// leading are the brokers in an ISR that has a leader, and holding those with a replica that is not being added.
 	leading, holding map[scenario.NodeID]bool
 	cluster          forecast.Cluster
+	// spare is how many more rows headers may reserve room for, which is no more than the text has lines.
+	spare int
 	// after is what the line above was: a row, a header, or anything else.
 	after label
 }
@@ -52,6 +54,7 @@ type parser struct {
 // Parse reads the rows in a text, and passes over prompts, warnings and the like.
 func Parse(file, text string) (*forecast.Cluster, error) {
 	p := &parser{file: file, byName: map[string]*topic{}, leading: map[scenario.NodeID]bool{}, holding: map[scenario.NodeID]bool{}, after: otherLabel}
+	p.spare = strings.Count(text, "\n")
 	for line := range strings.Lines(text) {
 		p.line++
 		if err := p.read(strings.TrimSpace(line)); err != nil {
@@ -112,8 +115,8 @@ func (p *parser) header(f *fields) error {
 		return err
 	}
 	t.count, t.Config = int(count), splitConfigs(f.value[configsLabel])
-	// The count is only a hint, so it may not reserve much.
-	t.Partitions, t.lines = slices.Grow(t.Partitions, min(t.count, 64)), slices.Grow(t.lines, min(t.count, 64))
+	room := min(t.count, p.spare)
+	t.Partitions, t.lines, p.spare = slices.Grow(t.Partitions, room), slices.Grow(t.lines, room), p.spare-room
 	for name, value := range t.Config {
 		if err := forecast.CheckSetting(name, value); err != nil {
 			return p.errorf("%v: %s", err, unwrap)

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"regexp"
 	"strings"
 
@@ -154,6 +155,11 @@ func ReadAll(name string, r io.Reader, limit int) (string, error) {
 		return "", err
 	}
 	var text strings.Builder
+	if file, ok := r.(fs.File); ok {
+		if info, err := file.Stat(); err == nil {
+			text.Grow(int(min(max(info.Size(), 0), int64(limit))) + 1)
+		}
+	}
 	for line, ok := lines.Next(); ok; line, ok = lines.Next() {
 		if lines.Cut || text.Len()+len(line) > limit || bounded.N == 0 {
 			return "", tooLarge
