@@ -329,7 +329,7 @@ func (m *comparison) create(at trace.Time, id scenario.Partition, state trace.Pa
 
 // rest judges the end of a step: that nothing is missing, and then the probe, if one was taken.
 func (m *comparison) rest(at trace.Time, probe *trace.Probe, settled bool) *parting {
-	probes := probesByPartition(probe)
+	probes := probe.ByPartition()
 	return m.each(m.tracks(), at, func(t *track) *mismatch {
 		if settled || probe != nil {
 			pace := kafka.Prompt

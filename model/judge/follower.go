@@ -80,7 +80,7 @@ func (f *Follower) Step(recorded trace.Step) verdict.Step {
 			checks.Add(f.observedFacts(recorded.Probe))
 		}
 	}
-	judged.Observed = f.observedPicture(recorded.Probe)
+	judged.Observed = verdict.PictureOf(f.facts, recorded.Probe, f.replies)
 	if following && (f.parting == nil || f.parting.diverged != nil) && recorded.Done || f.parting != nil && f.partedAt == number && f.parting.diverged != nil {
 		judged.Predicted = f.model.picture(f.parting != nil, step.Settles())
 	}

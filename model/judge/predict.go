@@ -75,7 +75,7 @@ func classesOf(s *scenario.Scenario, player simulate.Player) []*class {
 	}
 	resized := map[string]bool{}
 	for _, step := range s.Steps {
-		for _, target := range simulate.Targets(step.Action) {
+		for _, target := range step.Targets() {
 			if target.Kind == scenario.TargetLeader || target.Kind == scenario.TargetFollower {
 				anchors, named[target.Partition] = append(anchors, target.Partition), true
 			}
@@ -216,7 +216,7 @@ func (p *prediction) picture() *verdict.Picture {
 		}
 	}
 	slices.SortFunc(picture.Partitions, func(a, b verdict.PartitionPicture) int { return trace.ComparePartitions(a.Partition, b.Partition) })
-	picture.Results = distinctResults(replies)
+	picture.Results = trace.Results(replies)
 	return picture
 }
 

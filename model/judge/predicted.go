@@ -28,7 +28,7 @@ func (m *comparison) picture(diverged, settles bool) *verdict.Picture {
 			picture.Nodes, picture.Faults = c.NodePictures(), c.Faults
 		}
 	}
-	picture.Results = distinctResults(replies)
+	picture.Results = trace.Results(replies)
 	return picture
 }
 

@@ -92,7 +92,7 @@ func (c candidate) hwRule() string {
 // compareUnderLoad holds offsets to invariants. The leader's high watermark was read before any log end.
 func (c candidate) compareUnderLoad(r *kafka.Replica, seen trace.ReplicaProbe, probe trace.PartitionProbe, settled bool) *mismatch {
 	p := c.partition()
-	leader, answer := c.Leader(p), answerOf(probe, p.Placement.Leader)
+	leader, answer := c.Leader(p), probe.LeaderAnswer(p.Placement.Leader)
 	if leader == nil || answer == nil || seen.Answer == nil {
 		return nil
 	}
@@ -123,7 +123,7 @@ func (c candidate) compareUnderLoad(r *kafka.Replica, seen trace.ReplicaProbe, p
 // compareRead checks that a consumer got the scripted values below the high watermark.
 func (c candidate) compareRead(s *scenario.Scenario, probe trace.PartitionProbe) *mismatch {
 	p := c.partition()
-	leader, answer := c.Leader(p), answerOf(probe, p.Placement.Leader)
+	leader, answer := c.Leader(p), probe.LeaderAnswer(p.Placement.Leader)
 	if probe.Read == nil || leader == nil || answer == nil || p.Inexact ||
 		slices.ContainsFunc(p.Placement.ISR, func(id trace.NodeID) bool { return c.Trails(p, p.Replica(id)) }) {
 		return nil
@@ -154,21 +154,6 @@ func compareEpochs(probe trace.PartitionProbe) *mismatch {
 			}
 			starts[span.Epoch] = span.Offset
 		}
-	}
-	return nil
-}
-
-func replicaOf(probe trace.PartitionProbe, node trace.NodeID) *trace.ReplicaProbe {
-	if i := slices.IndexFunc(probe.Replicas, func(r trace.ReplicaProbe) bool { return r.Node == node }); i >= 0 {
-		return &probe.Replicas[i]
-	}
-	return nil
-}
-
-// answerOf returns a broker's answer if it says that it leads.
-func answerOf(probe trace.PartitionProbe, leader trace.NodeID) *trace.ReplicaAnswer {
-	if r := replicaOf(probe, leader); r != nil && r.Answer != nil && r.Answer.Leader == leader {
-		return r.Answer
 	}
 	return nil
 }

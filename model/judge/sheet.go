@@ -69,7 +69,7 @@ func (s *sheet) run(setup trace.Setup, command, file string) *verdict.Run {
 	start, _ := s.scenario.Plan(setup.Kafka, setup.ELRFlag)
 	run := &verdict.Run{
 		ID: RunID(s.scenario.Name, setup), Scenario: s.scenario.Name, Title: s.scenario.Title, Kafka: setup.Kafka, ELR: start.ELR,
-		Setup: setup, Source: s.scenario, Claims: []verdict.Claim{}, Steps: slices.Clone(s.steps),
+		Earlier: setup.Earlier, Setup: setup, Source: s.scenario, Claims: []verdict.Claim{}, Steps: slices.Clone(s.steps),
 		Command: fmt.Sprintf("highwater %s %s --kafka %s", command, shellWord(file), setup.Kafka),
 	}
 	if setup.ELRFlag != "" {

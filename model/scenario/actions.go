@@ -53,3 +53,28 @@ func (s Step) Hold(timers Timers, profile Profile) time.Duration {
 	}
 	return longest
 }
+
+// Targets returns every target of the step's action.
+func (s Step) Targets() Targets {
+	switch a := s.Action.(type) {
+	case Produce:
+		return a.Via
+	case SignalNodes:
+		return a.Nodes
+	case Cut:
+		return slices.Concat(a.From, a.To)
+	case Slow:
+		return slices.Concat(a.From, a.To)
+	case Heal:
+		return slices.Concat(a.From, a.To)
+	case Isolate:
+		return a.Nodes
+	case DropAcks:
+		return a.Nodes
+	case Alter:
+		return a.Brokers
+	case Roll:
+		return a.Nodes
+	}
+	return nil
+}

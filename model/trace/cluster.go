@@ -225,3 +225,19 @@ func (c *Cluster) Fenced() []NodeID {
 	}
 	return ids
 }
+
+// Clone returns a cluster that shares nothing changeable with c.
+func (c *Cluster) Clone() *Cluster {
+	clone := *c
+	clone.Partitions, clone.Features, clone.Defaults = maps.Clone(c.Partitions), maps.Clone(c.Features), maps.Clone(c.Defaults)
+	clone.Nodes, clone.Topics = map[NodeID]*NodeFacts{}, map[string]scenario.Config{}
+	for id, node := range c.Nodes {
+		copied := *node
+		copied.Static, copied.Dynamic = maps.Clone(node.Static), maps.Clone(node.Dynamic)
+		clone.Nodes[id] = &copied
+	}
+	for name, config := range c.Topics {
+		clone.Topics[name] = maps.Clone(config)
+	}
+	return &clone
+}

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"slices"
 	"time"
 
 	"highwater/model/scenario"
@@ -67,6 +68,18 @@ type Reply struct {
 	// Offset is the first offset of an acknowledged write.
 	Offset  int64         `json:"offset,omitempty"`
 	Latency time.Duration `json:"latency"`
+}
+
+// Results returns the distinct outcomes of some replies, sorted.
+func Results(replies []Reply) []scenario.Result {
+	var results []scenario.Result
+	for _, reply := range replies {
+		if reply.Result != "" && !slices.Contains(results, reply.Result) {
+			results = append(results, reply.Result)
+		}
+	}
+	slices.Sort(results)
+	return results
 }
 
 // LoadSwitch is the start or the end of a load.

@@ -1,6 +1,10 @@
 package trace
 
-import "highwater/model/scenario"
+import (
+	"slices"
+
+	"highwater/model/scenario"
+)
 
 // Probe is what the brokers said, and what their disks held, at the end of a step.
 type Probe struct {
@@ -73,4 +77,42 @@ type LogProbe struct {
 	Node        NodeID `json:"node"`
 	Count       int64  `json:"count"`
 	First       string `json:"first,omitempty"`
+}
+
+// ByPartition indexes the probe, which may be nil.
+func (p *Probe) ByPartition() map[scenario.Partition]PartitionProbe {
+	index := map[scenario.Partition]PartitionProbe{}
+	if p != nil {
+		for _, partition := range p.Partitions {
+			index[partition.Partition] = partition
+		}
+	}
+	return index
+}
+
+// Replica returns one broker's replica, or nil.
+func (p PartitionProbe) Replica(node NodeID) *ReplicaProbe {
+	if i := slices.IndexFunc(p.Replicas, func(r ReplicaProbe) bool { return r.Node == node }); i >= 0 {
+		return &p.Replicas[i]
+	}
+	return nil
+}
+
+// LeaderAnswer returns a broker's answer if it says that it leads, and otherwise nil.
+func (p PartitionProbe) LeaderAnswer(leader NodeID) *ReplicaAnswer {
+	if r := p.Replica(leader); r != nil && r.Answer != nil && r.Answer.Leader == leader {
+		return r.Answer
+	}
+	return nil
+}
+
+// LEO is the replica's own word on its log end if it gave one, and otherwise what its disk holds.
+func (r ReplicaProbe) LEO() int64 {
+	switch {
+	case r.Answer != nil:
+		return r.Answer.LEO
+	case len(r.Log) > 0:
+		return r.Log[len(r.Log)-1].End()
+	}
+	return 0
 }

@@ -42,8 +42,10 @@ type Setup struct {
 	// ELRFlag is what was asked for: "on", "off", or empty for the version's default.
 	ELRFlag string `json:"elr_flag,omitempty"`
 	// Repeat and Attempt count from 1. A second attempt follows an inconclusive first.
-	Repeat  int    `json:"repeat"`
-	Attempt int    `json:"attempt"`
+	Repeat  int `json:"repeat"`
+	Attempt int `json:"attempt"`
+	// Earlier says why the first attempt was inconclusive.
+	Earlier string `json:"earlier,omitempty"`
 	Runtime string `json:"runtime,omitempty"`
 	Network string `json:"network,omitempty"`
 	// Source says where Kafka came from.

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/harness/internal/wire"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 )
@@ -21,12 +22,12 @@ const (
 // Consume reads a partition from one broker as a consumer does, from the log start to the high
 // watermark that the first fetch reports. The records of loads are left out; of the others,
 // limit values are listed and the rest are counted. The topic is asked for by name, not by id.
-func Consume(ctx context.Context, address string, p scenario.Partition, _ [16]byte, limit int) (trace.Read, error) {
+func Consume(ctx context.Context, address string, p scenario.Partition, limit int) (trace.Read, error) {
 	c, err := dial(ctx, address, stepClient, fetchWait)
 	if err != nil {
 		return trace.Read{}, fmt.Errorf("consume %v: %w", p, err)
 	}
-	defer c.close()
+	defer c.Close()
 
 	read := trace.Read{Values: []string{}}
 	err = c.eachReadable(p, func(r record) {
@@ -81,11 +82,11 @@ func (c *conn) logStart(p scenario.Partition) (int64, error) {
 	partition := kmsg.NewListOffsetsRequestTopicPartition()
 	partition.Partition, partition.Timestamp = p.Index, earliest
 	request := kmsg.NewPtrListOffsetsRequest()
-	request.Version, request.ReplicaID = listOffsetsVersion, anyReplica
+	request.Version, request.ReplicaID = wire.ListOffsetsVersion, anyReplica
 	request.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: p.Topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{partition}}}
 
 	var response kmsg.ListOffsetsResponse
-	if err := c.call(request, &response, fetchWait); err != nil {
+	if err := c.Call(request, &response, fetchWait); err != nil {
 		return 0, err
 	}
 	if len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1 {
@@ -99,11 +100,11 @@ func (c *conn) fetch(p scenario.Partition, offset int64) (fetched kmsg.FetchResp
 	partition := kmsg.NewFetchRequestTopicPartition()
 	partition.Partition, partition.FetchOffset, partition.PartitionMaxBytes = p.Index, offset, fetchBytes
 	request := kmsg.NewPtrFetchRequest()
-	request.Version, request.ReplicaID, request.MaxBytes = fetchVersion, -1, fetchBytes
+	request.Version, request.ReplicaID, request.MaxBytes = wire.FetchVersion, -1, fetchBytes
 	request.Topics = []kmsg.FetchRequestTopic{{Topic: p.Topic, Partitions: []kmsg.FetchRequestTopicPartition{partition}}}
 
 	var response kmsg.FetchResponse
-	if err := c.call(request, &response, fetchWait); err != nil {
+	if err := c.Call(request, &response, fetchWait); err != nil {
 		return fetched, err
 	}
 	if err := kerr.ErrorForCode(response.ErrorCode); err != nil {

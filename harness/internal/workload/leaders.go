@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"highwater/harness/internal/wire"
 )
 
 const (
@@ -88,7 +90,7 @@ func (l *leaders) ask(address string) {
 }
 
 func (l *leaders) poll(address string) {
-	request := &kmsg.MetadataRequest{Version: metadataVersion, Topics: []kmsg.MetadataRequestTopic{{Topic: &l.topic}}}
+	request := &kmsg.MetadataRequest{Version: wire.MetadataVersion, Topics: []kmsg.MetadataRequestTopic{{Topic: &l.topic}}}
 	var c *conn
 	for pause := time.Duration(0); sleep(l.ctx, pause); {
 		pause = metadataInterval
@@ -100,7 +102,7 @@ func (l *leaders) poll(address string) {
 			}
 		}
 		var response kmsg.MetadataResponse
-		if c.call(request, &response, metadataWait) != nil || len(response.Topics) != 1 {
+		if c.Call(request, &response, metadataWait) != nil || len(response.Topics) != 1 {
 			continue
 		}
 		l.setOwing(address, false)

@@ -18,6 +18,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"highwater/harness/internal/launch"
+	"highwater/harness/internal/wire"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 )
@@ -64,7 +65,7 @@ func startCluster(t *testing.T) *liveCluster {
 	for id := range c.brokers {
 		eventually(t, "a broker knows all three", func() bool {
 			var metadata kmsg.MetadataResponse
-			return c.ask(ctx, id, &kmsg.MetadataRequest{Version: metadataVersion}, &metadata) == nil && len(metadata.Brokers) == 3
+			return c.ask(ctx, id, &kmsg.MetadataRequest{Version: wire.MetadataVersion}, &metadata) == nil && len(metadata.Brokers) == 3
 		})
 	}
 	return c
@@ -79,11 +80,11 @@ func (c *liveCluster) forward(client net.Conn, address string) {
 	var lose atomic.Bool
 	go func() {
 		defer client.Close()
-		for frame, err := readFrame(broker); err == nil && !lose.Load(); frame, err = readFrame(broker) {
+		for frame, err := wire.ReadFrame(broker); err == nil && !lose.Load(); frame, err = wire.ReadFrame(broker) {
 			writeFrame(client, frame)
 		}
 	}()
-	for frame, err := readFrame(client); err == nil; frame, err = readFrame(client) {
+	for frame, err := wire.ReadFrame(client); err == nil; frame, err = wire.ReadFrame(client) {
 		if frame[1] == byte(kmsg.Produce) && c.loseNext.Swap(false) {
 			lose.Store(true)
 		}
@@ -111,8 +112,8 @@ func (c *liveCluster) ask(ctx context.Context, broker int32, request kmsg.Reques
 	if err != nil {
 		return err
 	}
-	defer conn.close()
-	return conn.call(request, response, 10*time.Second)
+	defer conn.Close()
+	return conn.Call(request, response, 10*time.Second)
 }
 
 // create makes a topic of one partition, and waits until every replica serves it.
@@ -130,7 +131,7 @@ func (c *liveCluster) create(t *testing.T, name string, config scenario.Config, 
 	p := scenario.Partition{Topic: name}
 	for _, id := range replicas {
 		eventually(t, "a replica serves", func() bool {
-			_, err := Consume(t.Context(), c.seeds[id-1], p, [16]byte{}, 0)
+			_, err := Consume(t.Context(), c.seeds[id-1], p, 0)
 			return err == nil
 		})
 	}
@@ -142,7 +143,7 @@ func (c *liveCluster) leader(t *testing.T) Leader {
 	return func(p scenario.Partition) (io.ReadCloser, int64, bool, error) {
 		conn, err := dial(t.Context(), c.seeds[0], stepClient, time.Second)
 		must(t, err)
-		defer conn.close()
+		defer conn.Close()
 		fetched, err := conn.fetch(p, 0)
 		must(t, err)
 		log, err := c.brokers[1].Segments(t.Context(), p.Topic, p.Index)
@@ -202,7 +203,7 @@ func (c *liveCluster) scriptedWrites(t *testing.T) {
 	if want := []trace.Span{{Count: 2, Step: 1}, {Offset: 2, Count: 2, Step: 3}, {Offset: 4, Count: 5}}; err != nil || !slices.Equal(spans, want) {
 		t.Errorf("spans %v, error %v", spans, err)
 	}
-	read, err := Consume(t.Context(), c.seeds[0], p, [16]byte{}, 3)
+	read, err := Consume(t.Context(), c.seeds[0], p, 3)
 	if err != nil || !slices.Equal(read.Values, []string{"a", "", "é"}) || read.More != 1 {
 		t.Errorf("read %+v, error %v", read, err)
 	}
@@ -218,7 +219,7 @@ func (c *liveCluster) batches(t *testing.T) {
 	}
 	// This one is several fetches into the log.
 	Send(t.Context(), c.seeds[0], Write{Step: 1, Partition: p, Produce: scenario.Produce{Values: []string{"last"}, Acks: scenario.AcksAll}, Timeout: time.Second})
-	if read, err := Consume(t.Context(), c.seeds[0], p, [16]byte{}, 3); err != nil || !slices.Equal(read.Values, []string{"last"}) {
+	if read, err := Consume(t.Context(), c.seeds[0], p, 3); err != nil || !slices.Equal(read.Values, []string{"last"}) {
 		t.Errorf("read %+v, error %v", read, err)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/harness/internal/wire"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 )
@@ -167,14 +168,14 @@ func (p *producer) open(ctx context.Context, wait time.Duration, needsID bool) e
 	if err != nil {
 		return err
 	}
-	defer context.AfterFunc(ctx, c.close)()
+	defer context.AfterFunc(ctx, c.Close)()
 	if needsID {
 		p.sequence, err = c.newSequence(wait)
 	} else {
-		err = c.ping(wait)
+		err = c.Ping(wait)
 	}
 	if err != nil {
-		c.close()
+		c.Close()
 		return err
 	}
 	p.conn = c
@@ -190,18 +191,18 @@ func (p *producer) disconnect() {
 	}
 	if p.load.spec.Acks == scenario.AcksNone && p.conn.open() {
 		// Closing would lose records that the broker is still to read. If it does not answer, they are lost.
-		_ = p.conn.ping(p.load.timeout)
+		_ = p.conn.Ping(p.load.timeout)
 	}
-	p.conn.close()
+	p.conn.Close()
 	p.conn = nil
 	p.load.ledger.setOnWire(p.history, noneOnWire)
 }
 
 func (c *conn) newSequence(wait time.Duration) (sequence, error) {
 	request := kmsg.NewPtrInitProducerIDRequest()
-	request.Version = initProducerIDVersion
+	request.Version = wire.InitProducerIDVersion
 	var response kmsg.InitProducerIDResponse
-	if err := c.call(request, &response, wait); err != nil {
+	if err := c.Call(request, &response, wait); err != nil {
 		return noSequence, err
 	}
 	if err := kerr.ErrorForCode(response.ErrorCode); err != nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/harness/internal/wire"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 )
@@ -19,10 +20,8 @@ const replyGrace = time.Second
 type Write struct {
 	Step      int
 	Partition scenario.Partition
-	// TopicID is not sent: the request names its topic.
-	TopicID [16]byte
-	Produce scenario.Produce
-	Timeout time.Duration
+	Produce   scenario.Produce
+	Timeout   time.Duration
 }
 
 // Send makes exactly one attempt, on a connection of its own that is closed on return.
@@ -43,14 +42,14 @@ func Send(ctx context.Context, address string, w Write) trace.Reply {
 	if err != nil {
 		return noReply(err).reply(w.Partition, time.Since(began))
 	}
-	defer c.close()
+	defer c.Close()
 
 	began = time.Now()
 	answer := c.produce(request)
 	reply := answer.reply(w.Partition, time.Since(began))
 	if reply.Result == scenario.ResultSent {
 		// An answer, a close and silence all leave the result at sent.
-		_ = c.ping(min(w.Timeout, time.Second))
+		_ = c.Ping(min(w.Timeout, time.Second))
 	}
 	return reply
 }
@@ -73,7 +72,7 @@ func (a answer) reply(p scenario.Partition, latency time.Duration) trace.Reply {
 
 func produceRequest(p scenario.Partition, acks scenario.Acks, timeout time.Duration, batch []byte) *kmsg.ProduceRequest {
 	return &kmsg.ProduceRequest{
-		Version:       produceVersion,
+		Version:       wire.ProduceVersion,
 		Acks:          int16(acks),
 		TimeoutMillis: int32(timeout.Milliseconds()),
 		Topics: []kmsg.ProduceRequestTopic{{
@@ -87,14 +86,14 @@ func produceRequest(p scenario.Partition, acks scenario.Acks, timeout time.Durat
 func (c *conn) produce(request *kmsg.ProduceRequest) answer {
 	wait := time.Duration(request.TimeoutMillis)*time.Millisecond + replyGrace
 	if scenario.Acks(request.Acks) == scenario.AcksNone {
-		if err := c.call(request, nil, wait); err != nil {
+		if err := c.Call(request, nil, wait); err != nil {
 			return noReply(err)
 		}
 		return answer{result: scenario.ResultSent}
 	}
 
 	var response kmsg.ProduceResponse
-	if err := c.call(request, &response, wait); err != nil {
+	if err := c.Call(request, &response, wait); err != nil {
 		return noReply(err)
 	}
 	if len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1 {

@@ -284,6 +284,10 @@ func (s *State) watchFollowers(p *Partition) {
 			f.silent.keep(r == nil || s.source(p, r) != leader || r.trailing.set, s.Now)
 			behind := f.leo != leader.LEO() || !s.Node(leader.Node).Rules.Has(IdleFollowerStays)
 			f.behind.keep(f.silent.set && behind, s.Now)
+			if link := s.Faults.On(f.node, leader.Node, scenario.ReplicationTraffic); f.leo < 0 && link.Responses.Cut && !link.Requests.Cut &&
+				slices.Contains(leader.view.ISR, f.node) {
+				s.giveUp("whether a new leader hears a follower whose responses alone are cut is not modelled")
+			}
 		}
 	}
 }

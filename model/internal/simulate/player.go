@@ -70,7 +70,7 @@ func (p *Player) Play(worlds []World, number int, step scenario.Step) ([]World, 
 		}
 		// Which controller is active is Kafka's choice. Dedicated ones are all alike to the model, unless a step names them.
 		controllers := []NodeID{scenario.NoLeader}
-		if slices.ContainsFunc(Targets(step.Action), func(t scenario.Target) bool { return t.Kind == scenario.TargetActiveController }) && w.Quorum() != nil {
+		if slices.ContainsFunc(step.Targets(), func(t scenario.Target) bool { return t.Kind == scenario.TargetActiveController }) && w.Quorum() != nil {
 			controllers = w.Quorum()
 		}
 		var choices []World
@@ -144,36 +144,11 @@ func each(worlds []World, play func(World) ([]World, error)) ([]World, error) {
 	return all, nil
 }
 
-// Targets returns every target of an action.
-func Targets(action scenario.Action) scenario.Targets {
-	switch a := action.(type) {
-	case scenario.Produce:
-		return a.Via
-	case scenario.SignalNodes:
-		return a.Nodes
-	case scenario.Cut:
-		return slices.Concat(a.From, a.To)
-	case scenario.Slow:
-		return slices.Concat(a.From, a.To)
-	case scenario.Heal:
-		return slices.Concat(a.From, a.To)
-	case scenario.Isolate:
-		return a.Nodes
-	case scenario.DropAcks:
-		return a.Nodes
-	case scenario.Alter:
-		return a.Brokers
-	case scenario.Roll:
-		return a.Nodes
-	}
-	return nil
-}
-
 // act does a step's action, and waits for what the step itself waits for.
 func (p *Player) act(w World, step scenario.Step, scene trace.Scene) ([]World, error) {
 	faults, nodes, isLink, err := w.Faults.After(step.Action, scene.Nodes, w.Timers(), scene.Resolve)
 	if !isLink {
-		nodes, err = scene.Resolve(Targets(step.Action))
+		nodes, err = scene.Resolve(step.Targets())
 	}
 	if err != nil {
 		return nil, ImpossibleError{err}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"highwater/harness"
+	"highwater/model/verdict"
+	"highwater/reports"
+)
+
+// tablesUpTo is the most runs for which a run that passed gets its step table too.
+const tablesUpTo = 12
+
+// output prints results on standard output, and progress on standard error.
+type output struct {
+	cmd      *cobra.Command
+	dir      string
+	asJSON   bool
+	results  *reports.Terminal
+	progress *reports.Terminal
+	brief    bool
+}
+
+func (o *output) addFlags(cmd *cobra.Command, defaultDir string) {
+	cmd.Flags().StringVar(&o.dir, "out", defaultDir, "write the reports to this `DIR`")
+	addJSONFlag(cmd, &o.asJSON)
+}
+
+func (o *output) open(cmd *cobra.Command, runs int) {
+	o.cmd, o.brief = cmd, runs > tablesUpTo
+	o.results, o.progress = reports.NewTerminal(cmd.OutOrStdout()), reports.NewTerminal(cmd.ErrOrStderr())
+}
+
+// say prints a line that stays, among the progress.
+func (o *output) say(format string, args ...any) {
+	o.progress.Progress("")
+	fmt.Fprintf(o.cmd.ErrOrStderr(), format+"\n", args...)
+}
+
+func (o *output) run(run *verdict.Run) {
+	o.progress.Progress("")
+	switch {
+	case o.asJSON:
+	case o.brief && (run.Outcome == verdict.Passed || run.Outcome == verdict.Skipped):
+		fmt.Fprintf(o.cmd.OutOrStdout(), "%-8s %s\n", run.Outcome, run.ID)
+	default:
+		o.results.Run(run)
+	}
+}
+
+// finish prints and saves the report, and returns the command's result.
+func (o *output) finish(report reports.Report) error {
+	report.Highwater = harness.Version()
+	o.progress.Progress("")
+	if o.asJSON {
+		if err := report.WriteJSON(o.cmd.OutOrStdout()); err != nil {
+			return err
+		}
+	} else {
+		if report.Changes == nil || len(report.Unreadable) > 0 {
+			o.results.Summary(report)
+		}
+		o.results.Changes(report.Changes)
+	}
+	if o.dir != "" {
+		if err := report.WriteDir(o.dir); err != nil {
+			return fmt.Errorf("the reports could not be saved: %w", err)
+		}
+		o.say("Report: %s", filepath.Join(o.dir, "report.html"))
+	}
+	if o.cmd.Context().Err() != nil {
+		return exitWith(verdict.ExitInterrupted)
+	}
+	return exitWith(report.ExitCode())
+}

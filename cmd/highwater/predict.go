@@ -1,0 +1,73 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"highwater/harness"
+	"highwater/model/judge"
+	"highwater/reports"
+)
+
+type predictCommand struct {
+	versionFlags
+	tagFlag
+	flipFlag
+	output
+}
+
+func newPredictCommand() *cobra.Command {
+	var c predictCommand
+	cmd := &cobra.Command{
+		Use:               "predict SCENARIO...",
+		Short:             "Play scenarios on the model alone, at once and with no Kafka",
+		Long:              "Play scenarios on the model alone. An expectation passes only if it holds whatever\nKafka may choose. Nothing is observed.",
+		Example:           "  highwater predict scenario.yaml --kafka all",
+		ValidArgsFunction: completeScenarios,
+		RunE:              c.execute,
+	}
+	c.versionFlags.add(cmd)
+	c.tagFlag.add(cmd)
+	c.flipFlag.add(cmd)
+	c.addFlags(cmd, "")
+	return cmd
+}
+
+func (c *predictCommand) execute(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 && c.tags == nil {
+		return badInputf("name a scenario file, a folder or a catalogue scenario; `highwater list` shows the catalogue")
+	}
+	scenarios, err := c.find(args)
+	if err != nil {
+		return err
+	}
+	versions, err := c.versions(cmd)
+	if err != nil {
+		return err
+	}
+	flipped, err := c.options()
+	if err != nil {
+		return err
+	}
+	var report reports.Report
+	for _, job := range harness.Matrix(scenarios, versions, c.elrFlags(), 1, harness.RunOptions{}) {
+		run, err := judge.Predict(job.Scenario, job.Setup(), flipped...)
+		if err != nil {
+			return err
+		}
+		if report.Runs = append(report.Runs, run); cmd.Context().Err() != nil {
+			return cmd.Context().Err()
+		}
+	}
+	if c.dir != "" {
+		results, err := harness.OpenResults(c.dir)
+		if err != nil {
+			return badInput{err}
+		}
+		defer results.Close()
+	}
+	c.open(cmd, len(report.Runs))
+	for _, run := range report.Runs {
+		c.run(run)
+	}
+	return c.finish(report)
+}

@@ -1,0 +1,135 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"highwater/harness"
+	"highwater/model/judge"
+	"highwater/model/verdict"
+	"highwater/reports"
+)
+
+type reportCommand struct {
+	flipFlag
+	output
+	baseline string
+	claims   bool
+}
+
+func newReportCommand() *cobra.Command {
+	var c reportCommand
+	cmd := &cobra.Command{
+		Use:   "report DIR...",
+		Short: "Judge saved runs again, merge them and render them",
+		Long:  "Judge the traces under some folders again with this release's model, and merge them\ninto one report. It exits as `run` would.",
+		Example: "  highwater report shard-1 shard-2 --out merged\n" +
+			"  highwater report tonight --baseline last-night",
+		Args: cobra.MinimumNArgs(1),
+		RunE: c.execute,
+	}
+	c.add(cmd)
+	c.addFlags(cmd, "")
+	cmd.Flags().StringVar(&c.baseline, "baseline", "", "list only what changed since the runs in this `DIR`; exit 1 if a verdict did")
+	cmd.Flags().BoolVar(&c.claims, "claims", false, "print only Markdown tables of each claim's verdict by version")
+	cmd.MarkFlagsMutuallyExclusive("claims", "json")
+	return cmd
+}
+
+func (c *reportCommand) execute(cmd *cobra.Command, dirs []string) error {
+	flipped, err := c.options()
+	if err != nil {
+		return err
+	}
+	report, err := judgeSaved(dirs, flipped)
+	if err != nil {
+		return err
+	}
+	if c.baseline != "" {
+		earlier, err := readBaseline(c.baseline)
+		if err != nil {
+			return err
+		}
+		report.Changes, report.Unreadable = reports.Compare(earlier.Runs, report.Runs), append(report.Unreadable, earlier.Unreadable...)
+	}
+	if c.claims {
+		return cmp.Or(report.WriteClaims(cmd.OutOrStdout()), exitWith(report.ExitCode()))
+	}
+	if c.dir != "" {
+		results, err := harness.OpenResults(c.dir)
+		if err != nil {
+			return badInput{err}
+		}
+		defer results.Close()
+	}
+	c.open(cmd, len(report.Runs))
+	for _, run := range report.Runs {
+		if c.baseline == "" {
+			c.run(run)
+		}
+	}
+	return c.finish(report)
+}
+
+// readBaseline prefers the verdicts as they were given at the time, so that a change of the model shows too.
+func readBaseline(dir string) (reports.Report, error) {
+	file, err := os.Open(filepath.Join(dir, "report.json"))
+	if err != nil {
+		return judgeSaved([]string{dir}, nil)
+	}
+	defer file.Close()
+	report, err := reports.ReadJSON(file)
+	if err != nil {
+		return report, badInputf("%s: %w", file.Name(), err)
+	}
+	if slices.ContainsFunc(report.Runs, func(run *verdict.Run) bool { return run.Simulated }) {
+		return report, badInputf("%s holds predictions, which are no baseline for real runs: give a folder that `run --out` wrote", dir)
+	}
+	return report, nil
+}
+
+func judgeSaved(dirs []string, options []judge.Option) (report reports.Report, err error) {
+	taken := map[string]*verdict.Run{}
+	for _, dir := range dirs {
+		paths, err := harness.FindTraces(dir)
+		if err != nil {
+			return report, badInputf("%w: give a folder that `run --out` wrote", err)
+		}
+		// An empty shard has a report and no trace.
+		if _, err := os.Stat(filepath.Join(dir, "report.json")); paths == nil && (errors.Is(err, fs.ErrNotExist) || len(dirs) == 1) {
+			return report, badInputf("%s holds no trace: give a folder that `run --out` wrote", dir)
+		}
+		for _, path := range paths {
+			run, err := harness.JudgeSaved(path, options...)
+			if err != nil {
+				report.Unreadable = append(report.Unreadable, reports.Unreadable{Path: path, Reason: strings.TrimPrefix(err.Error(), path+": ")})
+			} else if makeUnique(run, taken) {
+				report.Runs = append(report.Runs, run)
+			}
+		}
+	}
+	slices.SortStableFunc(report.Runs, func(a, b *verdict.Run) int {
+		return cmp.Or(a.Kafka.Compare(b.Kafka), cmp.Compare(a.Setup.ELRFlag, b.Setup.ELRFlag), cmp.Compare(a.Scenario, b.Scenario), cmp.Compare(a.Setup.Repeat, b.Setup.Repeat))
+	})
+	return report, nil
+}
+
+// makeUnique gives a run an id that no other has, and reports false for a second copy of the same run.
+func makeUnique(run *verdict.Run, taken map[string]*verdict.Run) bool {
+	for id, n := run.ID, 2; taken[run.ID] != nil; n++ {
+		if taken[run.ID].Began.Equal(run.Began) {
+			return false
+		}
+		run.ID = fmt.Sprintf("%s-%d", id, n)
+	}
+	taken[run.ID] = run
+	return true
+}

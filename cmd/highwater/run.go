@@ -1,0 +1,186 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"highwater/harness"
+	"highwater/model/judge"
+	"highwater/model/scenario"
+	"highwater/model/verdict"
+	"highwater/reports"
+)
+
+const maxRepeats = 10_000
+
+type runCommand struct {
+	versionFlags
+	tagFlag
+	flipFlag
+	output
+	engine           harness.Options
+	repeat, parallel int
+	shard, pauseAt   string
+	resume           bool
+}
+
+func newRunCommand() *cobra.Command {
+	var c runCommand
+	cmd := &cobra.Command{
+		Use:   "run [SCENARIO...]",
+		Short: "Play scenarios on real Kafka",
+		Long:  "Play scenario files, folders of them, or catalogue scenarios by name on real Kafka.\nWith no scenario, play the whole catalogue.",
+		Example: "  highwater run live-min-isr\n" +
+			"  highwater run my-scenarios/ --kafka 3.9,4.4 --elr both",
+		ValidArgsFunction: completeScenarios,
+		RunE:              c.execute,
+	}
+	c.versionFlags.add(cmd)
+	c.tagFlag.add(cmd)
+	c.flipFlag.add(cmd)
+	c.addFlags(cmd, "highwater-out")
+	addEngineFlags(cmd, &c.engine)
+	cmd.Flags().IntVar(&c.repeat, "repeat", 1, "play everything `N` times")
+	cmd.Flags().IntVar(&c.parallel, "parallel", 1, "run `N` clusters at a time; allow two cores for each")
+	cmd.Flags().StringVar(&c.shard, "shard", "", "play only share `I/N` of the runs, counted from 1")
+	cmd.Flags().BoolVar(&c.resume, "resume", false, "keep the finished runs in --out, and play the rest")
+	cmd.Flags().StringVar(&c.pauseAt, "pause-at", "", "pause after this `STEP`, an id or a number from 1, with the cluster open")
+	return cmd
+}
+
+func (c *runCommand) execute(cmd *cobra.Command, args []string) error {
+	ctx := cmd.Context()
+	scenarios, err := c.find(args)
+	if err != nil {
+		return err
+	}
+	versions, err := c.versions(cmd)
+	if err != nil {
+		return err
+	}
+	jobs, err := c.plan(scenarios, versions)
+	if err != nil {
+		return err
+	}
+	c.open(cmd, len(jobs))
+	results, err := harness.OpenResults(c.dir)
+	if err != nil {
+		return badInput{err}
+	}
+	defer results.Close()
+
+	c.engine.Progress = c.progress.Progress
+	engine, err := harness.Open(ctx, c.engine)
+	if err != nil {
+		return err
+	}
+	defer engine.Close()
+	runtime, reason := engine.Runtime()
+	c.say("Runtime: %s. %s", runtime, reason)
+	if c.kafka == nil && c.engine.NamesVersion() {
+		if versions[0], err = engine.Prepare(ctx, scenario.Version{}); err != nil {
+			return err
+		}
+		if jobs, err = c.plan(scenarios, versions); err != nil {
+			return err
+		}
+	}
+	return c.play(ctx, engine, results, jobs)
+}
+
+// plan returns the jobs, once all that can be checked without Kafka has been.
+func (c *runCommand) plan(scenarios []*scenario.Scenario, versions []scenario.Version) ([]harness.Job, error) {
+	if c.repeat < 1 || c.repeat > maxRepeats {
+		return nil, badInputf("--repeat %d: write a number from 1 to %d", c.repeat, maxRepeats)
+	}
+	if c.parallel < 1 || c.parallel > 1 && c.pauseAt != "" {
+		return nil, badInputf("--parallel %d: write a number from 1, and 1 with --pause-at", c.parallel)
+	}
+	flipped, err := c.options()
+	if err != nil {
+		return nil, err
+	}
+	jobs := harness.Matrix(scenarios, versions, c.elrFlags(), c.repeat, harness.RunOptions{Judge: flipped})
+	if c.shard != "" {
+		first, second, _ := strings.Cut(c.shard, "/")
+		index, _ := strconv.Atoi(first)
+		count, _ := strconv.Atoi(second)
+		if index < 1 || index > count {
+			return nil, badInputf("--shard %s: write I/N with I from 1 to N, such as 2/4", c.shard)
+		}
+		jobs = harness.Shard(jobs, index, count)
+	}
+	for i, job := range jobs {
+		pause, err := pauseStep(job.Scenario, c.pauseAt)
+		if err != nil {
+			return nil, err
+		}
+		if job.Repeat == 1 {
+			// The prediction refuses a step that is impossible whatever Kafka chooses.
+			if _, err := judge.Predict(job.Scenario, job.Setup()); err != nil {
+				return nil, err
+			}
+		}
+		jobs[i].AfterStep = func(ctx context.Context, cluster *harness.Cluster, step verdict.Step) error {
+			if c.parallel == 1 {
+				c.progress.Step(step)
+			}
+			if step.Number != pause {
+				return nil
+			}
+			return c.pause(ctx, cluster)
+		}
+	}
+	return jobs, nil
+}
+
+func (c *runCommand) play(ctx context.Context, engine *harness.Engine, results *harness.Results, jobs []harness.Job) error {
+	var runs []*verdict.Run
+	var kept []string
+	var pending []harness.Job
+	for _, job := range jobs {
+		job.Dir = results.Dir(job.ID())
+		if c.resume {
+			if run := results.Finished(job); run != nil {
+				runs, kept = append(runs, run), append(kept, run.ID)
+				continue
+			}
+		}
+		pending = append(pending, job)
+		// A missing version is found out before any earlier result is removed.
+		if start, skip := job.Scenario.Plan(job.Kafka, job.ELR); skip == "" {
+			if _, err := engine.Prepare(ctx, start.Kafka); err != nil {
+				return err
+			}
+		}
+	}
+	if c.resume {
+		c.say("Resuming: %d of %d runs are done.", len(runs), len(jobs))
+	}
+	if err := results.Clear(kept...); err != nil {
+		return fmt.Errorf("the earlier results could not be removed: %w", err)
+	}
+	begin := func(job harness.Job) {
+		if !job.Skipped() {
+			c.say("Playing %s", job.ID())
+		}
+	}
+	played, err := engine.PlayAll(ctx, pending, c.parallel, begin, c.run)
+	runs = append(runs, played...)
+	place := map[string]int{}
+	for i, job := range jobs {
+		place[job.ID()] = i
+	}
+	slices.SortFunc(runs, func(a, b *verdict.Run) int { return place[a.ID] - place[b.ID] })
+	result := c.finish(reports.Report{Runs: runs})
+	if err = errors.Join(err, engine.Close()); err != nil {
+		return err
+	}
+	return result
+}

@@ -1,0 +1,51 @@
+package main
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"highwater/model/scenario"
+	"highwater/suites"
+)
+
+// tagFlag is --tag.
+type tagFlag struct{ tags []string }
+
+func (f *tagFlag) add(cmd *cobra.Command) {
+	cmd.Flags().StringSliceVar(&f.tags, "tag", nil, "take only the scenarios that have one of these `TAGS`")
+}
+
+// find returns the named scenarios, or with no name the catalogue, as far as they have a wanted tag.
+func (f *tagFlag) find(names []string) (found []*scenario.Scenario, err error) {
+	if len(names) == 0 {
+		found, err = suites.Catalogue()
+	} else {
+		found, err = suites.Find(names...)
+	}
+	if err != nil || f.tags == nil {
+		return found, err
+	}
+	found = slices.DeleteFunc(found, func(s *scenario.Scenario) bool {
+		return !slices.ContainsFunc(s.Tags, func(tag string) bool {
+			return slices.ContainsFunc(f.tags, func(wanted string) bool { return strings.EqualFold(tag, wanted) })
+		})
+	})
+	if len(found) == 0 {
+		return nil, badInputf("no scenario has the tag %s; `highwater list` shows the tags", strings.Join(f.tags, " or "))
+	}
+	return found, nil
+}
+
+// completeScenarios offers the catalogue's names beside files.
+func completeScenarios(_ *cobra.Command, _ []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	catalogue, _ := suites.Catalogue()
+	var names []cobra.Completion
+	for _, s := range catalogue {
+		if strings.HasPrefix(s.Name, prefix) {
+			names = append(names, cobra.CompletionWithDesc(s.Name, s.Title))
+		}
+	}
+	return names, cobra.ShellCompDirectiveDefault
+}

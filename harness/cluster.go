@@ -1,0 +1,146 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"highwater/harness/internal/runner"
+	"highwater/model/judge"
+	"highwater/model/scenario"
+	"highwater/model/trace"
+	"highwater/model/verdict"
+)
+
+// Cluster is a running Kafka cluster on which a scenario is being played and judged. It is for one goroutine.
+type Cluster struct {
+	engine   *Engine
+	options  RunOptions
+	scenario *scenario.Scenario
+	runner   *runner.Runner
+	judge    *judge.Follower
+	// played counts the steps that have begun, the set-up aside.
+	played int
+	// ending and cause are set once the run cannot go on.
+	ending trace.EndKind
+	cause  error
+}
+
+func (e *Engine) newCluster(s *scenario.Scenario, options RunOptions, setup trace.Setup) *Cluster {
+	own := *s
+	own.Steps = slices.Clone(s.Steps)
+	return &Cluster{engine: e, options: options, scenario: &own, runner: runner.New(&own, setup, e.progress)}
+}
+
+// Start starts a scenario's cluster and creates its topics. It plays no step. The caller must Close the cluster.
+func (e *Engine) Start(ctx context.Context, s *scenario.Scenario, options RunOptions) (*Cluster, error) {
+	c := e.newCluster(s, options, options.Setup())
+	if _, err := c.start(ctx); err != nil {
+		_, closeErr := c.Close(ctx)
+		return nil, errors.Join(err, closeErr)
+	}
+	return c, nil
+}
+
+func (c *Cluster) start(ctx context.Context) (verdict.Step, error) {
+	setup := c.runner.Setup()
+	if _, skip := c.scenario.Plan(setup.Kafka, setup.ELRFlag); skip != "" {
+		c.ending, c.cause = trace.Skipped, errors.New(skip)
+		return verdict.Step{}, fmt.Errorf("%w: %s", ErrSkipped, skip)
+	}
+	recorded, err := c.runner.Start(ctx, c.engine.launcher)
+	if err == nil {
+		c.judge, err = judge.Follow(c.scenario, c.runner.Setup(), c.options.Judge...)
+	}
+	if err != nil {
+		c.ending, c.cause = trace.Broken, err
+		return verdict.Step{}, err
+	}
+	return c.judge.Step(recorded), nil
+}
+
+// Scenario returns the scenario as it stands, with the steps that Do has added. Do not change it.
+func (c *Cluster) Scenario() *scenario.Scenario { return c.scenario }
+
+// Played returns how many of the scenario's steps have been played.
+func (c *Cluster) Played() int { return c.played }
+
+// Done reports whether every step of the scenario has been played.
+func (c *Cluster) Done() bool { return c.played == len(c.scenario.Steps) }
+
+// Next plays the scenario's next step and returns it judged. A failed expectation is no error.
+// After an error, the run is over and only Close is left.
+func (c *Cluster) Next(ctx context.Context) (verdict.Step, error) { return c.next(ctx, nil) }
+
+func (c *Cluster) next(ctx context.Context, outside func(context.Context) error) (verdict.Step, error) {
+	if c.ending != "" || c.Done() {
+		return verdict.Step{}, cmp.Or(c.cause, errors.New("the scenario has no further step"))
+	}
+	c.played++
+	recorded, err := c.runner.Step(ctx, outside)
+	if err != nil {
+		c.ending, c.cause = trace.Broken, err
+	}
+	return c.judge.Step(recorded), err
+}
+
+// Do plays one more step, ahead of any that the scenario still has. Scenario.ParseSteps makes and checks steps.
+// A step that is impossible just now, such as a start of a running broker, is refused, and the run goes on.
+func (c *Cluster) Do(ctx context.Context, step scenario.Step) (verdict.Step, error) {
+	if err := c.runner.Possible(step); err != nil {
+		return verdict.Step{}, err
+	}
+	c.insert(step)
+	return c.Next(ctx)
+}
+
+// Outside lets act do what it likes to the cluster, through any client or tool, as an `external` step with some
+// expectations. The model follows what the metadata log then shows. An error from act ends the run.
+func (c *Cluster) Outside(ctx context.Context, description string, act func(context.Context) error, expect ...scenario.Expectation) (verdict.Step, error) {
+	c.insert(scenario.Step{Action: scenario.External{Description: description}, Expect: expect})
+	return c.next(ctx, act)
+}
+
+func (c *Cluster) insert(step scenario.Step) {
+	c.scenario.Steps, c.scenario.Source = slices.Insert(c.scenario.Steps, c.played, step), ""
+}
+
+// Bootstrap returns each broker's address for clients. Faults apply to them, and they outlast restarts.
+func (c *Cluster) Bootstrap() []string { return c.runner.Bootstrap() }
+
+// LogPaths returns the file that each node logs to, until Close.
+func (c *Cluster) LogPaths() map[scenario.NodeID]string { return c.runner.LogPaths() }
+
+// Look returns the cluster as it is now. It waits for nothing, and is not recorded.
+func (c *Cluster) Look(ctx context.Context) (*verdict.Picture, error) {
+	facts, probe, err := c.runner.Look(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return verdict.PictureOf(facts, probe, nil), nil
+}
+
+// Close audits the records, saves the trace and logs, removes the cluster and returns the judged run.
+// It removes the cluster even if ctx has ended; the run then counts as interrupted.
+func (c *Cluster) Close(ctx context.Context) (*verdict.Run, error) {
+	switch {
+	case c.ending != "":
+	case c.Done():
+		c.ending = trace.Completed
+	default:
+		c.ending, c.cause = trace.Stopped, errors.New("the run was ended before its last step")
+	}
+	if c.scenario.Source == "" {
+		c.scenario.Source = string(scenario.Marshal(c.scenario))
+	}
+	c.scenario.File = cmp.Or(c.scenario.File, c.scenario.Name+".yaml")
+	t := c.runner.Finish(ctx, c.ending, c.cause)
+	saveErr := save(c.options.Dir, t, c.LogPaths())
+	run, err := judge.Judge(t, c.options.Judge...)
+	if err == nil {
+		attachLogs(run, c.LogPaths())
+	}
+	return run, errors.Join(err, saveErr, c.runner.Close())
+}

@@ -1,0 +1,187 @@
+// Package harness starts real Kafka clusters, plays scenarios on them and has the runs judged.
+// The command and the Ginkgo suites are both thin callers of it.
+//
+// Open an Engine once, then either Play a whole scenario or Start a Cluster and step through it.
+package harness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"runtime/debug"
+	"strings"
+
+	"highwater/harness/internal/launch"
+	"highwater/model/judge"
+	"highwater/model/scenario"
+	"highwater/model/trace"
+	"highwater/model/verdict"
+)
+
+// Options say where Kafka comes from and how it runs. The zero value chooses for itself.
+type Options struct {
+	// Runtime is "auto", "docker" or "process".
+	Runtime string
+	// Network is "auto", "host" or "bridge".
+	Network string
+	// Image is a mirror of apache/kafka. Without a tag, the version is its tag.
+	Image string
+	// KafkaHome is an unpacked release or a built source tree.
+	KafkaHome string
+	// CacheDir defaults to highwater in the user's cache folder.
+	CacheDir string
+	// Progress is told what is being waited for. Calls do not overlap within one run.
+	Progress func(string)
+}
+
+// ErrBadOptions marks an error in Options, as opposed to something that the machine lacks.
+var ErrBadOptions = launch.ErrBadInput
+
+func (o Options) launch() launch.Options {
+	return launch.Options{
+		Runtime: launch.Runtime(o.Runtime), Network: launch.Network(o.Network),
+		Image: o.Image, KafkaHome: o.KafkaHome, CacheDir: o.CacheDir, Progress: o.Progress,
+	}
+}
+
+// Engine starts clusters on one runtime. It is safe for concurrent use.
+type Engine struct {
+	launcher *launch.Launcher
+	progress func(string)
+}
+
+// Open chooses the runtime, and removes what dead runs have left behind.
+func Open(ctx context.Context, options Options) (*Engine, error) {
+	if options.Progress == nil {
+		options.Progress = func(string) {}
+	}
+	launcher, err := launch.Open(ctx, options.launch())
+	if err != nil {
+		return nil, err
+	}
+	return &Engine{launcher, options.Progress}, nil
+}
+
+// Runtime returns "docker" or "process", and why that was chosen.
+func (e *Engine) Runtime() (name, reason string) {
+	return string(e.launcher.Runtime()), e.launcher.Reason()
+}
+
+// Prepare gets a version ready to start, which may mean a download. The zero version stands for
+// that of Options.KafkaHome or of a tagged Options.Image, and the version is returned.
+func (e *Engine) Prepare(ctx context.Context, version scenario.Version) (scenario.Version, error) {
+	name := ""
+	if !version.IsZero() {
+		name = version.String()
+	}
+	kafka, err := e.launcher.Prepare(ctx, name)
+	if err != nil {
+		return version, err
+	}
+	return scenario.ParseVersion(kafka.Version)
+}
+
+// Tools returns a folder for PATH that holds Kafka's own commands of a version.
+func (e *Engine) Tools(ctx context.Context, version scenario.Version) (string, error) {
+	return e.launcher.Tools(ctx, version.String())
+}
+
+// Close removes every cluster that is still running.
+func (e *Engine) Close() error { return e.launcher.Close() }
+
+// RunOptions say how one scenario is played. The zero value plays it on the newest Kafka and saves nothing.
+type RunOptions struct {
+	Kafka scenario.Version
+	// ELR is "on", "off", or empty for the version's default.
+	ELR string
+	// Repeat tells apart runs that are otherwise alike. It counts from 1.
+	Repeat int
+	// Dir receives the trace and the nodes' logs.
+	Dir string
+	// AfterStep is called when each step has been judged, the set-up included, while the cluster is open.
+	// Only Play calls it. An error ends the run as interrupted.
+	AfterStep func(context.Context, *Cluster, verdict.Step) error
+	// Judge is passed to the judge.
+	Judge []judge.Option
+}
+
+// Setup returns what a run with these options records as having been asked for.
+func (o RunOptions) Setup() trace.Setup {
+	return trace.Setup{Highwater: Version(), Kafka: cmp.Or(o.Kafka, scenario.NewestVersion()), ELRFlag: o.ELR, Repeat: max(o.Repeat, 1), Attempt: 1}
+}
+
+// Play plays a whole scenario on a new cluster and removes the cluster. If the machine stalls, it tries once more.
+// What goes wrong with Kafka or the machine is in the run's outcome; the error is for results that could not be saved
+// or a cluster that could not be removed, and comes with the run.
+func (e *Engine) Play(ctx context.Context, s *scenario.Scenario, options RunOptions) (*verdict.Run, error) {
+	setup := options.Setup()
+	run, err := e.attempt(ctx, s, options, setup)
+	if err != nil || run.Outcome != verdict.Inconclusive || run.Trace.Ending.Kind == trace.Broken || ctx.Err() != nil {
+		return run, err
+	}
+	e.progress("trying once more. " + run.Summary)
+	if err := keepFirstAttempt(options.Dir); err != nil {
+		return run, err
+	}
+	setup.Attempt, setup.Earlier = 2, run.Summary
+	return e.attempt(ctx, s, options, setup)
+}
+
+func (e *Engine) attempt(ctx context.Context, s *scenario.Scenario, options RunOptions, setup trace.Setup) (*verdict.Run, error) {
+	c := e.newCluster(s, options, setup)
+	// A panic in a caller's AfterStep, as Ginkgo's failures are, must not leave the cluster behind.
+	defer c.runner.Close()
+	step, err := c.start(ctx)
+	for err == nil {
+		if options.AfterStep != nil && options.AfterStep(ctx, c, step) != nil {
+			c.ending = trace.Interrupted
+			break
+		}
+		if c.Done() || c.judge.Hopeless() {
+			break
+		}
+		step, err = c.Next(ctx)
+	}
+	return c.Close(ctx)
+}
+
+// version is set by the linker in a release.
+var version string
+
+// Version returns Highwater's own version.
+func Version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" && info.Main.Path == "highwater" && info.Main.Version != "(devel)" {
+		return cmp.Or(info.Main.Version, "devel")
+	}
+	return cmp.Or(version, "devel")
+}
+
+// Finding is one fact about this machine. Remedy is set when it is not OK.
+type Finding struct {
+	Name   string `json:"name"`
+	OK     bool   `json:"ok"`
+	Detail string `json:"detail"`
+	Remedy string `json:"remedy,omitempty"`
+}
+
+// Doctor says what this machine has and lacks, and starts nothing. Kafka can run if the last finding is OK.
+func Doctor(ctx context.Context, options Options) []Finding {
+	var findings []Finding
+	for _, finding := range launch.Doctor(ctx, options.launch()) {
+		findings = append(findings, Finding(finding))
+	}
+	return findings
+}
+
+// Clean removes the containers, processes and data of this user's dead runs, and names each.
+func Clean(ctx context.Context, options Options) ([]string, error) {
+	return launch.Clean(ctx, options.launch())
+}
+
+// ErrSkipped is wrapped by the error with which Start refuses a scenario that does not apply to the version.
+var ErrSkipped = errors.New("skipped")
+
+// NamesVersion reports whether the options themselves say which Kafka to run. Prepare then tells the version.
+func (o Options) NamesVersion() bool {
+	return o.KafkaHome != "" || strings.Contains(o.Image[strings.LastIndex(o.Image, "/")+1:], ":")
+}

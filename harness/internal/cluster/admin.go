@@ -1,0 +1,188 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"highwater/harness/internal/launch"
+	"highwater/harness/internal/workload"
+	"highwater/model/scenario"
+	"highwater/model/trace"
+)
+
+// Admin makes admin requests, each once. Its replies have no latency yet.
+type Admin struct {
+	raw     *kgo.Client
+	client  *kadm.Client
+	timeout time.Duration
+}
+
+// Admin returns a client that talks only to the given brokers, and to them directly. KRaft's metadata names
+// a random broker as the controller, so a request meant for any other goes to the first of them.
+func (c *Cluster) Admin(healthy []NodeID, timeout time.Duration) (*Admin, error) {
+	direct := map[string]string{}
+	for _, id := range healthy {
+		direct[c.ClientAddress(id)] = c.Node(id).Address(launch.Client)
+	}
+	first := c.ClientAddress(healthy[0])
+	raw, err := kgo.NewClient(
+		kgo.SeedBrokers(first), kgo.ClientID("highwater-admin"), kgo.RequestRetries(0), kgo.DisableClientMetrics(),
+		kgo.Dialer(func(ctx context.Context, network, address string) (net.Conn, error) {
+			if direct[address] == "" {
+				address = first
+			}
+			return (&net.Dialer{Timeout: timeout}).DialContext(ctx, network, direct[address])
+		}),
+	)
+	if err != nil {
+		return nil, err
+	}
+	client := kadm.NewClient(raw)
+	client.SetTimeoutMillis(int32(timeout.Milliseconds()))
+	return &Admin{raw, client, timeout}, nil
+}
+
+// Close ends its connections.
+func (a *Admin) Close() { a.raw.Close() }
+
+func replyTo(p scenario.Partition, err error, message string) trace.Reply {
+	var refusal *kerr.Error
+	switch {
+	case err == nil:
+		return trace.Reply{Partition: p, Result: scenario.ResultOK}
+	case errors.As(err, &refusal):
+		return trace.Reply{Partition: p, Result: workload.ResultOf(refusal.Code), Message: message}
+	}
+	return trace.Reply{Partition: p, Result: scenario.ResultNoReply, Message: err.Error()}
+}
+
+var errNoResult = errors.New("the answer had no result for it")
+
+// CreateTopic uses a raw request, since kadm cannot give an assignment.
+func (a *Admin) CreateTopic(ctx context.Context, topic scenario.Topic) trace.Reply {
+	wanted := kmsg.CreateTopicsRequestTopic{Topic: topic.Name, NumPartitions: topic.Partitions, ReplicationFactor: int16(topic.ReplicationFactor)}
+	for index, replicas := range topic.Assignment {
+		wanted.NumPartitions, wanted.ReplicationFactor = -1, -1
+		wanted.ReplicaAssignment = append(wanted.ReplicaAssignment, kmsg.CreateTopicsRequestTopicReplicaAssignment{Partition: int32(index), Replicas: replicas})
+	}
+	for _, name := range slices.Sorted(maps.Keys(topic.Config)) {
+		wanted.Configs = append(wanted.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: name, Value: new(topic.Config[name])})
+	}
+	request := &kmsg.CreateTopicsRequest{Topics: []kmsg.CreateTopicsRequestTopic{wanted}, TimeoutMillis: int32(a.timeout.Milliseconds())}
+	response, err := request.RequestWith(ctx, a.raw)
+	if err == nil && len(response.Topics) != 1 {
+		err = errNoResult
+	}
+	if err != nil {
+		return replyTo(scenario.Partition{}, err, "")
+	}
+	message := ""
+	if text := response.Topics[0].ErrorMessage; text != nil {
+		message = *text
+	}
+	return replyTo(scenario.Partition{}, kerr.ErrorForCode(response.Topics[0].ErrorCode), message)
+}
+
+// Alter changes settings or features. Brokers are the resolved ones of the step. It returns the first refusal, if any.
+func (a *Admin) Alter(ctx context.Context, alter scenario.Alter, brokers []NodeID) trace.Reply {
+	var changes []kadm.AlterConfig
+	for _, name := range slices.Sorted(maps.Keys(alter.Config)) {
+		changes = append(changes, kadm.AlterConfig{Op: kadm.SetConfig, Name: name, Value: new(alter.Config[name])})
+	}
+	for _, name := range alter.Unset {
+		changes = append(changes, kadm.AlterConfig{Op: kadm.DeleteConfig, Name: name})
+	}
+	var responses kadm.AlterConfigsResponses
+	var err error
+	if alter.Topic != "" {
+		responses, err = a.client.AlterTopicConfigs(ctx, changes, alter.Topic)
+	} else {
+		responses, err = a.client.AlterBrokerConfigs(ctx, changes, brokers...)
+	}
+	if err == nil && len(responses) == 0 {
+		err = errNoResult
+	}
+	for _, response := range responses {
+		if response.Err != nil {
+			return replyTo(scenario.Partition{}, response.Err, response.ErrMessage)
+		}
+	}
+	return replyTo(scenario.Partition{}, err, "")
+}
+
+// SetFeatures raises or safely lowers finalized feature levels from the present ones.
+func (a *Admin) SetFeatures(ctx context.Context, levels, present map[string]int16) trace.Reply {
+	const upgrade, safeDowngrade = 1, 2
+	var updates []kadm.FeatureUpdate
+	for _, name := range slices.Sorted(maps.Keys(levels)) {
+		update := kadm.FeatureUpdate{Feature: name, MaxVersionLevel: levels[name], UpgradeType: upgrade}
+		if levels[name] < present[name] || levels[name] == 0 {
+			update.UpgradeType = safeDowngrade
+		}
+		updates = append(updates, update)
+	}
+	results, err := a.client.UpdateFeatures(ctx, false, updates...)
+	if err == nil {
+		err = results.Error()
+	}
+	return replyTo(scenario.Partition{}, err, "")
+}
+
+// Reassign asks for each partition's target, or with a nil one cancels its move.
+func (a *Admin) Reassign(ctx context.Context, requests []trace.Request) []trace.Reply {
+	var request kadm.AlterPartitionAssignmentsReq
+	for _, r := range requests {
+		if r.Replicas == nil {
+			request.CancelAssign(r.Partition.Topic, r.Partition.Index)
+		} else {
+			request.Assign(r.Partition.Topic, r.Partition.Index, r.Replicas)
+		}
+	}
+	results, err := a.client.AlterPartitionAssignments(ctx, request)
+	return replies(requests, err, func(p scenario.Partition) (trace.Reply, bool) {
+		result, ok := results[p.Topic][p.Index]
+		return replyTo(p, result.Err, result.ErrMessage), ok
+	})
+}
+
+// Elect asks for an election in each partition.
+func (a *Admin) Elect(ctx context.Context, requests []trace.Request, unclean bool) []trace.Reply {
+	how := kadm.ElectPreferredReplica
+	if unclean {
+		how = kadm.ElectLiveReplica
+	}
+	var set kadm.TopicsSet
+	for _, r := range requests {
+		set.Add(r.Partition.Topic, r.Partition.Index)
+	}
+	results, err := a.client.ElectLeaders(ctx, how, set)
+	return replies(requests, err, func(p scenario.Partition) (trace.Reply, bool) {
+		result, ok := results[p.Topic][p.Index]
+		return replyTo(p, result.Err, result.ErrMessage), ok
+	})
+}
+
+// replies gives each request its own result. kadm drops some errors of the whole request, which leaves no result.
+func replies(requests []trace.Request, err error, find func(scenario.Partition) (trace.Reply, bool)) []trace.Reply {
+	if err == nil {
+		err = errNoResult
+	}
+	var all []trace.Reply
+	for _, r := range requests {
+		reply, ok := find(r.Partition)
+		if !ok {
+			reply = replyTo(r.Partition, err, "")
+		}
+		all = append(all, reply)
+	}
+	return all
+}

@@ -1,0 +1,121 @@
+// Package observer finds out what Kafka did: it follows the controller's metadata log
+// and asks brokers about their replicas. It connects to nodes directly, so faults never blind it.
+package observer
+
+import (
+	"maps"
+	"sync"
+	"time"
+
+	"highwater/model/scenario"
+	"highwater/model/trace"
+)
+
+// NodeID is a broker's or a controller's node.id.
+type NodeID = scenario.NodeID
+
+// Journal puts what Highwater does and what the metadata log says in one order. It is safe for concurrent use.
+type Journal struct {
+	began time.Time
+
+	mu      sync.Mutex
+	view    View
+	events  []trace.Event
+	changed chan struct{}
+}
+
+// View is what is known so far.
+type View struct {
+	*trace.Cluster
+	TopicIDs map[string][16]byte
+	// Tenure is the epoch in which each partition's present leader took over.
+	Tenure map[scenario.Partition]int32
+	// Offset is that of the last metadata record that changed something.
+	Offset int64
+	// Events counts the events that have not been taken yet, and Latest is the time of the last of all.
+	Events int
+	Latest trace.Time
+	// Rejoined is when a node last had to find the controller again.
+	Rejoined time.Time
+}
+
+// NewJournal returns the journal of a cluster whose nodes are being started.
+func NewJournal(began time.Time, setup trace.Setup) *Journal {
+	return &Journal{
+		began:   began,
+		view:    View{Cluster: trace.NewCluster(setup), TopicIDs: map[string][16]byte{}, Tenure: map[scenario.Partition]int32{}},
+		changed: make(chan struct{}),
+	}
+}
+
+// Now returns the time on the run's clock.
+func (j *Journal) Now() trace.Time { return time.Since(j.began) }
+
+// Record adds events at the present time, with nothing between them.
+func (j *Journal) Record(events ...trace.Event) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.record(events)
+}
+
+func (j *Journal) record(events []trace.Event) {
+	if len(events) == 0 {
+		return
+	}
+	now := j.Now()
+	for _, e := range events {
+		e.At = now
+		if e.Partition != nil {
+			if before, known := j.view.Partitions[e.Partition.Partition]; !known || before.Leader != e.Partition.Leader {
+				j.view.Tenure[e.Partition.Partition] = e.Partition.Epoch
+			}
+		}
+		if e.Controller != nil || e.Faults != nil || e.Signal != nil && e.Signal.Signal != scenario.Kill && e.Signal.Signal != scenario.Stop {
+			j.view.Rejoined = time.Now()
+		}
+		j.view.Apply(e)
+		j.events = append(j.events, e)
+	}
+	j.view.Events, j.view.Latest = len(j.events), now
+	close(j.changed)
+	j.changed = make(chan struct{})
+}
+
+// View returns a copy of what is known, and a channel that is closed when there is more.
+func (j *Journal) View() (View, <-chan struct{}) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	view := j.view
+	view.Cluster, view.TopicIDs, view.Tenure = view.Clone(), maps.Clone(view.TopicIDs), maps.Clone(view.Tenure)
+	return view, j.changed
+}
+
+// Take returns the events since the last call.
+func (j *Journal) Take() []trace.Event {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	events := j.events
+	j.events, j.view.Events = nil, 0
+	return events
+}
+
+// Quorum returns the controllers that can commit, as far as the faults applied tell.
+func (v View) Quorum() []NodeID {
+	var awake []NodeID
+	voters := 0
+	for _, node := range v.SortedNodes() {
+		if !node.Controller {
+			continue
+		}
+		if voters++; node.Awake() {
+			awake = append(awake, node.ID)
+		}
+	}
+	members, _ := v.Faults.Quorum(awake, voters)
+	return members
+}
+
+// Connected reports whether a broker is awake and no fault keeps it from the quorum.
+func (v View) Connected(node *trace.NodeFacts, quorum []NodeID) bool {
+	return node.Broker && node.Awake() && v.Faults.Reach(node.ID, quorum) == trace.Reached
+}

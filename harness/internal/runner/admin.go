@@ -1,0 +1,135 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"highwater/harness/internal/cluster"
+	"highwater/harness/internal/observer"
+	"highwater/model/scenario"
+	"highwater/model/trace"
+)
+
+// healthy returns the brokers that can pass a request to the controller, or failing that those that answer at all.
+func healthy(view observer.View) (ids []NodeID, connected bool) {
+	var serving []NodeID
+	quorum := view.Quorum()
+	for _, node := range view.SortedNodes() {
+		if node.Serving() {
+			serving = append(serving, node.ID)
+		}
+		if node.Serving() && view.Connected(node, quorum) && !node.Fenced() {
+			ids = append(ids, node.ID)
+		}
+	}
+	if ids == nil {
+		return serving, false
+	}
+	return ids, true
+}
+
+// administer makes admin requests through healthy brokers, and times their replies.
+func (r *Runner) administer(ctx context.Context, ask func(context.Context, *cluster.Admin) []trace.Reply) ([]trace.Reply, error) {
+	view := r.view()
+	brokers, connected := healthy(view)
+	if brokers == nil {
+		return nil, ImpossibleError{errors.New("no broker is up to take the request")}
+	}
+	timeout := 3 * patience
+	if !connected {
+		timeout = view.Timers().Session
+	}
+	admin, err := r.Cluster.Admin(brokers, timeout)
+	if err != nil {
+		return nil, err
+	}
+	defer admin.Close()
+	bounded, cancel := context.WithTimeout(ctx, timeout+time.Second)
+	defer cancel()
+	began := time.Now()
+	replies := ask(bounded, admin)
+	for i := range replies {
+		replies[i].Latency = time.Since(began)
+	}
+	return replies, ctx.Err()
+}
+
+func (r *Runner) administerOne(ctx context.Context, ask func(context.Context, *cluster.Admin) trace.Reply) (trace.Reply, error) {
+	replies, err := r.administer(ctx, func(ctx context.Context, admin *cluster.Admin) []trace.Reply { return []trace.Reply{ask(ctx, admin)} })
+	if err != nil {
+		return trace.Reply{}, err
+	}
+	return replies[0], nil
+}
+
+func (r *Runner) createTopic(ctx context.Context, topic scenario.Topic) (trace.Reply, error) {
+	return r.administerOne(ctx, func(ctx context.Context, admin *cluster.Admin) trace.Reply { return admin.CreateTopic(ctx, topic) })
+}
+
+func (r *Runner) alter(ctx context.Context, view observer.View, alter scenario.Alter, brokers []NodeID) error {
+	r.journal.Record(trace.Event{Request: &trace.Request{Verb: alter.Verb(), Brokers: brokers}})
+	reply, err := r.administerOne(ctx, func(ctx context.Context, admin *cluster.Admin) trace.Reply {
+		if alter.Features != nil {
+			return admin.SetFeatures(ctx, alter.Features, view.Features)
+		}
+		return admin.Alter(ctx, alter, brokers)
+	})
+	return r.answer(err, reply)
+}
+
+func (r *Runner) reassign(ctx context.Context, view observer.View, move scenario.Reassign) error {
+	if move.Throttle > 0 {
+		if err := r.throttle(ctx, view, move); err != nil {
+			return err
+		}
+	}
+	brokers := view.Scene(nil).Brokers()
+	return r.ask(ctx, view, move, move.Selection, func(p scenario.Partition) []NodeID {
+		return move.Target(view.Partitions[p].Replicas, view.Partitions[p].Removing, brokers, p.Index)
+	}, (*cluster.Admin).Reassign)
+}
+
+// throttle sets what kafka-reassign-partitions does, and waits until the brokers have it, so that it holds from the first fetch.
+func (r *Runner) throttle(ctx context.Context, view observer.View, move scenario.Reassign) error {
+	topic, rates := move.ThrottleSettings()
+	brokers, _ := healthy(view)
+	replies, err := r.administer(ctx, func(ctx context.Context, admin *cluster.Admin) []trace.Reply {
+		return []trace.Reply{admin.Alter(ctx, scenario.Alter{Topic: move.Topic, Config: topic}, nil), admin.Alter(ctx, scenario.Alter{Config: rates}, brokers)}
+	})
+	for _, reply := range replies {
+		if err == nil && reply.Result != scenario.ResultOK {
+			err = fmt.Errorf("setting the throttle failed with %s (%s)", reply.Result, reply.Message)
+		}
+	}
+	if err == nil {
+		_, err = r.settle(ctx, false)
+	}
+	return err
+}
+
+func (r *Runner) elect(ctx context.Context, view observer.View, elect scenario.Elect) error {
+	return r.ask(ctx, view, elect, elect.Selection, func(scenario.Partition) []NodeID { return nil },
+		func(admin *cluster.Admin, ctx context.Context, requests []trace.Request) []trace.Reply {
+			return admin.Elect(ctx, requests, elect.Unclean)
+		})
+}
+
+// ask makes one admin request that covers several partitions.
+func (r *Runner) ask(ctx context.Context, view observer.View, action scenario.Action, selection scenario.Selection,
+	target func(scenario.Partition) []NodeID, send func(*cluster.Admin, context.Context, []trace.Request) []trace.Reply,
+) error {
+	var requests []trace.Request
+	var events []trace.Event
+	for _, p := range view.Select(selection) {
+		request := trace.Request{Verb: action.Verb(), Partition: p, Replicas: target(p)}
+		requests, events = append(requests, request), append(events, trace.Event{Request: &request})
+	}
+	if requests == nil {
+		return ImpossibleError{fmt.Errorf("there is no partition to %s at that point", action.Verb())}
+	}
+	r.journal.Record(events...)
+	replies, err := r.administer(ctx, func(ctx context.Context, admin *cluster.Admin) []trace.Reply { return send(admin, ctx, requests) })
+	return r.answer(err, replies...)
+}

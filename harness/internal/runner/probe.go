@@ -1,0 +1,245 @@
+package runner
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"reflect"
+	"regexp"
+	"slices"
+	"time"
+
+	"highwater/harness/internal/launch"
+	"highwater/harness/internal/observer"
+	"highwater/harness/internal/workload"
+	"highwater/model/scenario"
+	"highwater/model/trace"
+)
+
+const (
+	// holdPoll is how often the cluster is probed while an expectation is held. Metadata changes are never missed.
+	holdPoll = 100 * time.Millisecond
+	// extraValues is how many values a consumer's reading lists beyond those expected.
+	extraValues = 100
+)
+
+// observe waits for the end of a step, and probes. Scene is the cluster as the step began.
+func (r *Runner) observe(ctx context.Context, step scenario.Step, scene trace.Scene, recorded *trace.Step) error {
+	if !step.Settles() && len(step.Expect) == 0 {
+		at, err := r.settle(ctx, false)
+		recorded.Unsettled = at.waiting
+		return err
+	}
+	probe, at, err := r.probeAtRest(ctx, step, scene, step.Settles())
+	if recorded.Probe, recorded.Unsettled = probe, at.waiting; err != nil {
+		return err
+	}
+	last := probe
+	for end := probe.At + step.Hold(at.view.Timers(), at.view.Profile()); r.journal.Now() < end; {
+		if err := sleep(ctx, min(holdPoll, end-r.journal.Now())); err != nil {
+			return err
+		}
+		later, at, err := r.probeAtRest(ctx, step, scene, false)
+		if err != nil {
+			return err
+		}
+		if recorded.Unsettled = append(recorded.Unsettled, at.waiting...); !alike(*last, *later) {
+			recorded.Later, last = append(recorded.Later, *later), later
+		}
+	}
+	return nil
+}
+
+func alike(a, b trace.Probe) bool {
+	a.At = b.At
+	return reflect.DeepEqual(a, b)
+}
+
+// probeAtRest probes a cluster whose metadata did not change meanwhile, so that the probe shows one state.
+func (r *Runner) probeAtRest(ctx context.Context, step scenario.Step, scene trace.Scene, timers bool) (*trace.Probe, rest, error) {
+	for deadline := time.Now().Add(2 * patience); ; {
+		at, err := r.settle(ctx, timers)
+		if err != nil {
+			return nil, at, err
+		}
+		probe, err := r.probe(ctx, step, scene, at)
+		r.tail.Sync()
+		switch steady := r.view().Latest == at.view.Latest; {
+		case steady && err != nil, ctx.Err() != nil:
+			return nil, at, errors.Join(err, ctx.Err())
+		case steady:
+			return probe, at, nil
+		case time.Now().After(deadline):
+			return nil, at, errors.New("the metadata never stood still for long enough to probe the brokers")
+		}
+	}
+}
+
+func (r *Runner) probe(ctx context.Context, step scenario.Step, scene trace.Scene, at rest) (*trace.Probe, error) {
+	probe := &trace.Probe{After: at.view.Events}
+	var expected []scenario.Expectation
+	for i, e := range step.Expect {
+		if !e.When.Holds(at.view.Profile()) {
+			continue
+		}
+		expected = append(expected, e)
+		if err := errors.Join(r.probeConfig(ctx, probe, i, e, scene, at.view), r.probeLogs(probe, i, e, scene)); err != nil {
+			return nil, err
+		}
+	}
+	for _, p := range at.view.Select(scenario.Selection{}) {
+		partition, err := r.probePartition(ctx, p, expected, at)
+		if err != nil {
+			return nil, fmt.Errorf("reading %s: %w", p, err)
+		}
+		probe.Partitions = append(probe.Partitions, partition)
+	}
+	for _, l := range r.loads {
+		if slices.ContainsFunc(expected, func(e scenario.Expectation) bool { return names(e.Load, l.spec.Name) }) {
+			report, err := l.Report(r.leaderLogs(ctx, at), false)
+			if err != nil {
+				return nil, fmt.Errorf("auditing load %s: %w", l.spec.Name, err)
+			}
+			probe.Loads = append(probe.Loads, report)
+		}
+	}
+	probe.At = r.journal.Now()
+	return probe, nil
+}
+
+// names reports whether an expectation needs a load's figures.
+func names(e *scenario.LoadExpectation, load string) bool {
+	return e != nil && (e.Name == load || slices.ContainsFunc(e.Figures, func(f scenario.FigureBounds) bool {
+		return f.Min != nil && f.Min.Load == load || f.Max != nil && f.Max.Load == load
+	}))
+}
+
+func (r *Runner) probePartition(ctx context.Context, p scenario.Partition, expected []scenario.Expectation, at rest) (trace.PartitionProbe, error) {
+	probe, state := trace.PartitionProbe{Partition: p}, at.view.Partitions[p]
+	for _, id := range state.Replicas {
+		replica := trace.ReplicaProbe{Node: id}
+		if answer, ok := at.answers[p][id]; ok {
+			replica.Answer = &answer.ReplicaAnswer
+		}
+		segments, err := r.Cluster.Node(id).Segments(ctx, p.Topic, p.Index)
+		if err == nil {
+			replica.Log, err = workload.Spans(segments)
+			segments.Close()
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return probe, err
+		}
+		probe.Replicas = append(probe.Replicas, replica)
+	}
+	limit := -1
+	for _, e := range expected {
+		if e.Readable != nil && e.Covers(p) {
+			limit = max(limit, len(e.Readable)+extraValues)
+		}
+	}
+	if answer, ok := at.answers[p][state.Leader]; limit >= 0 && ok && answer.Leader == state.Leader {
+		read, err := workload.Consume(ctx, r.Cluster.Node(state.Leader).Address(launch.Client), p, limit)
+		if err != nil {
+			return probe, err
+		}
+		probe.Read = &read
+	}
+	return probe, nil
+}
+
+// probeConfig reads a topic's settings from a healthy broker, and a node's from that node.
+func (r *Runner) probeConfig(ctx context.Context, probe *trace.Probe, index int, e scenario.Expectation, scene trace.Scene, view observer.View) error {
+	if e.Config == nil {
+		return nil
+	}
+	nodes, err := scene.Resolve(e.Node)
+	if err != nil {
+		return ImpossibleError{err}
+	}
+	var wanted []trace.ConfigProbe
+	for _, id := range nodes {
+		if node := view.Nodes[id]; node.Broker && !node.Serving() || !node.Awake() {
+			return ImpossibleError{fmt.Errorf("node %s is not up to tell its settings", scenario.NodeName(id))}
+		}
+		wanted = append(wanted, trace.ConfigProbe{Expectation: index, Node: id})
+	}
+	brokers, _ := healthy(view)
+	for _, p := range view.Select(scenario.Selection{Topic: e.Topic, Partitions: []int32{0}}) {
+		if leader := view.Partitions[p].Leader; e.Node == nil && slices.Contains(brokers, leader) {
+			wanted = append(wanted, trace.ConfigProbe{Expectation: index, Topic: p.Topic, Node: leader})
+		} else if e.Node == nil && brokers != nil {
+			wanted = append(wanted, trace.ConfigProbe{Expectation: index, Topic: p.Topic, Node: brokers[0]})
+		}
+	}
+	for _, config := range wanted {
+		listener := launch.Client
+		if !view.Nodes[config.Node].Broker {
+			listener = launch.Controller
+		}
+		address := r.Cluster.Node(config.Node).Address(listener)
+		if config.Values, err = observer.Settings(ctx, address, config.Topic, config.Node, slices.Sorted(maps.Keys(e.Config))); err != nil {
+			return fmt.Errorf("reading settings from node %s: %w", scenario.NodeName(config.Node), err)
+		}
+		probe.Configs = append(probe.Configs, config)
+	}
+	return nil
+}
+
+func (r *Runner) probeLogs(probe *trace.Probe, index int, e scenario.Expectation, scene trace.Scene) error {
+	if e.Log == nil {
+		return nil
+	}
+	nodes, err := scene.Resolve(e.Log.Nodes)
+	if err != nil {
+		return ImpossibleError{err}
+	}
+	marks := r.logMarks[len(r.logMarks)-1]
+	if e.Since != "" {
+		marks = r.logMarks[1+slices.IndexFunc(r.scenario.Steps, func(s scenario.Step) bool { return s.ID == e.Since })]
+	}
+	for _, id := range nodes {
+		found := trace.LogProbe{Expectation: index, Node: id}
+		if found.Count, found.First, err = countLines(r.Cluster.Node(id).LogPath(), marks[id], e.Log.Matches); err != nil {
+			return err
+		}
+		probe.Logs = append(probe.Logs, found)
+	}
+	return nil
+}
+
+func countLines(path string, from int64, pattern *regexp.Regexp) (count int64, first string, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return 0, "", err
+	}
+	defer file.Close()
+	if _, err := file.Seek(from, io.SeekStart); err != nil {
+		return 0, "", err
+	}
+	lines := bufio.NewScanner(file)
+	for lines.Buffer(nil, 64<<20); lines.Scan(); {
+		if line := lines.Bytes(); pattern.Match(line) {
+			if count++; count == 1 {
+				first = string(line[:min(len(line), 500)])
+			}
+		}
+	}
+	return count, first, lines.Err()
+}
+
+// Look returns the cluster as it is now, without waiting for anything or recording it.
+func (r *Runner) Look(ctx context.Context) (*trace.Cluster, *trace.Probe, error) {
+	r.tail.Sync()
+	at := rest{view: r.view()}
+	var err error
+	if at.answers, err = r.brokers.Ask(ctx, at.view); err != nil {
+		return nil, nil, err
+	}
+	probe, err := r.probe(ctx, scenario.Step{}, trace.Scene{}, at)
+	return at.view.Cluster, probe, err
+}

@@ -1,0 +1,282 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"highwater/harness/internal/observer"
+	"highwater/harness/internal/relay"
+	"highwater/model/scenario"
+	"highwater/model/trace"
+)
+
+const (
+	// patience is how long something may take that no timer of Kafka's delays.
+	patience = 10 * time.Second
+	// bootPatience is how long each node of a cluster adds to the wait for one to start.
+	bootPatience = 15 * time.Second
+	// quickPoll is for what brokers do at once. Timers end in the metadata log, which wakes the wait by itself.
+	quickPoll, slowPoll = 8 * time.Millisecond, 200 * time.Millisecond
+	// promptCheck is the longest interval of the periodic unclean election that is waited for.
+	promptCheck = 5 * time.Second
+)
+
+// rest is the cluster once it has come to rest, or once the deadline has passed.
+type rest struct {
+	view    observer.View
+	answers observer.Answers
+	// waiting lists what has not happened. It is nil at rest.
+	waiting []string
+}
+
+// wait is one look at whether the cluster has come to rest.
+type wait struct {
+	rest
+	runner *Runner
+	// timers is set if Kafka's timers, start-ups and slow links are waited for too.
+	timers  bool
+	began   trace.Time
+	quorum  []NodeID
+	fetches relay.Fetches
+	// marks holds the leader's log end when it was first seen in an epoch. Under load, followers must get that far.
+	marks map[epochOf]int64
+	// soon is set if something is awaited that leaves no record in the metadata log.
+	soon bool
+	// lag is how many records the followers that are being waited for lack, and booting whether a broker is starting.
+	lag     int64
+	booting bool
+}
+
+type epochOf struct {
+	partition scenario.Partition
+	epoch     int32
+}
+
+// settle waits until nothing more is due, judging by what it sees and by the faults applied.
+// The deadline follows from the timers in force, and moves on only while the cluster does.
+func (r *Runner) settle(ctx context.Context, timers bool) (rest, error) {
+	marks, began := map[epochOf]int64{}, r.journal.Now()
+	progressed, leastLag, changes := began, int64(-1), 0
+	for {
+		synced := r.tail.Sync()
+		if err := r.tail.Err(); err != nil {
+			return rest{}, err
+		}
+		view, changed := r.journal.View()
+		w := &wait{rest: rest{view: view}, runner: r, timers: timers, began: began, quorum: view.Quorum(), marks: marks}
+		w.checkNodes(synced)
+		var askErr error
+		if w.waiting == nil {
+			if askErr = w.checkReplicas(ctx); askErr != nil {
+				w.await(true, "an answer from %v", askErr)
+			}
+		}
+		if w.waiting == nil {
+			if r.tail.Sync(); r.view().Latest == view.Latest {
+				return w.rest, nil
+			}
+			w.await(true, "the metadata to stop changing")
+		}
+
+		// Flapping is no progress, so only a bounded number of changes put the deadline off.
+		if view.Latest > progressed && changes < 20+10*len(view.Partitions) {
+			progressed, changes = view.Latest, changes+1
+		}
+		if w.lag > 0 && (leastLag < 0 || w.lag < leastLag) {
+			progressed, leastLag = r.journal.Now(), w.lag
+		}
+		if r.journal.Now() > progressed+w.limit() {
+			if askErr != nil {
+				return rest{}, askErr
+			}
+			if w.answers == nil {
+				w.answers, askErr = r.brokers.Ask(ctx, view)
+			}
+			return w.rest, askErr
+		}
+		poll := slowPoll
+		if w.soon {
+			poll = quickPoll + time.Duration(len(view.Partitions))*100*time.Microsecond
+		}
+		select {
+		case <-changed:
+		case <-time.After(poll):
+		case <-ctx.Done():
+			return rest{}, context.Cause(ctx)
+		}
+	}
+}
+
+func (w *wait) limit() time.Duration {
+	timers := w.view.Timers()
+	limit := patience + 2*timers.Heartbeat + time.Duration(len(w.view.Partitions))*50*time.Millisecond
+	if w.timers {
+		limit += max(timers.Lag*3/2, timers.Session*9/8)
+	}
+	for _, fault := range w.view.Faults {
+		limit = max(limit, patience+4*fault.RoundTrip())
+	}
+	if w.booting {
+		limit += 2 * bootPatience
+	}
+	return limit
+}
+
+func (w *wait) await(soon bool, format string, args ...any) {
+	const listed = 10
+	if w.soon = w.soon || soon; len(w.waiting) < listed {
+		w.waiting = append(w.waiting, "waiting for "+fmt.Sprintf(format, args...))
+	}
+}
+
+// checkNodes waits until silenced brokers are fenced, the others are not, and those have applied the last change.
+// A heartbeat's offset moves only once all of a broker's publishers have run.
+func (w *wait) checkNodes(synced bool) {
+	if w.quorum == nil {
+		return
+	}
+	if !synced {
+		if w.timers {
+			w.await(true, "a controller to be active")
+			w.booting = true
+		}
+		return
+	}
+	for _, node := range w.view.SortedNodes() {
+		heartbeat := w.runner.Cluster.Relay.Heartbeat(node.ID)
+		switch connected := w.view.Connected(node, w.quorum); {
+		case !node.Broker:
+		case node.Awake() && w.view.Faults.Reach(node.ID, w.quorum) == trace.PartlyReached && w.view.Faults.Reach(node.ID, []NodeID{w.view.Controller}) == trace.Reached:
+		case !connected:
+			if w.timers && node.Status != "" && !node.Fenced() {
+				w.await(false, "broker %d to be fenced", node.ID)
+			}
+		case !node.Joined:
+			if w.timers {
+				w.await(false, "broker %d to start", node.ID)
+				w.booting = true
+			}
+		case node.Fenced():
+			w.await(false, "broker %d to be unfenced", node.ID)
+		case heartbeat.MetadataOffset < w.view.Offset:
+			w.await(true, "broker %d to apply the metadata", node.ID)
+		case w.timers && heartbeat.Sent.Before(w.view.Rejoined):
+			w.await(true, "a heartbeat from broker %d", node.ID)
+		}
+	}
+}
+
+// checkReplicas asks the brokers. The relay's notes are taken first, so a leader's answer reflects every fetch in them.
+func (w *wait) checkReplicas(ctx context.Context) (err error) {
+	w.fetches = w.runner.Cluster.Relay.Fetches()
+	if w.answers, err = w.runner.brokers.Ask(ctx, w.view); err != nil {
+		return err
+	}
+	for _, p := range w.view.Select(scenario.Selection{}) {
+		state := w.view.Partitions[p]
+		for _, id := range state.Replicas {
+			node := w.view.Nodes[id]
+			answer, answered := w.answers[p][id]
+			if node.Serving() && w.view.Connected(node, w.quorum) && (!answered || answer.Epoch != state.Epoch) {
+				w.await(true, "broker %d to take up %s", id, p)
+			}
+			if answered && answer.Leader == id {
+				w.checkFollowers(p, id, answer)
+			}
+		}
+		w.checkElection(p)
+	}
+	return nil
+}
+
+// checkElection gives the controller's periodic unclean election its chance. Whether this version holds one is not assumed.
+func (w *wait) checkElection(p scenario.Partition) {
+	state, check := w.view.Partitions[p], w.view.Timers().UncleanCheck
+	if w.timers && w.quorum != nil && state.Leader == scenario.NoLeader && check <= promptCheck &&
+		strings.EqualFold(w.view.Setting("unclean.leader.election.enable", p.Topic, w.view.Controller), "true") &&
+		slices.ContainsFunc(state.Replicas, func(id NodeID) bool { return w.view.Nodes[id].Status == trace.Unfenced }) &&
+		w.runner.journal.Now() < max(w.began, w.view.Latest)+2*check+time.Second/2 {
+		w.await(false, "the controller to check %s for an unclean election", p)
+	}
+}
+
+// checkFollowers looks at a broker that leads in its own view, which may be stale.
+func (w *wait) checkFollowers(p scenario.Partition, leader NodeID, led observer.Answer) {
+	state := w.view.Partitions[p]
+	// Only the elected leader, and only while it reaches the controller, can change the ISR.
+	proposes := state.Leader == leader && w.view.Connected(w.view.Nodes[leader], w.quorum)
+	loaded := w.runner.open || slices.ContainsFunc(w.runner.loads, func(l *load) bool { return l.running && l.spec.Covers(p) })
+	flowing := slices.ContainsFunc(w.runner.loads, func(l *load) bool { return l.reaches(w.view, p) })
+	if _, marked := w.marks[epochOf{p, led.Epoch}]; !marked {
+		w.marks[epochOf{p, led.Epoch}] = led.LEO
+	}
+	for _, id := range state.Replicas {
+		if id == leader {
+			continue
+		}
+		answer, answered := w.answers[p][id]
+		fetch, fetched := w.fetches.Of(id, leader, w.view.TopicIDs[p.Topic], p.Index)
+		link, inSync := w.view.Faults.On(id, leader, scenario.ReplicationTraffic), slices.Contains(state.ISR, id)
+
+		if !answered || answer.Leader != leader || answer.Epoch != led.Epoch || link.Cut() {
+			heard := fetched && fetch.Epoch >= w.view.Tenure[p] && fetch.Offset == led.LEO
+			if w.timers && proposes && inSync && (!heard || flowing) {
+				w.await(false, "broker %d, which cannot fetch, to leave the ISR of %s", id, p)
+			}
+			continue
+		}
+		slow := link.Sluggish() || !inSync && w.throttled(p, leader, id)
+		erratic := link.Requests.Bandwidth > 0 || link.Responses.Bandwidth > 0 || 4*link.RoundTrip() > w.view.Timers().Lag
+		if slow && !w.timers || erratic && loaded && !w.runner.open {
+			continue
+		}
+		target := led.LEO
+		if loaded {
+			target = min(target, w.marks[epochOf{p, led.Epoch}])
+		}
+		if slow {
+			w.lag += max(led.LEO-answer.LEO, 0)
+		}
+		switch {
+		case !fetched || fetch.Epoch != led.Epoch || fetch.Offset < target || !loaded && answer.LEO != led.LEO:
+			w.await(true, "broker %d to fetch %s up to offset %d", id, p, target)
+		case !loaded && answer.HW != led.HW:
+			w.await(true, "broker %d to learn the high watermark of %s", id, p)
+		case proposes && !inSync && w.view.Nodes[id].Status == trace.Unfenced:
+			w.await(false, "broker %d to join the ISR of %s", id, p)
+		}
+	}
+}
+
+func (w *wait) throttled(p scenario.Partition, leader, follower NodeID) bool {
+	on := func(side string, node NodeID) bool {
+		return w.view.Topics[p.Topic][side+".replication.throttled.replicas"] != "" && w.view.Setting(side+".replication.throttled.rate", "", node) != ""
+	}
+	return on("leader", leader) || on("follower", follower)
+}
+
+// awaitJoined waits until brokers have been unfenced since they were started, and until a controller is active.
+func (r *Runner) awaitJoined(ctx context.Context, ids []NodeID) error {
+	deadline := time.After(r.view().Timers().Session*9/8 + time.Duration(len(ids)+1)*bootPatience)
+	for {
+		view, changed := r.journal.View()
+		late := slices.DeleteFunc(slices.Clone(ids), func(id NodeID) bool { return !view.Nodes[id].Broker || view.Nodes[id].Joined })
+		if len(late) == 0 && r.tail.Sync() {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-time.After(slowPoll):
+			if err := r.tail.Err(); err != nil {
+				return err
+			}
+		case <-deadline:
+			return fmt.Errorf("nodes %s did not come up in time; their logs say why, and a busy machine is the usual cause", trace.List(ids))
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}

@@ -1,0 +1,146 @@
+package harness
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"highwater/model/judge"
+	"highwater/model/scenario"
+	"highwater/model/trace"
+	"highwater/model/verdict"
+)
+
+// firstAttempt is the folder, within a run's, that keeps an inconclusive attempt. Its trace has another name, so no search finds it.
+const firstAttempt = "attempt-1"
+
+func logName(id scenario.NodeID) string { return "node-" + scenario.NodeName(id) + ".log" }
+
+// save writes the trace last, so a folder that has one is whole.
+func save(dir string, t *trace.Trace, logs map[scenario.NodeID]string) error {
+	if dir == "" {
+		return nil
+	}
+	err := os.MkdirAll(dir, 0o755)
+	for id, path := range logs {
+		if err == nil {
+			err = copyFile(path, filepath.Join(dir, logName(id)))
+		}
+	}
+	if err == nil {
+		err = t.WriteFile(filepath.Join(dir, trace.FileName))
+	}
+	if err != nil {
+		return fmt.Errorf("the run could not be saved: %w", err)
+	}
+	return nil
+}
+
+func copyFile(from, to string) error {
+	in, err := os.Open(from)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer in.Close()
+	out, err := os.Create(to)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(out, in)
+	return errors.Join(err, out.Close())
+}
+
+func keepFirstAttempt(dir string) error {
+	if dir == "" {
+		return nil
+	}
+	logs, _ := fs.Glob(os.DirFS(dir), "node-*.log")
+	err := os.MkdirAll(filepath.Join(dir, firstAttempt), 0o755)
+	for _, name := range logs {
+		err = errors.Join(err, os.Rename(filepath.Join(dir, name), filepath.Join(dir, firstAttempt, name)))
+	}
+	return errors.Join(err, os.Rename(filepath.Join(dir, trace.FileName), filepath.Join(dir, firstAttempt, "first-"+trace.FileName)))
+}
+
+// removeSaved removes what a run saved in a folder, and nothing else. The folder goes too if that leaves it empty.
+func removeSaved(dir string) error {
+	for _, folder := range []string{filepath.Join(dir, firstAttempt), dir} {
+		names, _ := fs.Glob(os.DirFS(folder), "node-*.log")
+		for _, name := range append(names, trace.FileName, "first-"+trace.FileName, trace.FileName+".partial") {
+			if err := os.Remove(filepath.Join(folder, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+		// This fails, as it should, if the folder holds anything else.
+		_ = os.Remove(folder)
+	}
+	return nil
+}
+
+// JudgeSaved judges a saved trace again. If it diverges, the node logs beside it add their lines.
+func JudgeSaved(path string, options ...judge.Option) (*verdict.Run, error) {
+	t, err := trace.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	run, err := judge.Judge(t, options...)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if run.Divergence != nil {
+		logs := map[scenario.NodeID]string{}
+		for _, node := range run.Steps[run.Divergence.Step].Observed.Nodes {
+			logs[node.ID] = filepath.Join(filepath.Dir(path), logName(node.ID))
+		}
+		attachLogs(run, logs)
+	}
+	return run, nil
+}
+
+// attachLogs gives a divergence what each node logged around it.
+func attachLogs(run *verdict.Run, logs map[scenario.NodeID]string) {
+	if run.Divergence == nil {
+		return
+	}
+	for _, id := range slices.Sorted(maps.Keys(logs)) {
+		if lines := linesAround(logs[id], run.Began.Add(run.Divergence.At)); lines != nil {
+			run.Divergence.Logs = append(run.Divergence.Logs, verdict.LogExcerpt{Node: id, Lines: lines})
+		}
+	}
+}
+
+// linesAround returns the last lines of a log before a moment, and the first few after it.
+func linesAround(path string, moment time.Time) []string {
+	const before, after, longest = 12, 4, 400
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	// Nodes log in UTC, in a layout that sorts as text.
+	stamp := moment.UTC().Format("[2006-01-02 15:04:05,000]")
+	var lines []string
+	later := 0
+	scanner := bufio.NewScanner(file)
+	for scanner.Buffer(nil, 64<<20); scanner.Scan() && later < after; {
+		line := scanner.Text()
+		if len(line) < len(stamp) || line[0] != '[' {
+			continue
+		}
+		if lines = append(lines, line[:min(len(line), longest)]); line[:len(stamp)] > stamp {
+			later++
+		} else if len(lines) > before {
+			lines = lines[1:]
+		}
+	}
+	return lines
+}

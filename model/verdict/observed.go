@@ -1,0 +1,44 @@
+package verdict
+
+import (
+	"highwater/model/scenario"
+	"highwater/model/trace"
+)
+
+// PictureOf shows what was observed: the facts so far, a probe if one was taken, and a step's replies.
+func PictureOf(facts *trace.Cluster, probe *trace.Probe, replies []trace.Reply) *Picture {
+	picture := &Picture{Faults: facts.Faults, Results: trace.Results(replies)}
+	for _, node := range facts.SortedNodes() {
+		picture.Nodes = append(picture.Nodes, NodePicture{Node: node.Node, Process: processOf(node), Fenced: node.Fenced()})
+	}
+	probes, results := probe.ByPartition(), map[scenario.Partition]scenario.Result{}
+	for _, reply := range replies {
+		results[reply.Partition] = reply.Result
+	}
+	for _, id := range facts.Select(scenario.Selection{}) {
+		p := PartitionPicture{Partition: id, PartitionState: facts.Partitions[id], MinISR: facts.MinISR(id), Result: results[id]}
+		if answer := probes[id].LeaderAnswer(p.Leader); answer != nil {
+			p.HW = new(answer.HW)
+		}
+		for _, r := range probes[id].Replicas {
+			stale := r.Node != p.Leader && r.Answer != nil && r.Answer.Leader == r.Node
+			p.Logs = append(p.Logs, ReplicaPicture{Node: r.Node, LEO: r.LEO(), Log: r.Log, StaleLeader: stale})
+		}
+		picture.Partitions = append(picture.Partitions, p)
+	}
+	return picture
+}
+
+func processOf(node *trace.NodeFacts) Process {
+	switch {
+	case !node.Running:
+		return Down
+	case node.Signal == scenario.Pause:
+		return Paused
+	case node.Signal == scenario.Stop:
+		return Stopping
+	case node.Broker && !node.Joined:
+		return Starting
+	}
+	return Up
+}

@@ -1,0 +1,112 @@
+// Package suites holds the catalogue of scenarios, and the Ginkgo suites that play it on real Kafka.
+package suites
+
+import (
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"highwater/model/scenario"
+)
+
+//go:embed scenarios/*.yaml
+var files embed.FS
+
+// Catalogue returns the scenarios that come with Highwater, by name. Each one's File is its name.
+func Catalogue() ([]*scenario.Scenario, error) {
+	entries, err := files.ReadDir("scenarios")
+	if err != nil {
+		return nil, err
+	}
+	var all []*scenario.Scenario
+	for _, entry := range entries {
+		s, err := fromCatalogue(strings.TrimSuffix(entry.Name(), ".yaml"))
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, s)
+	}
+	return all, nil
+}
+
+func fromCatalogue(name string) (*scenario.Scenario, error) {
+	text, err := files.ReadFile("scenarios/" + name + ".yaml")
+	if err != nil {
+		return nil, err
+	}
+	return scenario.Parse(name, text)
+}
+
+// Find reads scenario files, the scenario files in folders, and catalogue scenarios by name. A file comes before a name.
+// Each scenario is returned once. Every error is a *scenario.Error.
+func Find(names ...string) ([]*scenario.Scenario, error) {
+	var all []*scenario.Scenario
+	for _, name := range names {
+		found, err := find(name)
+		if err != nil {
+			return nil, err
+		}
+		for _, s := range found {
+			switch i := slices.IndexFunc(all, func(other *scenario.Scenario) bool { return strings.EqualFold(other.Name, s.Name) }); {
+			case i < 0:
+				all = append(all, s)
+			case all[i].Source != s.Source:
+				return nil, problem(s.File, "the name %s is also that of %s; give one of them another `name`", s.Name, all[i].File)
+			}
+		}
+	}
+	return all, nil
+}
+
+func problem(file, format string, args ...any) error {
+	return &scenario.Error{Position: scenario.Position{File: file}, Message: fmt.Sprintf(format, args...)}
+}
+
+func find(name string) ([]*scenario.Scenario, error) {
+	info, statErr := os.Stat(name)
+	if statErr == nil && !info.IsDir() {
+		s, err := scenario.ReadFile(name)
+		return []*scenario.Scenario{s}, err
+	}
+	if statErr == nil {
+		if found, err := findIn(name); found != nil || err != nil {
+			return found, err
+		}
+	}
+	if s, err := fromCatalogue(strings.ToLower(name)); err == nil {
+		return []*scenario.Scenario{s}, nil
+	}
+	switch {
+	case statErr == nil:
+		return nil, problem(name, "this folder has no .yaml or .yml file; `highwater init` writes one to start from")
+	case errors.Is(statErr, fs.ErrNotExist):
+		return nil, problem(name, "there is no such file, folder or catalogue scenario; `highwater list` shows the catalogue")
+	}
+	return nil, problem(name, "%v", errors.Unwrap(statErr))
+}
+
+// findIn leaves out hidden files and folders, such as editors' backups and .github.
+func findIn(folder string) ([]*scenario.Scenario, error) {
+	var found []*scenario.Scenario
+	err := fs.WalkDir(os.DirFS(folder), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return problem(filepath.Join(folder, path), "%v", errors.Unwrap(err))
+		}
+		hidden := path != "." && strings.HasPrefix(entry.Name(), ".")
+		if hidden && entry.IsDir() {
+			return fs.SkipDir
+		}
+		if extension := strings.ToLower(filepath.Ext(path)); hidden || entry.IsDir() || extension != ".yaml" && extension != ".yml" {
+			return nil
+		}
+		s, err := scenario.ReadFile(filepath.Join(folder, path))
+		found = append(found, s)
+		return err
+	})
+	return found, err
+}
