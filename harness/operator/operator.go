@@ -7,7 +7,6 @@ package operator
 
 import (
 	"context"
-	"errors"
 	"io"
 	"net"
 	"os"
@@ -42,15 +41,8 @@ type Sources struct {
 	Stdin io.Reader
 }
 
-// ErrUnreachable marks a failure to read a running cluster, as opposed to bad input.
-var ErrUnreachable = errors.New("the cluster could not be read")
-
-type unreachable struct{ error }
-
-func (unreachable) Is(target error) bool { return target == ErrUnreachable }
-
 // Load returns the cluster, and the moves in Plan or else those that File proposes.
-// It reads every file before it makes a connection.
+// An error that is no *scenario.Error is a failure to read the running cluster.
 func Load(ctx context.Context, from Sources) (*forecast.Cluster, []forecast.Move, error) {
 	files := &opener{stdin: from.Stdin}
 	racks, properties, err := from.readExtras(files)
@@ -195,11 +187,7 @@ func (from Sources) readLive(ctx context.Context, files *opener) (*forecast.Clus
 			return nil, err
 		}
 	}
-	cluster, err := inspect.Read(ctx, seeds, security)
-	if err != nil && ctx.Err() == nil {
-		err = unreachable{err}
-	}
-	return cluster, err
+	return inspect.Read(ctx, seeds, security)
 }
 
 // ForecastText returns a forecast in 80 columns, and in about a page whatever the cluster's size.
