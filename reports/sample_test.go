@@ -81,6 +81,7 @@ func diverged(run *verdict.Run) *verdict.Run {
 	run.Outcome, run.Summary = verdict.Diverged, "Kafka left the model."
 	run.Steps[2].Agreement = verdict.Diverges
 	run.Steps[2].Observed = picture(len(run.Steps[2].Observed.Partitions), 7, 1)
+	run.Steps[2].Checks[0].Observed = "7"
 	run.Divergence = &verdict.Divergence{
 		Step: 2, Partition: scenario.Partition{Topic: "orders"}, Predicted: "HW 0", Observed: "HW 7", Rule: "strict-high-watermark",
 		Logs: []verdict.LogExcerpt{{Node: 1, Lines: []string{"High watermark updated"}}},

@@ -54,7 +54,7 @@ func TestTerminalGivesTheCause(t *testing.T) {
 		"Missed expectation at step 2 (produce O1 acks=1) Check hw of orders-0 Expected 1 Observed 0",
 		"Run it again highwater run hidden --kafka 4.4.0", "1 run: 1 failed.")
 	says(t, everything(of(diverged(sample("4.4", true)))),
-		"≠ hw", "First divergence at step 2", "Model HW 0 Observed HW 7 Rule strict-high-watermark: The sentence of strict-high-watermark.")
+		"≠ hw 1 0 7", "First divergence at step 2", "Model HW 0 Observed HW 7 Rule strict-high-watermark: The sentence of strict-high-watermark.")
 }
 
 func TestTerminalShowsARecordedRefutationAsNoFailure(t *testing.T) {

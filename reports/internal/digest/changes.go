@@ -126,13 +126,12 @@ func cellsOf(runs []*verdict.Run) []Cell {
 		if at < 0 {
 			at, cells = len(cells), append(cells, nil)
 		}
-		cells[at] = append(cells[at], run)
+		cells[at] = cells[at].with(run)
 	}
 	for i := range cells {
 		if slices.ContainsFunc(cells[i], decided) {
 			cells[i] = slices.DeleteFunc(cells[i], spoiled)
 		}
-		slices.SortStableFunc(cells[i], worstFirst)
 	}
 	return cells
 }

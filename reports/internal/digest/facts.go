@@ -66,10 +66,11 @@ func Facts(run *verdict.Run, number int) []Fact {
 		i := slices.IndexFunc(facts, func(g Fact) bool {
 			return g.Key == f.Key && (g.Subject == f.Subject || !f.Differs && (g.Subject == "" || f.Subject == ""))
 		})
-		if i < 0 {
-			facts = append(facts, f)
-		} else if f.Differs && facts[i].Model == f.Model {
+		switch {
+		case i >= 0 && f.Differs && facts[i].Model == f.Model && facts[i].Observed == f.Observed:
 			facts[i].Differs = true
+		case i < 0 || f.Differs:
+			facts = append(facts, f)
 		}
 	}
 	now := Shown(step)
@@ -102,12 +103,9 @@ func checkFacts(run *verdict.Run, step verdict.Step) []Fact {
 	var facts []Fact
 	for _, check := range step.Checks {
 		f := Fact{Key: check.Key, Subject: check.Subject, Expected: check.Expected, Status: check.Status, Claim: check.Claim, Fails: check.Fails}
-		switch {
-		case run.Simulated:
+		if run.Simulated {
 			f.Model = check.Observed
-		case looksBack(run, step.Number):
-			f.Observed = check.Observed
-		default:
+		} else {
 			f.Model, f.Observed = checkedValue(step.Predicted, check), check.Observed
 		}
 		if now := Shown(step); now != nil && len(now.Partitions) == 1 && f.Subject == now.Partitions[0].Partition.String() {
@@ -116,12 +114,6 @@ func checkFacts(run *verdict.Run, step verdict.Step) []Fact {
 		facts = append(facts, f)
 	}
 	return facts
-}
-
-// looksBack reports whether a step expects something of its history, which no picture of its end shows.
-func looksBack(run *verdict.Run, number int) bool {
-	return run.Source != nil && number >= 1 && number <= len(run.Source.Steps) &&
-		slices.ContainsFunc(run.Source.Steps[number-1].Expect, func(e scenario.Expectation) bool { return e.Seen != nil })
 }
 
 // checkedValue reads a check's key from a picture: for its subject, or for all partitions if they agree.
@@ -283,7 +275,8 @@ func Gist(step verdict.Step) string {
 	}
 	switch n := len(now.Partitions); {
 	case n == 1:
-		for _, key := range []string{"leader", "isr", "hw"} {
+		// After a write, its result takes the leader's place.
+		for _, key := range []string{"leader", "isr", "hw"}[len(parts):] {
 			if value := partitionValue(&now.Partitions[0], key); value != "" {
 				parts = append(parts, key+" "+value)
 			}

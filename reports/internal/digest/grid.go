@@ -51,6 +51,16 @@ func decided(run *verdict.Run) bool {
 	return run.Outcome != verdict.Inconclusive && run.Outcome != verdict.Interrupted && run.Outcome != verdict.Skipped
 }
 
+// with adds a run. A skipped one gives way to any other: before 4.0, --elr on shares a cell with --elr off.
+func (c Cell) with(run *verdict.Run) Cell {
+	c = append(c, run)
+	slices.SortStableFunc(c, worstFirst)
+	if len(c) > 1 && c[len(c)-1].Outcome == verdict.Skipped {
+		return c[:len(c)-1]
+	}
+	return c
+}
+
 // Outcome is the worst of the runs' outcomes, or empty if there are no runs.
 func (c Cell) Outcome() verdict.Outcome {
 	if len(c) == 0 {
@@ -112,8 +122,7 @@ func NewGrid(runs []*verdict.Run) Grid {
 		}
 		row := &g.Rows[rows[run.Scenario]]
 		if i := slices.Index(g.Columns, ColumnOf(run)); i >= 0 {
-			row.Cells[i] = append(row.Cells[i], run)
-			slices.SortStableFunc(row.Cells[i], worstFirst)
+			row.Cells[i] = row.Cells[i].with(run)
 		}
 		for _, claim := range run.Claims {
 			if !slices.ContainsFunc(row.Claims, func(c verdict.Claim) bool { return c.ID == claim.ID }) {

@@ -27,7 +27,7 @@ type Unreadable struct {
 	Reason string `json:"reason"`
 }
 
-// Totals counts runs by outcome, and their claims by verdict.
+// Totals counts runs by outcome, and the claims of those that were not skipped by verdict.
 type Totals struct {
 	Runs         int `json:"runs"`
 	Passed       int `json:"passed"`
@@ -48,7 +48,9 @@ type Totals struct {
 func (r Report) Totals() Totals {
 	runs, claims := map[verdict.Outcome]int{}, map[scenario.Verdict]int{}
 	for _, run := range r.Runs {
-		runs[run.Outcome]++
+		if runs[run.Outcome]++; run.Outcome == verdict.Skipped {
+			continue
+		}
 		for _, claim := range run.Claims {
 			claims[claim.Verdict]++
 		}
@@ -139,16 +141,24 @@ func (r Report) Trouble() []*verdict.Run {
 	return runs
 }
 
-// Profile says what a run ran on, such as "Kafka 4.4.0, ELR on".
-func Profile(run *verdict.Run) string {
-	text := "Kafka " + ColumnOf(run).String()
+// Variant tells a run from the others of its scenario, such as "4.4.0, ELR on".
+func Variant(run *verdict.Run) string {
+	text := ColumnOf(run).String()
+	if run.Setup.ELRFlag == "on" && !run.ELR {
+		text = run.Kafka.String() + ", ELR asked for"
+	}
 	if run.Setup.Repeat > 1 {
 		text += fmt.Sprintf(", repeat %d", run.Setup.Repeat)
 	}
-	if run.Simulated {
-		text += ", simulated"
-	}
 	return text
+}
+
+// Profile says what a run ran on, such as "Kafka 4.4.0, ELR on".
+func Profile(run *verdict.Run) string {
+	if run.Simulated {
+		return "Kafka " + Variant(run) + ", simulated"
+	}
+	return "Kafka " + Variant(run)
 }
 
 // SimulationNotice marks every view of a prediction.

@@ -58,7 +58,7 @@ func Write(w io.Writer, report digest.Report) error {
 		o.Differences = o.Grid.Differences()
 	}
 	page, err := template.New("report.html").Funcs(template.FuncMap{
-		"causes": digest.Causes, "profile": digest.Profile, "mark": digest.Mark, "troubled": digest.Troubled,
+		"causes": digest.Causes, "profile": digest.Profile, "variant": digest.Variant, "mark": digest.Mark, "troubled": digest.Troubled,
 		"changesHeadline": digest.ChangesHeadline, "changeLines": digest.ChangeLines,
 		"outcome": words.Name[verdict.Outcome], "link": link, "claimCell": claimCell, "pack": newPacker().pack,
 		"simulationNotice": func() string { return digest.SimulationNotice }, "noRule": func() string { return digest.NoRule },

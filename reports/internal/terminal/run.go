@@ -23,16 +23,19 @@ func (s *Screen) Step(step verdict.Step) {
 		} else if step.To > step.From {
 			took = words.Duration(step.To - step.From)
 		}
-		const room = width - 16
-		gist := ansi.Truncate(words.Line(cmp.Or(digest.Gist(step), digest.StepRemark(step))), room/2+4, "…")
-		textWidth := max(room/2-6, min(ansi.StringWidth(words.Line(step.Text)), room-1-ansi.StringWidth(gist)))
-		text := pad(ansi.Truncate(words.Line(step.Text), textWidth, "…"), textWidth)
+		const textWidth, gistWidth = 33, 31
+		gist := words.Line(cmp.Or(digest.Gist(step), digest.StepRemark(step)))
+		if cut := strings.Index(gist, ", isr "); cut > 0 && len(gist) > gistWidth {
+			gist = gist[:cut]
+		}
 		mark := digest.StepMark(step)
-		line := fmt.Sprintf("%s %2d %s %s %s", b.paint(markStyle(mark), mark), step.Number, text,
-			pad(gist, room-1-textWidth), pad("", 9-len(took))+b.paint(faint, took))
+		line := fmt.Sprintf("%s %2d %s %s %s", b.paint(markStyle(mark), mark), step.Number, fit(words.Line(step.Text), textWidth),
+			fit(gist, gistWidth), pad("", 9-len(took))+b.paint(faint, took))
 		b.WriteString(ansi.Truncate(strings.TrimRight(line, " "), width, "") + "\n")
 	})
 }
+
+func fit(text string, to int) string { return pad(ansi.Truncate(text, to, "…"), to) }
 
 func pad(text string, to int) string {
 	return text + strings.Repeat(" ", max(0, to-ansi.StringWidth(text)))
@@ -158,7 +161,7 @@ func (b *block) verdict(run *verdict.Run) {
 	if run.Simulated {
 		word += " (simulated)"
 	}
-	b.wrap(b.paint(markStyle(mark), mark+" "+word)+"  ", plain, run.Summary)
+	b.wrap(b.paint(markStyle(mark), mark+" "+word)+"  ", plain, strings.TrimPrefix(run.Summary, "Skipped: "))
 	for _, cause := range digest.Causes(run) {
 		b.heading(cause.Heading)
 		for _, d := range cause.Details {

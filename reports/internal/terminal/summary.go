@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
-
 	"highwater/model/scenario"
 	"highwater/model/verdict"
 	"highwater/reports/internal/digest"
@@ -85,7 +83,7 @@ func (b *block) grid(grid digest.Grid, simulated bool) {
 		end := min(first+perTable, len(names))
 		labelWidth := min(48, width-(end-first)*cellWidth)
 		line := func(label cell, value func(column int) cell) {
-			text := pad(b.paint(label.style, ansi.Truncate(label.text, labelWidth, "…")), labelWidth)
+			text := b.paint(label.style, fit(label.text, labelWidth))
 			for column := first; column < end; column++ {
 				c := value(column)
 				text += " " + pad(b.paint(c.style, c.text), cellWidth-1)

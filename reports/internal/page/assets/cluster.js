@@ -136,7 +136,7 @@ function clusterPicture(run, {title, picture, name, columns, twin, absent}) {
     p?.logs && h('div', {class: 'broker ruler', 'aria-hidden': 'true'}, h('span'),
       fill(strip(columns, p.hw, column => column.to === p.hw && hwLabel), null, [p.hw === 0 && hwLabel]), h('span', {class: 'leo'}, 'end')),
     byRack(picture.nodes).map(([rack, nodes]) => h('div', {class: 'rack'},
-      rack && h('small', {class: 'faint'}, `Rack ${rack}`),
+      rack && h('div', {class: 'broker'}, h('small', {class: 'faint'}, `Rack ${rack}`), p?.logs && strip(columns, p.hw, () => null)),
       nodes.map(node => brokerRow(run, node, picture, p, columns, twin)))),
     h('ul', {class: 'plain remarks'},
       controllers.length > 0 && h('li', null, controllers.map(node => {

@@ -37,7 +37,7 @@ async function follow(event) {
     if (hash !== location.hash) return;
     if (view?.player) view.player.pause();
     if (!overview.hidden) overviewScroll = scrollY;
-    const siblings = packed.filter(t => t.dataset.scenario === run.scenario).map(t => t.dataset);
+    const siblings = packed.filter(t => t.dataset.scenario === run.scenario && t.dataset.outcome !== 'skipped').map(t => t.dataset);
     view = createRunView(run, siblings, 'first' in overview.dataset);
     refill(runPage, view.elements);
     document.title = `${run.mark} ${run.scenario} · Highwater`;

@@ -70,6 +70,7 @@ function partitionMap(run, step, chosen, room, choose) {
     }));
   return [
     h('p', null, h('b', null, `${count(partitions.length, 'partition')}${run.simulated ? '' : step.observed ? ', observed' : ', predicted'}: `), summary,
+      partitions.some(p => p.choices > 1) && h('span', {class: 'faint'}, '. Kafka is free here, so this is one of several allowed states.'),
       differing.size > 0 && h('b', {class: 'bad'}, `; ≠ ${number(differing.size)} not as predicted`)),
     scroller('Map of replicas', map),
     h('p', {class: 'legend'}, ['★ leader', '● in ISR', 'E in ELR', '× out of ISR', '! below min ISR', '∅ offline'].map(text => h('span', null, text))),

@@ -14,14 +14,15 @@ function factsTable(run, step) {
 
 function rules(step, name) {
   const all = step.transitions ?? [];
-  const here = all.filter(t => !t.partition || partitionName(t.partition) === name);
+  const near = t => !t.partition || partitionName(t.partition) === name;
+  const here = all.filter(near).slice(0, 12), rest = all.filter(t => !here.includes(t));
   if (all.length === 0) return null;
-  const item = t => h('li', null, t.sentence, ' ', h('code', null, t.rule));
+  const item = t => h('li', null, !near(t) && `${partitionName(t.partition)}: `, t.sentence, ' ', h('code', null, t.rule));
   return [
     h('h4', null, 'Why, by the model'),
-    h('ul', {class: 'rules'}, here.slice(0, 12).map(item),
-      here.length > 12 && h('li', null, h('details', null, h('summary', null, `${here.length - 12} more`), h('ul', {class: 'rules'}, here.slice(12).map(item)))),
-      all.length > here.length && h('li', {class: 'faint'}, `Rules applied ${count(all.length - here.length, 'time')} to other partitions.`)),
+    h('ul', {class: 'rules'}, here.map(item)),
+    rest.length > 0 && h('details', {open: here.length === 0 && rest.length < 6},
+      h('summary', null, rest.some(near) ? 'More' : 'On other partitions'), h('ul', {class: 'rules'}, rest.map(item))),
   ];
 }
 

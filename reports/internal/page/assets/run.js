@@ -38,7 +38,7 @@ function loadPlot(run, title, figure, spell, style) {
   const loads = run.audit.loads, top = Math.max(...loads.map(figure));
   return h('figure', null, h('figcaption', null, title), loads.map(load => h('div', {class: 'measure'},
     h('span', null, load.name, h('small', null, run.load_setups?.[load.name])),
-    h('span', null, h('i', {class: style, style: `width: ${top ? 62 * figure(load) / top : 0}%`}), h('b', null, spell(figure(load)))))));
+    h('span', null, h('i', {class: style, style: `width: ${top ? 56 * figure(load) / top : 0}%`}), h('b', null, spell(figure(load)))))));
 }
 
 function loadsSection(run) {
