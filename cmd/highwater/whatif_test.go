@@ -177,7 +177,7 @@ func TestOperatorCommandsExit(t *testing.T) {
 		{"whatif", describeELR, "- --kafka 2.8", 2, "older than"},
 		{"whatif", describeELR, "- --reassign -", 2, "holds no plan"},
 		{"whatif", describeELR, "- --racks -", 2, "standard input:1:1"},
-		{"whatif", describeELR[:strings.Index(describeELR, "1,2,7")], "-", 2, "standard input:3:1"},
+		{"whatif", strings.Split(describeELR, "1,2,7")[0], "-", 2, "standard input:3:1"},
 		{"whatif", planForELR, "-", 2, "with --reassign"},
 		{"whatif", strings.Replace(planForELR, `"partition": 2`, `"partition": 9`, 1), describe + " --reassign -", 2, "standard input:2:1"},
 		{"import", "", describe + " --out " + describe, 2, "would be overwritten"},

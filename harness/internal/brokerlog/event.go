@@ -24,6 +24,8 @@ const (
 	Refusal
 	// Truncation is a replica cutting its log below the high watermark.
 	Truncation
+	// Setting is a topic's min ISR, as a broker creates one of its logs or applies a change.
+	Setting
 	// Fencing is the end of a broker's session, with the KRaft controller or with ZooKeeper.
 	Fencing
 	// Shutdown is a controlled shutdown.
@@ -54,8 +56,8 @@ type Event struct {
 	Kind Kind
 	// At is the broker's wall clock, read as UTC since logs name no zone. It is zero if the log has no times.
 	At time.Time
-	// Partition is in the form topic-0.
-	Partition string
+	// Partition is in the form topic-0. A Setting has Topic instead.
+	Partition, Topic string
 	// Brokers are those that a Fencing, Shutdown, Return or FetchError is about, or the leader that made a Proposal.
 	Brokers   []scenario.NodeID
 	From, ISR []scenario.NodeID
@@ -63,7 +65,7 @@ type Event struct {
 	HasISR bool
 	Epoch  int
 	Floor  Floor
-	// ISRSize and MinISR are set in a Refusal.
+	// ISRSize and MinISR are set in a Refusal, and the latter in a Setting.
 	ISRSize, MinISR int
 	// Unclean is an election that may have lost data. Mislabelled is a change that Kafka
 	// calls UNCLEAN although it is none (KAFKA-19212).

@@ -49,6 +49,10 @@ var messages = []message{
 	newMessage("below high", `Truncating `+partitionName+` to offset \d+ below high watermark`, func(m []string) Event {
 		return Event{Kind: Truncation, Partition: m[1]}
 	}),
+	newMessage("min.insync", `(?:Created log for partition ([\w.-]+)-\d+ in|Updating topic ([\w.-]+) with new configuration) .*`+
+		`min\.insync\.replicas(?:=| -> )(\d+)`, func(m []string) Event {
+		return Event{Kind: Setting, Topic: m[1] + m[2], MinISR: number(m[3])}
+	}),
 	newMessage("Fencing", `Fencing broker (\d+)`, aboutBrokers(Fencing)),
 	newMessage("failure callback", `Broker failure callback for `+idList, aboutBrokers(Fencing)),
 	newMessage("been granted", `Unfenced broker (\d+) has requested and been granted an? (?:controlled|immediate) shutdown`, aboutBrokers(Shutdown)),
@@ -85,11 +89,9 @@ func readCommit(m []string) Event {
 
 func readLeadership(m []string) Event {
 	event := Event{Kind: LeaderState, Partition: m[1], Epoch: number(m[2]), ISR: ids(m[3]), HasISR: true}
-	switch rest := m[4]; {
-	case strings.Contains(rest, "(under-min-isr)"):
+	// A gap means nothing here: a broker that is only just taking the lead never writes the mark.
+	if strings.Contains(m[4], "(under-min-isr)") {
 		event.Floor = FloorMissed
-	case strings.Contains(rest, "] . Previous"):
-		event.Floor = FloorMet
 	}
 	return event
 }

@@ -161,6 +161,22 @@ func TestTimeUnderMinISR(t *testing.T) {
 	}
 }
 
+func TestMinISRAcrossSilentChanges(t *testing.T) {
+	alter := func(second float64, minISR int) string {
+		return line(second, "Updating topic web-7-hits with new configuration : a.b -> c,min.insync.replicas -> %d", minISR)
+	}
+	fenced := commit(1, "5,6,7", "", 3) + leads(2, "5,6", 4)
+	if got := mustDiagnose(t, fenced).Partitions[name].UnderMinISR; got != nil {
+		t.Errorf("nothing tells whether the fencing went under min ISR, got %+v", got)
+	}
+	if got := mustDiagnose(t, alter(0, 2)+fenced+alter(5, 3)+alter(8, 2)).Partitions[name].UnderMinISR; *got != (Spells{1, 3, 3, false}) {
+		t.Errorf("raised and lowered again: %+v", got)
+	}
+	if r := mustDiagnose(t, alter(0, 2)+leads(1, "5", 0)); len(r.UnderMinISR) > 0 {
+		t.Errorf("min ISR is capped for a lone replica:\n%s", r.Text())
+	}
+}
+
 func TestCauses(t *testing.T) {
 	const change = "[QuorumController id=9] UNCLEAN partition change for %s with topic ID x: %s, partitionEpoch: 5 -> 6"
 	moved := line(1, change, "moved-0", "replicas: [3, 2, 1] -> [3, 2], isr: [1, 2] -> [2, 3], removingReplicas: [1] -> [], leader: 1 -> 3")

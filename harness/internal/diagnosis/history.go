@@ -30,6 +30,11 @@ type history struct {
 	// told follows Kafka's own word on min ISR, which it gives from 3.5, and tells says that it does.
 	told  timer
 	tells bool
+	// size is the ISR's, by any line, and widest the most that it has been. From 3.7 min ISR is
+	// capped at the replica count, of which widest is the best sign.
+	size, widest int
+	// blind is set once the controller shrank the ISR while nothing told whether that went under min ISR.
+	blind bool
 	// below[n] follows the ISR being smaller than n+2, since an older log may give min ISR only late.
 	below [MaxMinISR - 1]timer
 }
@@ -48,6 +53,7 @@ func newHistory() *history {
 
 func (h *history) propose(e brokerlog.Event) {
 	h.Uncommitted++
+	h.widest = max(h.widest, len(e.From))
 	h.pending = &proposal{isr: e.ISR, dropped: without(e.From, e.ISR)}
 	if len(e.Brokers) > 0 {
 		h.pending.leader = e.Brokers[0]
@@ -63,6 +69,7 @@ func (h *history) observe(e brokerlog.Event, minISR int) *proposal {
 	if !e.HasISR {
 		return nil
 	}
+	h.widest = max(h.widest, len(e.From))
 	age := h.ageOf(e)
 	var committed *proposal
 	if h.pending != nil && slices.Equal(h.pending.isr, e.ISR) {
@@ -108,8 +115,10 @@ func (h *history) ageOf(e brokerlog.Event) int {
 		return age
 	}
 	h.told.set(h.at, false)
-	h.timeSize(h.at, MaxMinISR)
-	h.isr, h.epoch, h.counted = nil, brokerlog.NoEpoch, 0
+	for n := range h.below {
+		h.below[n].set(h.at, false)
+	}
+	h.isr, h.size, h.epoch, h.counted = nil, 0, brokerlog.NoEpoch, 0
 	return -1
 }
 
@@ -162,12 +171,14 @@ func (h *history) refuse(e brokerlog.Event) {
 		return
 	}
 	h.told.set(e.At, true)
+	h.widest = max(h.widest, e.MinISR)
 	h.timeSize(e.At, e.ISRSize)
 }
 
 func (h *history) timeSize(at time.Time, size int) {
+	h.size, h.widest = size, max(h.widest, size)
 	for n := range h.below {
-		h.below[n].set(at, size < n+2)
+		h.below[n].set(at, size < min(n+2, h.widest))
 	}
 }
 
@@ -180,13 +191,22 @@ func (h *history) timeFloor(e brokerlog.Event, minISR int) {
 		// Pasting closes the gap that stands for "not under".
 		h.told.set(e.At, false)
 	case minISR > 0:
-		h.told.set(e.At, len(e.ISR) < minISR)
+		h.inferFloor(e.At, minISR)
+	case h.size < h.widest && !h.told.on && e.Kind == brokerlog.LeaderState && h.Shrinks > h.LagShrinks:
+		h.blind = true
+	}
+}
+
+// inferFloor stands in for Kafka's word.
+func (h *history) inferFloor(at time.Time, minISR int) {
+	if h.size > 0 {
+		h.told.set(at, h.size < min(minISR, h.widest))
 	}
 }
 
 func (h *history) finish(end time.Time, minISR int) {
 	switch {
-	case h.tells, h.Refused > 0 && minISR > MaxMinISR:
+	case h.tells && (!h.blind || h.told.count > 0), h.Refused > 0 && minISR > MaxMinISR:
 		h.UnderMinISR = h.told.spells(end)
 	case minISR == 1:
 		h.UnderMinISR = &Spells{}

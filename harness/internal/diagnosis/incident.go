@@ -12,7 +12,8 @@ import (
 type incident struct {
 	partitions map[string]*history
 	brokers    map[scenario.NodeID]*Broker
-	// minISR has each topic's setting as its last refusal gave it.
+	byTopic    map[string][]*history
+	// minISR has each topic's setting as the logs last gave it.
 	minISR        map[string]int
 	assumedMinISR int
 	// evictedBy counts evictions by the leader that asked for them.
@@ -23,7 +24,7 @@ type incident struct {
 
 func newIncident(minISR int) *incident {
 	return &incident{
-		partitions: map[string]*history{}, brokers: map[scenario.NodeID]*Broker{},
+		partitions: map[string]*history{}, byTopic: map[string][]*history{}, brokers: map[scenario.NodeID]*Broker{},
 		minISR: map[string]int{}, assumedMinISR: minISR, evictedBy: map[scenario.NodeID]int{},
 	}
 }
@@ -43,6 +44,13 @@ func (in *incident) apply(e brokerlog.Event) {
 	case brokerlog.Refusal:
 		in.minISR[topicOf(e.Partition)] = e.MinISR
 		in.partition(e.Partition).refuse(e)
+	case brokerlog.Setting:
+		if in.minISR[e.Topic] != e.MinISR {
+			in.minISR[strings.Clone(e.Topic)] = e.MinISR
+			for _, h := range in.byTopic[e.Topic] {
+				h.inferFloor(e.At, e.MinISR)
+			}
+		}
 	case brokerlog.Truncation:
 		in.partition(e.Partition).Truncations++
 	case brokerlog.DiskFailure:
@@ -79,7 +87,9 @@ func (b *Broker) count(kind brokerlog.Kind) {
 func (in *incident) partition(name string) *history {
 	if in.partitions[name] == nil {
 		// The name is a part of its line, which should not be kept with it.
-		in.partitions[strings.Clone(name)] = newHistory()
+		name = strings.Clone(name)
+		in.partitions[name] = newHistory()
+		in.byTopic[topicOf(name)] = append(in.byTopic[topicOf(name)], in.partitions[name])
 	}
 	return in.partitions[name]
 }
