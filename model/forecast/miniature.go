@@ -239,6 +239,9 @@ func (m *miniature) dropped() []string {
 	}
 	if m.likeness > sameBrokers {
 		keeps := map[likeness]string{sameRacks: "its racks", sameSpread: "its spread over racks", sameCount: "its number of replicas"}
+		if racks, _ := m.cluster.racks(); racks == nil {
+			keeps[m.likeness] = keeps[sameCount]
+		}
 		dropped = append(dropped, fmt.Sprintf("The brokers' ids: %d brokers stand for %d, and each partition keeps %s.",
 			len(m.brokers), len(m.cluster.Brokers), keeps[m.likeness]))
 	} else if idle := len(m.cluster.Brokers) - len(m.brokers); idle > 0 {
