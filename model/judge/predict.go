@@ -181,6 +181,9 @@ func (p *prediction) check(number int, c *class, checks *expect.Checks) (err err
 	for _, w := range c.worlds {
 		checks.Add(w.Facts(p.scenario, number))
 	}
+	if len(c.members) > 1 {
+		checks.Generalise(c.members[0])
+	}
 	timers := c.worlds[0].Timers()
 	if span := p.scenario.Steps[number-1].Hold(timers, c.worlds[0].Profile()); span > 0 {
 		c.worlds, err = c.player.Hold(c.worlds, span, func(w simulate.World, elapsed time.Duration) {

@@ -258,18 +258,23 @@ func (w *wait) throttled(p scenario.Partition, leader, follower NodeID) bool {
 	return on("leader", leader) || on("follower", follower)
 }
 
-// awaitJoined waits until brokers have been unfenced since they were started, and until a controller is active.
+// awaitJoined waits until brokers that were started serve, and until a controller is active.
 func (r *Runner) awaitJoined(ctx context.Context, ids []NodeID) error {
 	deadline := time.After(r.view().Timers().Session*9/8 + time.Duration(len(ids)+1)*bootPatience)
 	for {
 		view, changed := r.journal.View()
 		late := slices.DeleteFunc(slices.Clone(ids), func(id NodeID) bool { return !view.Nodes[id].Broker || view.Nodes[id].Joined })
-		if len(late) == 0 && r.tail.Sync() {
-			return nil
+		poll := slowPoll
+		if len(late) == 0 {
+			// A broker opens its listeners only after it has been unfenced.
+			if _, err := r.brokers.Ask(ctx, view); err == nil && r.tail.Sync() {
+				return nil
+			}
+			poll = quickPoll
 		}
 		select {
 		case <-changed:
-		case <-time.After(slowPoll):
+		case <-time.After(poll):
 			if err := r.tail.Err(); err != nil {
 				return err
 			}

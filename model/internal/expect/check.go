@@ -61,6 +61,15 @@ func (c *Checks) Hold(facts Facts, elapsed func(scenario.Duration) bool) {
 	}
 }
 
+// Generalise says that a partition stands for several, so that a check which held does not name it alone.
+func (c *Checks) Generalise(p scenario.Partition) {
+	for i := range c.entries {
+		if e := &c.entries[i]; e.Status == verdict.Held && e.Subject == p.String() {
+			e.several, e.Subject = true, ""
+		}
+	}
+}
+
 // checkSuccess holds an admin verb to success. An election that was not needed is one.
 func (c *Checks) checkSuccess(step scenario.Step, facts Facts) {
 	r := recorder{c, implied, scenario.Expectation{Position: step.Position}, facts}

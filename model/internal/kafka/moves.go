@@ -128,9 +128,6 @@ func (s *State) partitionMoves(moves []Move, p *Partition) []Move {
 			moves = append(moves, Move{Kind: Copy, Node: r.Node, When: copying, Pace: Gradual})
 		}
 		if shared(r.Log, leader.Log) == len(r.Log) && leader.follower(r.Node).leo != r.LEO() {
-			if leader.follower(r.Node).leo < 0 && r.LEO() < leader.LEO() {
-				hearing.Min = r.trailing.Min
-			}
 			moves = append(moves, Move{Kind: Hear, Node: r.Node, When: hearing, Pace: Gradual})
 		}
 	}

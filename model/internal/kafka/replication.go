@@ -300,7 +300,8 @@ func (s *State) catchUp(p *Partition, leader, r *Replica) (copying, hearing Wind
 		longest += 2 * time.Duration(float64(r.lacked)/float64(rate)*float64(time.Second))
 	}
 	copying = r.trailing.After(link.Responses.Latency, longest)
-	if hearing = r.trailing.After(link.Requests.Latency, longest); r.lacked > 0 {
+	// Its first fetch needs no response before it.
+	if hearing = r.trailing.After(link.Requests.Latency, longest); r.lacked > 0 && leader.follower(r.Node).leo >= 0 {
 		hearing.Min += link.Responses.Latency
 	}
 	if rate := s.throttleRate(p, leader, r); rate > 0 {

@@ -155,27 +155,35 @@ func bystander(w World, m kafka.Move) bool {
 	return true
 }
 
-// record moves what the state has committed into the history.
+// record moves what the state has committed into the history. As in the metadata log,
+// an unfencing comes before the changes that it causes, and a fence after them.
 func (p *Player) record(w *World) {
+	var before, fenced []NodeID
+	if p.FencedHistory {
+		for _, change := range w.History {
+			if change.Partition.Topic == "" {
+				before = change.Fenced
+			}
+		}
+		fenced = w.Fenced()
+	}
+	add := func(change expect.Change) {
+		change.Step = p.number
+		w.History = append(slices.Clip(w.History), change)
+	}
+	if len(fenced) < len(before) {
+		add(expect.Change{Fenced: fenced})
+	}
 	for i := range w.Partitions {
 		partition := &w.Partitions[i]
 		for _, state := range partition.Changes {
 			if p.History {
-				w.History = append(slices.Clip(w.History), expect.Change{Step: p.number, Partition: partition.ID, State: state})
+				add(expect.Change{Partition: partition.ID, State: state})
 			}
 		}
 		partition.Changes = nil
 	}
-	if !p.FencedHistory {
-		return
-	}
-	var last []NodeID
-	for _, change := range w.History {
-		if change.Partition.Topic == "" {
-			last = change.Fenced
-		}
-	}
-	if fenced := w.Fenced(); !slices.Equal(fenced, last) {
-		w.History = append(slices.Clip(w.History), expect.Change{Step: p.number, Fenced: fenced})
+	if len(fenced) > len(before) {
+		add(expect.Change{Fenced: fenced})
 	}
 }
