@@ -147,3 +147,8 @@ func (p tab) text(selector string) string {
 	}
 	return text
 }
+
+func (p tab) visit(fragment string) {
+	p.Helper()
+	p.do(chromedp.Evaluate[chromedp.Void](fmt.Sprintf("location.hash = %q", fragment)))
+}

@@ -3,7 +3,9 @@ package reports_test
 import (
 	"strings"
 	"testing"
+	"time"
 
+	"highwater/model/trace"
 	"highwater/model/verdict"
 	"highwater/reports"
 )
@@ -49,4 +51,31 @@ func TestThePageOpensRunsThatShowedNothing(t *testing.T) {
 		page.shows("#run h1", outcome)
 		page.click(".siblings a")
 	}
+}
+
+func TestAMillionRecordsMakeASmallPage(t *testing.T) {
+	run := loaded(sampleOf("4.4", true, 60))
+	run.Trace = &trace.Trace{Audit: run.Audit}
+	for _, step := range run.Steps {
+		run.Trace.Steps = append(run.Trace.Steps, trace.Step{Interval: step.Interval})
+		for _, p := range append(step.Predicted.Partitions, step.Observed.Partitions...) {
+			*p.HW = 999_000
+			for i := range p.Logs {
+				p.Logs[i].LEO, p.Logs[i].Log = 1_000_000, []trace.Span{{Count: 400_000}, {Offset: 400_000, Count: 600_000, Epoch: 1}}
+			}
+		}
+	}
+	for i := range run.Audit.Loads {
+		for slice := range time.Duration(600) {
+			run.Audit.Loads[i].Series = append(run.Audit.Loads[i].Series,
+				trace.Slice{At: time.Second + slice*3*time.Millisecond, Acknowledged: 1400 + int64(slice), MaxLatency: slice * time.Microsecond})
+		}
+	}
+	if size := len(read(t, written(t, of(run)), "report.html")); size > 5<<20 {
+		t.Errorf("%d bytes", size)
+	}
+	page := open(t, of(run), "")
+	page.shows("#timeline", "Load load4")
+	says(t, page.text(".picture:last-child"), "×400K e0 ×599K e1 ×1K e1 1,000,000")
+	says(t, page.text("#plots"), "Acknowledged, then lost load0 0 load1 1,200")
 }

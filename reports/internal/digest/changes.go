@@ -141,7 +141,7 @@ func (c Change) String() string {
 	if c.Claim != "" {
 		subject += ", claim " + c.Claim
 	}
-	side := func(f *Finding) string { return words.Name(f.Verdict) + " on " + f.Column.String() }
+	side := func(f *Finding) string { return fmt.Sprintf("%s on %s", words.Name(f.Verdict), f.Column) }
 	switch {
 	case c.Before == nil:
 		return subject + ": " + side(c.Now)

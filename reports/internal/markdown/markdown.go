@@ -180,7 +180,11 @@ func steps(run *verdict.Run) string {
 	table := header(head...)
 	for i, step := range run.Steps {
 		name := fmt.Sprintf("%s %d. %s", digest.StepMark(step), step.Number, escape(step.Text))
-		for _, text := range []string{step.Note, digest.StepRemark(step)} {
+		remark := digest.StepRemark(step)
+		if i > 0 && remark == digest.StepRemark(run.Steps[i-1]) {
+			remark = ""
+		}
+		for _, text := range []string{step.Note, remark} {
 			if text != "" {
 				name += "<br>" + escape(text)
 			}

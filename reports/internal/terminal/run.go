@@ -89,7 +89,7 @@ func (b *block) steps(run *verdict.Run) {
 		}
 		mark := digest.StepMark(step)
 		b.wrap(fmt.Sprintf("%s %d ", b.paint(markStyle(mark), mark), step.Number), bold, words.Clip(step.Text, 2*width))
-		if remark := digest.StepRemark(step); remark != "" {
+		if remark := digest.StepRemark(step); remark != "" && (i == 0 || remark != digest.StepRemark(run.Steps[i-1])) {
 			b.wrap("      ", yellow, remark)
 		}
 		for _, f := range digest.Facts(run, i) {

@@ -2,6 +2,7 @@
 package terminal
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -54,11 +55,11 @@ func (s *Screen) Progress(text string) {
 	switch {
 	case text == s.status:
 	case s.live:
-		io.WriteString(s.out, eraseLine+ansi.Truncate(text, s.statusWidth, "…"))
+		fmt.Fprint(s.out, eraseLine+ansi.Truncate(text, s.statusWidth, "…"))
 	case text != "":
 		var b block
 		b.wrap("", plain, text)
-		io.WriteString(s.out, b.String())
+		fmt.Fprint(s.out, b.String())
 	}
 	s.status = text
 }
@@ -73,7 +74,7 @@ func (s *Screen) print(fill func(*block)) {
 		text = eraseLine + text
 	}
 	s.status = ""
-	io.WriteString(s.out, text)
+	fmt.Fprint(s.out, text)
 }
 
 // style is the parameter of a "select graphic rendition" sequence.

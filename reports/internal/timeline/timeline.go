@@ -25,7 +25,7 @@ type Node struct {
 	Changes []StateChange `json:"changes"`
 }
 
-// StateChange is a node entering a state: up, fenced, starting, stopping, paused or down.
+// StateChange is a node entering a state: up, fenced, starting, stopping, paused, down, or down and fenced.
 type StateChange struct {
 	At    trace.Time `json:"at"`
 	State string     `json:"state"`
@@ -130,6 +130,8 @@ func (t *Timeline) recordNodes(cluster *trace.Cluster, at trace.Time) {
 
 func stateOf(n *trace.NodeFacts) string {
 	switch {
+	case !n.Running && n.Fenced():
+		return "down, fenced"
 	case !n.Running:
 		return "down"
 	case n.Signal == scenario.Pause:

@@ -99,12 +99,13 @@ function brokerRow(run, node, picture, p, columns, twin) {
   const replica = p?.logs?.find(log => log.node === node.id), other = twin?.logs?.find(log => log.node === node.id);
   const part = p ? role(p, node.id) : '', states = nodeStates(node, picture.faults);
   const differs = twin && p && (role(twin, node.id) !== part || replica && other && replica.leo !== other.leo);
+  const badge = state => h('span', {class: classes('state', state !== 'up' && 'off')}, state);
   const mixed = picture.nodes.some(n => n.kafka !== node.kafka);
   return h('div', {class: classes('broker', node.process, differs && 'differs', p && !part && 'bystander')},
     h('div', {class: 'who'},
-      h('b', null, differs && h('span', {class: 'bad'}, '≠ '), `Broker ${node.id}`),
+      h('span', {class: 'name'}, h('b', null, differs && h('span', {class: 'bad'}, '≠ '), `Broker ${node.id}`), ' ', badge(states[0] ?? 'up')),
       part && h('span', {class: `role ${part}`}, roleNames[part]),
-      (states.length ? states : ['up']).map(state => h('span', {class: classes('state', state !== 'up' && 'off')}, state)),
+      states.slice(1).map(badge),
       [has(p?.adding, node.id) && 'adding', has(p?.removing, node.id) && 'removing', replica?.stale_leader && 'still acts as leader',
         node.controller && 'controller', mixed && node.kafka].filter(Boolean).map(text => h('span', {class: 'state'}, text))),
     p?.logs && strip(columns, p.hw, column => replica && record(run, replica, column, p.hw)),

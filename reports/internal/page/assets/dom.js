@@ -30,7 +30,8 @@ function table(head, rows, attributes) {
 const definitions = pairs => h('dl', null, pairs.filter(([, value]) => value).map(([label, value]) => [h('dt', null, label), h('dd', null, value)]));
 
 function command(text) {
-  const code = h('pre', {tabindex: 0}, text);
+  // A word is kept whole, so that a line never ends in the middle of a flag.
+  const code = h('pre', {tabindex: 0}, text.split(/(\s+)/).map((part, i) => i % 2 ? part : h('span', null, part)));
   const copy = async ({target}) => {
     try {
       await navigator.clipboard.writeText(text);

@@ -25,13 +25,15 @@ function differingPartitions(run, step) {
 // tellingPartition picks the partition that a step is most about.
 function tellingPartition(run, step) {
   const partitions = shownPicture(step)?.partitions ?? [], names = new Set(partitions.map(partitionName));
-  const checks = step.checks ?? [], later = run.steps.slice(0, step.number + 1).reverse();
+  const leaders = new Map((shownPicture(run.steps[step.number - 1])?.partitions ?? []).map(p => [partitionName(p), p.leader]));
+  const checks = step.checks ?? [], newestFirst = run.steps.slice(0, step.number + 1).reverse();
   return [
     ...differingPartitions(run, step),
     ...checks.filter(check => check.status === 'missed').map(check => check.subject),
+    ...partitions.filter(p => leaders.has(partitionName(p)) && leaders.get(partitionName(p)) !== p.leader).map(partitionName),
     ...partitions.filter(p => p.result).map(partitionName),
     ...checks.map(check => check.subject),
-    ...later.flatMap(s => s.transitions ?? []).filter(t => t.partition).map(t => partitionName(t.partition)),
+    ...newestFirst.flatMap(s => s.transitions ?? []).filter(t => t.partition).map(t => partitionName(t.partition)),
     ...names,
   ].find(name => names.has(name));
 }

@@ -120,11 +120,15 @@ function createPlayer(run) {
         partitionMap(run, step, name, room, partition => go({partition})), h('h4', null, `Partition ${name}`),
       ],
       pictures(run, step, name, room),
+      findPartition(shownPicture(step), name)?.logs?.some(replica => replica.leo > 0) &&
+        h('p', {class: 'legend'}, 'A record shows its value and its leader epoch. Dashed records are above the high watermark (HW), where no consumer reads.'),
       factsTable(run, step),
       (step.replies ?? []).map(reply => h('p', {class: 'faint'}, h('code', null, reply.result), ` ${reply.message}`)),
       rules(step, name),
       divergence && nodeLogs(divergence),
       step.commands && [h('h4', null, 'With Kafka’s own tools'), command(step.commands.join('\n'))]);
+    const column = stage.querySelector('.column.chosen rect');
+    column?.closest('.scroll').scrollTo(column.x.baseVal.value - room + 60, 0);
     return name;
   }
 

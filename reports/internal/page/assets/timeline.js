@@ -125,7 +125,7 @@ function timelineChart(run, current, name, width) {
   const line = run.timeline, chart = createChart(line, width);
   chart.y = 24;
   chart.group('Nodes');
-  for (const node of line.nodes ?? []) chart.bars(`node ${nodeName(node.id)}`, stretches(node.changes, line.to, change => change.state), state => state);
+  for (const node of line.nodes ?? []) chart.bars(`node ${nodeName(node.id)}`, stretches(node.changes, line.to, change => change.state), state => state.replace(',', ''));
   if (line.faults) chart.bars('link faults', stretches(line.faults, line.to, change => faultLines(change.faults).join('; ')), () => 'paused');
   if (line.stalls?.some(stall => stall.to > line.from)) chart.bars('stalls', line.stalls.map(stall => ({...stall, value: 'machine stalled'})), () => 'down');
   if (Object.keys(line.partitions).length > 1) {
@@ -141,20 +141,22 @@ function timelineChart(run, current, name, width) {
   for (const load of run.audit?.loads ?? []) loadLanes(chart, run, load);
 
   let free = 0;
-  const selected = run.steps[current];
+  const selected = run.steps[current], numbers = [];
   const bands = run.steps.filter(step => step.number > 0 && step.to > step.from).map(step => {
     const x = chart.x(step.from), w = Math.max(chart.x(step.to) - x, 2);
     // Short steps crowd together, and the current one has the first right to its number.
-    const crowded = x < free || step.number < current && chart.x(selected.from) - x < 14;
-    const numbered = step.number === current || !crowded;
-    if (numbered) free = x + 14;
+    const room = 5 + 7 * `${step.number}`.length, crowded = x < free || step.number < current && chart.x(selected.from) - x < room;
+    if (step.number === current || !crowded) {
+      numbers.push(svg('text', {class: classes('numeral', step.number === current && 'group'), x: Math.min(x + 2, width - room), y: 14}, step.number));
+      free = x + room;
+    }
     return svg('a', {href: address({step: step.number}), tabindex: -1, class: classes('band', step.number === current && 'chosen', step.number % 2 && 'odd')},
       svg('title', null, `Step ${step.number}: ${step.text}`),
-      svg('rect', {x, y: 0, width: w, height: chart.y}), numbered && svg('text', {x: x + 2, y: 14}, step.number));
+      svg('rect', {x, y: 0, width: w, height: chart.y}));
   });
   const at = run.divergence && chart.x(run.divergence.at), flip = at > width - 110;
   return svg('svg', {width, height: chart.y + 22, role: 'img', 'aria-label': 'Timeline. The step player gives the same states step by step.'},
-    svg('text', {class: 'group', x: 0, y: 14}, 'Steps'), bands, chart.parts, timeAxis(chart, line),
+    svg('text', {class: 'group', x: 0, y: 14}, 'Steps'), bands, numbers, chart.parts, timeAxis(chart, line),
     run.divergence && svg('g', {class: 'diverged'},
       svg('line', {x1: at, x2: at, y1: 20, y2: chart.y}),
       svg('text', {x: at + (flip ? -5 : 5), y: 36, 'text-anchor': flip ? 'end' : 'start'}, '≠ divergence')));
