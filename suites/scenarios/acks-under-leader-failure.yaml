@@ -22,12 +22,13 @@ steps:
   - load: {name: zero, topic: orders, acks: 0, rate: 100}
   - load: {name: one, topic: orders, acks: 1, rate: 100}
   - load: {name: all, topic: orders, acks: all, rate: 100, group: readers}
-  - load: {name: retrying, topic: strict, acks: all, rate: 20, retries: 3}
   - cut: {from: [2, 3], to: 1, traffic: replication}
     settle: false
   - wait: 300ms
   - kill: 1
     expect: {topic: orders, leader: 2}
+  - load: {name: retrying, topic: strict, acks: all, rate: 20, retries: 3}
+    note: The failure lasts only as long as broker 1 takes to restart.
   - start: 1
   - load: {stop: zero}
     expect: {load: zero, lost: {min: 1}, claim: durability-rises}

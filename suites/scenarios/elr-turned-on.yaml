@@ -6,8 +6,8 @@ claims:
   - id: per-broker-refused
     text: Under ELR, min ISR cannot be changed for one broker.
     source: KIP-966, Eligible Leader Replicas
-  - id: write-clears-elr
-    text: Writing min ISR, even the same value, empties the ELR.
+  - id: change-clears-elr
+    text: Changing a topic's min ISR empties its ELR. Setting the value that it already has does not.
     source: KIP-966, Eligible Leader Replicas
   - id: elected-while-fenced
     text: A crashed last leader is elected as soon as it registers, before it is unfenced.
@@ -26,7 +26,9 @@ steps:
   - stop: 2
     expect: {isr: [1], elr: [2]}
   - alter: {topic: orders, config: {min.insync.replicas: 2}}
-    expect: {elr: [], claim: write-clears-elr}
+    expect: {elr: [2], claim: change-clears-elr}
+  - alter: {topic: orders, config: {min.insync.replicas: 3}}
+    expect: {elr: [], claim: change-clears-elr}
   - kill: 1
     expect: {leader: none, elr: [1]}
   - start: 1

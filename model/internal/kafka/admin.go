@@ -121,6 +121,17 @@ func (s *State) AlterResult(alter scenario.Alter, brokers []NodeID) scenario.Res
 	return scenario.ResultOK
 }
 
+// Commits reports whether the controller writes a record for a change that it accepts. It writes none
+// for a topic's setting that stays as it is (ConfigurationControlManager.incrementalAlterConfigResource).
+func (s *State) Commits(change trace.ConfigChange) bool {
+	topic := s.Topic(change.Topic)
+	if topic == nil {
+		return true
+	}
+	value, set := topic.Settings.Raw[change.Name]
+	return set != (change.Value != nil) || set && value != *change.Value
+}
+
 // Configure applies a dynamic setting that the controller has committed.
 func (s *State) Configure(change trace.ConfigChange) {
 	s.rememberProposals()

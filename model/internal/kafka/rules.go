@@ -117,7 +117,7 @@ var table = [ruleCount]RuleInfo{
 	UncleanRestart:        {"unclean-restart", line(4, 0), always, "ClusterControlManager.registerBroker", "A broker that registers after a kill or a wipe leaves the ELR."},
 	LastKnownLeader:       {"last-known-leader", line(4, 0), always, "PartitionChangeBuilder.canElectLastKnownLeader", "With the ISR and the ELR empty, the last known leader is elected, uncleanly, whatever the setting says."},
 	FencedLastKnownLeader: {"fenced-last-known-leader", line(4, 0), line(4, 1), "KAFKA-19522", "The last known leader is elected even while it is fenced."},
-	MinISRClearsELR:       {"min-isr-clears-elr", line(4, 0), always, "ConfigurationControlManager.createClearElrRecordsAsNeeded", "Any write of min ISR clears the ELR and the last known leader."},
+	MinISRClearsELR:       {"min-isr-clears-elr", line(4, 0), always, "ConfigurationControlManager.createClearElrRecordsAsNeeded", "A change of a topic's min ISR, or any write of the cluster's, clears the ELR and the last known leader."},
 	ELRGuardsMinISR:       {"elr-guards-min-isr", line(4, 0), always, "ConfigurationControlManager.validateAlterConfig", "Under ELR, min ISR cannot be altered for one broker or removed from the cluster."},
 	StaticSetting:         {"static-setting", always, always, "DynamicBrokerConfig.validateConfigs", "The lag limit and the other timers cannot be altered on a running broker."},
 	ReassignStart:         {"reassign-start", always, always, "PartitionReassignmentReplicas", "A reassignment first assigns the old and the new replicas together; the new ones start outside the ISR."},

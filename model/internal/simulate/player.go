@@ -340,7 +340,9 @@ func (p *Player) configure(w *World, scope trace.ConfigChange, set scenario.Conf
 		if value, ok := set[name]; ok {
 			scope.Value = &value
 		}
-		w.Configure(scope)
+		if w.Commits(scope) {
+			w.Configure(scope)
+		}
 	}
 	p.record(w)
 }
