@@ -29,9 +29,9 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// TestRoundTrip imports a healthy cluster and forecasts the loss of a rack. That cluster then loses the
+// TestLiveRoundTrip imports a healthy cluster and forecasts the loss of a rack. That cluster then loses the
 // rack, and a second one plays the emitted scenario; both must end as forecast.
-func TestRoundTrip(t *testing.T) {
+func TestLiveRoundTrip(t *testing.T) {
 	engine := must(harness.Open(t.Context(), harness.Options{}))
 	defer engine.Close()
 	for _, line := range []string{"3.9", "4.4"} {

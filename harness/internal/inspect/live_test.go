@@ -151,7 +151,7 @@ func startBroker(ctx context.Context, t *testing.T, c *credentials) securedBroke
 	return broker
 }
 
-func TestARealSecuredBroker(t *testing.T) {
+func TestLiveSecuredBroker(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	c := newCredentials(t)
