@@ -37,6 +37,7 @@ model disagree; 4 inconclusive; 5 nothing was shown; 70 a bug; 130 interrupted.`
 		newRunCommand(),
 		newPredictCommand(),
 		newReportCommand(),
+		newExploreCommand(),
 		newImportCommand(),
 		newWhatifCommand(),
 		newDiagnoseCommand(),
