@@ -1,0 +1,66 @@
+# Nothing here installs a system package or needs root.
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+LDFLAGS := -s -w -X highwater/harness.version=$(VERSION)
+LINT_VERSION := v2.15.0
+LINT := bin/golangci-lint-$(LINT_VERSION)
+MATRIX := out/matrix
+TRACES := model/judge/testdata/traces
+PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+
+.NOTPARALLEL:
+.PHONY: build run test unit live lint matrix traces bench dist
+
+build:
+	go build -ldflags '$(LDFLAGS)' -o bin/highwater ./cmd/highwater
+
+# The five scenarios that follow the public articles, on the newest Kafka.
+run: build
+	bin/highwater run --tag source --out out/run $(ARGS)
+
+test: unit live
+
+# Everything that needs no Kafka.
+unit:
+	go test ./...
+
+# Starved brokers get fenced, so packages run one at a time, with nothing compiled beside them.
+# Go's own timeout would end a test without its clean-up.
+live: build
+	@bin/highwater doctor
+	go test -tags live -p 1 -count 1 -timeout 0 -run '^TestLive' ./...
+
+$(LINT):
+	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	mv bin/golangci-lint $@
+
+lint: $(LINT)
+	go build ./...
+	go vet ./...
+	$(LINT) run
+
+# The catalogue on every supported line. Run it again after an interruption, and it goes on.
+matrix: build
+	bin/highwater run --kafka all --resume --out $(MATRIX)/default $(ARGS)
+	bin/highwater run --tag elr --kafka 4.0 --elr on --resume --out $(MATRIX)/elr-on $(ARGS)
+	bin/highwater run --tag elr --kafka 4.4 --elr off --resume --out $(MATRIX)/elr-off $(ARGS)
+	bin/highwater report $(MATRIX) --out $(MATRIX)
+
+# Keeps the matrix's traces for the judge's tests, and rewrites the pages that are generated.
+traces:
+	test -f $(MATRIX)/report.json
+	rm -f $(TRACES)/*.trace.json.gz
+	for run in $(MATRIX)/*/runs/*; do \
+		grep -q '"kind":"skipped"' $$run/trace.json || gzip -9n <$$run/trace.json >$(TRACES)/$${run##*/}.trace.json.gz; \
+	done
+	go test ./suites ./model/judge -run Manual -update
+
+bench:
+	go test -tags live -p 1 -timeout 0 -run '^$$' -bench . -benchtime 1x ./...
+
+dist:
+	rm -rf dist
+	for platform in $(PLATFORMS); do \
+		name=highwater-$(VERSION)-$${platform%/*}-$${platform#*/}; \
+		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath -ldflags '$(LDFLAGS)' -o dist/$$name/highwater ./cmd/highwater && \
+		cp -R LICENSE README.md docs dist/$$name/ && tar -C dist -czf dist/$$name.tar.gz $$name && rm -r dist/$$name || exit 1; \
+	done

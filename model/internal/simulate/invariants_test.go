@@ -1,0 +1,163 @@
+package simulate
+
+import (
+	"errors"
+	"flag"
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"highwater/model/internal/kafka"
+	"highwater/model/scenario"
+)
+
+func TestMain(m *testing.M) {
+	// A seed on the command line still wins.
+	_ = flag.Set("rapid.seed", "966")
+	_ = flag.Set("rapid.checks", "400")
+	_ = flag.Set("rapid.nofailfile", "true")
+	os.Exit(m.Run())
+}
+
+var orders = scenario.Selection{Topic: "orders", Partitions: []int32{0}}
+
+// drawStep draws any step. Unsafe ones may lose committed records by design.
+func drawStep(t *rapid.T, unsafe bool) scenario.Step {
+	broker := func(label string) scenario.Targets { return scenario.Nodes(rapid.Int32Range(1, 4).Draw(t, label)) }
+	signals := []scenario.Signal{scenario.Kill, scenario.Stop, scenario.Start, scenario.Start, scenario.Pause, scenario.Resume}
+	if unsafe {
+		signals = append(signals, scenario.Wipe)
+	}
+	step := scenario.Step{NoSettle: rapid.IntRange(0, 3).Draw(t, "haste") == 0}
+	switch rapid.IntRange(0, 11).Draw(t, "verb") {
+	case 0, 1, 2:
+		write := scenario.Produce{Selection: orders, Values: []string{"x"}, Acks: scenario.Acks(rapid.Int16Range(-1, 1).Draw(t, "acks"))}
+		if rapid.Bool().Draw(t, "aimed") {
+			write.Via, write.Timeout = broker("via"), scenario.Duration{Fixed: 200 * time.Millisecond}
+		}
+		step.Action = write
+	case 3, 4, 5, 6:
+		step.Action = scenario.SignalNodes{Signal: rapid.SampledFrom(signals).Draw(t, "signal"), Nodes: broker("node")}
+	case 7:
+		traffic := rapid.SampledFrom([]scenario.Traffic{scenario.AllTraffic, scenario.ReplicationTraffic, scenario.ControllerTraffic}).Draw(t, "traffic")
+		step.Action = scenario.Cut{Link: scenario.Link{From: broker("from"), Traffic: traffic, Direction: scenario.BothDirections}}
+	case 8:
+		step.Action = scenario.Heal{All: true}
+	case 9:
+		step.Action = scenario.Elect{Selection: orders, Unclean: unsafe && rapid.Bool().Draw(t, "unclean")}
+	case 10:
+		replicas := rapid.Permutation([]NodeID{1, 2, 3, 4}).Draw(t, "replicas")[:rapid.IntRange(2, 4).Draw(t, "factor")]
+		step.Action = scenario.Reassign{Selection: orders, Replicas: replicas}
+	default:
+		step.Action = scenario.Alter{Topic: "orders", Config: scenario.Config{"min.insync.replicas": rapid.SampledFrom([]string{"1", "2", "3"}).Draw(t, "floor")}}
+	}
+	return step
+}
+
+// walk plays a drawn schedule, takes a drawn one of Kafka's choices at each step, and shows check every world.
+func walk(t *rapid.T, unsafe bool, flipped kafka.Rules, check func(World, []scenario.Step) error) error {
+	version := rapid.SampledFrom(scenario.KnownVersions()).Draw(t, "version")
+	s, err := scenario.Parse("walk", []byte("cluster: {brokers: 4}\ntopics: {orders: {replicas: [1, 2, 3], config: {min.insync.replicas: 2}}}"))
+	if err != nil {
+		return err
+	}
+	player := Player{Version: version, Flipped: flipped}
+	worlds, err := player.Start(s, scenario.Profile{Kafka: version, ELR: version.AtLeast(4, 0) && rapid.Bool().Draw(t, "elr")})
+	if err != nil {
+		return err
+	}
+	world, steps := worlds[0], []scenario.Step(nil)
+	for range 30 {
+		step := drawStep(t, unsafe)
+		worlds, err := player.Play([]World{world.Clone()}, len(steps)+1, step)
+		if errors.As(err, new(ImpossibleError)) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		if worlds = slices.DeleteFunc(worlds, func(w World) bool { return w.Unmodelled != "" }); len(worlds) == 0 {
+			continue
+		}
+		steps = append(steps, step)
+		for _, w := range worlds {
+			if err := check(w, steps); err != nil {
+				return err
+			}
+		}
+		world = worlds[rapid.IntRange(0, 1<<16).Draw(t, "choice")%len(worlds)]
+	}
+	return nil
+}
+
+func holds(t *testing.T, unsafe bool, invariant func(World, []scenario.Step) error) {
+	rapid.Check(t, func(t *rapid.T) {
+		if err := walk(t, unsafe, 0, invariant); err != nil {
+			t.Fatal(err)
+		}
+	})
+}
+
+func TestLogsThatShareABatchShareAllBeforeIt(t *testing.T) {
+	holds(t, true, func(w World, _ []scenario.Step) error {
+		for _, a := range w.Partitions[0].Replicas {
+			for _, b := range w.Partitions[0].Replicas {
+				for i, batch := range a.Log {
+					j := slices.IndexFunc(b.Log, func(other kafka.Batch) bool { return other.Epoch == batch.Epoch && other.End == batch.End })
+					if j >= 0 && !slices.Equal(a.Log[:i+1], b.Log[:j+1]) {
+						return errors.New("two logs agree on an epoch and offset, and differ before it")
+					}
+				}
+			}
+		}
+		return nil
+	})
+}
+
+func TestThePlacementIsWellFormed(t *testing.T) {
+	holds(t, true, func(w World, _ []scenario.Step) error {
+		p := w.Partitions[0].Placement
+		switch {
+		case slices.ContainsFunc(p.ISR, func(id NodeID) bool { return slices.Contains(p.ELR, id) }):
+			return errors.New("the ISR and the ELR overlap: " + p.String())
+		case slices.ContainsFunc(p.ISR, func(id NodeID) bool { return !slices.Contains(p.Replicas, id) }):
+			return errors.New("an ISR member is not assigned: " + p.String())
+		case p.Leader != scenario.NoLeader && !slices.Contains(p.ISR, p.Leader):
+			return errors.New("the leader is outside the ISR: " + p.String())
+		case slices.ContainsFunc(w.Partitions[0].Replicas, func(r kafka.Replica) bool { return r.HW.Max > r.LEO() }):
+			return errors.New("a high watermark is past its log's end")
+		}
+		return nil
+	})
+}
+
+func committedRecordsSurvive(w World, steps []scenario.Step) error {
+	p := &w.Partitions[0]
+	if leader := w.Leader(p); leader != nil {
+		for _, number := range w.Lost(p, leader) {
+			if steps[number-1].Action.(scenario.Produce).Acks == scenario.AcksAll {
+				return errors.New("the leader lacks a record that was acknowledged with acks=all")
+			}
+		}
+	}
+	return nil
+}
+
+func TestCleanElectionsWithDisksIntactLoseNoCommittedRecord(t *testing.T) {
+	holds(t, false, committedRecordsSurvive)
+}
+
+// The walk must be able to find a loss, or the test above shows nothing.
+func TestTheWalkFindsALossIfAcksAllDoesNotWait(t *testing.T) {
+	losses := 0
+	rapid.Check(t, func(t *rapid.T) {
+		if walk(t, false, kafka.Rules(0).With(kafka.AcksAllWaits), committedRecordsSurvive) != nil {
+			losses++
+		}
+	})
+	if losses == 0 {
+		t.Error("no schedule lost a record")
+	}
+}
