@@ -17,7 +17,7 @@ type risk struct {
 	handedOver bool
 	// wiped lists the replicas that lost their disks and have not copied the log since.
 	wiped []trace.NodeID
-	// unsafe describes the latest election of a leader that may lack committed records.
+	// unsafe describes the latest deletion, or election of a leader that may lack committed records.
 	unsafe   string
 	unsafeAt trace.Time
 }
@@ -37,6 +37,11 @@ func (r *risks) note(cluster *trace.Cluster, e trace.Event) {
 	if e.Signal != nil && e.Signal.Signal == scenario.Wipe {
 		for id := range cluster.Partitions {
 			r.of(id).wiped = append(r.of(id).wiped, e.Signal.Node.ID)
+		}
+	}
+	if e.Deleted != "" {
+		for _, id := range cluster.Select(scenario.Selection{Topic: e.Deleted}) {
+			r.of(id).unsafe, r.of(id).unsafeAt = "the topic was deleted", e.At
 		}
 	}
 	if e.Partition == nil {
@@ -59,6 +64,20 @@ func (r *risks) note(cluster *trace.Cluster, e trace.Event) {
 	risk.wiped = slices.DeleteFunc(risk.wiped, func(id trace.NodeID) bool {
 		return id == after.Leader || slices.Contains(after.ISR, id) && !slices.Contains(before.ISR, id)
 	})
+}
+
+// noteTrimming takes a probe, which may be nil.
+func (r *risks) noteTrimming(probe *trace.Probe) {
+	for id, partition := range probe.ByPartition() {
+		if slices.ContainsFunc(partition.Replicas, trimmed) {
+			r.of(id).unsafe, r.of(id).unsafeAt = "retention or a client deleted the start of the log", probe.At
+		}
+	}
+}
+
+// trimmed reports whether a replica's log no longer starts at offset 0, which no fault brings about.
+func trimmed(r trace.ReplicaProbe) bool {
+	return len(r.Log) > 0 && r.Log[0].Offset > 0 || len(r.Log) == 0 && r.LEO() > 0
 }
 
 // loss says whether records that were acknowledged from some time on may be lost, and why.

@@ -69,6 +69,9 @@ func (f *Follower) Step(recorded trace.Step) verdict.Step {
 		end, after = recorded.Probe.At, recorded.Probe.After
 	}
 	f.replay(number, recorded.Events, 0, after)
+	if _, external := step.Action.(scenario.External); external {
+		f.risks.noteTrimming(recorded.Probe)
+	}
 	if recorded.Done {
 		f.compare(number, func() *parting { return f.model.rest(end, recorded.Probe, step.Settles()) })
 		if len(recorded.Unsettled) > 0 {

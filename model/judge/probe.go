@@ -103,7 +103,12 @@ func (c candidate) compareUnderLoad(r *kafka.Replica, seen trace.ReplicaProbe, p
 	if r != leader && !c.KeepsUp(p, r) {
 		return nil
 	}
-	if predicted, observed := scriptedSteps(r.Spans()), scriptedSteps(seen.Log); !slices.Equal(predicted, observed) {
+	predicted, observed := scriptedSteps(r.Spans()), scriptedSteps(seen.Log)
+	// An outsider's DeleteRecords leaves no mark in the metadata log.
+	if c.Open && trimmed(seen) {
+		predicted = predicted[max(len(predicted)-len(observed), 0):]
+	}
+	if !slices.Equal(predicted, observed) {
 		return differs(r.Node, "the writes of steps", predicted, observed, c.lastRule())
 	}
 	if !settled || !c.Quiet(p) {

@@ -1,0 +1,146 @@
+package judge_test
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"highwater/model/judge"
+	"highwater/model/scenario"
+	"highwater/model/trace"
+	"highwater/model/verdict"
+)
+
+// planted judges a copy of a real trace into which a fault has been put, to show that the judge notices it.
+func planted(t *testing.T, id string, plant func(*trace.Trace)) *verdict.Run {
+	g := NewWithT(t)
+	encoded, err := json.Marshal(realRun(t, id).Trace)
+	g.Expect(err).NotTo(HaveOccurred())
+	var copied trace.Trace
+	g.Expect(json.Unmarshal(encoded, &copied)).To(Succeed())
+	plant(&copied)
+	run, err := judge.Judge(&copied)
+	g.Expect(err).NotTo(HaveOccurred())
+	return run
+}
+
+func insert(step *trace.Step, events ...trace.Event) {
+	for i := range events {
+		events[i].At = step.From
+	}
+	step.Events = append(events, step.Events...)
+	step.Probe.After += len(events)
+}
+
+func orders(leader trace.NodeID, epoch int32, isr ...trace.NodeID) trace.Event {
+	state := trace.PartitionState{Leader: leader, Epoch: epoch, Replicas: []trace.NodeID{1, 2, 3}, ISR: isr}
+	return trace.Event{Partition: &trace.PartitionChange{Partition: scenario.Partition{Topic: "orders"}, PartitionState: state}}
+}
+
+func delay(step *trace.Step, by time.Duration) {
+	for i := range step.Events {
+		if step.Events[i].Signal == nil {
+			step.Events[i].At += by
+		}
+	}
+	step.Probe.At += by
+}
+
+// In live-min-isr, step 2 writes, step 3 kills broker 3, and step 6 is refused.
+func TestTheJudgeNoticesPlantedFaults(t *testing.T) {
+	for name, c := range map[string]struct {
+		plant   func(*trace.Trace)
+		outcome verdict.Outcome
+		summary string
+	}{
+		"a detour that ends in the predicted state": {func(t *trace.Trace) { insert(&t.Steps[2], orders(2, 1, 1, 2, 3), orders(1, 2, 1, 2, 3)) },
+			verdict.Diverged, "step 2"},
+		"a change that never comes": {func(t *trace.Trace) {
+			step := &t.Steps[3]
+			step.Events = slices.DeleteFunc(step.Events, func(e trace.Event) bool { return e.Partition != nil })
+			step.Probe.After = len(step.Events)
+		}, verdict.Diverged, "observed no such change"},
+		"a change that comes late":  {func(t *trace.Trace) { delay(&t.Steps[3], time.Minute) }, verdict.Diverged, "no such change by"},
+		"a change that comes early": {func(t *trace.Trace) { delay(&t.Steps[3], -1700*time.Millisecond) }, verdict.Diverged, "step 3"},
+		"a late change on a machine that stood still": {func(t *trace.Trace) {
+			delay(&t.Steps[3], time.Minute)
+			t.Stalls = []trace.Interval{{From: t.Steps[3].From + time.Second, To: t.Steps[3].From + time.Minute}}
+		}, verdict.Inconclusive, "the machine stood still"},
+		"a fence that no step caused": {func(t *trace.Trace) {
+			insert(&t.Steps[2], orders(1, 0, 1, 3), trace.Event{Broker: &trace.BrokerChange{Node: 2, Status: trace.Fenced}})
+		}, verdict.Inconclusive, "broker 2 was fenced"},
+		"an eviction that no step caused": {func(t *trace.Trace) { insert(&t.Steps[2], orders(1, 0, 1, 3)) },
+			verdict.Inconclusive, "[2] left the ISR"},
+		"a timer that overtakes a hasty step": {func(t *trace.Trace) {
+			t.Scenario = strings.Replace(t.Scenario, "- kill: 3\n", "- kill: 3\n    settle: false\n", 1)
+		}, verdict.Inconclusive, "overtook it"},
+		"a follower that lacks a committed record": {func(t *trace.Trace) { t.Steps[4].Probe.Partitions[0].Replicas[1].Log = nil },
+			verdict.Diverged, "broker 2 has the log []"},
+		"a loss that nothing permits": {func(t *trace.Trace) { t.Audit.Writes[0].Fate = trace.Lost },
+			verdict.Failed, "must survive every clean election"},
+		"a refused write that is there": {func(t *trace.Trace) { t.Audit.Writes[2].RefusedButPresent = true },
+			verdict.Failed, "refused but present"},
+		"a batch stored twice": {func(t *trace.Trace) { t.Audit.Writes[0].Copies = 2 }, verdict.Failed, "duplicated"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run := planted(t, "live-min-isr-4.4.0", c.plant)
+			NewWithT(t).Expect(run).To(And(HaveField("Outcome", c.outcome), HaveField("Summary", ContainSubstring(c.summary))), run.Summary)
+		})
+	}
+}
+
+func TestClaimsAreWeighedAgainstWhatIsRecorded(t *testing.T) {
+	const claim = "above-the-isr"
+	wrong := []string{"NOT_ENOUGH_REPLICAS, hw: 2", "NOT_ENOUGH_REPLICAS, hw: 3"}
+	recorded := []string{"id: " + claim + "\n", "id: " + claim + "\n    verdict: refuted\n"}
+	broken := []string{"{result: ok, hw: 2, claim: at-the-floor}", "{hw: 7}"}
+	for name, c := range map[string]struct {
+		edits   []string
+		outcome verdict.Outcome
+		verdict scenario.Verdict
+	}{
+		"a miss refutes":                           {wrong, verdict.Failed, scenario.Refuted},
+		"a recorded refutation passes":             {slices.Concat(wrong, recorded), verdict.Passed, scenario.Refuted},
+		"a recorded refutation must come":          {recorded, verdict.Failed, scenario.Confirmed},
+		"a broken set-up refutes nothing":          {slices.Concat(wrong, broken), verdict.Failed, scenario.Untested},
+		"a claim with nothing checked is untested": {[]string{"claim: " + claim, "when: {elr: false}, claim: " + claim}, verdict.Passed, scenario.Untested},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run := planted(t, "live-min-isr-4.4.0", func(t *trace.Trace) { t.Scenario = strings.NewReplacer(c.edits...).Replace(t.Scenario) })
+			NewWithT(t).Expect(run).To(And(HaveField("Outcome", c.outcome),
+				HaveField("Claims", ContainElement(And(HaveField("ID", claim), HaveField("Verdict", c.verdict))))), run.Summary)
+		})
+	}
+}
+
+func TestANewerKafkaIsJudgedByTheNewestRulesAndSaysSo(t *testing.T) {
+	g := NewWithT(t)
+	run, err := judge.Predict(realRun(t, "held-up-reassignment-4.4.0").Source, trace.Setup{Kafka: scenario.Version{Major: 5}})
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(run).To(And(HaveField("Outcome", verdict.Passed), HaveField("Notices", ConsistOf(ContainSubstring("newer than the model")))))
+}
+
+// A damaged trace may get any verdict or an error, but never a panic.
+func FuzzJudge(f *testing.F) {
+	for _, id := range []string{"live-min-isr-4.4.0", "throttled-move-4.4.0", "combined-quorum-loss-4.4.0"} {
+		recorded, err := trace.ReadFile("testdata/traces/" + id + ".trace.json.gz")
+		if err != nil {
+			f.Fatal(err)
+		}
+		encoded, _ := json.Marshal(recorded)
+		f.Add(encoded)
+	}
+	f.Fuzz(func(t *testing.T, encoded []byte) {
+		var damaged trace.Trace
+		if json.Unmarshal(encoded, &damaged) != nil {
+			return
+		}
+		if run, err := judge.Judge(&damaged); err == nil && run.Outcome == "" {
+			t.Error("a run has no outcome")
+		}
+	})
+}
