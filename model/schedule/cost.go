@@ -1,0 +1,73 @@
+package schedule
+
+import (
+	"slices"
+	"time"
+
+	"highwater/model/internal/kafka"
+	"highwater/model/scenario"
+	"highwater/model/trace"
+	"highwater/model/verdict"
+)
+
+const (
+	// allowance is the cluster time that a schedule may spend on each step, on average.
+	allowance = 520 * time.Millisecond
+	// cheap is the most that a step may cost while the schedule is over its allowance, and dearest the most at all.
+	cheap, dearest = 750 * time.Millisecond, 7 * time.Second
+	// bootTime is what a node takes to start on two cores.
+	bootTime = 3 * time.Second
+)
+
+// ownCost estimates the time that a step takes apart from Kafka's timers.
+func ownCost(step scenario.Step, timers scenario.Timers) time.Duration {
+	switch a := step.Action.(type) {
+	case scenario.SignalNodes:
+		switch a.Signal {
+		case scenario.Start:
+			return bootTime + time.Duration(len(a.Nodes)-1)*bootTime/3
+		case scenario.Stop:
+			return bootTime / 2
+		}
+		return timers.Heartbeat
+	case scenario.AddBroker:
+		return bootTime
+	case scenario.Roll:
+		return bootTime * 3 / 2
+	case scenario.Alter, scenario.Elect, scenario.Reassign, scenario.CreateTopic, scenario.Load, scenario.StopLoad:
+		// A heartbeat is what shows that a broker has applied a change.
+		return timers.Heartbeat
+	case scenario.Wait:
+		return a.For.In(timers)
+	}
+	return 2 * timers.FetchWait
+}
+
+// cost estimates the time that the step which led to a position takes on real Kafka.
+func (p position) cost(step scenario.Step, rules []string, results []scenario.Result) time.Duration {
+	cluster := p.cluster()
+	timers := cluster.Timers()
+	applied := func(rule kafka.Rule) bool { return slices.Contains(rules, rule.String()) }
+	var wait time.Duration
+	switch {
+	case applied(kafka.LagEviction):
+		wait = timers.Lag
+	case applied(kafka.SessionFencing):
+		wait = timers.Session
+	case applied(kafka.Unfencing):
+		wait = timers.Heartbeat
+	}
+	if write, ok := step.Action.(scenario.Produce); ok {
+		refused := write.Via != nil && cluster.Node(write.Via[0].Node).Process == verdict.Down
+		switch timeout := timers.Timeout(write.Timeout); {
+		case slices.Contains(results, scenario.ResultNoReply) && !refused:
+			wait = max(wait, timeout+kafka.ReplyGrace)
+		case applied(kafka.ProduceTimeout):
+			wait = max(wait, timeout)
+		}
+	}
+	if i := slices.IndexFunc(cluster.Faults, trace.LinkFault.Sluggish); i >= 0 && applied(kafka.SlowFetch) {
+		wait += 3 * cluster.Faults[i].RoundTrip()
+	}
+	return ownCost(step, timers) + wait
+}
