@@ -1,9 +1,20 @@
 package main
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
 	"highwater/harness"
+	"highwater/model/explore"
+	"highwater/model/scenario"
+	"highwater/suites"
 )
 
 // exploreShared holds the flags common to searching the model and to --real.
@@ -18,14 +29,29 @@ type exploreShared struct {
 
 type exploreCommand struct {
 	exploreShared
-	real realFlags
+	real         realFlags
+	bounds       explore.Options
+	goal, memory string
+	differ, acks []string
+	confirm      bool
 }
 
+// searchOnly are the flags that mean nothing to --real.
+var searchOnly = []string{"goal", "differ", "depth", "max-down", "max-cut", "acks", "max-memory", "confirm"}
+
 func newExploreCommand() *cobra.Command {
-	var c exploreCommand
+	c := exploreCommand{bounds: explore.DefaultOptions()}
 	cmd := &cobra.Command{
-		Use:               "explore [SCENARIO]",
-		Short:             "Search for schedules that break a guarantee, or the model",
+		Use:   "explore [SCENARIO]",
+		Short: "Search for schedules that break a guarantee, or the model",
+		Long: `Search the model for the shortest schedule of faults that reaches a goal on the
+scenario's cluster and topics, or on which two versions differ. A finding is
+saved as a scenario, and exits 1. With --real, test the model against Kafka.
+
+The faults of a search are ` + strings.Join(texts(explore.Faults()), ", ") + ".",
+		Example: "  highwater explore scenario.yaml --goal lost-ack --acks 1 --confirm\n" +
+			"  highwater explore scenario.yaml --goal unavailable --faults rack\n" +
+			"  highwater explore scenario.yaml --differ 3.9,4.4",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: completeScenarios,
 		RunE:              c.execute,
@@ -34,14 +60,157 @@ func newExploreCommand() *cobra.Command {
 	c.flipFlag.add(cmd)
 	c.addFlags(cmd, "highwater-out")
 	addEngineFlags(cmd, &c.engine)
-	cmd.Flags().StringSliceVar(&c.faults, "faults", []string{"kill", "stop", "cut"}, "the `FAULTS` that a schedule may use")
+	addChoice(cmd, &c.goal, "goal", "the failure to look for", texts(explore.Goals())...)
+	flags := cmd.Flags()
+	flags.StringSliceVar(&c.differ, "differ", nil, "look for schedules on which these two `VERSIONS` differ")
+	flags.StringSliceVar(&c.faults, "faults", texts(c.bounds.Faults), "the `FAULTS` that a schedule may use")
+	flags.IntVar(&c.bounds.Depth, "depth", c.bounds.Depth, "try schedules of up to `N` steps")
+	flags.IntVar(&c.bounds.MaxDown, "max-down", c.bounds.MaxDown, "have at most `N` brokers killed, stopped or paused at a time")
+	flags.IntVar(&c.bounds.MaxCut, "max-cut", c.bounds.MaxCut, "have at most `N` brokers with a cut link at a time")
+	flags.StringSliceVar(&c.acks, "acks", []string{"all"}, "write at these `LEVELS`: 0, 1, all")
+	flags.StringVar(&c.memory, "max-memory", units.BytesSize(float64(c.bounds.MaxBytes)), "stop when the states would take more than this `SIZE`")
+	flags.BoolVar(&c.confirm, "confirm", false, "play each finding on real Kafka")
 	c.real.add(cmd)
 	return cmd
 }
 
+func texts[T ~string](words []T) []string {
+	list := make([]string, len(words))
+	for i, word := range words {
+		list[i] = string(word)
+	}
+	return list
+}
+
 func (c *exploreCommand) execute(cmd *cobra.Command, args []string) error {
 	if c.real.chosen() {
+		if i := slices.IndexFunc(searchOnly, cmd.Flags().Changed); i >= 0 {
+			return badInputf("--%s is for a search of the model: leave it out, or leave out --real", searchOnly[i])
+		}
 		return c.real.run(cmd, args, c.exploreShared)
 	}
-	return badInputf("searching the model is not built yet")
+	s, err := c.subject(args)
+	if err != nil {
+		return err
+	}
+	if err := c.readBounds(); err != nil {
+		return err
+	}
+	profiles, err := c.profiles(cmd, s)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(c.bounds.Check(), checkNotAFinding(s.File, c.dir)); err != nil {
+		return badInput{err}
+	}
+	results, err := harness.OpenResults(c.dir)
+	if err != nil {
+		return badInput{err}
+	}
+	defer results.Close()
+
+	c.open(cmd, 1)
+	c.bounds.Progress = func(depth, states int) {
+		c.progress.Progress(fmt.Sprintf("searching depth %d, from %d states", depth, states))
+	}
+	began := time.Now()
+	var result *explore.Result
+	if c.goal != "" {
+		result, err = explore.Search(cmd.Context(), s, profiles[0], explore.Goal(c.goal), c.bounds)
+	} else {
+		result, err = explore.Differ(cmd.Context(), s, profiles[0], profiles[1], c.bounds)
+	}
+	if c.progress.Progress(""); errors.As(err, new(*scenario.Error)) {
+		return err
+	} else if err != nil {
+		return badInput{err}
+	}
+	return c.conclude(c.newSearchReport(s, profiles, result, time.Since(began)), results)
+}
+
+func (c *exploreCommand) subject(args []string) (*scenario.Scenario, error) {
+	switch {
+	case len(args) == 0:
+		return nil, badInputf("name the scenario whose cluster and topics to search; `highwater init` writes one to start from")
+	case (c.goal == "") == (c.differ == nil):
+		return nil, badInputf("write either --goal, with one of %s, or --differ, with two versions", strings.Join(texts(explore.Goals()), ", "))
+	}
+	found, err := suites.Find(args...)
+	if err != nil {
+		return nil, err
+	}
+	if len(found) != 1 {
+		return nil, badInputf("%s holds %d scenarios: name one of them", args[0], len(found))
+	}
+	return found[0], nil
+}
+
+func (c *exploreCommand) readBounds() (err error) {
+	if _, err := c.options(); err != nil {
+		return err
+	}
+	c.bounds.Flip, c.bounds.Faults, c.bounds.Acks = c.rule, nil, nil
+	for _, word := range c.faults {
+		c.bounds.Faults = append(c.bounds.Faults, explore.Fault(strings.ToLower(strings.TrimSpace(word))))
+	}
+	levels := map[string]scenario.Acks{"0": scenario.AcksNone, "1": scenario.AcksOne, "all": scenario.AcksAll, "-1": scenario.AcksAll}
+	for _, word := range c.acks {
+		acks, ok := levels[strings.ToLower(strings.TrimSpace(word))]
+		if !ok {
+			return badInputf("--acks %s: write 0, 1 or all", word)
+		}
+		c.bounds.Acks = append(c.bounds.Acks, acks)
+	}
+	if c.bounds.MaxBytes, err = units.RAMInBytes(strings.TrimSpace(c.memory)); err != nil {
+		return badInputf("--max-memory %s: write a size such as 512MiB", c.memory)
+	}
+	return nil
+}
+
+// profiles returns one for a goal, and for --differ two, the older first.
+func (c *exploreCommand) profiles(cmd *cobra.Command, s *scenario.Scenario) ([]scenario.Profile, error) {
+	versions, err := c.versions(cmd)
+	switch {
+	case err != nil:
+		return nil, err
+	case c.elr == "both" || len(versions) > 1:
+		return nil, badInputf("a search is of one version, with ELR on or off: search each in turn, or compare two versions with --differ")
+	case c.confirm && c.engine.NamesVersion() && c.kafka == nil:
+		return nil, badInputf("--kafka-home and a tagged --image hold one version: say which with --kafka, and look for a --goal")
+	case c.differ == nil && c.kafka == nil:
+		versions[0] = cmp.Or(s.Cluster.Kafka, versions[0])
+	case c.differ != nil:
+		if versions, err = c.differing(); err != nil {
+			return nil, err
+		}
+	}
+	var profiles []scenario.Profile
+	for i, version := range versions {
+		// Of two versions, the older may be too old for ELR.
+		profile, skip := new(scenario.Scenario).Plan(version, c.elr)
+		if skip != "" && i == len(versions)-1 {
+			return nil, badInputf("--elr on: %s; leave the flag out", skip)
+		}
+		profiles = append(profiles, profile)
+	}
+	return profiles, nil
+}
+
+func (c *exploreCommand) differing() ([]scenario.Version, error) {
+	if c.kafka != nil {
+		return nil, badInputf("--differ names the versions: leave --kafka out")
+	}
+	var versions []scenario.Version
+	for _, text := range c.differ {
+		version, err := scenario.ParseVersion(strings.TrimSpace(text))
+		if err != nil {
+			return nil, badInputf("--differ: %w", err)
+		}
+		versions = append(versions, version)
+	}
+	if len(versions) != 2 || versions[0].Line() == versions[1].Line() {
+		return nil, badInputf("--differ: write two different release lines, such as 3.9,4.4")
+	}
+	slices.SortFunc(versions, scenario.Version.Compare)
+	return versions, nil
 }
