@@ -67,7 +67,8 @@ func replyTo(p scenario.Partition, err error, message string) trace.Reply {
 
 var errNoResult = errors.New("the answer had no result for it")
 
-// CreateTopic uses a raw request, since kadm cannot give an assignment.
+// CreateTopic uses a raw request, since kadm cannot give an assignment. It goes straight to a broker, which forwards it:
+// one that has just started may not yet name a controller in its metadata.
 func (a *Admin) CreateTopic(ctx context.Context, topic scenario.Topic) trace.Reply {
 	wanted := kmsg.CreateTopicsRequestTopic{Topic: topic.Name, NumPartitions: topic.Partitions, ReplicationFactor: int16(topic.ReplicationFactor)}
 	for index, replicas := range topic.Assignment {
@@ -78,7 +79,7 @@ func (a *Admin) CreateTopic(ctx context.Context, topic scenario.Topic) trace.Rep
 		wanted.Configs = append(wanted.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: name, Value: new(topic.Config[name])})
 	}
 	request := &kmsg.CreateTopicsRequest{Topics: []kmsg.CreateTopicsRequestTopic{wanted}, TimeoutMillis: int32(a.timeout.Milliseconds())}
-	response, err := request.RequestWith(ctx, a.raw)
+	response, err := request.RequestWith(ctx, a.raw.SeedBrokers()[0])
 	if err == nil && len(response.Topics) != 1 {
 		err = errNoResult
 	}
