@@ -16,7 +16,7 @@ func TestDiagnoseReadsAFolder(t *testing.T) {
 	type answer struct {
 		Partitions map[string]struct{ Shrinks, Expansions, Refused *int }
 	}
-	p := askJSON[answer](t, "diagnose", "", filepath.Dir(savedAs(t, "server.log.2026-05-01-02", evictionLog))).Partitions["a-1-0"]
+	p := askJSON[answer](t, "diagnose", "", filepath.Dir(fileWith(t, t.TempDir(), "server.log.2026-05-01-02", evictionLog))).Partitions["a-1-0"]
 	if *p.Shrinks != 1 || *p.Expansions != 1 || *p.Refused != 0 {
 		t.Errorf("got %d, %d, %d", *p.Shrinks, *p.Expansions, *p.Refused)
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 func TestImportWritesAScenario(t *testing.T) {
-	properties := savedAs(t, "server.properties", "node.id=5\nbroker.rack=a\nreplica.lag.time.max.ms=60000\nssl.key.password=hunter2\n")
+	properties := fileWith(t, t.TempDir(), "server.properties", "node.id=5\nbroker.rack=a\nreplica.lag.time.max.ms=60000\nssl.key.password=hunter2\n")
 	out := filepath.Join(t.TempDir(), "mine.yaml")
 	page, err := ask("import", describeMoving, "-", properties, "--racks", "a=6", "b=7,8", "--out", out)
 	if err != nil {

@@ -30,20 +30,27 @@ func TestChildProcess(t *testing.T) {
 	main()
 }
 
-// signalAt runs the command, sends it a signal once it has printed some progress, and returns its exit code.
-func signalAt(t *testing.T, progress string, signal syscall.Signal, args ...string) int {
+// meddle runs the command as a process of its own, and acts once that has printed some progress.
+func meddle(t *testing.T, progress string, act func(*os.Process), args ...string) outcome {
 	child := exec.Command(os.Args[0], "-test.run", "^TestChildProcess$")
 	child.Env = append(os.Environ(), "HIGHWATER_TEST_ARGS="+strings.Join(append(args, "--runtime", testRuntime), "\n"))
 	stderr, err := child.StderrPipe()
 	NewWithT(t).Expect(cmp.Or(err, child.Start())).To(Succeed())
-	send := sync.OnceFunc(func() { _ = child.Process.Signal(signal) })
+	var said strings.Builder
+	actOnce := sync.OnceFunc(func() { act(child.Process) })
 	for lines := bufio.NewScanner(stderr); lines.Scan(); {
+		said.WriteString(lines.Text() + "\n")
 		if t.Log(lines.Text()); strings.Contains(lines.Text(), progress) {
-			send()
+			actOnce()
 		}
 	}
 	_ = child.Wait()
-	return child.ProcessState.ExitCode()
+	return outcome{code: child.ProcessState.ExitCode(), stderr: said.String()}
+}
+
+// signalAt sends the command a signal once it has printed some progress, and returns its exit code.
+func signalAt(t *testing.T, progress string, signal syscall.Signal, args ...string) int {
+	return meddle(t, progress, func(child *os.Process) { _ = child.Signal(signal) }, args...).code
 }
 
 func expectNothingLeft(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -79,15 +78,6 @@ func askJSON[T any](t *testing.T, command, input string, args ...string) (answer
 	return answer
 }
 
-func savedAs(t *testing.T, name, text string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
 func wantNarrow(t *testing.T, page string, lines int) {
 	t.Helper()
 	for line := range strings.Lines(page) {
@@ -98,7 +88,7 @@ func wantNarrow(t *testing.T, page string, lines int) {
 }
 
 func TestWhatifAnswers(t *testing.T) {
-	plan := savedAs(t, "plan.json", planForELR)
+	plan := fileWith(t, t.TempDir(), "plan.json", planForELR)
 	for _, test := range []struct {
 		input, args string
 		want        map[string]string
@@ -159,7 +149,7 @@ func TestWhatifStaysShort(t *testing.T) {
 }
 
 func TestOperatorCommandsExit(t *testing.T) {
-	describe := savedAs(t, "describe.txt", describeELR)
+	describe := fileWith(t, t.TempDir(), "describe.txt", describeELR)
 	for _, test := range []struct {
 		cmd         string
 		input, args string

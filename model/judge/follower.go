@@ -14,10 +14,12 @@ import (
 // Follower judges a run step by step while it is being played. Judge has the last word.
 type Follower struct {
 	sheet
-	setup  trace.Setup
-	facts  *trace.Cluster
-	model  *comparison
+	setup trace.Setup
+	facts *trace.Cluster
+	model *comparison
+	// stalls and ending are known only once the run is over.
 	stalls []trace.Interval
+	ending trace.Ending
 
 	// parting is why the model has left the run, in the step partedAt.
 	parting  *parting
@@ -91,7 +93,7 @@ func (f *Follower) Step(recorded trace.Step) verdict.Step {
 	if following {
 		judged.Transitions = f.model.transitions()
 	}
-	f.excuseByStall(number, recorded.Interval)
+	f.excuse(number, recorded)
 
 	switch {
 	case f.parting == nil && recorded.Done:
@@ -169,8 +171,9 @@ func (f *Follower) compare(number int, check func() *parting) {
 	}
 }
 
-// excuseByStall makes a divergence inconclusive if the harness itself stood still during its step.
-func (f *Follower) excuseByStall(number int, step trace.Interval) {
+// excuse makes a divergence inconclusive if, during its step, the harness itself stood still or the cluster broke down.
+// A node that cannot open its port, say, shuts down in order, which no step asked for.
+func (f *Follower) excuse(number int, step trace.Step) {
 	if f.parting == nil || f.partedAt != number || f.parting.diverged == nil {
 		return
 	}
@@ -178,6 +181,8 @@ func (f *Follower) excuseByStall(number int, step trace.Interval) {
 		stall := f.stalls[i]
 		f.parting.stalled = fmt.Sprintf("the machine stood still from %s to %s, and then Kafka showed %s", clock(stall.From), clock(stall.To), f.parting.diverged.observed)
 		f.parting.diverged = nil
+	} else if !step.Done && f.ending.Kind == trace.Broken {
+		f.parting.stalled, f.parting.diverged = f.ending.Reason, nil
 	}
 }
 

@@ -64,7 +64,7 @@ func Judge(t *trace.Trace, opts ...Option) (run *verdict.Run, err error) {
 	if err != nil {
 		return nil, err
 	}
-	f.stalls = t.Stalls
+	f.stalls, f.ending = t.Stalls, t.Ending
 	for _, step := range t.Steps {
 		f.Step(step)
 	}

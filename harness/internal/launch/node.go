@@ -10,6 +10,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"highwater/harness/internal/launch/engine"
 )
 
 // NodeSpec gives a node its id and roles.
@@ -239,6 +241,16 @@ func (n *Node) Exited() <-chan struct{} {
 		return never
 	}
 	return n.current.Exited()
+}
+
+// Unwatched returns why the node can no longer be watched, if that and not its own end closed Exited.
+func (n *Node) Unwatched() error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.current != nil && !n.running() && errors.Is(n.current.Err(), engine.ErrGone) {
+		return engine.ErrGone
+	}
+	return nil
 }
 
 // Address is where the harness reaches a listener directly, or "" if the node's roles give it none.

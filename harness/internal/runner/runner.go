@@ -171,6 +171,10 @@ func (r *Runner) record(ctx context.Context, step scenario.Step, act func(contex
 	defer context.AfterFunc(r.life, func() { cancel(context.Cause(r.life)) })()
 
 	recorded := trace.Step{Interval: trace.Interval{From: r.journal.Now()}}
+	if _, external := step.Action.(scenario.External); external {
+		// It takes in all that others have done since the last step.
+		recorded.From = r.trace.Steps[len(r.trace.Steps)-1].To
+	}
 	r.markLogs()
 	scene := r.view().Scene(r.aliases)
 	err := act(ctx)
@@ -204,7 +208,9 @@ func (r *Runner) launch(ctx context.Context, node trace.Node, settings scenario.
 		select {
 		case <-r.life.Done():
 		case <-exited:
-			if facts := r.view().Nodes[node.ID]; facts.Running && facts.Signal != scenario.Stop && launched.Exited() == exited {
+			if err := launched.Unwatched(); err != nil {
+				r.end(err)
+			} else if facts := r.view().Nodes[node.ID]; facts.Running && facts.Signal != scenario.Stop && launched.Exited() == exited {
 				log, _ := launched.Log()
 				r.end(fmt.Errorf("node %s ended by itself: %s", scenario.NodeName(node.ID), lastWords(log)))
 			}

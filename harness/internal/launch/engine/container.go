@@ -119,7 +119,10 @@ func (c *Container) watch() {
 			c.err = fmt.Errorf("exit status %d", status.StatusCode)
 		}
 	case err := <-failed:
-		c.err = failure("follow container "+c.Name, err)
+		// An engine that dies ends the answer halfway, with one of several errors.
+		if c.err = ErrGone; errdefs.IsNotFound(err) {
+			c.err = failure("follow container "+c.Name, err)
+		}
 	}
 }
 

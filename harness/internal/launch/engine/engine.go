@@ -173,13 +173,16 @@ func (e *Engine) Gateway(ctx context.Context) (Gateway, error) {
 // Close drops the connection.
 func (e *Engine) Close() error { return e.client.Close() }
 
+// ErrGone says that an engine which answered no longer does.
+var ErrGone = errors.New("the Docker engine has gone away; start it again, then run highwater clean")
+
 // failure adds the way out to an error of the engine.
 func failure(action string, err error) error {
 	switch {
 	case err == nil:
 		return nil
 	case client.IsErrConnectionFailed(err):
-		return fmt.Errorf("cannot %s: the Docker engine has gone away; start it again, then run highwater clean", action)
+		return fmt.Errorf("cannot %s: %w", action, ErrGone)
 	case strings.Contains(err.Error(), "bind source path does not exist"):
 		return fmt.Errorf("cannot %s: the Docker engine cannot see Highwater's cache folder (%w); "+
 			"share that folder with it, or use --runtime process", action, err)
