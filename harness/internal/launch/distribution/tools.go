@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,6 +33,9 @@ var tools = map[string]string{
 	"kafka-log-dirs":            "LogDirsCommand",
 	"kafka-dump-log":            "DumpLogSegments",
 }
+
+// ToolNames returns the commands that Tools provides, without .sh, in order.
+func ToolNames() []string { return slices.Sorted(maps.Keys(tools)) }
 
 // toolPackages is in order of preference: a class left in kafka.tools may be a deprecated redirect.
 var toolPackages = []string{"org/apache/kafka/tools/", "kafka/admin/", "kafka/tools/"}

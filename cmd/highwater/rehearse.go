@@ -1,0 +1,196 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"highwater/harness"
+	"highwater/harness/runbook"
+	"highwater/model/judge"
+	"highwater/model/scenario"
+	"highwater/model/verdict"
+	"highwater/reports"
+	"highwater/suites"
+)
+
+type rehearseCommand struct {
+	output
+	engine             harness.Options
+	kafka, elr         string
+	yes, dryRun, print bool
+}
+
+func newRehearseCommand() *cobra.Command {
+	var c rehearseCommand
+	cmd := &cobra.Command{
+		Use:   "rehearse RUNBOOK",
+		Short: "Run a runbook's own commands against an induced incident",
+		Long: "Induce the incident that a Markdown runbook describes on a new cluster, run the\n" +
+			"runbook's shell blocks with Kafka's own commands, and report what they achieved.\n\n" +
+			"RUNBOOK is a file, or one of these:\n  " + strings.Join(suites.RunbookNames(), "\n  "),
+		Example: "  highwater rehearse offline-partition\n" +
+			"  highwater rehearse isr-churn --print > mine.md\n" +
+			"  highwater rehearse mine.md --kafka 3.9 --yes",
+		Args: cobra.ExactArgs(1),
+		RunE: c.execute,
+
+		ValidArgsFunction: cobra.FixedCompletions(suites.RunbookNames(), cobra.ShellCompDirectiveDefault),
+	}
+	c.addFlags(cmd, "highwater-out")
+	addEngineFlags(cmd, &c.engine)
+	cmd.Flags().StringVar(&c.kafka, "kafka", "", fmt.Sprintf("the Kafka `VERSION`: a release, or a line such as 3.9 (default %s)", scenario.NewestVersion()))
+	addChoice(cmd, &c.elr, "elr", "eligible leader replicas (default: as the version has them)", "on", "off")
+	cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "run the commands without asking")
+	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "check the runbook and list what would run; start nothing")
+	cmd.Flags().BoolVar(&c.print, "print", false, "print the Markdown of a shipped runbook, to copy and change")
+	cmd.MarkFlagsMutuallyExclusive("print", "dry-run")
+	cmd.MarkFlagsMutuallyExclusive("print", "json")
+	return cmd
+}
+
+func (c *rehearseCommand) execute(cmd *cobra.Command, args []string) error {
+	c.open(cmd, 1)
+	if c.print {
+		markdown, found := suites.Runbook(strings.ToLower(args[0]))
+		if !found {
+			return badInputf("--print: %s is not a shipped runbook; write one of %s", args[0], strings.Join(suites.RunbookNames(), ", "))
+		}
+		_, err := cmd.OutOrStdout().Write(markdown)
+		return err
+	}
+	book, err := findRunbook(args[0])
+	if err != nil {
+		return err
+	}
+	if err = c.offer(book); errors.Is(err, harness.ErrSkipped) {
+		c.say("highwater: %s is %v", book.File, err)
+		return exitWith(verdict.ExitNothingShown)
+	}
+	return err
+}
+
+// findRunbook takes a file before a shipped runbook of the same name.
+func findRunbook(name string) (*runbook.Runbook, error) {
+	info, err := os.Stat(name)
+	if markdown, found := suites.Runbook(strings.ToLower(name)); found && (err != nil || info.IsDir()) {
+		return runbook.Read(strings.ToLower(name), bytes.NewReader(markdown))
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, badInputf("%s: there is no such file or shipped runbook; those are %s", name, strings.Join(suites.RunbookNames(), ", "))
+	}
+	return runbook.ReadFile(name)
+}
+
+// offer checks and lists the runbook, and rehearses it if the user agrees.
+func (c *rehearseCommand) offer(book *runbook.Runbook) (err error) {
+	options := harness.RunOptions{ELR: c.elr}
+	if c.cmd.Flags().Changed("kafka") {
+		if options.Kafka, err = scenario.ParseVersion(strings.TrimSpace(c.kafka)); err != nil {
+			return badInputf("--kafka: %w", err)
+		}
+	}
+	if err := book.Check(options); err != nil && (!errors.Is(err, harness.ErrSkipped) || !c.engineNamesVersion()) {
+		return err
+	}
+	switch {
+	case c.dryRun && c.asJSON:
+		return printJSON(c.cmd.OutOrStdout(), book)
+	case c.dryRun:
+		_, err := fmt.Fprint(c.cmd.OutOrStdout(), book.Listing())
+		return err
+	}
+	c.say("%s", book.Listing())
+	if err := c.confirm(); err != nil {
+		return err
+	}
+	return c.rehearse(book, options)
+}
+
+func (c *rehearseCommand) engineNamesVersion() bool { return c.kafka == "" && c.engine.NamesVersion() }
+
+func (c *rehearseCommand) confirm() error {
+	if c.yes {
+		return nil
+	}
+	stdin, ok := c.cmd.InOrStdin().(*os.File)
+	if !ok || !term.IsTerminal(int(stdin.Fd())) {
+		return badInputf("there is no terminal to ask on, so nothing was run: read the commands above, and add --yes")
+	}
+	fmt.Fprint(c.cmd.ErrOrStderr(), "The lines marked | will run on this machine, with your rights. Go on? [y/N] ")
+	answered := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(stdin).ReadString('\n')
+		answered <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case <-c.cmd.Context().Done():
+		return c.cmd.Context().Err()
+	case answer := <-answered:
+		if answer != "y" && answer != "yes" {
+			return badInputf("nothing was run")
+		}
+		return nil
+	}
+}
+
+func (c *rehearseCommand) rehearse(book *runbook.Runbook, options harness.RunOptions) error {
+	ctx := c.cmd.Context()
+	results, err := harness.OpenResults(c.dir)
+	if err != nil {
+		return badInput{err}
+	}
+	defer results.Close()
+	c.engine.Progress = c.progress.Progress
+	engine, err := harness.Open(ctx, c.engine)
+	if err != nil {
+		return err
+	}
+	defer engine.Close()
+	runtime, reason := engine.Runtime()
+	c.say("Runtime: %s. %s", runtime, reason)
+	if c.engineNamesVersion() {
+		if options.Kafka, err = engine.Prepare(ctx, scenario.Version{}); err != nil {
+			return err
+		}
+	}
+	// What is missing is found out before any earlier result is removed.
+	if err := book.Prepare(ctx, engine, options); err != nil {
+		return err
+	}
+	if err := results.Clear(); err != nil {
+		return fmt.Errorf("the earlier results could not be removed: %w", err)
+	}
+	options.Dir = results.Dir(judge.RunID(book.Name, options.Setup()))
+	report, err := book.Rehearse(ctx, engine, options)
+	if report == nil {
+		return err
+	}
+	if err = errors.Join(err, c.show(report), engine.Close()); err != nil {
+		return err
+	}
+	return exitWith(verdict.ExitCode([]*verdict.Run{report.Run}))
+}
+
+// show saves the reports before it prints, since standard output may be a closed pipe.
+func (c *rehearseCommand) show(report *runbook.Report) error {
+	runs := reports.Report{Highwater: harness.Version(), Runs: []*verdict.Run{report.Run}}
+	err := errors.Join(runs.WriteDir(c.dir), report.WriteDir(c.dir))
+	if c.say(""); c.asJSON {
+		err = errors.Join(err, printJSON(c.cmd.OutOrStdout(), report))
+	} else {
+		fmt.Fprint(c.cmd.OutOrStdout(), report.Text())
+	}
+	if err == nil {
+		c.say("Reports: %s and %s", filepath.Join(c.dir, "rehearsal.txt"), filepath.Join(c.dir, "report.html"))
+	}
+	return err
+}

@@ -1,0 +1,122 @@
+package runbookshell
+
+import (
+	"cmp"
+	_ "embed" // for the shell's own files
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"highwater/model/scenario"
+)
+
+var (
+	//go:embed guard.bash
+	guard string
+	//go:embed prelude.bash
+	prelude string
+)
+
+// quickJVM suits commands that live for a second, and leaves the processor to the brokers, whose timers are short.
+const quickJVM = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData -Djava.awt.headless=true"
+
+// inherited is all that a block sees of the user's environment, which may well point at production.
+var inherited = []string{"USER", "LOGNAME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "JAVA_HOME"}
+
+// Session is a scratch folder in which the blocks of one runbook run in turn.
+type Session struct {
+	bash, root, runbookDir string
+}
+
+// Cluster is what a block is told of the cluster.
+type Cluster struct {
+	Bootstrap []string
+	Logs      map[scenario.NodeID]string
+}
+
+// Open makes the folder, with a wrapper for each command in tools. The caller must Close the session.
+func Open(tools, runbookDir string) (*Session, error) {
+	bash, err := exec.LookPath("bash")
+	if err != nil {
+		return nil, errors.New("a runbook's commands need bash, which is not on PATH: install it")
+	}
+	root, err := os.MkdirTemp("", "highwater-rehearsal-")
+	if err != nil {
+		return nil, err
+	}
+	s := &Session{bash, root, runbookDir}
+	for _, folder := range []string{"private", "logs", "tmp", "home", "kafka/bin"} {
+		err = errors.Join(err, os.MkdirAll(s.path(folder), 0o700))
+	}
+	err = cmp.Or(err, s.wrap(tools), os.Symlink(s.path("kafka/bin"), s.path("home/bin")),
+		os.WriteFile(s.path("private/prelude"), []byte(assign("highwater_private", s.path("private"))+prelude), 0o600))
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// Close removes the folder and whatever the blocks left in it.
+func (s *Session) Close() error { return os.RemoveAll(s.root) }
+
+func (s *Session) path(name string) string { return filepath.Join(s.root, name) }
+
+func quote(word string) string         { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+func assign(name, value string) string { return name + "=" + quote(value) + "\n" }
+
+// wrap also shadows the Kafka commands on the user's PATH: kcat is guarded, and the others are refused.
+func (s *Session) wrap(tools string) error {
+	wrapped := map[string]bool{}
+	for i, folder := range append([]string{tools}, filepath.SplitList(os.Getenv("PATH"))...) {
+		entries, err := os.ReadDir(folder)
+		if err != nil && i == 0 {
+			return err
+		}
+		for _, entry := range entries {
+			name, target := entry.Name(), ""
+			if wrapped[name] || !isKafkaCommand.MatchString(name) {
+				continue
+			}
+			if wrapped[name] = true; i == 0 || isKcat(name) {
+				target = filepath.Join(folder, name)
+			}
+			script := "#!" + s.bash + "\n" + assign("tool", name) + assign("real", target) + assign("private", s.path("private")) +
+				assign("address_option", addressOption) + assign("broker_list_option", brokerListOption) +
+				assign("kcat_option", kcatOption) + assign("address_setting", addressSetting) + guard
+			if err := os.WriteFile(s.path("kafka/bin/"+name), []byte(script), 0o700); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// LogVariable returns the name of the variable that holds a node's log path.
+func LogVariable(id scenario.NodeID) string { return "LOG_" + strings.ToUpper(scenario.NodeName(id)) }
+
+// environment tells the wrappers of the cluster as it is now, and returns a block's variables.
+func (s *Session) environment(cluster Cluster) ([]string, error) {
+	bootstrap := strings.Join(cluster.Bootstrap, ",")
+	env := []string{
+		"BOOTSTRAP=" + bootstrap, "LOGS=" + s.path("logs"), "RUNBOOK_DIR=" + s.runbookDir,
+		"KAFKA_HOME=" + s.path("kafka"), "KAFKA_JVM_PERFORMANCE_OPTS=" + quickJVM,
+		"HOME=" + s.path("home"), "TMPDIR=" + s.path("tmp"),
+		fmt.Sprintf("PATH=%s%c%s", s.path("kafka/bin"), os.PathListSeparator, os.Getenv("PATH")),
+	}
+	for _, name := range inherited {
+		if value, set := os.LookupEnv(name); set {
+			env = append(env, name+"="+value)
+		}
+	}
+	for id, log := range cluster.Logs {
+		link := s.path("logs/node-" + scenario.NodeName(id) + ".log")
+		if err := os.Symlink(log, link); err != nil && !errors.Is(err, os.ErrExist) {
+			return nil, err
+		}
+		env = append(env, LogVariable(id)+"="+link)
+	}
+	return env, os.WriteFile(s.path("private/addresses"), []byte(","+bootstrap+","), 0o600)
+}

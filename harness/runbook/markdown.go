@@ -1,0 +1,111 @@
+package runbook
+
+import (
+	"io"
+	"regexp"
+	"sort"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/parser"
+	"github.com/yuin/goldmark/text"
+	"golang.org/x/text/encoding/charmap"
+
+	"highwater/harness/internal/textfile"
+)
+
+const (
+	maxFileBytes = 1 << 20
+	// A shell block goes to bash as one argument, after an empty line for each line above it. Linux allows 128 KiB.
+	maxLines      = 20_000
+	maxShellBytes = 64 << 10
+	maxBlocks     = 200
+)
+
+// The Markdown parser's time grows with the square of the nesting.
+var deepNesting = regexp.MustCompile(`^(?:[ \t]*(?:>|[-+*][ \t]|\d+[.)][ \t])){33}`)
+
+// document is what a rehearsal needs of a Markdown file.
+type document struct {
+	title  string
+	fences []fence
+}
+
+// fence is a fenced code block. Its text starts on the line after line.
+type fence struct {
+	line              int
+	language, options string
+	text              string
+	// unclosed is set if the block runs into the end of its container, or swallows the opening of another.
+	unclosed bool
+}
+
+type source struct {
+	bytes  []byte
+	lines  []string
+	starts []int
+}
+
+func (s source) lineOf(offset int) int { return sort.SearchInts(s.starts, offset+1) }
+
+func readMarkdown(file string, r io.Reader) (document, error) {
+	all, err := textfile.ReadAll(file, r, maxFileBytes)
+	if err != nil {
+		return document{}, err
+	}
+	if !utf8.ValidString(all) {
+		// This decoder has a character for every byte.
+		all, _ = charmap.Windows1252.NewDecoder().String(all)
+		all = strings.ReplaceAll(all, "\u00a0", " ")
+	}
+	src, offset := source{bytes: []byte(all)}, 0
+	for line := range strings.Lines(all) {
+		src.lines, src.starts, offset = append(src.lines, line), append(src.starts, offset), offset+len(line)
+		if len(src.lines) > maxLines {
+			return document{}, textfile.Errorf(file, len(src.lines), "the runbook has more than %d lines, which is the limit: split it", maxLines)
+		}
+		if deepNesting.MatchString(line) {
+			return document{}, textfile.Errorf(file, len(src.lines), "lists and quotes are nested more than 32 deep, which is the limit: flatten them")
+		}
+	}
+
+	var doc document
+	root := parser.NewParser(parser.WithBlockParsers(parser.DefaultBlockParsers()...)).Parse(text.NewReader(src.bytes))
+	err = ast.Walk(root, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
+		switch n := node.(type) {
+		case *ast.Heading:
+			if n.Level == 1 && doc.title == "" {
+				doc.title = strings.Join(strings.Fields(string(n.Lines().Value(src.bytes))), " ")
+			}
+		case *ast.FencedCodeBlock:
+			if entering && (n.Info != nil || n.Lines().Len() > 0) {
+				doc.fences = append(doc.fences, src.fence(n))
+			}
+		case *ast.CodeBlock:
+			if entering && n.Lines().Len() > 0 {
+				doc.fences = append(doc.fences, fence{line: src.lineOf(n.Lines().At(0).Start)})
+			}
+		}
+		return ast.WalkContinue, nil
+	})
+	return doc, err
+}
+
+var fenceMark = regexp.MustCompile("```+|~~~+")
+
+func (s source) fence(node *ast.FencedCodeBlock) fence {
+	if node.Info == nil {
+		return fence{line: s.lineOf(node.Lines().At(0).Start) - 1}
+	}
+	f := fence{line: s.lineOf(node.Info.Segment.Start), text: string(node.Lines().Value(s.bytes))}
+	info := strings.Join(strings.Fields(strings.ToLower(string(node.Info.Segment.Value(s.bytes)))), " ")
+	f.language, f.options, _ = strings.Cut(info, " ")
+
+	mark, after := fenceMark.FindString(s.lines[f.line-1]), f.line+node.Lines().Len()
+	f.unclosed = after >= len(s.lines) || !strings.HasPrefix(strings.TrimLeft(s.lines[after], " \t>"), mark)
+	for line := range strings.Lines(f.text) {
+		f.unclosed = f.unclosed || strings.HasPrefix(strings.TrimSpace(line), mark)
+	}
+	return f
+}

@@ -1,0 +1,196 @@
+package runbook
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"highwater/harness"
+	"highwater/harness/internal/runbookshell"
+	"highwater/model/scenario"
+	"highwater/model/verdict"
+)
+
+// Prepare gets every version of Kafka that a rehearsal needs, and its commands, since a download beside
+// a running cluster would starve it. Rehearse does so too; this lets a caller find out first what is missing.
+func (b *Runbook) Prepare(ctx context.Context, engine *harness.Engine, options harness.RunOptions) error {
+	_, err := b.prepare(ctx, engine, options)
+	return err
+}
+
+func (b *Runbook) prepare(ctx context.Context, engine *harness.Engine, options harness.RunOptions) (tools string, err error) {
+	if err := b.Check(options); err != nil {
+		return "", err
+	}
+	setup := options.Setup()
+	start, _ := b.scenario.Plan(setup.Kafka, setup.ELRFlag)
+	versions := []scenario.Version{start.Kafka}
+	for _, step := range b.scenario.Steps {
+		if roll, ok := step.Action.(scenario.Roll); ok {
+			versions = append(versions, roll.Version(start.Kafka, setup.Kafka))
+		}
+	}
+	for _, version := range versions {
+		if _, err := engine.Prepare(ctx, version); err != nil {
+			return "", err
+		}
+	}
+	return engine.Tools(ctx, start.Kafka)
+}
+
+// Rehearse plays the blocks on a new cluster until one fails, and removes the cluster. It runs the runbook's
+// commands as this user, without asking.
+// A runbook that fails is no error. An error that comes with a report is about saving or cleaning up.
+func (b *Runbook) Rehearse(ctx context.Context, engine *harness.Engine, options harness.RunOptions) (_ *Report, err error) {
+	tools, err := b.prepare(ctx, engine, options)
+	if err != nil {
+		return nil, err
+	}
+	session, err := runbookshell.Open(tools, b.dir)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, session.Close()) }()
+
+	// The steps are given one by one, so that a rehearsal which ends early still gets its audit.
+	bare := *b.scenario
+	bare.Steps = nil
+	cluster, err := engine.Start(ctx, &bare, options)
+	if err != nil {
+		return nil, err
+	}
+	p := &player{cluster: cluster, session: session}
+	var results []BlockResult
+	going := true
+	for i, block := range b.Blocks {
+		result := BlockResult{Block: block, Result: NotReached}
+		if going {
+			endsStage := !slices.ContainsFunc(b.Blocks[i+1:], func(later Block) bool { return later.Stage == block.Stage })
+			result = p.play(ctx, block, endsStage)
+			going = result.Result == Passed
+		}
+		results = append(results, result)
+	}
+	run, err := cluster.Close(ctx)
+	if run == nil {
+		return nil, err
+	}
+	return b.report(results, run, ctx.Err() != nil), err
+}
+
+type player struct {
+	cluster *harness.Cluster
+	session *runbookshell.Session
+	// seen is the cluster at the end of the latest step.
+	seen     *verdict.Picture
+	diverged bool
+}
+
+func (p *player) play(ctx context.Context, block Block, endsStage bool) BlockResult {
+	result := BlockResult{Block: block, Result: Passed}
+	if block.isShell() {
+		p.shell(ctx, &result)
+	}
+	for _, step := range block.steps {
+		if result.Result == Passed {
+			p.step(ctx, step, &result)
+		}
+	}
+	down := unwritable(p.seen)
+	if result.Result == Passed && endsStage && (block.Stage == Fix || block.Stage == Rollback) && down != nil {
+		result.end(Failed, block.Line, fmt.Sprintf("the %s ends with acks=all writes still down", block.Stage))
+	}
+	if result.Result == Failed {
+		if result.Evidence = down; block.Stage == Diagnosis && strings.Contains(block.Commands, "LOG") {
+			result.Evidence = append(result.Evidence, evictions(p.cluster.LogPaths())...)
+		}
+	}
+	return result
+}
+
+func (p *player) step(ctx context.Context, step scenario.Step, result *BlockResult) {
+	judged, err := p.cluster.Do(ctx, step)
+	if err != nil && judged.Number == 0 {
+		result.end(Failed, step.Line, err.Error())
+		return
+	}
+	if !p.note(judged, err, result) {
+		return
+	}
+	for _, check := range judged.Checks {
+		line, key := cmp.Or(check.Line, step.Line), strings.TrimSuffix(check.Key+" of "+check.Subject, " of ")
+		switch check.Status {
+		case verdict.Held:
+			result.Checks++
+		case verdict.Missed:
+			result.end(Failed, line, fmt.Sprintf("expected %s to be %s, but observed %s", key, check.Expected, check.Observed))
+		case verdict.Unchecked:
+			result.end(Inconclusive, line, key+" could not be read")
+		}
+	}
+}
+
+// note takes in a step that was played, and reports whether what it showed is evidence.
+func (p *player) note(step verdict.Step, err error, result *BlockResult) bool {
+	result.From, result.To = cmp.Or(result.From, step.From), step.To
+	p.seen, p.diverged = step.Observed, p.diverged || step.Agreement == verdict.Diverges
+	switch line := cmp.Or(step.Line, result.Line); {
+	case err != nil:
+		result.end(Inconclusive, line, err.Error())
+	case step.Agreement == verdict.NotJudged && !p.diverged:
+		result.end(Inconclusive, line, step.Reason)
+	}
+	return result.Result == Passed
+}
+
+func (p *player) shell(ctx context.Context, result *BlockResult) {
+	var ran runbookshell.Result
+	judged, err := p.cluster.Outside(ctx, result.summary(), func(ctx context.Context) (err error) {
+		cluster := runbookshell.Cluster{Bootstrap: p.cluster.Bootstrap(), Logs: p.cluster.LogPaths()}
+		ran, err = p.session.Run(ctx, result.script, cluster, result.timeout)
+		return err
+	})
+	result.Output, result.Exit = keep(ran.Output), &ran.Exit
+	if !p.note(judged, err, result) {
+		return
+	}
+	if line, reason := result.fault(ran); reason != "" {
+		result.end(Failed, line, reason)
+	} else {
+		result.Checks = len(result.output)
+	}
+}
+
+// fault says where and why a shell block failed, if it did.
+func (b Block) fault(ran runbookshell.Result) (line int, reason string) {
+	line, command := b.Line, "the block"
+	if ran.Command != "" && ran.Line > b.Line && ran.Line <= b.Line+strings.Count(b.script.Text, "\n") {
+		line, command = ran.Line, "`"+clip(squeeze(ran.Command), 200)+"`"
+	}
+	switch {
+	case ran.Refused != "":
+		return line, "a command was refused: " + ran.Refused
+	case ran.TimedOut:
+		return b.Line, fmt.Sprintf("the block had not ended after %s; if it needs longer, give its fence a larger timeout=", b.timeout)
+	case ran.Flooded:
+		return b.Line, fmt.Sprintf("the block printed more than %d MiB, which is the limit", runbookshell.MaxOutput>>20)
+	case ran.Exit == b.exit:
+		return firstMiss(b.output, ran.Output)
+	case b.exit != 0:
+		return line, fmt.Sprintf("%s exited with %d, not %d", command, ran.Exit, b.exit)
+	case ran.Exit == 1 && strings.HasPrefix(command, "`grep "):
+		return line, command + " found no matching line"
+	}
+	return line, fmt.Sprintf("%s exited with %d", command, ran.Exit)
+}
+
+// summary names a block in one line.
+func (b Block) summary() string {
+	if !b.isShell() {
+		return cmp.Or(strings.Join(b.Steps, "; "), "start the cluster")
+	}
+	return clip(squeeze(strings.ReplaceAll(strings.ReplaceAll(b.Commands, "\\\n", " "), "\n", "; ")), 200)
+}

@@ -1,0 +1,162 @@
+// Package runbook rehearses an operator's Markdown runbook: it induces the incident on a real cluster,
+// runs the runbook's own commands, and says what they achieved. docs/runbooks.md gives the format.
+package runbook
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"highwater/harness"
+	"highwater/harness/internal/runbookshell"
+	"highwater/harness/internal/textfile"
+	"highwater/model/judge"
+	"highwater/model/scenario"
+)
+
+// Stage is the part that a block plays in a runbook.
+type Stage string
+
+// The stages, in their usual order.
+const (
+	Incident  Stage = "incident"
+	Diagnosis Stage = "diagnosis"
+	Fix       Stage = "fix"
+	Rollback  Stage = "rollback"
+)
+
+var stages = []Stage{Incident, Diagnosis, Fix, Rollback}
+
+// Runbook is a runbook that has been read and checked. Its exported fields are for reading.
+type Runbook struct {
+	File   string  `json:"file"`
+	Name   string  `json:"name"`
+	Title  string  `json:"title,omitempty"`
+	Blocks []Block `json:"blocks"`
+	// NotRun has the lines of the code blocks that are marked `skip` or are in no language that runs.
+	NotRun []int `json:"not_run,omitempty"`
+
+	// dir is the file's folder, or empty for a runbook that is no file.
+	dir string
+	// scenario has the steps of every block, and an `external` one for each shell block.
+	scenario *scenario.Scenario
+}
+
+// Block is a fenced block that runs. It has either Commands or Steps.
+type Block struct {
+	// Line is that of the opening fence.
+	Line     int      `json:"line"`
+	Stage    Stage    `json:"stage"`
+	Commands string   `json:"commands,omitempty"`
+	Steps    []string `json:"steps,omitempty"`
+
+	steps []scenario.Step
+
+	script  runbookshell.Script
+	timeout time.Duration
+	exit    int
+	output  []outputLine
+}
+
+func (b Block) isShell() bool { return b.Commands != "" }
+
+func (b Block) hasCheck() bool {
+	return len(b.output) > 0 || slices.ContainsFunc(b.steps, func(step scenario.Step) bool { return len(step.Expect) > 0 })
+}
+
+// ReadFile reads the runbook at path. Any error is a *scenario.Error.
+func ReadFile(path string) (*Runbook, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return nil, textfile.Errorf(path, 0, "this is a folder: name a Markdown file in it")
+	}
+	file, err := os.Open(path)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, textfile.Errorf(path, 0, "%v: give the path of a readable runbook", failure.Err)
+	}
+	defer file.Close()
+	book, err := Read(path, file)
+	if err != nil {
+		return nil, err
+	}
+	if book.dir, err = filepath.Abs(filepath.Dir(path)); err != nil {
+		return nil, textfile.Errorf(path, 0, "%v: give the runbook's full path", err)
+	}
+	return book, nil
+}
+
+// Read reads a runbook, and checks all that can be known without a version of Kafka.
+// File is used in errors and as the default name. Any error is a *scenario.Error.
+func Read(file string, r io.Reader) (*Runbook, error) {
+	doc, err := readMarkdown(file, r)
+	if err != nil {
+		return nil, err
+	}
+	reader := reader{Runbook: &Runbook{File: file, Title: doc.title}, stage: Incident}
+	for _, fence := range doc.fences {
+		if err := reader.add(fence); err != nil {
+			return nil, err
+		}
+	}
+	return reader.Runbook, reader.finish()
+}
+
+// Check says what stands in the way of a rehearsal with these options, and starts nothing. The error is a *scenario.Error
+// for a step that cannot be played, and wraps harness.ErrSkipped if the runbook does not apply to the version.
+func (b *Runbook) Check(options harness.RunOptions) error {
+	setup := options.Setup()
+	if _, skip := b.scenario.Plan(setup.Kafka, setup.ELRFlag); skip != "" {
+		return fmt.Errorf("%w: %s", harness.ErrSkipped, skip)
+	}
+	// The model cannot foresee what a command will do.
+	known := *b.scenario
+	if first := slices.IndexFunc(known.Steps, isExternal); first >= 0 {
+		known.Steps = known.Steps[:first]
+	}
+	_, err := judge.Predict(&known, setup)
+	return err
+}
+
+func isExternal(step scenario.Step) bool {
+	_, external := step.Action.(scenario.External)
+	return external
+}
+
+// Listing returns all that a rehearsal would do, for a person to approve.
+func (b *Runbook) Listing() string {
+	var page strings.Builder
+	page.WriteString(printable(strings.TrimSuffix(b.Name+": "+b.Title, ": ")) + "\n")
+	for i, block := range b.Blocks {
+		if i == 0 || block.Stage != b.Blocks[i-1].Stage {
+			fmt.Fprintf(&page, "\n%s\n", block.Stage.heading())
+		}
+		label := fmt.Sprintf("line %d", block.Line)
+		row := func(sign, text string) {
+			fmt.Fprintf(&page, "  %-9s %s %s\n", label, sign, printable(text))
+			label = ""
+		}
+		if !block.isShell() && len(block.Steps) == 0 {
+			row("-", "start the cluster")
+		}
+		for _, step := range block.Steps {
+			row("-", step)
+		}
+		for line := range strings.Lines(block.Commands) {
+			row("|", strings.TrimSuffix(line, "\n"))
+		}
+		for _, line := range block.output {
+			row("?", line.String())
+		}
+	}
+	if len(b.NotRun) > 0 {
+		fmt.Fprintf(&page, "\n%s\n", notRun(b.NotRun))
+	}
+	return page.String()
+}
+
+func (s Stage) heading() string { return strings.ToUpper(string(s[:1])) + string(s[1:]) }
