@@ -95,7 +95,7 @@ func (r *reader) options(f fence, k kind) (options, error) {
 
 func (r *reader) add(f fence) error {
 	k, runs := kinds[f.language]
-	if f.unclosed && runs {
+	if f.swallows || f.open && runs {
 		return r.errorf(f.line, "this block is not closed: end it with a fence like its first, indented as far")
 	}
 	if !runs {

@@ -37,8 +37,8 @@ type fence struct {
 	line              int
 	language, options string
 	text              string
-	// unclosed is set if the block runs into the end of its container, or swallows the opening of another.
-	unclosed bool
+	// open is set if the block runs into the end of its container, and swallows if it holds the opening of another.
+	open, swallows bool
 }
 
 type source struct {
@@ -95,17 +95,18 @@ func readMarkdown(file string, r io.Reader) (document, error) {
 var fenceMark = regexp.MustCompile("```+|~~~+")
 
 func (s source) fence(node *ast.FencedCodeBlock) fence {
+	f := fence{text: string(node.Lines().Value(s.bytes))}
 	if node.Info == nil {
-		return fence{line: s.lineOf(node.Lines().At(0).Start) - 1}
+		f.line = s.lineOf(node.Lines().At(0).Start) - 1
+	} else {
+		f.line = s.lineOf(node.Info.Segment.Start)
+		f.language, f.options, _ = strings.Cut(squeeze(strings.ToLower(string(node.Info.Segment.Value(s.bytes)))), " ")
 	}
-	f := fence{line: s.lineOf(node.Info.Segment.Start), text: string(node.Lines().Value(s.bytes))}
-	info := strings.Join(strings.Fields(strings.ToLower(string(node.Info.Segment.Value(s.bytes)))), " ")
-	f.language, f.options, _ = strings.Cut(info, " ")
 
 	mark, after := fenceMark.FindString(s.lines[f.line-1]), f.line+node.Lines().Len()
-	f.unclosed = after >= len(s.lines) || !strings.HasPrefix(strings.TrimLeft(s.lines[after], " \t>"), mark)
+	f.open = after >= len(s.lines) || !strings.HasPrefix(strings.TrimLeft(s.lines[after], " \t>"), mark)
 	for line := range strings.Lines(f.text) {
-		f.unclosed = f.unclosed || strings.HasPrefix(strings.TrimSpace(line), mark)
+		f.swallows = f.swallows || strings.HasPrefix(line, mark)
 	}
 	return f
 }

@@ -26,7 +26,7 @@ var (
 
 func (s Stage) verdict(result Result) string {
 	return map[Result]string{
-		Passed: verdicts[s][0], Failed: verdicts[s][1], Inconclusive: "was cut short", NotReached: "was not played to its end",
+		Passed: verdicts[s][0], Failed: verdicts[s][1], Inconclusive: "was cut short", NotReached: "was not tested, as the rehearsal ended first",
 		Unchecked: "ran, but no output block or expectation checks it", Absent: "is not in this runbook",
 	}[result]
 }

@@ -1,0 +1,73 @@
+//go:build live
+
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"highwater/harness/runbook"
+	"highwater/model/verdict"
+	"highwater/suites"
+)
+
+// rehearsed rehearses a runbook to an exit code, and returns the report once every saved form has agreed with it.
+func rehearsed(t *testing.T, name string, code int) (report runbook.Report, run *verdict.Run) {
+	g, out := NewWithT(t), t.TempDir()
+	got := highwater(t, "rehearse", name, "--yes", "--json", "--out", out, "--runtime", testRuntime)
+	text, err := os.ReadFile(filepath.Join(out, "rehearsal.txt"))
+	t.Log(string(text))
+	g.Expect(err).NotTo(HaveOccurred(), got.stderr)
+	g.Expect(got.code).To(Equal(code), got.stdout)
+	g.Expect(json.Unmarshal([]byte(got.stdout), &report)).To(Succeed())
+	g.Expect(os.ReadFile(filepath.Join(out, "rehearsal.json"))).To(MatchJSON(got.stdout))
+	run = readReport(t, out).Runs[0]
+	g.Expect(run.Outcome).To(Equal(report.Outcome))
+	g.Expect(run.Steps).To(HaveEach(HaveField("Agreement", verdict.Agrees)), "the model follows what the commands change")
+	g.Expect(filepath.Join(out, "runs", run.ID, "trace.json")).To(BeARegularFile())
+	return report, run
+}
+
+func TestLiveTheShippedRunbooksPass(t *testing.T) {
+	for _, name := range suites.RunbookNames() {
+		t.Run(name, func(t *testing.T) {
+			g := NewWithT(t)
+			report, _ := rehearsed(t, name, verdict.ExitOK)
+			g.Expect(report.Stages).To(And(HaveLen(4), HaveEach(runbook.Passed)))
+			g.Expect(report.Writes.DownIn[runbook.Incident]).To(BeNumerically(">", 0))
+			g.Expect(report.Writes.Acknowledged).To(BeNumerically(">", 0))
+			if name != "offline-partition" {
+				g.Expect(report.Writes.Lost).To(BeZero())
+			}
+		})
+	}
+}
+
+func TestLiveTheChurnArticlesDiagnosisFailsItsRehearsal(t *testing.T) {
+	g := NewWithT(t)
+	report, run := rehearsed(t, "../../harness/runbook/testdata/begin-isr.md", verdict.ExitFailed)
+	g.Expect(report.Stages).To(Equal(map[runbook.Stage]runbook.Result{
+		runbook.Incident: runbook.Passed, runbook.Diagnosis: runbook.Failed, runbook.Fix: runbook.NotReached, runbook.Rollback: runbook.Absent,
+	}))
+	g.Expect(report.Blocks[1].Result).To(Equal(runbook.Passed))
+	g.Expect(report.Blocks[2].Evidence).To(ConsistOf(ContainSubstring("below min ISR"), MatchRegexp(`\$LOG_1 has \d+ lines like .Shrinking ISR`)))
+	g.Expect(run.Summary).To(HaveSuffix("begin-isr.md:37: `grep -E \"Begin ISR|End ISR\" \"$LOG_2\"` found no matching line."))
+}
+
+func TestLiveAHiddenAddressFailsTheRehearsalAndIsNeverCalled(t *testing.T) {
+	other, calls := bystander(t)
+	path := fileWith(t, t.TempDir(), "book.md", oneBroker+"~~~sh\nwhere="+other+"\n~~~\n~~~sh fix\nkafka-topics --list --bootstrap-server $where || true\n~~~\n")
+	report, _ := rehearsed(t, path, verdict.ExitFailed)
+	NewWithT(t).Expect(report.Summary).To(ContainSubstring("book.md:9: a command was refused: kafka-topics is aimed at " + other))
+	NewWithT(t).Expect(calls.Load()).To(BeZero())
+}
+
+func TestLiveAFixThatLeavesWritesDownFails(t *testing.T) {
+	path := fileWith(t, t.TempDir(), "book.md", oneBroker+"~~~highwater fix\n{stop: 1, expect: {leader: none}}\n~~~\n")
+	report, _ := rehearsed(t, path, verdict.ExitFailed)
+	NewWithT(t).Expect(report.Blocks[1]).To(And(HaveField("Checks", 1), HaveField("Reason", "the fix ends with acks=all writes still down")))
+}
