@@ -156,7 +156,10 @@ func (r *Runner) Possible(step scenario.Step) error {
 			err = cmp.Or(err, possible(signal.Signal, view.Nodes[id]))
 		}
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return feasible(view, step.Action, ids)
 }
 
 // possible says why a signal cannot be sent to a node, or returns nil.
