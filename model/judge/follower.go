@@ -39,7 +39,7 @@ func Follow(s *scenario.Scenario, setup trace.Setup, opts ...Option) (*Follower,
 	if o.err != nil {
 		return nil, o.err
 	}
-	f := &Follower{sheet: sheet{scenario: s}, setup: setup, facts: trace.NewCluster(setup), acknowledged: map[scenario.Partition][]int{}}
+	f := &Follower{sheet: sheet{scenario: s, flipped: o.flipped}, setup: setup, facts: trace.NewCluster(setup), acknowledged: map[scenario.Partition][]int{}}
 	if len(setup.Nodes) > 0 {
 		f.model = newComparison(s, setup, o.flipped)
 	}

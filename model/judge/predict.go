@@ -22,7 +22,7 @@ func Predict(s *scenario.Scenario, setup trace.Setup, opts ...Option) (*verdict.
 	}
 	start, skip := s.Plan(setup.Kafka, setup.ELRFlag)
 	setup.Nodes, setup.Settings = trace.NodesOf(s.Cluster, start.Kafka), s.StaticConfig()
-	p := &prediction{sheet: sheet{scenario: s}, classes: classesOf(s, simulate.Player{Version: setup.Kafka, Explain: true, Flipped: o.flipped})}
+	p := &prediction{sheet: sheet{scenario: s, flipped: o.flipped}, classes: classesOf(s, simulate.Player{Version: setup.Kafka, Explain: true, Flipped: o.flipped})}
 	for number := 0; skip == "" && number <= len(s.Steps) && p.brokenAt() == 0; number++ {
 		if err := p.step(number, start); err != nil {
 			return nil, err

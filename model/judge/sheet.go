@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"highwater/model/internal/expect"
+	"highwater/model/internal/kafka"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 	"highwater/model/verdict"
@@ -15,6 +16,7 @@ import (
 // sheet adds up the checks of a run or a prediction into verdicts on its claims.
 type sheet struct {
 	scenario *scenario.Scenario
+	flipped  kafka.Rules
 	steps    []verdict.Step
 	// profiles holds, for each claim, the profile on which it was last checked.
 	profiles map[string]scenario.Profile
@@ -77,6 +79,12 @@ func (s *sheet) run(setup trace.Setup, command, file string) *verdict.Run {
 	}
 	if setup.Runtime != "" {
 		run.Command += " --runtime " + shellWord(setup.Runtime)
+	}
+	for _, rule := range kafka.AllRules() {
+		if s.flipped.Has(rule) {
+			run.Command += " --flip-rule " + rule.String()
+			run.Notices = append(run.Notices, fmt.Sprintf("The model's rule %s was turned round on purpose.", rule))
+		}
 	}
 	if newest := scenario.NewestVersion(); setup.Kafka.Line().Compare(newest.Line()) > 0 {
 		run.Notices = append(run.Notices, fmt.Sprintf("Kafka %s is newer than the model, so it is judged by the rules of %s.", setup.Kafka, newest))

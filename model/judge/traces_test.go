@@ -79,6 +79,7 @@ func TestAFlippedRuleNamesTheFirstDivergence(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(verdict.ExitCode([]*verdict.Run{run})).To(Equal(verdict.ExitDiverged))
 	g.Expect(run.Divergence).To(And(HaveField("Step", 6), HaveField("Observed", "result NOT_ENOUGH_REPLICAS")))
+	g.Expect(run.Command).To(HaveSuffix(" --flip-rule refuse-below-min-isr"))
 	g.Expect(run.Steps[5].Agreement).To(Equal(verdict.Agrees))
 	g.Expect(run.Steps[6].Agreement).To(Equal(verdict.Diverges))
 }

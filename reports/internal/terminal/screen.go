@@ -140,9 +140,22 @@ func fold(text string, limit int) []string {
 		if *last == "" {
 			lines = lines[:len(lines)-1]
 		}
-		lines = append(lines, strings.Split(ansi.Hardwrap(word, limit, false), "\n")...)
+		lines = append(lines, breakWord(word, limit)...)
 	}
 	return lines
+}
+
+// breakWord breaks the name of an error after an underscore, and any other word at the limit.
+func breakWord(word string, limit int) []string {
+	var lines []string
+	for ansi.StringWidth(word) > limit {
+		end := strings.LastIndexByte(ansi.Truncate(word, limit, ""), '_') + 1
+		if end == 0 {
+			break
+		}
+		lines, word = append(lines, word[:end]), word[end:]
+	}
+	return append(lines, strings.Split(ansi.Hardwrap(word, limit, false), "\n")...)
 }
 
 type cell struct {

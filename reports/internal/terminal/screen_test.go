@@ -36,3 +36,9 @@ func TestStatusAndColour(t *testing.T) {
 		})
 	}
 }
+
+func TestALongWordBreaksAtAnUnderscoreIfItHasOne(t *testing.T) {
+	if got := strings.Join(fold("NOT_LEADER_OR_FOLLOWER abcdefghijklmnopqrstuvwxyz", 19), "|"); got != "NOT_LEADER_OR_|FOLLOWER|abcdefghijklmnopqrs|tuvwxyz" {
+		t.Error(got)
+	}
+}
