@@ -267,7 +267,7 @@ func (s *State) advanceHW(p *Partition, leader *Replica) {
 func (s *State) checkOutsiders(p *Partition, leader *Replica, hw int64) {
 	for _, f := range leader.followers {
 		if f.silent.set && f.leo >= 0 && f.leo < hw && !slices.Contains(leader.view.ISR, f.node) &&
-			s.active(f.node) && s.Node(f.node).Serving() && s.source(p, p.Replica(f.node)) == nil &&
+			s.active(f.node) && s.Node(f.node).Serving() && (p.Replica(f.node) == nil || s.source(p, p.Replica(f.node)) == nil) &&
 			f.silent.Max+s.Node(leader.Node).Timers.Lag > s.Now.Min {
 			s.giveUp("a high watermark held by a replica that has just left the ISR and cannot fetch is not modelled")
 		}
