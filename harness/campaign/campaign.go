@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -84,7 +85,13 @@ func (c *campaign) spent() bool {
 	return c.played > 0 && c.For > 0 && time.Since(c.began) >= c.For || c.Steps > 0 && c.played >= c.Steps
 }
 
-func (c *campaign) playAll(ctx context.Context) error {
+func (c *campaign) playAll(ctx context.Context) (err error) {
+	// Random schedules are the likeliest input to crash the model, and that must not cost the summary.
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("%w: %v\n%s", harness.ErrBug, p, debug.Stack())
+		}
+	}()
 	generators := make([]*schedule.Generator, len(c.Models))
 	for i, model := range c.Models {
 		generators[i] = schedule.NewGenerator(c.Seed, model)

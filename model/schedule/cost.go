@@ -12,11 +12,11 @@ import (
 
 const (
 	// allowance is the cluster time that a schedule may spend on each step, on average.
-	allowance = 520 * time.Millisecond
+	allowance = 540 * time.Millisecond
 	// cheap is the most that a step may cost while the schedule is over its allowance, and dearest the most at all.
 	cheap, dearest = 750 * time.Millisecond, 7 * time.Second
 	// bootTime is what a node takes to start on two cores.
-	bootTime = 3 * time.Second
+	bootTime = 2300 * time.Millisecond
 )
 
 // ownCost estimates the time that a step takes apart from Kafka's timers.

@@ -121,7 +121,7 @@ func (d *draft) gather(mayBeDear bool) []candidate {
 			continue
 		}
 		c, ok := d.try(step, before)
-		if ok && c.cost > cheap && (c.cost > limit || d.oneIn(2)) {
+		if ok && c.cost > cheap && (c.cost > limit || d.oneIn(3)) {
 			if hurried, possible := d.hurry(step, before); possible {
 				c = hurried
 			}
@@ -139,7 +139,7 @@ func (d *draft) hurry(step scenario.Step, before string) (candidate, bool) {
 	mayPutOff := d.credit > -bootTime && len(d.scenario.Steps) < d.length-1
 	switch a := step.Action.(type) {
 	case scenario.Produce:
-		if a.Acks != scenario.AcksNone && d.waits(step) {
+		if a.Acks != scenario.AcksNone && len(a.Partitions) == 1 && d.waits(step) {
 			a.Timeout = scenario.Duration{Fixed: shortTimeout}
 		}
 		step.Action, mayPutOff = a, mayPutOff && d.unsettled < 2

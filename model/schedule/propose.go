@@ -26,9 +26,9 @@ var proposals = []proposal{
 	{70, (*draft).produce},
 	{20, (*draft).alter},
 	{14, (*draft).elect},
-	{22, (*draft).reassign},
-	{14, (*draft).cut},
-	{2, (*draft).slow},
+	{18, (*draft).reassign},
+	{18, (*draft).cut},
+	{3, (*draft).slow},
 	{3, func(d *draft) scenario.Action { return onNodes(d.victims(), isolate) }},
 	{1, func(d *draft) scenario.Action { return onNodes(d.victims(), dropAcks) }},
 	{20, (*draft).heal},
@@ -43,8 +43,8 @@ var proposals = []proposal{
 	{2, (*draft).createTopic},
 	{2, (*draft).load},
 	{20, (*draft).stopLoad},
-	{6, (*draft).wait},
-	{1, (*draft).external},
+	{10, (*draft).wait},
+	{4, (*draft).external},
 }
 
 func (d *draft) propose() scenario.Step {
@@ -331,7 +331,7 @@ func (d *draft) wait() scenario.Action {
 
 // external has the last few steps judged as they are once another client may have acted.
 func (d *draft) external() scenario.Action {
-	if !d.within(5) || d.within(2) {
+	if !d.within(4) || d.within(1) {
 		return nil
 	}
 	return scenario.External{Description: "another client may act from here on"}
