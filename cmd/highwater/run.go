@@ -24,6 +24,7 @@ type runCommand struct {
 	tagFlag
 	flipFlag
 	output
+	pausing
 	engine           harness.Options
 	repeat, parallel int
 	shard, pauseAt   string
@@ -55,7 +56,8 @@ func newRunCommand() *cobra.Command {
 }
 
 func (c *runCommand) execute(cmd *cobra.Command, args []string) error {
-	ctx := cmd.Context()
+	ctx, endPauses := c.allowPauses(cmd.Context())
+	defer endPauses()
 	scenarios, err := c.find(args)
 	if err != nil {
 		return err

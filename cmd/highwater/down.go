@@ -1,0 +1,78 @@
+package main
+
+import (
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"highwater/harness"
+	"highwater/harness/practice"
+	"highwater/model/verdict"
+	"highwater/reports"
+)
+
+func newDownCommand() *cobra.Command {
+	var c struct {
+		output
+		onFlag
+		now bool
+	}
+	cmd := &cobra.Command{
+		Use:   "down",
+		Short: "End the cluster that is up, and write its report",
+		Long:  "End the cluster that is up. Write its report, and what was done to it as a scenario\nthat replays. It exits as `run` would.",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			c.open(cmd, 1)
+			farewell := practice.Farewell{Now: c.now}
+			if c.dir != "" {
+				if farewell.Dir, err = filepath.Abs(c.dir); err != nil {
+					return err
+				}
+			}
+			client, err := c.find(cmd)
+			if err != nil {
+				return err
+			}
+			saved, err := client.Down(cmd.Context(), farewell)
+			if err != nil {
+				return refusedAsBadInput(err)
+			}
+			if saved.Trace == "" {
+				c.say("The cluster has ended.")
+				return nil
+			}
+			run, err := harness.JudgeSaved(saved.Trace)
+			if err != nil {
+				return err
+			}
+			return c.showSaved(run, saved)
+		},
+	}
+	c.addFlags(cmd, "")
+	cmd.Flags().Lookup("out").Usage = "write the reports to this `DIR`, instead of the one that up was given"
+	c.add(cmd)
+	cmd.Flags().BoolVar(&c.now, "now", false, "interrupt a verb that is being played, instead of waiting for it")
+	return cmd
+}
+
+// showSaved prints a practice run whose reports have been written, and returns the command's result.
+func (o *output) showSaved(run *verdict.Run, saved practice.Saved) error {
+	o.run(run)
+	o.dir = ""
+	result := o.finish(reports.Report{Runs: []*verdict.Run{run}})
+	o.say("Report: %s\nReplay: %s", filepath.Join(saved.Dir, "report.html"), run.Command)
+	return result
+}
+
+// onFlag is --on.
+type onFlag struct{ name string }
+
+func (f *onFlag) add(cmd *cobra.Command) {
+	cmd.PersistentFlags().StringVar(&f.name, "on", "", "the cluster's `NAME`, where several are up")
+}
+
+func (f *onFlag) find(cmd *cobra.Command) (*practice.Client, error) {
+	client, err := practice.Find(cmd.Context(), f.name, func(text string) { cmd.PrintErrln(text) })
+	return client, refusedAsBadInput(err)
+}
