@@ -110,7 +110,9 @@ func (r *searchReport) printSearch(w io.Writer) {
 		for i, step := range f.Steps {
 			fmt.Fprintf(w, "%3d. %s\n", i+1, step)
 		}
-		if f.PossibleIn > 0 {
+		if !f.Certain && r.Ending != explore.MemoryLimit && r.Ending != explore.Interrupted {
+			fmt.Fprintf(w, "No schedule of length %d or less was found that is sure to.\n", r.Bounds.Depth)
+		} else if f.PossibleIn > 0 {
 			fmt.Fprintf(w, "A schedule of length %d may do the same, but is not sure to; --depth %[1]d finds it.\n", f.PossibleIn)
 		}
 		fmt.Fprintf(w, "Saved as %s\n\n", f.File)

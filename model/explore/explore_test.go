@@ -132,6 +132,18 @@ func TestWhatIsSafeHasNoFinding(t *testing.T) {
 	}
 }
 
+func TestOneBrokerDownAndOneCutLoseNothingAtAnyDepth(t *testing.T) {
+	g, options := NewWithT(t), within(maxDepth)
+	options.MaxCut = 1
+	result := find(t, safe, newest, LostAck, options)
+	g.Expect(result.Findings).To(BeEmpty())
+	g.Expect(result.Ending).To(Equal(Exhausted))
+	g.Expect(result.Depth).To(BeNumerically(">=", 10))
+	for _, gap := range result.Gaps {
+		g.Expect(gap.Steps).To(BeNumerically("<", result.Steps/1000), gap.Reason)
+	}
+}
+
 func TestAFlippedRuleMakesTheSafeConfigurationLose(t *testing.T) {
 	options := within(4)
 	options.Flip = "acks-all-waits"

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"highwater/model/internal/kafka"
 	"highwater/model/internal/simulate"
 	"highwater/model/scenario"
 )
@@ -68,7 +69,7 @@ func (sp *space) finding(q question, a answer) Finding {
 			write.Values = []string{value(i + 1)}
 			step.Action = write
 		}
-		switch step.Note = sp.note(trail[i]); {
+		switch step.Note = sp.note(trail[i], m); {
 		case i == len(a.moves)-1:
 			step.Expect = sp.expectations(shown, func(views []view) scenario.Expectation { return finalExpectation(q, views, selection) })
 		case f.Certain && !m.hurried:
@@ -103,18 +104,21 @@ func (sp *space) expectations(sides [][]view, expect func([]view) scenario.Expec
 	if reflect.DeepEqual(older, newer) {
 		return []scenario.Expectation{older}
 	}
-	line := sp.profiles[1].Kafka.Line()
-	older.When.Kafka = []scenario.Constraint{{Operator: "<", Version: line, WholeLine: true}}
-	newer.When.Kafka = []scenario.Constraint{{Operator: ">=", Version: line, WholeLine: true}}
+	older.When.Kafka = []scenario.Constraint{{Operator: "=", Version: sp.profiles[0].Kafka.Line(), WholeLine: true}}
+	newer.When.Kafka = []scenario.Constraint{{Operator: "=", Version: sp.profiles[1].Kafka.Line(), WholeLine: true}}
 	return []scenario.Expectation{older, newer}
 }
 
 // note explains a step by the rules that applied in it, in the first of Kafka's choices.
-func (sp *space) note(p position) string {
+func (sp *space) note(p position, m move) string {
+	write, _ := m.action.(scenario.Produce)
 	sentences := func(w simulate.World) string {
 		var said []string
 		for _, note := range w.Notes {
-			said = append(said, note.Sentence)
+			// A stale leader is noted at every step, and matters only where it is written to.
+			if note.Rule != kafka.StaleView.String() || write.Via != nil {
+				said = append(said, note.Sentence)
+			}
 		}
 		return strings.Join(said, " ")
 	}
