@@ -50,6 +50,17 @@ func (c shapeChecker) isProduce(number int) bool {
 	return ok
 }
 
+func (c shapeChecker) concernsPartitions(number int) bool {
+	if number < 1 {
+		return false
+	}
+	switch c.scenario.Steps[number-1].Action.(type) {
+	case scenario.Produce, scenario.Reassign, scenario.Elect:
+		return true
+	}
+	return false
+}
+
 func (c shapeChecker) step(number int, step trace.Step) error {
 	for _, e := range step.Events {
 		var named []trace.NodeID
@@ -60,10 +71,12 @@ func (c shapeChecker) step(number int, step trace.Step) error {
 			named = append(named, *e.Exited)
 		case e.Broker != nil:
 			named = append(named, e.Broker.Node)
-		case e.Partition != nil && len(e.Partition.Replicas) == 0:
-			return errors.New("a partition has no replicas")
+		case e.Partition != nil && (e.Partition.Topic == "" || len(e.Partition.Replicas) == 0):
+			return errors.New("a partition has no topic or no replicas")
 		case e.Partition != nil:
 			named = slices.Concat(e.Partition.Replicas, e.Partition.ISR)
+		case e.Request != nil && e.Request.Partition.Topic == "" && c.concernsPartitions(number):
+			return errors.New("a request names no topic")
 		case e.Request != nil && (e.Request.Produce != nil) != c.isProduce(number):
 			return errors.New("a request does not match the scenario")
 		case e.Request != nil && e.Request.Produce != nil && e.Request.Produce.Via != scenario.NoLeader:
@@ -86,6 +99,11 @@ func (c shapeChecker) step(number int, step trace.Step) error {
 			return errors.New("a probe is out of order")
 		}
 		after = probe.After
+		for _, p := range probe.Partitions {
+			if p.Topic == "" || slices.ContainsFunc(p.Replicas, func(r trace.ReplicaProbe) bool { return c.cluster.Nodes[r.Node] == nil }) {
+				return errors.New("a probe names no topic, or a node that is not in the cluster")
+			}
+		}
 	}
 	return nil
 }
