@@ -106,8 +106,13 @@ func (r *Results) Close() { r.lock.Close() }
 // Dir returns the folder of one run.
 func (r *Results) Dir(id string) string { return filepath.Join(r.dir, "runs", id) }
 
-// Clear removes the runs saved earlier, apart from those to keep, and nothing else.
+// Clear removes the runs saved earlier, apart from those to keep, and a rehearsal's reports, and nothing else.
 func (r *Results) Clear(keep ...string) error {
+	for _, name := range []string{"rehearsal.json", "rehearsal.txt"} {
+		if err := os.Remove(filepath.Join(r.dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
 	entries, err := os.ReadDir(r.Dir(""))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

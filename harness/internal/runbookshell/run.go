@@ -64,8 +64,9 @@ func (s *Session) Run(ctx context.Context, script Script, cluster Cluster, limit
 	text := ". " + quote(s.path("private/prelude")) + strings.Repeat("\n", max(script.Line-1, 1)) + script.Text +
 		"\n\nhighwater_status=$?; (highwater_save) || :; exit $highwater_status"
 	mark := "HIGHWATER_BLOCK=" + rand.Text()
+	env = append(env, mark)
 	cmd := exec.Command(s.bash, "--norc", "-c", text, script.File)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = s.path("home"), append(env, mark), printing, printing
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = s.path("home"), env, printing, printing
 	cmd.ExtraFiles, cmd.SysProcAttr = []*os.File{watched}, &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return Result{}, fmt.Errorf("bash cannot be started: %w", err)

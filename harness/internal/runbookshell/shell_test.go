@@ -134,9 +134,9 @@ func TestAnAddressThatTheTextShowsIsRefusedAtItsLine(t *testing.T) {
 func TestCheck(t *testing.T) {
 	other := listen(t).address
 	for text, want := range map[string]string{
-		`kafka-topics --bootstrap-server $HOST` + other[strings.Index(other, ":"):]: "is aimed at",
-		`$TOPICS --bootstrap-server ` + other:                                       "this command is aimed at",
-		`export BOOTSTRAP=` + other:                                                 "points BOOTSTRAP away",
+		`kafka-topics --bootstrap-server $HOST` + strings.TrimPrefix(other, "127.0.0.1"): "is aimed at",
+		`$TOPICS --bootstrap-server ` + other:                                            "this command is aimed at",
+		`export BOOTSTRAP=` + other:                                                      "points BOOTSTRAP away",
 
 		`kafka-topics --bootstrap-server <broker-address> --describe`: "<broker-address> is a placeholder",
 		`kafka-topics --describe --topic <topic name>`:                "<topic name> is a placeholder",
