@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 
 	"highwater/harness/internal/launch"
 	"highwater/harness/internal/workload"
@@ -34,8 +35,11 @@ func (c *Cluster) Admin(healthy []NodeID, timeout time.Duration) (*Admin, error)
 		direct[c.ClientAddress(id)] = c.Node(id).Address(launch.Client)
 	}
 	first := c.ClientAddress(healthy[0])
+	// From version 5, ApiVersions names the broker that was meant, and any other hangs up (KIP-1242).
+	versions := kversion.Stable()
+	versions.SetMaxKeyVersion(kmsg.ApiVersions.Int16(), 4)
 	raw, err := kgo.NewClient(
-		kgo.SeedBrokers(first), kgo.ClientID("highwater-admin"), kgo.RequestRetries(0), kgo.DisableClientMetrics(),
+		kgo.SeedBrokers(first), kgo.MaxVersions(versions), kgo.ClientID("highwater-admin"), kgo.RequestRetries(0), kgo.DisableClientMetrics(),
 		kgo.Dialer(func(ctx context.Context, network, address string) (net.Conn, error) {
 			if direct[address] == "" {
 				address = first
