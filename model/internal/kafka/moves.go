@@ -315,11 +315,12 @@ func (s *State) Apply(m Move) {
 func (s *State) alterISR(p *Partition, isr []NodeID) {
 	if left := without(p.Placement.ISR, isr...); left != nil {
 		s.note(LagEviction, p, "The leader evicts %s, behind for longer than the lag limit. The ISR is %s.", trace.List(left), trace.List(isr))
-		// Having been evicted proves that they last caught up a lag limit ago.
+		// Having been evicted proves that they last caught up over a lag limit ago. A second one puts that
+		// out of reach of a hidden move, whose window may open before now.
 		if leader := p.Replica(p.Placement.Leader); leader != nil {
 			for _, id := range left {
 				if f := leader.follower(id); f != nil && f.silent.set {
-					f.silent.Window = At(s.Now.Min - s.Node(leader.Node).Timers.Lag)
+					f.silent.Window = At(s.Now.Min - 2*s.Node(leader.Node).Timers.Lag)
 				}
 			}
 		}

@@ -167,6 +167,9 @@ func (s *State) fetchAll(p *Partition) {
 		}
 		if leader != nil {
 			s.truncate(p, leader, r)
+			if r.LEO() < leader.LEO() && !slices.Contains(leader.view.ISR, r.Node) {
+				s.note(FollowersFetch, p, "Broker %d copies what it lacks from broker %d.", r.Node, leader.Node)
+			}
 			r.Log = leader.Log
 			s.hear(p, leader, r)
 		}
