@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"syscall"
+	"time"
 
 	"highwater/harness"
 	"highwater/model/scenario"
@@ -17,11 +18,26 @@ import (
 )
 
 func main() {
-	// Further signals are absorbed too, so an impatient second Ctrl-C cannot cut the clean-up short.
-	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP) //nolint:govet // They stay absorbed until the exit.
+	ctx, interrupt := context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	go handle(signals, interrupt)
 	// A closed pipe, as with `| head`, must not end the process before it has removed its cluster.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	os.Exit(execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+// cleanUpGrace is how long further signals are absorbed, so that an impatient second Ctrl-C cannot cut the clean-up short.
+const cleanUpGrace = 10 * time.Second
+
+func handle(signals <-chan os.Signal, interrupt func()) {
+	<-signals
+	interrupt()
+	for first := time.Now(); time.Since(first) < cleanUpGrace; {
+		<-signals
+	}
+	fmt.Fprintln(os.Stderr, "highwater: interrupted again; `highwater clean` removes what is left")
+	os.Exit(verdict.ExitInterrupted)
 }
 
 // execute runs one command line and returns its exit code.
