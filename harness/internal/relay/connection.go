@@ -51,6 +51,7 @@ func (r *Relay) serve(caller net.Conn, node NodeID, traffic scenario.Traffic, up
 	c.life, c.end = context.WithCancel(r.life)
 	defer c.end()
 	context.AfterFunc(c.life, func() { caller.Close() })
+	resetOnClose(caller, traffic == scenario.ClientTraffic)
 
 	requests := c.read(caller, nil)
 	first, ok := <-requests.frames
@@ -80,7 +81,9 @@ func (r *Relay) serve(caller net.Conn, node NodeID, traffic scenario.Traffic, up
 	inward := lane{connection: c, flow: c.read(server, c.answered), side: func(f trace.LinkFault) trace.Impairment { return f.Responses }}
 	r.work.Go(func() {
 		defer c.end()
+		answered := sync.OnceFunc(func() { resetOnClose(caller, false) })
 		for f := range inward.flow.frames {
+			answered()
 			if !inward.admit(f) || write(caller, f) != nil {
 				return
 			}
@@ -94,6 +97,18 @@ func (r *Relay) serve(caller net.Conn, node NodeID, traffic scenario.Traffic, up
 		if f, ok = <-requests.frames; !ok || !outward.admit(f) {
 			return
 		}
+	}
+}
+
+// resetOnClose is for a client's connection until its broker has answered. The relay cannot refuse on a dead broker's behalf,
+// and franz-go takes an orderly close before the first response for a TLS mismatch, which it does not retry.
+func resetOnClose(caller net.Conn, reset bool) {
+	linger := -1
+	if reset {
+		linger = 0
+	}
+	if socket, ok := caller.(*net.TCPConn); ok {
+		_ = socket.SetLinger(linger) // It fails only on a socket that is closed already.
 	}
 }
 
