@@ -61,7 +61,7 @@ func (o *output) showSaved(run *verdict.Run, saved practice.Saved) error {
 	o.run(run)
 	o.dir = ""
 	result := o.finish(reports.Report{Runs: []*verdict.Run{run}})
-	o.say("Report: %s\nReplay: %s", filepath.Join(saved.Dir, "report.html"), run.Command)
+	o.say("Report: %s\nScenario that replays it: %s", filepath.Join(saved.Dir, "report.html"), saved.Scenario)
 	return result
 }
 

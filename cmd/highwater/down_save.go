@@ -18,6 +18,9 @@ import (
 // replayHeader marks a scenario as ours to replace.
 const replayHeader = "# Written by `highwater down`, which replaces this file: copy it elsewhere to keep it.\n"
 
+// recordedName is the session as it was judged, outsiders' steps included. The reports' line numbers refer to it.
+const recordedName = "recorded.yaml"
+
 // practiceFolder is where a practice cluster's results will go. It is held from the start, so that they can be saved at the end.
 type practiceFolder struct {
 	*harness.Results
@@ -80,13 +83,20 @@ func (f *practiceFolder) save(ctx context.Context, cluster *harness.Cluster, opt
 	if f.checkReplay() != nil {
 		saved.Scenario = filepath.Join(runDir, practiceName+".yaml")
 	}
-	clearErr := f.Clear()
-	cluster.SaveAs(runDir, saved.Scenario)
+	earlier, _ := fs.Glob(os.DirFS(f.Dir("")), practiceName+"-*/"+recordedName) // The pattern is well formed.
+	var clearErr error
+	for _, path := range earlier {
+		clearErr = errors.Join(clearErr, os.Remove(f.Dir(path)))
+	}
+	clearErr = errors.Join(clearErr, f.Clear())
+	recorded := filepath.Join(runDir, recordedName)
+	cluster.SaveAs(runDir, recorded)
 	run, err := cluster.Close(ctx)
 	if run == nil {
 		return saved, nil, errors.Join(clearErr, err)
 	}
 	return saved, run, errors.Join(clearErr, err,
 		reports.Report{Highwater: harness.Version(), Runs: []*verdict.Run{run}}.WriteDir(f.dir),
+		os.WriteFile(recorded, []byte(run.Trace.Scenario), 0o644),
 		os.WriteFile(saved.Scenario, append([]byte(replayHeader), practice.Replay(run)...), 0o644))
 }

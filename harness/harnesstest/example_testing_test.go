@@ -44,6 +44,7 @@ func TestLiveWithAClientOfYourOwn(t *testing.T) {
 	audit := cluster.Topic("audit")
 	g.Expect(audit.Partition(1).Produce("A1")).To(Equal("ok"))
 	g.Expect(audit).NotTo(HaveHighWatermark(1), "partition 0 is empty")
+	g.Expect(admin.DeleteRecords(ctx, kadm.OffsetsList{{Topic: "orders", At: 2, LeaderEpoch: -1}}.Offsets())).Error().NotTo(HaveOccurred())
 	g.Expect(admin.DeleteTopic(ctx, "audit")).Error().NotTo(HaveOccurred())
 	g.Eventually(func() error { _, err := audit.State(); return err }).Should(HaveOccurred())
 	cluster.Topic("audit", harness.Replicas(2), harness.Replicas(2))
