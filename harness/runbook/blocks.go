@@ -222,12 +222,15 @@ func (r *reader) finish() error {
 
 // addLoads starts the writes whose outages are reported, unless the runbook has a load of its own.
 func (r *reader) addLoads() error {
-	const perPartition, most = 20, 500
+	const perPartition, most, mostTopics = 20, 500, 50
 	if len(r.scenario.Topics) == 0 || slices.ContainsFunc(r.scenario.Steps, func(step scenario.Step) bool {
 		_, load := step.Action.(scenario.Load)
 		return load
 	}) {
 		return nil
+	}
+	if len(r.scenario.Topics) > mostTopics {
+		return r.errorf(r.Blocks[0].Line, "more than %d topics are too many to write to at once: add a `load` step for each topic that matters", mostTopics)
 	}
 	var text strings.Builder
 	for i, topic := range r.scenario.Topics {

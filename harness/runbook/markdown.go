@@ -24,7 +24,7 @@ const (
 )
 
 // The Markdown parser's time grows with the square of the nesting.
-var deepNesting = regexp.MustCompile(`^(?:[ \t]*(?:>|[-+*][ \t]|\d+[.)][ \t])){33}`)
+var deepNesting = regexp.MustCompile(`^(?:(?: *(?:>|[-+*] |\d+[.)] )){33}|[ >]{100,}(?:[-+*]|\d+[.)])\s)`)
 
 // document is what a rehearsal needs of a Markdown file.
 type document struct {
@@ -65,8 +65,8 @@ func readMarkdown(file string, r io.Reader) (document, error) {
 		if len(src.lines) > maxLines {
 			return document{}, textfile.Errorf(file, len(src.lines), "the runbook has more than %d lines, which is the limit: split it", maxLines)
 		}
-		if deepNesting.MatchString(line) {
-			return document{}, textfile.Errorf(file, len(src.lines), "lists and quotes are nested more than 32 deep, which is the limit: flatten them")
+		if deepNesting.MatchString(strings.ReplaceAll(line, "\t", "    ")) {
+			return document{}, textfile.Errorf(file, len(src.lines), "lists and quotes are nested past the limit of 32 levels or 100 columns: flatten them")
 		}
 	}
 

@@ -137,6 +137,7 @@ func TestABadRunbookIsRefusedAtItsLine(t *testing.T) {
 		{cluster + "~~~sh\nls\n~~~\n~~~output regex\nfine\n(\n~~~\n", 10, "RE2"},
 		{cluster + strings.Repeat("~~~sh\nls\n~~~\n", maxBlocks), 2 + 3*maxBlocks, "limit"},
 		{cluster + strings.Repeat("> ", 100_000), 5, "nested"},
+		{cluster + strings.Repeat("\t", 25) + "- deep", 5, "nested"},
 		{strings.Repeat("\n", maxLines+1), maxLines + 1, "limit"},
 		{strings.Repeat("x", maxFileBytes+1), 0, "limit"},
 	} {

@@ -41,6 +41,7 @@ var (
 	isAddressSetting   = regexp.MustCompile(`^(?:-X|--?[a-z.-]+=)?` + addressSetting + `=(.*)$`)
 	isKafkaCommand     = regexp.MustCompile(`^(kafka-[a-z-]+|zookeeper-[a-z-]+|kcat|kafkacat)(\.sh|\.bat)?$`)
 	placeholder        = regexp.MustCompile(`<[A-Za-z][\w.: -]*>`)
+	leadingPlaceholder = regexp.MustCompile(`^` + placeholder.String())
 	fixedPort          = regexp.MustCompile(`:\d+$`)
 )
 
@@ -82,8 +83,9 @@ func (s Script) Check() error {
 		case *syntax.Stmt:
 			for _, redirect := range n.Redirs {
 				rest := s.Text[min(int(redirect.OpPos.Offset()), len(s.Text)):]
-				if at := placeholder.FindStringIndex(rest); at != nil && at[0] == 0 && rest[at[1]-2] != ' ' && !strings.HasSuffix(rest[:at[1]], " 2>") {
-					err = cmp.Or(err, s.unfilled(redirect.Pos().Line(), rest[:at[1]]))
+				// In `<in >out` and `<in 2>err`, the closing sign is a redirection of its own.
+				if text := leadingPlaceholder.FindString(rest); text != "" && !strings.HasSuffix(text, " >") && !strings.HasSuffix(text, " 2>") {
+					err = cmp.Or(err, s.unfilled(redirect.Pos().Line(), text))
 				}
 			}
 		case *syntax.CallExpr:
