@@ -18,7 +18,7 @@ func BenchmarkSearch(b *testing.B) {
 	states := 0
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	for b.Loop() {
-		for cores := 1; cores <= 2; cores++ {
+		for _, cores := range []int{1, 2} {
 			runtime.GOMAXPROCS(cores)
 			began := time.Now()
 			result, _ = Search(b.Context(), s, newest, LostAck, options)

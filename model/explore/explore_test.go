@@ -186,7 +186,7 @@ func TestTheNumberOfCoresChangesNothing(t *testing.T) {
 		results = append(results, find(t, unclean, newest, LostAck, within(6, Kill, Cut)))
 	}
 	NewWithT(t).Expect(results).To(HaveEach(Equal(results[0])))
-	NewWithT(t).Expect(results[0].States).To(BeNumerically(">", roundSize))
+	NewWithT(t).Expect(results[0].States).To(BeNumerically(">", 20*runSize), "there must be work to share")
 }
 
 func TestTheMemoryLimitStopsAtTheLastWholeDepth(t *testing.T) {

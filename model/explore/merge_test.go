@@ -45,7 +45,7 @@ func anonymous(v view, reads bool) string {
 			roles[i] = roles[i]<<1 | bit(has)
 		}
 	}
-	return fmt.Sprint(roles, v.result, v.probed, v.served, v.lost != 0, reads && v.hides() == certain, reads && v.hides() == possible)
+	return fmt.Sprintf("%v %s %v", roles, v.result, []bool{v.probed, v.served, v.lost != 0, reads && v.hides() == certain, reads && v.hides() == possible})
 }
 
 func TestMergingLosesNothingThatAnUnmergedSearchSees(t *testing.T) {

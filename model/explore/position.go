@@ -107,7 +107,8 @@ type digest [16]byte
 // and for how many records and epochs there have been. It spoils the position's worlds.
 func (sp *space) digest(p position, scratch *[]byte) digest {
 	brokers := p.brokersByRole()
-	key := append((*scratch)[:0], bit(p.hurried), byte(sp.layouts[p.layout].settings), byte(sp.layouts[p.layout].settings>>8))
+	key := (*scratch)[:0]
+	key = append(key, bit(p.hurried), byte(sp.layouts[p.layout].settings), byte(sp.layouts[p.layout].settings>>8))
 	racks := make([]string, 0, 8)
 	for _, n := range brokers {
 		if !slices.Contains(racks, n.Rack) {

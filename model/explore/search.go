@@ -46,7 +46,7 @@ const (
 	bytesPerState = 160
 	// A round's states are expanded on all cores, in runs, and then merged in order.
 	// Neither size depends on the number of cores, so no result does.
-	roundSize, runSize = 2048, 8
+	roundSize, runSize = 4096, 32
 	// ballast is never touched. The live heap is so small that, without it,
 	// the cores would spend much of their time meeting for collections.
 	ballast = 32 << 20
