@@ -24,8 +24,9 @@ type Cluster struct {
 	// played counts the steps that have begun, the set-up aside.
 	played int
 	// ending and cause are set once the run cannot go on.
-	ending trace.EndKind
-	cause  error
+	ending    trace.EndKind
+	cause     error
+	objection *trace.Objection
 }
 
 func (e *Engine) newCluster(s *scenario.Scenario, options RunOptions, setup trace.Setup) *Cluster {
@@ -122,6 +123,9 @@ func (c *Cluster) Look(ctx context.Context) (*verdict.Picture, error) {
 	return verdict.PictureOf(facts, probe, nil), nil
 }
 
+// Object records that a check of the caller's own did not hold. The run cannot pass then, however often it is judged.
+func (c *Cluster) Object(objection trace.Objection) { c.objection = &objection }
+
 // Close audits the records, saves the trace and logs, removes the cluster and returns the judged run.
 // It removes the cluster even if ctx has ended; the run then counts as interrupted.
 func (c *Cluster) Close(ctx context.Context) (*verdict.Run, error) {
@@ -137,6 +141,7 @@ func (c *Cluster) Close(ctx context.Context) (*verdict.Run, error) {
 	}
 	c.scenario.File = cmp.Or(c.scenario.File, c.scenario.Name+".yaml")
 	t := c.runner.Finish(ctx, c.ending, c.cause)
+	t.Objection = c.objection
 	saveErr := save(c.options.Dir, t, c.LogPaths())
 	run, err := judge.Judge(t, c.options.Judge...)
 	if err == nil {

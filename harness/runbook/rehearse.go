@@ -11,6 +11,7 @@ import (
 	"highwater/harness"
 	"highwater/harness/internal/runbookshell"
 	"highwater/model/scenario"
+	"highwater/model/trace"
 	"highwater/model/verdict"
 )
 
@@ -70,7 +71,10 @@ func (b *Runbook) Rehearse(ctx context.Context, engine *harness.Engine, options 
 		if going {
 			endsStage := !slices.ContainsFunc(b.Blocks[i+1:], func(later Block) bool { return later.Stage == block.Stage })
 			result = p.play(ctx, block, endsStage)
-			going = result.Result == Passed
+			if going = result.Result == Passed; !going {
+				summary := fmt.Sprintf("%s:%d: %s.", b.File, result.ReasonLine, strings.TrimSuffix(result.Reason, "."))
+				cluster.Object(trace.Objection{Summary: summary, Undecided: result.Result != Failed})
+			}
 		}
 		results = append(results, result)
 	}

@@ -92,15 +92,8 @@ func (b *Runbook) report(blocks []BlockResult, run *verdict.Run, interrupted boo
 		if block.Result == Inconclusive && run.Trace.Ending.Kind == trace.Impossible {
 			block.Result = Failed
 		}
-		summary := fmt.Sprintf("%s:%d: %s.", b.File, block.ReasonLine, strings.TrimSuffix(block.Reason, "."))
-		switch {
-		case interrupted:
+		if interrupted {
 			run.Outcome, run.Summary = verdict.Interrupted, fmt.Sprintf("Interrupted at line %d.", block.Line)
-		case run.Outcome == verdict.Diverged:
-		case block.Result == Failed:
-			run.Outcome, run.Summary = verdict.Failed, summary
-		case run.Outcome != verdict.Failed:
-			run.Outcome, run.Summary = verdict.Inconclusive, summary
 		}
 	}
 	run.Command = strings.Replace(run.Command, "highwater run ", "highwater rehearse ", 1)

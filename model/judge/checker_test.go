@@ -84,6 +84,9 @@ func TestTheJudgeNoticesPlantedFaults(t *testing.T) {
 			verdict.Failed, "must survive every clean election"},
 		"a refused write that is there": {func(t *trace.Trace) { t.Audit.Writes[2].RefusedButPresent = true },
 			verdict.Failed, "refused but present"},
+		"a runbook's block that failed": {func(t *trace.Trace) { t.Objection = &trace.Objection{Summary: "book.md:7"} }, verdict.Failed, "book.md:7"},
+		"a runbook's block that could not be checked": {func(t *trace.Trace) { t.Objection = &trace.Objection{Summary: "book.md:7", Undecided: true} },
+			verdict.Inconclusive, "book.md:7"},
 		"a batch stored twice": {func(t *trace.Trace) { t.Audit.Writes[0].Copies = 2 }, verdict.Failed, "duplicated"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -216,8 +216,12 @@ func (f *Follower) finish(t *trace.Trace) *verdict.Run {
 		set(verdict.Interrupted, "Interrupted after %d of %d steps.", f.stepsDone(t), len(f.scenario.Steps))
 	case d != nil:
 		set(verdict.Diverged, "Kafka and the model disagree at %s: predicted %s; observed %s.", f.place(d.Step, d.Partition), d.Predicted, d.Observed)
+	case t.Objection != nil && (!t.Objection.Undecided || t.Ending.Kind == trace.Impossible):
+		set(verdict.Failed, "%s", t.Objection.Summary)
 	case failure != "":
 		set(verdict.Failed, "%s", failure)
+	case t.Objection != nil:
+		set(verdict.Inconclusive, "%s", t.Objection.Summary)
 	case f.stalled():
 		set(verdict.Inconclusive, "Inconclusive at %s: %s.", f.place(f.partedAt, scenario.Partition{}), f.parting.stalled)
 	case t.Ending.Kind == trace.Impossible:

@@ -32,6 +32,15 @@ type Trace struct {
 	// Stalls are the times at which the harness itself was not scheduled.
 	Stalls []Interval `json:"stalls,omitempty"`
 	Ending Ending     `json:"ending"`
+	// Objection is nil unless the caller checked something of its own that did not hold.
+	Objection *Objection `json:"objection,omitempty"`
+}
+
+// Objection is a check outside the scenario that did not hold, such as one of a runbook's shell blocks.
+type Objection struct {
+	Summary string `json:"summary"`
+	// Undecided is set if the check could not be made, as opposed to having failed.
+	Undecided bool `json:"undecided,omitempty"`
 }
 
 // Setup says what ran.
