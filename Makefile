@@ -5,6 +5,8 @@ LINT_VERSION := v2.15.0
 LINT := bin/golangci-lint-$(LINT_VERSION)
 MATRIX := out/matrix
 TRACES := model/judge/testdata/traces
+# The part of the catalogue that `make test` plays. Leave it empty for all of it.
+HIGHWATER_TAGS ?= source,versions
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 .NOTPARALLEL:
@@ -27,7 +29,7 @@ unit:
 # Go's own timeout would end a test without its clean-up.
 live: build
 	@bin/highwater doctor
-	go test -tags live -p 1 -count 1 -timeout 0 -run '^TestLive' ./...
+	HIGHWATER_TAGS=$(HIGHWATER_TAGS) go test -tags live -p 1 -count 1 -timeout 0 -run '^TestLive' ./...
 
 $(LINT):
 	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

@@ -49,6 +49,11 @@ func jobs() ([]harness.Job, error) {
 	if err != nil {
 		return nil, err
 	}
+	if tags := os.Getenv("HIGHWATER_TAGS"); tags != "" {
+		scenarios = slices.DeleteFunc(scenarios, func(s *scenario.Scenario) bool {
+			return !slices.ContainsFunc(strings.Split(tags, ","), func(tag string) bool { return slices.Contains(s.Tags, tag) })
+		})
+	}
 	matrix := func(scenarios []*scenario.Scenario, versions ...scenario.Version) []harness.Job {
 		return harness.Matrix(scenarios, versions, []string{os.Getenv("HIGHWATER_ELR")}, 1, harness.RunOptions{})
 	}

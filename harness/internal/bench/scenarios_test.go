@@ -3,6 +3,8 @@
 package bench
 
 import (
+	"fmt"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -14,31 +16,42 @@ import (
 	"highwater/suites"
 )
 
-// BenchmarkCatalogue plays the catalogue once, and says where its time goes.
-func BenchmarkCatalogue(b *testing.B) {
+// BenchmarkSteps plays the five scenarios of `make run`, and compares their steps' time with Kafka's own.
+func BenchmarkSteps(b *testing.B) {
 	prepared(b)
 	catalogue, err := suites.Catalogue()
 	must(b, err)
-	var runs []*verdict.Run
-	began := time.Now()
+	var steps, kafkas time.Duration
 	for _, s := range catalogue {
-		if !(harness.Job{Scenario: s}).Skipped() {
-			runs = append(runs, play(b, s, ""))
+		if slices.Contains(s.Tags, "source") {
+			taken, own := stepTimes(play(b, s, ""))
+			steps, kafkas = steps+taken, kafkas+own
+			b.Logf("%s: %.2f against %.2f s, ratio %.2f", s.Name, taken.Seconds(), own.Seconds(), taken.Seconds()/own.Seconds())
 		}
 	}
-	whole := time.Since(began)
-	var steps, kafkas time.Duration
-	var ratios samples
-	for _, run := range runs {
-		taken, own := stepTimes(run)
-		steps, kafkas = steps+taken, kafkas+own
-		ratios.add(taken.Seconds() / own.Seconds())
-	}
-	b.Logf("%d runs took %.0f s: %.0f s in steps, of which %.0f s were Kafka's own; a scenario's ratio has median %.2f and maximum %.2f",
-		len(runs), whole.Seconds(), steps.Seconds(), kafkas.Seconds(), ratios.median(), slices.Max(ratios))
 	b.ReportMetric(steps.Seconds()/kafkas.Seconds(), "steps-ratio")
-	// No reuse of clusters could do better than one that makes starting, resetting and removing them free.
-	b.ReportMetric(steps.Seconds()/whole.Seconds(), "reuse-bound")
+}
+
+// BenchmarkReuseBound says, from the catalogue's saved traces, what sharing clusters between scenarios could gain.
+func BenchmarkReuseBound(b *testing.B) {
+	paths, err := filepath.Glob("../../../model/judge/testdata/traces/*-" + kafka.String() + ".trace.json.gz")
+	must(b, err)
+	var whole, starting, avoidable time.Duration
+	// spare holds the shapes of cluster that some run has left with every node up.
+	spare := map[string]bool{}
+	for _, path := range paths {
+		run, err := harness.JudgeSaved(path)
+		must(b, err)
+		setup, shape := run.Trace.Setup, fmt.Sprint(run.Trace.Setup.Nodes, run.Trace.Setup.Settings)
+		if whole, starting = whole+run.Duration, starting+setup.Startup; spare[shape] {
+			avoidable += setup.Startup
+		}
+		last := run.Steps[len(run.Steps)-1].Observed.Nodes
+		spare[shape] = len(last) == len(setup.Nodes) && !slices.ContainsFunc(last, func(n verdict.NodePicture) bool { return n.Process == verdict.Down })
+	}
+	b.Logf("%d runs took %.0f s, of which %.0f s were start-up", len(paths), whole.Seconds(), starting.Seconds())
+	b.ReportMetric(1-avoidable.Seconds()/whole.Seconds(), "ratio-if-whole-clusters-were-shared")
+	b.ReportMetric(1-starting.Seconds()/whole.Seconds(), "ratio-if-start-up-were-free")
 }
 
 // stepTimes returns how long a run's steps took, and how much of that was Kafka's own or asked for by the scenario:
