@@ -13,7 +13,7 @@ func (r Reassign) Target(replicas, removing []NodeID, brokers []Broker, partitio
 		return r.Replicas
 	}
 	kept := slices.DeleteFunc(slices.Clone(replicas), func(id NodeID) bool { return slices.Contains(removing, id) })
-	return Resize(kept, r.ReplicationFactor, brokers, partition)
+	return resize(kept, r.ReplicationFactor, brokers, partition)
 }
 
 // ThrottleSettings returns what a throttled reassignment sets on its topic and on each running broker.
@@ -55,8 +55,10 @@ func (s Step) Hold(timers Timers, profile Profile) time.Duration {
 }
 
 // Targets returns every target of the step's action.
-func (s Step) Targets() Targets {
-	switch a := s.Action.(type) {
+func (s Step) Targets() Targets { return targetsOf(s.Action) }
+
+func targetsOf(action Action) Targets {
+	switch a := action.(type) {
 	case Produce:
 		return a.Via
 	case SignalNodes:

@@ -87,31 +87,6 @@ func (n *node) alias(action Action) string {
 	return n.name()
 }
 
-// targetsOf returns every target that an action names.
-func targetsOf(action Action) Targets {
-	switch a := action.(type) {
-	case Produce:
-		return a.Via
-	case SignalNodes:
-		return a.Nodes
-	case Cut:
-		return slices.Concat(a.From, a.To)
-	case Slow:
-		return slices.Concat(a.From, a.To)
-	case Heal:
-		return slices.Concat(a.From, a.To)
-	case Isolate:
-		return a.Nodes
-	case DropAcks:
-		return a.Nodes
-	case Alter:
-		return a.Brokers
-	case Roll:
-		return a.Nodes
-	}
-	return nil
-}
-
 // inherited returns the partitions that a step's expectations cover unless they say otherwise.
 func inherited(action Action, beside Selection) Selection {
 	switch a := action.(type) {

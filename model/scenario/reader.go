@@ -59,7 +59,7 @@ func newReader(s *Scenario) *reader {
 		aliases:     map[string]bool{},
 		stepIDs:     map[string]bool{},
 		loads:       map[string]bool{},
-		replaced:    s.FastConfig(),
+		replaced:    s.fastConfig(),
 	}
 	for _, id := range slices.Concat(s.Cluster.BrokerIDs(), r.controllers) {
 		r.nodes[id] = running

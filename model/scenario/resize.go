@@ -5,11 +5,11 @@ import (
 	"slices"
 )
 
-// Resize returns the replicas that `reassign: {replication_factor}` moves a partition to.
+// resize returns the replicas that `reassign: {replication_factor}` moves a partition to.
 // It keeps the current order and drops from the end. It adds brokers from the racks that the
 // partition uses least, and the partition's number picks among equals, so that a topic spreads.
 // The order of brokers does not matter. With too few of them, the result is shorter than factor.
-func Resize(current []NodeID, factor int, brokers []Broker, partition int32) []NodeID {
+func resize(current []NodeID, factor int, brokers []Broker, partition int32) []NodeID {
 	replicas := slices.Clone(current[:min(len(current), factor)])
 	used := map[string]int{}
 	var free []Broker

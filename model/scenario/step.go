@@ -176,7 +176,7 @@ type CreateTopic struct{ Topic }
 // Reassign moves the selected partitions of one topic.
 type Reassign struct {
 	Selection
-	// Exactly one of Replicas, ReplicationFactor and Cancel is set. See Resize for the second.
+	// Exactly one of Replicas, ReplicationFactor and Cancel is set. Target works out the second.
 	Replicas          []NodeID
 	ReplicationFactor int
 	Cancel            bool

@@ -53,15 +53,15 @@ func (t Timers) ProduceTimeout() time.Duration {
 // StaticConfig returns the settings that every node starts with: the fast profile,
 // unless the scenario asks for default timers, overridden by cluster.config.
 func (s *Scenario) StaticConfig() Config {
-	config := s.FastConfig()
+	config := s.fastConfig()
 	maps.Copy(config, s.Cluster.Config)
 	return config
 }
 
-// FastConfig returns the settings that `timers: fast` replaces. Timers grow with the work
+// fastConfig returns the settings that `timers: fast` replaces. Timers grow with the work
 // that a broker may have between two heartbeats, and with the time to find a new controller.
 // The lag limit stays at twice the session, so a dead broker is fenced before it is evicted.
-func (s *Scenario) FastConfig() Config {
+func (s *Scenario) fastConfig() Config {
 	if s.Cluster.DefaultTimers {
 		return Config{}
 	}

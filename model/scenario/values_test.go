@@ -26,7 +26,7 @@ func TestResize(t *testing.T) {
 		{[]NodeID{3, 1}, 3, racked, 1, []NodeID{3, 1, 6}},
 		{[]NodeID{1, 2}, 4, racked, 0, []NodeID{1, 2, 3, 5}},
 	} {
-		checkSame(t, fmt.Sprint(c), c.want, Resize(c.current, c.factor, c.brokers, c.partition))
+		checkSame(t, fmt.Sprint(c), c.want, resize(c.current, c.factor, c.brokers, c.partition))
 	}
 }
 

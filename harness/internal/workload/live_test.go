@@ -46,7 +46,7 @@ func startCluster(t *testing.T) *liveCluster {
 	controller, err := site.NewNode(ctx, launch.NodeSpec{ID: 100, Controller: true})
 	must(t, err)
 	boot := func() launch.Boot {
-		properties := new(scenario.Scenario).FastConfig()
+		properties := new(scenario.Scenario).StaticConfig()
 		properties["controller.quorum.voters"] = "100@" + controller.Address(launch.Controller)
 		return launch.Boot{Kafka: kafka, Properties: properties}
 	}
