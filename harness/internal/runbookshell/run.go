@@ -16,6 +16,8 @@ import (
 
 	"github.com/shirou/gopsutil/v4/process"
 	"golang.org/x/sys/unix"
+
+	"highwater/harness/internal/shellword"
 )
 
 // MaxOutput is the most that one block may print.
@@ -61,7 +63,7 @@ func (s *Session) Run(ctx context.Context, script Script, cluster Cluster, limit
 
 	// With these empty lines, bash's messages give the runbook's own line numbers.
 	// A block may replace the trap that saves its variables, so they are saved at its end too.
-	text := ". " + quote(s.path("private/prelude")) + strings.Repeat("\n", max(script.Line-1, 1)) + script.Text +
+	text := ". " + shellword.Quote(s.path("private/prelude")) + strings.Repeat("\n", max(script.Line-1, 1)) + script.Text +
 		"\n\nhighwater_status=$?; (highwater_save) || :; exit $highwater_status"
 	mark := "HIGHWATER_BLOCK=" + rand.Text()
 	env = append(env, mark)
