@@ -35,6 +35,9 @@ func (e *Engine) newCluster(s *scenario.Scenario, options RunOptions, setup trac
 	return &Cluster{engine: e, options: options, scenario: &own, runner: runner.New(&own, setup, e.progress)}
 }
 
+// ErrSkipped is wrapped by the error with which Start refuses a scenario that does not apply to the version.
+var ErrSkipped = errors.New("skipped")
+
 // Start starts a scenario's cluster and creates its topics. It plays no step. The caller must Close the cluster.
 func (e *Engine) Start(ctx context.Context, s *scenario.Scenario, options RunOptions) (*Cluster, error) {
 	c := e.newCluster(s, options, options.Setup())
@@ -113,15 +116,6 @@ func (c *Cluster) Bootstrap() []string { return c.runner.Bootstrap() }
 
 // LogPaths returns the file that each node logs to, until Close.
 func (c *Cluster) LogPaths() map[scenario.NodeID]string { return c.runner.LogPaths() }
-
-// Look returns the cluster as it is now. It waits for nothing, and is not recorded.
-func (c *Cluster) Look(ctx context.Context) (*verdict.Picture, error) {
-	facts, probe, err := c.runner.Look(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return verdict.PictureOf(facts, probe, nil), nil
-}
 
 // Object records that a check of the caller's own did not hold. The run cannot pass then, however often it is judged.
 func (c *Cluster) Object(objection trace.Objection) { c.objection = &objection }

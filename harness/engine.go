@@ -7,8 +7,6 @@ package harness
 import (
 	"cmp"
 	"context"
-	"errors"
-	"runtime/debug"
 	"strings"
 
 	"highwater/harness/internal/launch"
@@ -32,6 +30,11 @@ type Options struct {
 	CacheDir string
 	// Progress is told what is being waited for. Calls do not overlap within one run.
 	Progress func(string)
+}
+
+// NamesVersion reports whether the options themselves say which Kafka to run. Prepare then tells the version.
+func (o Options) NamesVersion() bool {
+	return o.KafkaHome != "" || strings.Contains(o.Image[strings.LastIndex(o.Image, "/")+1:], ":")
 }
 
 // ErrBadOptions marks an error in Options, as opposed to something that the machine lacks.
@@ -143,45 +146,4 @@ func (e *Engine) attempt(ctx context.Context, s *scenario.Scenario, options RunO
 		step, err = c.Next(ctx)
 	}
 	return c.Close(ctx)
-}
-
-// version is set by the linker in a release.
-var version string
-
-// Version returns Highwater's own version.
-func Version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && version == "" && info.Main.Path == "highwater" && info.Main.Version != "(devel)" {
-		return cmp.Or(info.Main.Version, "devel")
-	}
-	return cmp.Or(version, "devel")
-}
-
-// Finding is one fact about this machine. Remedy is set when it is not OK.
-type Finding struct {
-	Name   string `json:"name"`
-	OK     bool   `json:"ok"`
-	Detail string `json:"detail"`
-	Remedy string `json:"remedy,omitempty"`
-}
-
-// Doctor says what this machine has and lacks, and starts nothing. Kafka can run if the last finding is OK.
-func Doctor(ctx context.Context, options Options) []Finding {
-	var findings []Finding
-	for _, finding := range launch.Doctor(ctx, options.launch()) {
-		findings = append(findings, Finding(finding))
-	}
-	return findings
-}
-
-// Clean removes the containers, processes and data of this user's dead runs, and names each.
-func Clean(ctx context.Context, options Options) ([]string, error) {
-	return launch.Clean(ctx, options.launch())
-}
-
-// ErrSkipped is wrapped by the error with which Start refuses a scenario that does not apply to the version.
-var ErrSkipped = errors.New("skipped")
-
-// NamesVersion reports whether the options themselves say which Kafka to run. Prepare then tells the version.
-func (o Options) NamesVersion() bool {
-	return o.KafkaHome != "" || strings.Contains(o.Image[strings.LastIndex(o.Image, "/")+1:], ":")
 }

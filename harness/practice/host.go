@@ -25,7 +25,7 @@ const (
 	clientPatience = 5 * time.Second
 )
 
-// Host holds a cluster's name, and takes the requests of clients. Status is safe for concurrent use.
+// Host holds a cluster's name, and takes the requests of clients.
 type Host struct {
 	folder    *launch.Folder
 	listener  *net.UnixListener
@@ -100,7 +100,7 @@ func (h *Host) accept() {
 // answer drops a request whose client stops waiting before its turn has come.
 func (h *Host) answer(waiting context.Context, question request) reply {
 	if question == (request{}) {
-		return reply{Status: h.Status(waiting)}
+		return reply{Status: h.glance(waiting)}
 	}
 	if status, _ := h.snapshot(); question.Down != nil && (question.Down.Now || status.State == Starting) {
 		h.interrupt()
@@ -138,8 +138,8 @@ func (h *Host) update(change func(*Status)) {
 	change(&h.status)
 }
 
-// Status returns the cluster as it is now.
-func (h *Host) Status(ctx context.Context) Status {
+// glance returns the cluster as it is now, from any goroutine.
+func (h *Host) glance(ctx context.Context) Status {
 	status, cluster := h.snapshot()
 	if cluster != nil {
 		status.Picture = *cluster.Glance(ctx)
@@ -174,7 +174,7 @@ func (h *Host) Serve(ctx context.Context, cluster *harness.Cluster, session Sess
 		}
 		locate(s, cluster)
 	})
-	session.Ready(h.Status(ctx))
+	session.Ready(h.glance(ctx))
 	var broken error
 	for serving := true; serving; {
 		select {

@@ -68,9 +68,6 @@ func (l *Launcher) NewSite(ctx context.Context, spec SiteSpec) (_ *Site, err err
 	return s, nil
 }
 
-// ClusterID is the id that every node's storage carries.
-func (s *Site) ClusterID() string { return s.clusterID }
-
 // RelayBind is the IP address on which the relay must listen for nodes to reach it. The harness reaches it there too.
 func (s *Site) RelayBind() string {
 	if gateway := s.launcher.gateway; gateway != nil {

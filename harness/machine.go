@@ -1,0 +1,29 @@
+package harness
+
+import (
+	"context"
+
+	"highwater/harness/internal/launch"
+)
+
+// Finding is one fact about this machine. Remedy is set when it is not OK.
+type Finding struct {
+	Name   string `json:"name"`
+	OK     bool   `json:"ok"`
+	Detail string `json:"detail"`
+	Remedy string `json:"remedy,omitempty"`
+}
+
+// Doctor says what this machine has and lacks, and starts nothing. Kafka can run if the last finding is OK.
+func Doctor(ctx context.Context, options Options) []Finding {
+	var findings []Finding
+	for _, finding := range launch.Doctor(ctx, options.launch()) {
+		findings = append(findings, Finding(finding))
+	}
+	return findings
+}
+
+// Clean removes the containers, processes and data of this user's dead runs, and names each.
+func Clean(ctx context.Context, options Options) ([]string, error) {
+	return launch.Clean(ctx, options.launch())
+}

@@ -1,0 +1,95 @@
+package harness
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"highwater/harness/internal/launch/cache"
+	"highwater/model/trace"
+	"highwater/model/verdict"
+)
+
+// Results is a folder that holds each run of a batch in runs/ID. Only one process has it open at a time.
+type Results struct {
+	dir  string
+	lock *os.File
+}
+
+// OpenResults creates the folder if need be, and removes nothing.
+func OpenResults(dir string) (*Results, error) {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return nil, fmt.Errorf("results cannot be saved (%w): choose another folder with --out", err)
+	}
+	if err := syscall.Access(dir, 0o2); err != nil {
+		return nil, fmt.Errorf("results cannot be saved in %s (%w): choose another folder with --out", dir, err)
+	}
+	lock, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	// A file system that has no locks is no reason to refuse.
+	if errors.Is(cache.TryLock(lock), cache.ErrLocked) {
+		lock.Close()
+		return nil, fmt.Errorf("another Highwater is writing to %s: wait for it, or choose another folder with --out", dir)
+	}
+	return &Results{dir, lock}, nil
+}
+
+// Close lets another process open the folder.
+func (r *Results) Close() { r.lock.Close() }
+
+// Dir returns the folder of one run.
+func (r *Results) Dir(id string) string { return filepath.Join(r.dir, "runs", id) }
+
+// Clear removes the runs saved earlier, apart from those to keep, and a rehearsal's reports, and nothing else.
+func (r *Results) Clear(keep ...string) error {
+	for _, name := range []string{"rehearsal.json", "rehearsal.txt"} {
+		if err := os.Remove(filepath.Join(r.dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	entries, err := os.ReadDir(r.Dir(""))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		if err == nil && entry.IsDir() && !slices.Contains(keep, entry.Name()) {
+			err = removeSaved(r.Dir(entry.Name()))
+		}
+	}
+	return err
+}
+
+// Finished returns the saved run of a job, judged again, if it played this very scenario to a verdict.
+func (r *Results) Finished(job Job) *verdict.Run {
+	run, err := JudgeSaved(filepath.Join(r.Dir(job.ID()), trace.FileName), job.Judge...)
+	if err != nil || run.Trace.Scenario != job.Scenario.Source || run.Outcome == verdict.Interrupted || run.Outcome == verdict.Inconclusive {
+		return nil
+	}
+	return run
+}
+
+// FindTraces returns the traces at or under a path.
+func FindTraces(root string) ([]string, error) {
+	if info, err := os.Stat(root); err != nil || !info.IsDir() {
+		return []string{root}, err
+	}
+	var paths []string
+	err := fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && isTrace(entry.Name()) {
+			paths = append(paths, filepath.Join(root, path))
+		}
+		return err
+	})
+	return paths, err
+}
+
+func isTrace(name string) bool {
+	packed, _ := filepath.Match("*"+trace.FileName+".gz", name)
+	return packed || name == trace.FileName
+}
