@@ -64,15 +64,3 @@ func (o *output) showSaved(run *verdict.Run, saved practice.Saved) error {
 	o.say("Report: %s\nScenario that replays it: %s", filepath.Join(saved.Dir, "report.html"), saved.Scenario)
 	return result
 }
-
-// onFlag is --on.
-type onFlag struct{ name string }
-
-func (f *onFlag) add(cmd *cobra.Command) {
-	cmd.PersistentFlags().StringVar(&f.name, "on", "", "the cluster's `NAME`, where several are up")
-}
-
-func (f *onFlag) find(cmd *cobra.Command) (*practice.Client, error) {
-	client, err := practice.Find(cmd.Context(), f.name, func(text string) { cmd.PrintErrln(text) })
-	return client, refusedAsBadInput(err)
-}

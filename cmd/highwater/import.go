@@ -1,13 +1,10 @@
 package main
 
 import (
-	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,7 +12,6 @@ import (
 	"highwater/harness/operator"
 	"highwater/model/forecast"
 	"highwater/model/scenario"
-	"highwater/model/verdict"
 )
 
 func newImportCommand() *cobra.Command {
@@ -122,102 +118,4 @@ func scenarioName(path, otherwise string) string {
 		return name
 	}
 	return otherwise
-}
-
-// clusterSource is the flags and arguments by which import and whatif find a cluster.
-type clusterSource struct {
-	operator.Sources
-	kafka string
-}
-
-func (s *clusterSource) register(cmd *cobra.Command) {
-	flags := cmd.Flags()
-	flags.StringVar(&s.Bootstrap, "bootstrap", "", "read the cluster at `HOST:PORT`, read-only")
-	flags.StringVar(&s.ClientProperties, "command-config", "", "a Java client.properties `FILE` for TLS, SASL")
-	flags.StringArrayVar(&s.Racks, "racks", nil, "a `FILE`, or a list such as a=1,2 b=3,4")
-	flags.StringArrayVar(&s.ServerProperties, "properties", nil, "a node's server.properties `FILE`; repeatable")
-	flags.StringVar(&s.kafka, "kafka", "", "the `VERSION` that the brokers run")
-}
-
-var rackArgument = regexp.MustCompile(`^[^=]+=[\w,.-]+$`)
-
-// load reads the cluster. output is where the command will write, which must be none of its inputs.
-func (s *clusterSource) load(cmd *cobra.Command, args []string, output string) (*forecast.Cluster, []forecast.Move, error) {
-	from := s.Sources
-	from.Stdin = cmd.InOrStdin()
-	for _, arg := range args {
-		switch _, missing := os.Stat(arg); {
-		case len(s.Racks) > 0 && missing != nil && rackArgument.MatchString(arg):
-			// The shell splits an unquoted list of racks.
-			from.Racks = append(from.Racks, arg)
-		case from.File == "" && from.Bootstrap == "":
-			from.File = arg
-		default:
-			from.ServerProperties = append(from.ServerProperties, arg)
-		}
-	}
-	switch {
-	case from.File == "" && from.Bootstrap == "":
-		return nil, nil, badInputf("give a file with the output of kafka-topics --describe, - for standard input, or --bootstrap")
-	case from.ClientProperties != "" && from.Bootstrap == "":
-		return nil, nil, badInputf("--command-config says how to connect: give --bootstrap too")
-	case isOneOf(output, slices.Concat([]string{from.File, from.Plan, from.ClientProperties}, from.Racks, from.ServerProperties)):
-		return nil, nil, badInputf("%s is an input, and would be overwritten: write the scenario elsewhere", output)
-	}
-	var version scenario.Version
-	if s.kafka != "" {
-		var err error
-		if version, err = scenario.ParseVersion(s.kafka); err != nil {
-			return nil, nil, badInput{err}
-		}
-	}
-	cluster, moves, err := operator.Load(cmd.Context(), from)
-	if err == nil && !version.IsZero() {
-		cluster.Kafka = version
-	}
-	return cluster, moves, err
-}
-
-func isOneOf(path string, others []string) bool {
-	file, err := os.Stat(path)
-	return err == nil && file.Mode().IsRegular() && slices.ContainsFunc(others, func(other string) bool {
-		info, err := os.Stat(other)
-		return err == nil && os.SameFile(file, info)
-	})
-}
-
-// answerFlags are --json and --fail-on, which import, whatif and diagnose share.
-type answerFlags struct {
-	json   bool
-	failOn []string
-}
-
-func (a *answerFlags) register(cmd *cobra.Command, example string) {
-	addJSONFlag(cmd, &a.json)
-	cmd.Flags().StringSliceVar(&a.failOn, "fail-on", nil, "exit 1 unless `KEY` (such as "+example+") is empty")
-}
-
-// check refuses an unknown key before any work is done. results has the size of each result, by its key in the JSON.
-func (a *answerFlags) check(results map[string]int) error {
-	for i, key := range a.failOn {
-		a.failOn[i] = strings.ReplaceAll(strings.ToLower(strings.TrimSpace(key)), "-", "_")
-		if _, known := results[a.failOn[i]]; !known {
-			return badInputf("--fail-on does not know %q: choose from %s", key, strings.Join(slices.Sorted(maps.Keys(results)), ", "))
-		}
-	}
-	return nil
-}
-
-func (a *answerFlags) exit(cmd *cobra.Command, results map[string]int) error {
-	var found []string
-	for _, key := range a.failOn {
-		if results[key] > 0 {
-			found = append(found, fmt.Sprintf("%s has %d", key, results[key]))
-		}
-	}
-	if len(found) > 0 {
-		fmt.Fprintln(cmd.ErrOrStderr(), "highwater: --fail-on:", strings.Join(found, ", "))
-		return exitWith(verdict.ExitFailed)
-	}
-	return nil
 }

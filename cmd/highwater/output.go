@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 
@@ -34,6 +35,18 @@ func (o *output) open(cmd *cobra.Command, runs int) {
 	o.results, o.progress = reports.NewTerminal(cmd.OutOrStdout()), reports.NewTerminal(cmd.ErrOrStderr())
 }
 
+// openEngine opens an engine whose progress is shown, and says which runtime it chose.
+func (o *output) openEngine(ctx context.Context, options harness.Options) (*harness.Engine, error) {
+	options.Progress = o.progress.Progress
+	engine, err := harness.Open(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	runtime, reason := engine.Runtime()
+	o.say("Runtime: %s. %s", runtime, reason)
+	return engine, nil
+}
+
 // say prints a line that stays, among the progress.
 func (o *output) say(format string, args ...any) {
 	o.progress.Progress("")
@@ -49,6 +62,24 @@ func (o *output) run(run *verdict.Run) {
 	default:
 		o.results.Run(run)
 	}
+}
+
+// present prints and saves runs that have all been judged, and returns the command's result.
+func (o *output) present(cmd *cobra.Command, report reports.Report) error {
+	if o.dir != "" {
+		results, err := harness.OpenResults(o.dir)
+		if err != nil {
+			return badInput{err}
+		}
+		defer results.Close()
+	}
+	o.open(cmd, len(report.Runs))
+	if report.Changes == nil {
+		for _, run := range report.Runs {
+			o.run(run)
+		}
+	}
+	return o.finish(report)
 }
 
 // finish prints and saves the report, and returns the command's result.

@@ -58,16 +58,5 @@ func (c *predictCommand) execute(cmd *cobra.Command, args []string) error {
 			return cmd.Context().Err()
 		}
 	}
-	if c.dir != "" {
-		results, err := harness.OpenResults(c.dir)
-		if err != nil {
-			return badInput{err}
-		}
-		defer results.Close()
-	}
-	c.open(cmd, len(report.Runs))
-	for _, run := range report.Runs {
-		c.run(run)
-	}
-	return c.finish(report)
+	return c.present(cmd, report)
 }

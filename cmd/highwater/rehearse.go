@@ -149,14 +149,11 @@ func (c *rehearseCommand) rehearse(book *runbook.Runbook, options harness.RunOpt
 		return badInput{err}
 	}
 	defer results.Close()
-	c.engine.Progress = c.progress.Progress
-	engine, err := harness.Open(ctx, c.engine)
+	engine, err := c.openEngine(ctx, c.engine)
 	if err != nil {
 		return err
 	}
 	defer engine.Close()
-	runtime, reason := engine.Runtime()
-	c.say("Runtime: %s. %s", runtime, reason)
 	if c.engineNamesVersion() {
 		if options.Kafka, err = engine.Prepare(ctx, scenario.Version{}); err != nil {
 			return err

@@ -63,20 +63,7 @@ func (c *reportCommand) execute(cmd *cobra.Command, dirs []string) error {
 	if c.claims {
 		return cmp.Or(report.WriteClaims(cmd.OutOrStdout()), exitWith(report.ExitCode()))
 	}
-	if c.dir != "" {
-		results, err := harness.OpenResults(c.dir)
-		if err != nil {
-			return badInput{err}
-		}
-		defer results.Close()
-	}
-	c.open(cmd, len(report.Runs))
-	for _, run := range report.Runs {
-		if c.baseline == "" {
-			c.run(run)
-		}
-	}
-	return c.finish(report)
+	return c.present(cmd, report)
 }
 
 // readBaseline prefers the verdicts as they were given at the time, so that a change of the model shows too.

@@ -77,14 +77,11 @@ func (c *runCommand) execute(cmd *cobra.Command, args []string) error {
 	}
 	defer results.Close()
 
-	c.engine.Progress = c.progress.Progress
-	engine, err := harness.Open(ctx, c.engine)
+	engine, err := c.openEngine(ctx, c.engine)
 	if err != nil {
 		return err
 	}
 	defer engine.Close()
-	runtime, reason := engine.Runtime()
-	c.say("Runtime: %s. %s", runtime, reason)
 	if c.kafka == nil && c.engine.NamesVersion() {
 		if versions[0], err = engine.Prepare(ctx, scenario.Version{}); err != nil {
 			return err

@@ -128,14 +128,11 @@ func (c *upCommand) practise(ctx context.Context, host *practice.Host, s *scenar
 		return saved, nil, err
 	}
 	defer func() { folder.close() }()
-	c.engine.Progress = c.progress.Progress
-	engine, err := harness.Open(ctx, c.engine)
+	engine, err := c.openEngine(ctx, c.engine)
 	if err != nil {
 		return saved, nil, err
 	}
 	defer func() { err = errors.Join(err, engine.Close()) }()
-	runtime, reason := engine.Runtime()
-	c.say("Runtime: %s. %s", runtime, reason)
 	if c.kafka == nil && c.engine.NamesVersion() {
 		if options.Kafka, err = engine.Prepare(ctx, scenario.Version{}); err != nil {
 			return saved, nil, err
@@ -181,11 +178,4 @@ func (c *upCommand) ready(status practice.Status) {
 		c.say("Kafka's own commands are in %s", status.Tools)
 	}
 	c.say("Try `highwater status` and `highwater do kill leader`. `highwater down` ends it.")
-}
-
-func refusedAsBadInput(err error) error {
-	if errors.Is(err, harness.ErrRefused) {
-		return badInput{err}
-	}
-	return err
 }
