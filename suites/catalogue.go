@@ -11,7 +11,9 @@ import (
 	"slices"
 	"strings"
 
+	"highwater/model/judge"
 	"highwater/model/scenario"
+	"highwater/model/trace"
 )
 
 //go:embed scenarios/*.yaml
@@ -52,15 +54,22 @@ func Find(names ...string) ([]*scenario.Scenario, error) {
 			return nil, err
 		}
 		for _, s := range found {
-			switch i := slices.IndexFunc(all, func(other *scenario.Scenario) bool { return strings.EqualFold(other.Name, s.Name) }); {
+			switch i := slices.IndexFunc(all, func(other *scenario.Scenario) bool { return sameFolder(other.Name, s.Name) }); {
 			case i < 0:
 				all = append(all, s)
+			case !strings.EqualFold(all[i].Name, s.Name):
+				return nil, problem(s.File, "its results would replace those of %s; give one of them a `name` that differs in its ASCII letters or digits", all[i].File)
 			case all[i].Source != s.Source:
 				return nil, problem(s.File, "the name %s is also that of %s; give one of them another `name`", s.Name, all[i].File)
 			}
 		}
 	}
 	return all, nil
+}
+
+// sameFolder reports whether runs of two scenarios would be saved in one folder, on a file system that ignores case.
+func sameFolder(a, b string) bool {
+	return strings.EqualFold(judge.RunID(a, trace.Setup{}), judge.RunID(b, trace.Setup{}))
 }
 
 func problem(file, format string, args ...any) error {
@@ -85,9 +94,19 @@ func find(name string) ([]*scenario.Scenario, error) {
 	case statErr == nil:
 		return nil, problem(name, "this folder has no .yaml or .yml file; `highwater init` writes one to start from")
 	case errors.Is(statErr, fs.ErrNotExist):
-		return nil, problem(name, "there is no such file, folder or catalogue scenario; `highwater list` shows the catalogue")
+		return nil, problem(name, "there is no such file, folder or catalogue scenario; %s`highwater list` shows the catalogue", suggestion(name))
 	}
 	return nil, problem(name, "%v", errors.Unwrap(statErr))
+}
+
+// suggestion names the one catalogue scenario that a name is part of, apart from its extension and its separators.
+func suggestion(name string) string {
+	part := strings.NewReplacer("_", "-", " ", "-").Replace(strings.ToLower(strings.TrimSuffix(name, filepath.Ext(name))))
+	// A name that is no valid pattern matches nothing.
+	if paths, _ := fs.Glob(files, "scenarios/*"+part+"*.yaml"); len(paths) == 1 {
+		return "did you mean " + strings.TrimSuffix(filepath.Base(paths[0]), ".yaml") + "? "
+	}
+	return ""
 }
 
 // findIn leaves out hidden files and folders, such as editors' backups and .github.

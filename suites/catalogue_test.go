@@ -59,6 +59,10 @@ func TestFindTakesFilesFoldersAndNames(t *testing.T) {
 
 	_, err = suites.Find(first, write("other/first.yaml", "cluster: {brokers: 3}"))
 	g.Expect(err).To(MatchError(ContainSubstring("the name first is also that of " + first)))
+	_, err = suites.Find(write("a b.yaml", "name: a b\ncluster: {brokers: 1}"), write("a_b.yaml", "cluster: {brokers: 1}"))
+	g.Expect(err).To(MatchError(ContainSubstring("its results would replace those of")))
+	_, err = suites.Find("live_min_isr.yaml")
+	g.Expect(err).To(MatchError(ContainSubstring("did you mean live-min-isr?")))
 	_, err = suites.Find("no-such-thing")
 	g.Expect(err).To(MatchError(ContainSubstring("`highwater list`")))
 	_, err = suites.Find(t.TempDir())
