@@ -15,7 +15,7 @@ func newCleanCommand() *cobra.Command {
 		Use:   "clean",
 		Short: "Remove what killed runs have left behind",
 		Long:  "Remove the containers, processes and data folders of your runs that are no longer\nalive. Live runs, other people's containers and the cached Kafka versions stay.",
-		Args:  cobra.NoArgs,
+		Args:  atMost(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			removed, err := harness.Clean(cmd.Context(), harness.Options{})
 			if asJSON {

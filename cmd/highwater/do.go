@@ -48,7 +48,7 @@ func newDoCommand() *cobra.Command {
 	cmd.AddCommand(&cobra.Command{
 		Use:   "continue",
 		Short: "Lets a run that --pause-at has paused go on.",
-		Args:  cobra.NoArgs,
+		Args:  atMost(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			client, err := c.find(cmd)
 			if err != nil {

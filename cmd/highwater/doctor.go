@@ -16,7 +16,7 @@ func newDoctorCommand() *cobra.Command {
 		Use:   "doctor",
 		Short: "Say what this machine has and lacks",
 		Long:  "Say what this machine has and lacks. It starts nothing, and exits 4 if Kafka cannot run here.",
-		Args:  cobra.NoArgs,
+		Args:  atMost(0),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			findings := harness.Doctor(cmd.Context(), options)
 			if asJSON {

@@ -21,7 +21,7 @@ func newDownCommand() *cobra.Command {
 		Use:   "down",
 		Short: "End the cluster that is up, and write its report",
 		Long:  "End the cluster that is up. Write its report, and what was done to it as a scenario\nthat replays. It exits as `run` would.",
-		Args:  cobra.NoArgs,
+		Args:  atMost(0),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			c.open(cmd, 1)
 			farewell := practice.Farewell{Now: c.now}

@@ -27,7 +27,10 @@ func (s *clusterSource) register(cmd *cobra.Command) {
 	flags.StringVar(&s.kafka, "kafka", "", "the `VERSION` that the brokers run")
 }
 
-var rackArgument = regexp.MustCompile(`^[^=]+=[\w,.-]+$`)
+var (
+	rackArgument    = regexp.MustCompile(`^[^=]+=[\w,.-]+$`)
+	brokersArgument = regexp.MustCompile(`^[\d,]+$`)
+)
 
 // load reads the cluster. output is where the command will write, which must be none of its inputs.
 func (s *clusterSource) load(cmd *cobra.Command, args []string, output string) (*forecast.Cluster, []forecast.Move, error) {
@@ -38,6 +41,8 @@ func (s *clusterSource) load(cmd *cobra.Command, args []string, output string) (
 		case len(s.Racks) > 0 && missing != nil && rackArgument.MatchString(arg):
 			// The shell splits an unquoted list of racks.
 			from.Racks = append(from.Racks, arg)
+		case cmd.Flags().Changed("down") && missing != nil && brokersArgument.MatchString(arg):
+			return nil, nil, badInputf("%s is not a file: give brokers with commas and no spaces between them, as in --down 3,4", arg)
 		case from.File == "" && from.Bootstrap == "":
 			from.File = arg
 		default:
@@ -56,7 +61,7 @@ func (s *clusterSource) load(cmd *cobra.Command, args []string, output string) (
 	if s.kafka != "" {
 		var err error
 		if version, err = scenario.ParseVersion(s.kafka); err != nil {
-			return nil, nil, badInput{err}
+			return nil, nil, badInputf("--kafka: %w", err)
 		}
 	}
 	cluster, moves, err := operator.Load(cmd.Context(), from)

@@ -18,13 +18,16 @@ func newInitCommand() *cobra.Command {
 		Use:   "init [FILE]",
 		Short: "Write a scenario file to start from",
 		Long:  "Write a scenario to FILE (default scenario.yaml; - for standard output). An existing\nfile is never replaced.",
-		Args:  cobra.MaximumNArgs(1),
+		Args:  atMost(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			text, path := scenario.Starter(), append(args, "scenario.yaml")[0]
 			if from != "" {
 				found, err := suites.Find(from)
 				if err != nil {
 					return err
+				}
+				if len(found) != 1 {
+					return badInputf("%s holds %d scenarios: name one of them", from, len(found))
 				}
 				text = []byte(found[0].Source)
 			}

@@ -22,7 +22,7 @@ func newListCommand() *cobra.Command {
 		Use:   "list",
 		Short: "List the catalogue of scenarios",
 		Long:  "List the catalogue. `highwater init --from NAME` copies a scenario out to read or change.",
-		Args:  cobra.NoArgs,
+		Args:  atMost(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			catalogue, err := tags.find(nil)
 			if err != nil {

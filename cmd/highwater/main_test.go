@@ -75,6 +75,23 @@ func TestBadInputExitsTwoBeforeAnythingStarts(t *testing.T) {
 	}
 }
 
+func TestAMistypedCommandLineSaysTheWayOut(t *testing.T) {
+	for line, want := range map[string]string{
+		"report":                               "needs a folder that `run --out` wrote",
+		"report x --claims --out y":            "[claims out]",
+		"rehearse":                             "needs a Markdown file, or one of isr-churn",
+		"list elr":                             `"elr" is an argument too many`,
+		"status mine":                          "choose a cluster with --on",
+		"schema trace":                         "write scenario or report",
+		"predict live-min-isr --kafka 3.9 4.4": "--kafka 3.9,4.4",
+		"whatif - --down 1 2":                  "--down 3,4",
+	} {
+		got := highwater(t, strings.Fields(line)...)
+		NewWithT(t).Expect(got.stderr).To(ContainSubstring(want), line)
+		NewWithT(t).Expect(got.code).To(Equal(verdict.ExitBadInput), line)
+	}
+}
+
 func TestAMissingEngineExitsFourAndKeepsEarlierResults(t *testing.T) {
 	g, out := NewWithT(t), t.TempDir()
 	earlier := fileWith(t, out, "runs/earlier/trace.json", "{}")
@@ -142,6 +159,19 @@ func TestReportMergesShardsAndRendersAroundACorruptTrace(t *testing.T) {
 	g.Expect(readReport(t, out)).To(And(HaveField("Runs", HaveLen(2)),
 		HaveField("Unreadable", ConsistOf(And(HaveField("Path", cut), HaveField("Reason", ContainSubstring("cut short")))))))
 	g.Expect(highwater(t, "report", first, "--flip-rule", "leave-isr").code).To(Equal(verdict.ExitDiverged))
+}
+
+func TestAMergeNeverLeavesOutARunWhoseTraceIsMissing(t *testing.T) {
+	g, merged, empty := NewWithT(t), t.TempDir(), t.TempDir()
+	first, second := shardOf(t, "live-min-isr-4.4.0"), shardOf(t, "isr-churn-4.4.0")
+	g.Expect(reports.Report{}.WriteDir(empty)).To(Succeed())
+	g.Expect(highwater(t, "report", first, empty, "--out", merged).code).To(BeZero())
+	g.Expect(highwater(t, "report", merged, first).code).To(BeZero())
+	g.Expect(highwater(t, "report", first, "--baseline", filepath.Join(merged, "report.json")).code).To(BeZero())
+
+	got := highwater(t, "report", merged, second)
+	g.Expect(got.code).To(Equal(verdict.ExitBadInput))
+	g.Expect(got.stderr).To(ContainSubstring(merged + " holds no trace"))
 }
 
 func TestABaselineListsOnlyChanges(t *testing.T) {

@@ -33,14 +33,16 @@ func newReportCommand() *cobra.Command {
 		Long:  "Judge the traces under some folders again with this release's model, and merge them\ninto one report. It exits as `run` would.",
 		Example: "  highwater report shard-1 shard-2 --out merged\n" +
 			"  highwater report tonight --baseline last-night",
-		Args: cobra.MinimumNArgs(1),
+		Args: needs("a folder that `run --out` wrote, such as highwater-out"),
 		RunE: c.execute,
 	}
 	c.add(cmd)
 	c.addFlags(cmd, "")
 	cmd.Flags().StringVar(&c.baseline, "baseline", "", "list only what changed since the runs in this `DIR`; exit 1 if a verdict did")
 	cmd.Flags().BoolVar(&c.claims, "claims", false, "print only Markdown tables of each claim's verdict by version")
-	cmd.MarkFlagsMutuallyExclusive("claims", "json")
+	for _, other := range []string{"json", "out", "baseline"} {
+		cmd.MarkFlagsMutuallyExclusive("claims", other)
+	}
 	return cmd
 }
 
@@ -66,33 +68,46 @@ func (c *reportCommand) execute(cmd *cobra.Command, dirs []string) error {
 	return c.present(cmd, report)
 }
 
-// readBaseline prefers the verdicts as they were given at the time, so that a change of the model shows too.
-func readBaseline(dir string) (reports.Report, error) {
-	file, err := os.Open(filepath.Join(dir, "report.json"))
+const reportFile = "report.json"
+
+func readSavedReport(path string) (reports.Report, error) {
+	file, err := os.Open(path)
 	if err != nil {
-		return judgeSaved([]string{dir}, nil)
+		return reports.Report{}, err
 	}
 	defer file.Close()
 	report, err := reports.ReadJSON(file)
 	if err != nil {
-		return report, badInputf("%s: %w", file.Name(), err)
-	}
-	if slices.ContainsFunc(report.Runs, func(run *verdict.Run) bool { return run.Simulated }) {
-		return report, badInputf("%s holds predictions, which are no baseline for real runs: give a folder that `run --out` wrote", dir)
+		return report, badInputf("%s: %w", path, err)
 	}
 	return report, nil
 }
 
+// readBaseline prefers the verdicts as they were given at the time, so that a change of the model shows too.
+func readBaseline(dir string) (reports.Report, error) {
+	if filepath.Base(dir) == reportFile {
+		dir = filepath.Dir(dir)
+	}
+	report, err := readSavedReport(filepath.Join(dir, reportFile))
+	switch {
+	case errors.As(err, new(*fs.PathError)):
+		return judgeSaved([]string{dir}, nil)
+	case slices.ContainsFunc(report.Runs, func(run *verdict.Run) bool { return run.Simulated }):
+		return report, badInputf("%s holds predictions, which are no baseline for real runs: give a folder that `run --out` wrote", dir)
+	}
+	return report, err
+}
+
 func judgeSaved(dirs []string, options []judge.Option) (report reports.Report, err error) {
 	taken := map[string]*verdict.Run{}
+	var traceless []string
 	for _, dir := range dirs {
 		paths, err := harness.FindTraces(dir)
 		if err != nil {
 			return report, badInputf("%w: give a folder that `run --out` wrote", err)
 		}
-		// An empty shard has a report and no trace.
-		if _, err := os.Stat(filepath.Join(dir, "report.json")); paths == nil && (errors.Is(err, fs.ErrNotExist) || len(dirs) == 1) {
-			return report, badInputf("%s holds no trace: give a folder that `run --out` wrote", dir)
+		if paths == nil {
+			traceless = append(traceless, dir)
 		}
 		for _, path := range paths {
 			run, err := harness.JudgeSaved(path, options...)
@@ -101,6 +116,13 @@ func judgeSaved(dirs []string, options []judge.Option) (report reports.Report, e
 			} else if makeUnique(run, taken) {
 				report.Runs = append(report.Runs, run)
 			}
+		}
+	}
+	// An empty shard has a report and no trace, and so has an earlier merge. Neither may hide a run, which might have failed.
+	for _, dir := range traceless {
+		saved, err := readSavedReport(filepath.Join(dir, reportFile))
+		if err != nil || len(dirs) == 1 || slices.ContainsFunc(saved.Runs, func(run *verdict.Run) bool { return taken[run.ID] == nil }) {
+			return report, badInputf("%s holds no trace: give a folder that `run --out` wrote, with its runs/", dir)
 		}
 	}
 	slices.SortStableFunc(report.Runs, func(a, b *verdict.Run) int {

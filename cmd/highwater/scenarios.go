@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"slices"
 	"strings"
 
@@ -19,6 +20,11 @@ func (f *tagFlag) add(cmd *cobra.Command) {
 
 // find returns the named scenarios, or with no name the catalogue, as far as they have a wanted tag.
 func (f *tagFlag) find(names []string) (found []*scenario.Scenario, err error) {
+	for _, name := range names {
+		if _, missing := os.Stat(name); missing != nil && isVersion(name) {
+			return nil, badInputf("%s is a version, not a scenario: give versions with commas between them, as in --kafka 3.9,4.4", name)
+		}
+	}
 	if len(names) == 0 {
 		found, err = suites.Catalogue()
 	} else {
@@ -36,6 +42,11 @@ func (f *tagFlag) find(names []string) (found []*scenario.Scenario, err error) {
 		return nil, badInputf("no scenario has the tag %s; `highwater list` shows the tags", strings.Join(f.tags, " or "))
 	}
 	return found, nil
+}
+
+func isVersion(text string) bool {
+	_, err := scenario.ParseVersion(text)
+	return err == nil
 }
 
 // completeScenarios offers the catalogue's names beside files.

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"highwater/model/scenario"
@@ -11,12 +13,13 @@ func newSchemaCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:       "schema [scenario|report]",
 		Short:     "Print the JSON Schema of a scenario file, or of report.json",
-		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
+		Args:      atMost(1),
 		ValidArgs: []cobra.Completion{"scenario", "report"},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			schema := scenario.Schema
-			if len(args) > 0 && args[0] == "report" {
-				schema = reports.Schema
+			schemas := map[string]func() []byte{"scenario": scenario.Schema, "report": reports.Schema}
+			schema := schemas[strings.ToLower(append(args, "scenario")[0])]
+			if schema == nil {
+				return badInputf("there is no schema of %q: write scenario or report", args[0])
 			}
 			_, err := cmd.OutOrStdout().Write(schema())
 			return err

@@ -24,7 +24,7 @@ func newStatusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show the brokers, ISRs and high watermarks of the cluster that is up",
-		Args:  cobra.NoArgs,
+		Args:  atMost(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			client, err := on.find(cmd)
 			if err != nil {

@@ -37,7 +37,7 @@ func newUpCommand() *cobra.Command {
 		Long: "Start a scenario's cluster and topics, without playing its steps, and print the\nbootstrap servers. " +
 			"With no scenario, there are three brokers and a topic named\n" + practiceName + ". `do` acts on the cluster, and `down` or Ctrl-C ends it.",
 		Example:           "  BOOTSTRAP=$(highwater up -d)\n  highwater up my-cluster.yaml --kafka 3.9",
-		Args:              cobra.MaximumNArgs(1),
+		Args:              atMost(1),
 		ValidArgsFunction: completeScenarios,
 		RunE:              c.execute,
 	}
