@@ -46,7 +46,9 @@ func (m *machine) choose() (choice, error) {
 
 // containerObstacle is empty if containers should be used. One who insists is spared the mere doubts.
 func (m *machine) containerObstacle(insists bool) (obstacle, remedy string) {
-	switch {
+	switch o := m.options; {
+	case m.engineErr != nil && o.Runtime == Docker && o.Image == "" && o.Network != Bridge:
+		return m.engineErr.Error(), engine.Remedy + "; or use --runtime process"
 	case m.engineErr != nil:
 		return m.engineErr.Error(), engine.Remedy
 	case m.home != nil && !m.canMakeImage():
