@@ -19,8 +19,8 @@ func atMost(count int) cobra.PositionalArgs {
 	}
 }
 
-// needs refuses a command line with no argument, and says what to give.
-func needs(what string) cobra.PositionalArgs {
+// atLeastOne refuses a command line with no argument, and says what to give.
+func atLeastOne(what string) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) == 0 {
 			return fmt.Errorf("%s needs %s", cmd.Name(), what)

@@ -14,7 +14,6 @@ import (
 	"highwater/harness"
 	"highwater/model/explore"
 	"highwater/model/scenario"
-	"highwater/suites"
 )
 
 // exploreShared holds the flags common to searching the model and to --real.
@@ -52,7 +51,7 @@ The faults of a search are ` + strings.Join(texts(explore.Faults()), ", ") + "."
 		Example: "  highwater explore scenario.yaml --goal lost-ack --acks 1 --confirm\n" +
 			"  highwater explore scenario.yaml --goal unavailable --faults rack\n" +
 			"  highwater explore scenario.yaml --differ 3.9,4.4",
-		Args:              cobra.MaximumNArgs(1),
+		Args:              atMost(1),
 		ValidArgsFunction: completeScenarios,
 		RunE:              c.execute,
 	}
@@ -135,14 +134,7 @@ func (c *exploreCommand) subject(args []string) (*scenario.Scenario, error) {
 	case (c.goal == "") == (c.differ == nil):
 		return nil, badInputf("write either --goal, with one of %s, or --differ, with two versions", strings.Join(texts(explore.Goals()), ", "))
 	}
-	found, err := suites.Find(args...)
-	if err != nil {
-		return nil, err
-	}
-	if len(found) != 1 {
-		return nil, badInputf("%s holds %d scenarios: name one of them", args[0], len(found))
-	}
-	return found[0], nil
+	return findOne(args[0])
 }
 
 func (c *exploreCommand) readBounds() (err error) {

@@ -80,14 +80,11 @@ func (c *exploreCommand) save(findings []searchFinding) error {
 func (c *exploreCommand) confirmAll(report *searchReport, results *harness.Results) (runs []*verdict.Run, err error) {
 	ctx := c.cmd.Context()
 	flipped, _ := c.options()
-	c.engine.Progress = c.progress.Progress
-	engine, err := harness.Open(ctx, c.engine)
+	engine, err := c.openEngine(ctx, c.engine)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, engine.Close()) }()
-	runtime, reason := engine.Runtime()
-	c.say("Runtime: %s. %s", runtime, reason)
 	for _, profile := range report.Profiles {
 		if _, err := engine.Prepare(ctx, profile.Kafka); err != nil {
 			return nil, err

@@ -103,7 +103,7 @@ func (f *realFlags) run(cmd *cobra.Command, args []string, c exploreShared) erro
 		options.ShrinkFor = 0
 	}
 	c.open(cmd, 1)
-	options.Dir, options.Say, c.engine.Progress = c.dir, c.say, c.progress.Progress
+	options.Dir, options.Say = c.dir, c.say
 	plan := func() error {
 		var skipped string
 		if options.Models, skipped = campaignModels(versions, c); options.Models == nil {
@@ -120,13 +120,11 @@ func (f *realFlags) run(cmd *cobra.Command, args []string, c exploreShared) erro
 		return badInput{err}
 	}
 	defer results.Close()
-	engine, err := harness.Open(ctx, c.engine)
+	engine, err := c.openEngine(ctx, c.engine)
 	if err != nil {
 		return err
 	}
 	defer engine.Close()
-	runtime, reason := engine.Runtime()
-	c.say("Runtime: %s. %s", runtime, reason)
 	if c.kafka == nil && c.engine.NamesVersion() {
 		if versions[0], err = engine.Prepare(ctx, scenario.Version{}); err != nil {
 			return err

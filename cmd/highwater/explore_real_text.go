@@ -14,7 +14,7 @@ func printCampaign(out io.Writer, s *campaign.Summary) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprint(w, "Steps that agreed, by rule")
 	for _, p := range s.Profiles {
-		fmt.Fprintf(w, "\t%s ELR %s", p.Kafka, campaign.OnOrOff(p.ELR))
+		fmt.Fprintf(w, "\t%s ELR %s", p.Kafka, onOrOff(p.ELR))
 	}
 	exercised := 0
 	for _, rule := range judge.RuleNames() {
@@ -29,7 +29,7 @@ func printCampaign(out io.Writer, s *campaign.Summary) error {
 	fmt.Fprint(w, "\n\nKafka\tELR\tRuns\tInconclusive\tSteps judged\tAgreed\tDiverged\tNot judged\n")
 	judged := 0
 	for _, p := range s.Profiles {
-		fmt.Fprintf(w, "%s\t%s\t%d\t%d\t%d\t%d\t%d\t%d\n", p.Kafka, campaign.OnOrOff(p.ELR), p.Runs, p.Inconclusive, p.Agreed+p.Diverged, p.Agreed, p.Diverged, p.NotJudged)
+		fmt.Fprintf(w, "%s\t%s\t%d\t%d\t%d\t%d\t%d\t%d\n", p.Kafka, onOrOff(p.ELR), p.Runs, p.Inconclusive, p.Agreed+p.Diverged, p.Agreed, p.Diverged, p.NotJudged)
 		judged += p.Agreed + p.Diverged
 	}
 	fmt.Fprintln(w)

@@ -57,13 +57,10 @@ type searchRun struct {
 
 // elrFlag is empty where the version's default is what was searched.
 func (p searchProfile) elrFlag() string {
-	switch {
-	case p.ELR == p.Kafka.ELRByDefault():
+	if p.ELR == p.Kafka.ELRByDefault() {
 		return ""
-	case p.ELR:
-		return "on"
 	}
-	return "off"
+	return onOrOff(p.ELR)
 }
 
 func (c *exploreCommand) newSearchReport(s *scenario.Scenario, profiles []scenario.Profile, result *explore.Result, took time.Duration) *searchReport {
@@ -120,7 +117,7 @@ func (r *searchReport) printSearch(w io.Writer) {
 	fmt.Fprintln(w, r.ending())
 	var profiles []string
 	for _, p := range r.Profiles {
-		profiles = append(profiles, fmt.Sprintf("Kafka %s, ELR %s", p.Kafka, map[bool]string{true: "on", false: "off"}[p.ELR]))
+		profiles = append(profiles, fmt.Sprintf("Kafka %s, ELR %s", p.Kafka, onOrOff(p.ELR)))
 	}
 	fmt.Fprintf(w, "  Model:   %s\n", strings.Join(profiles, "; "))
 	if r.Bounds.Flipped != "" {

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"highwater/model/scenario"
-	"highwater/suites"
 )
 
 func newInitCommand() *cobra.Command {
@@ -22,14 +21,11 @@ func newInitCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			text, path := scenario.Starter(), append(args, "scenario.yaml")[0]
 			if from != "" {
-				found, err := suites.Find(from)
+				found, err := findOne(from)
 				if err != nil {
 					return err
 				}
-				if len(found) != 1 {
-					return badInputf("%s holds %d scenarios: name one of them", from, len(found))
-				}
-				text = []byte(found[0].Source)
+				text = []byte(found.Source)
 			}
 			if path == "-" {
 				_, err := cmd.OutOrStdout().Write(text)

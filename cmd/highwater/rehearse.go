@@ -40,7 +40,7 @@ func newRehearseCommand() *cobra.Command {
 		Example: "  highwater rehearse offline-partition\n" +
 			"  highwater rehearse isr-churn --print > mine.md\n" +
 			"  highwater rehearse mine.md --kafka 3.9 --yes",
-		Args: cobra.MatchAll(needs("a Markdown file, or one of "+strings.Join(suites.RunbookNames(), ", ")), atMost(1)),
+		Args: cobra.MatchAll(atLeastOne("a Markdown file, or one of "+strings.Join(suites.RunbookNames(), ", ")), atMost(1)),
 		RunE: c.execute,
 
 		ValidArgsFunction: cobra.FixedCompletions(suites.RunbookNames(), cobra.ShellCompDirectiveDefault),

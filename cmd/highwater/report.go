@@ -33,7 +33,7 @@ func newReportCommand() *cobra.Command {
 		Long:  "Judge the traces under some folders again with this release's model, and merge them\ninto one report. It exits as `run` would.",
 		Example: "  highwater report shard-1 shard-2 --out merged\n" +
 			"  highwater report tonight --baseline last-night",
-		Args: needs("a folder that `run --out` wrote, such as highwater-out"),
+		Args: atLeastOne("a folder that `run --out` wrote, such as highwater-out"),
 		RunE: c.execute,
 	}
 	c.add(cmd)

@@ -44,6 +44,18 @@ func (f *tagFlag) find(names []string) (found []*scenario.Scenario, err error) {
 	return found, nil
 }
 
+// findOne returns the scenario that a file, a folder or a catalogue name stands for.
+func findOne(name string) (*scenario.Scenario, error) {
+	found, err := suites.Find(name)
+	if err != nil {
+		return nil, err
+	}
+	if len(found) != 1 {
+		return nil, badInputf("%s holds %d scenarios: name one of them", name, len(found))
+	}
+	return found[0], nil
+}
+
 func isVersion(text string) bool {
 	_, err := scenario.ParseVersion(text)
 	return err == nil

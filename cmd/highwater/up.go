@@ -12,7 +12,6 @@ import (
 	"highwater/harness/practice"
 	"highwater/model/scenario"
 	"highwater/model/verdict"
-	"highwater/suites"
 )
 
 // practiceName is the default name of the cluster, of its topic, and of the scenario that `down` writes.
@@ -108,17 +107,14 @@ func (c *upCommand) shape(args []string) (*scenario.Scenario, error) {
 	if len(args) == 0 {
 		return scenario.Parse(practiceName, []byte(defaultPractice))
 	}
-	found, err := suites.Find(args...)
+	found, err := findOne(args[0])
 	if err != nil {
 		return nil, err
 	}
-	if len(found) != 1 {
-		return nil, badInputf("%s holds %d scenarios: name one of them", args[0], len(found))
+	if found.Steps != nil {
+		c.say("Taking the cluster and topics of %s. To play its steps too, use `run --pause-at`.", found.Name)
 	}
-	if found[0].Steps != nil {
-		c.say("Taking the cluster and topics of %s. To play its steps too, use `run --pause-at`.", found[0].Name)
-	}
-	return &scenario.Scenario{Name: practiceName, Requires: found[0].Requires, Cluster: found[0].Cluster, Topics: found[0].Topics}, nil
+	return &scenario.Scenario{Name: practiceName, Requires: found.Requires, Cluster: found.Cluster, Topics: found.Topics}, nil
 }
 
 // practise starts the cluster, serves it until it is ended, and saves the results. The run is nil if there are none.

@@ -177,7 +177,11 @@ func (c *campaign) pursue(ctx context.Context, failed *verdict.Run, model schedu
 	finding := &c.summary.Findings[len(c.summary.Findings)-1]
 	keep := func(run *verdict.Run) error {
 		s := schedule.Failing(run)
-		s.Name, s.Description = failed.Scenario, fmt.Sprintf("Found on Kafka %s with ELR %s", model.Kafka, OnOrOff(run.ELR))
+		elr := "off"
+		if run.ELR {
+			elr = "on"
+		}
+		s.Name, s.Description = failed.Scenario, fmt.Sprintf("Found on Kafka %s with ELR %s", model.Kafka, elr)
 		if model.Flipped != "" {
 			s.Description += " and the rule " + model.Flipped + " flipped"
 		}

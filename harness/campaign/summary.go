@@ -67,14 +67,6 @@ type Shrunk struct {
 	Steps int `json:"steps"`
 }
 
-// OnOrOff words an ELR setting as --elr takes it.
-func OnOrOff(elr bool) string {
-	if elr {
-		return "on"
-	}
-	return "off"
-}
-
 func newSummary(options Options) *Summary {
 	summary := &Summary{Seed: options.Seed, Flipped: options.Models[0].Flipped, Findings: []Finding{}, Unjudged: []Remark{}}
 	for _, model := range options.Models {
