@@ -58,7 +58,7 @@ func Find(names ...string) ([]*scenario.Scenario, error) {
 			case i < 0:
 				all = append(all, s)
 			case !strings.EqualFold(all[i].Name, s.Name):
-				return nil, problem(s.File, "its results would replace those of %s; give one of them a `name` that differs in its ASCII letters or digits", all[i].File)
+				return nil, problem(s.File, "its results would replace those of %s; give one of them a `name` that differs in its letters or digits", all[i].File)
 			case all[i].Source != s.Source:
 				return nil, problem(s.File, "the name %s is also that of %s; give one of them another `name`", s.Name, all[i].File)
 			}

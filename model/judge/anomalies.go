@@ -13,8 +13,10 @@ import (
 type risks map[scenario.Partition]*risk
 
 type risk struct {
-	// handedOver is set once the leader has changed.
-	handedOver bool
+	// deposed lists the former leaders that have not joined the ISR since, and so may not have heard.
+	// Until caughtUp, some had not.
+	deposed  []trace.NodeID
+	caughtUp trace.Time
 	// wiped lists the replicas that lost their disks and have not copied the log since.
 	wiped []trace.NodeID
 	// unsafe describes the latest deletion, or election of a leader that may lack committed records.
@@ -49,8 +51,14 @@ func (r *risks) note(cluster *trace.Cluster, e trace.Event) {
 	}
 	before, known := cluster.Partitions[e.Partition.Partition]
 	after, risk := e.Partition.PartitionState, r.of(e.Partition.Partition)
+	if len(risk.deposed) > 0 {
+		risk.deposed = slices.DeleteFunc(risk.deposed, func(id trace.NodeID) bool { return slices.Contains(after.ISR, id) && !slices.Contains(before.ISR, id) })
+		risk.caughtUp = e.At
+	}
+	if known && after.Leader != before.Leader && before.Leader != scenario.NoLeader {
+		risk.deposed = append(risk.deposed, before.Leader)
+	}
 	if known && after.Leader != before.Leader && after.Leader != scenario.NoLeader {
-		risk.handedOver = true
 		// A reassignment may elect the replica whose joining finishes it.
 		joined := before.Leader != scenario.NoLeader && slices.Contains(before.Adding, after.Leader) && !slices.Contains(after.Replicas, before.Leader)
 		switch {
@@ -85,7 +93,7 @@ func (r *risks) loss(id scenario.Partition, acks scenario.Acks, written trace.Ti
 	switch risk := r.of(id); {
 	case acks == scenario.AcksNone:
 		return true, "acks=0 promises nothing"
-	case acks == scenario.AcksOne && risk.handedOver:
+	case acks == scenario.AcksOne && (len(risk.deposed) > 0 || written < risk.caughtUp):
 		return true, "acks=1 is answered before any follower has the record, and the leader changed"
 	case risk.unsafe != "" && risk.unsafeAt > written:
 		return true, risk.unsafe

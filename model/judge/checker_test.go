@@ -87,6 +87,10 @@ func TestTheJudgeNoticesPlantedFaults(t *testing.T) {
 		"a runbook's block that failed": {func(t *trace.Trace) { t.Objection = &trace.Objection{Summary: "book.md:7"} }, verdict.Failed, "book.md:7"},
 		"a runbook's block that could not be checked": {func(t *trace.Trace) { t.Objection = &trace.Objection{Summary: "book.md:7", Undecided: true} },
 			verdict.Inconclusive, "book.md:7"},
+		"a miss on a machine that stood still": {func(t *trace.Trace) {
+			t.Scenario = strings.Replace(t.Scenario, "NOT_ENOUGH_REPLICAS, hw: 2", "NOT_ENOUGH_REPLICAS, hw: 3", 1)
+			t.Stalls = []trace.Interval{{From: t.Steps[3].From, To: t.Steps[3].From + time.Second}}
+		}, verdict.Inconclusive, "and then an expectation failed"},
 		"a batch stored twice": {func(t *trace.Trace) { t.Audit.Writes[0].Copies = 2 }, verdict.Failed, "duplicated"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -146,4 +150,13 @@ func FuzzJudge(f *testing.F) {
 			t.Error("a run has no outcome")
 		}
 	})
+}
+
+func TestAnAcksOneLossNeedsAChangeOfLeaderAfterTheWrite(t *testing.T) {
+	run := planted(t, "isolated-leader-4.4.0", func(t *trace.Trace) {
+		// Its last write comes after the old leader has rejoined.
+		t.Scenario = strings.Replace(t.Scenario, "value: misdirected", "acks: 1, value: misdirected", 1)
+		t.Audit.Writes[len(t.Audit.Writes)-1].Fate = trace.Lost
+	})
+	NewWithT(t).Expect(run.Anomalies).To(ConsistOf(HaveField("Permitted", true), HaveField("Permitted", false)))
 }

@@ -20,6 +20,8 @@ type Follower struct {
 	// stalls and ending are known only once the run is over.
 	stalls []trace.Interval
 	ending trace.Ending
+	// distrusted is a stall after which nothing counts as evidence, or nil.
+	distrusted *trace.Interval
 
 	// parting is why the model has left the run, in the step partedAt.
 	parting  *parting
@@ -77,9 +79,10 @@ func (f *Follower) Step(recorded trace.Step) verdict.Step {
 	if recorded.Done {
 		f.compare(number, func() *parting { return f.model.rest(end, recorded.Probe, step.Settles()) })
 		if len(recorded.Unsettled) > 0 {
-			f.compare(number, func() *parting {
-				return &parting{at: end, stalled: "the cluster did not settle: " + strings.Join(recorded.Unsettled, "; ")}
-			})
+			// Beyond the model a cluster may never settle, which matters only if something is expected of it.
+			if f.parting == nil || f.parting.unknown != "" && len(step.Expect) > 0 {
+				f.parting, f.partedAt = &parting{at: end, stalled: "the cluster did not settle: " + strings.Join(recorded.Unsettled, "; ")}, number
+			}
 		}
 		if number > 0 {
 			checks.Add(f.observedFacts(recorded.Probe))
@@ -94,6 +97,10 @@ func (f *Follower) Step(recorded trace.Step) verdict.Step {
 		judged.Transitions = f.model.transitions()
 	}
 	f.excuse(number, recorded)
+	if stall := f.distrusted; stall != nil && stall.From < recorded.To && !f.stalled() {
+		reason := fmt.Sprintf("the machine stood still from %s to %s, and then an expectation failed", clock(stall.From), clock(stall.To))
+		f.parting, f.partedAt = &parting{at: stall.From, stalled: reason}, number
+	}
 
 	switch {
 	case f.parting == nil && recorded.Done:

@@ -95,7 +95,7 @@ func (s *sheet) run(setup trace.Setup, command, file string) *verdict.Run {
 	return run
 }
 
-var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9._-]`)
+var unsafeInName = regexp.MustCompile(`[^\pL\pM\pN._-]`)
 
 // RunID returns the name of a run in a report, which is also its folder's.
 func RunID(name string, setup trace.Setup) string {

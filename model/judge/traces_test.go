@@ -117,3 +117,16 @@ func TestLossesAreToldApartByWhatPermitsThem(t *testing.T) {
 			HaveField("Kind", verdict.Lost), HaveField("Permitted", true), HaveField("Why", ContainSubstring(why)))), id)
 	}
 }
+
+// These are random schedules that the model once got wrong.
+func TestWhatCampaignsFoundStaysFixed(t *testing.T) {
+	for name, want := range map[string]string{
+		"write-at-a-paused-leader":        "the model covers the run only up to step 22",
+		"eviction-beside-a-slow-follower": "Kafka did what the model allows",
+	} {
+		g := NewWithT(t)
+		recorded, err := trace.ReadFile("testdata/found/" + name + ".trace.json.gz")
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(judge.Judge(recorded)).To(HaveField("Summary", ContainSubstring(want)))
+	}
+}

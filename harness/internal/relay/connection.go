@@ -159,8 +159,12 @@ func (l *lane) admit(f frame) bool {
 			return true
 		}
 		var due <-chan time.Time
-		start := f.arrived
+		start, closed := f.arrived, l.flow.closed
 		if !impairment.Cut {
+			// An acks=0 producer may hang up while its write is still on its way.
+			if l.link.Traffic == scenario.ClientTraffic {
+				closed = nil
+			}
 			if impairment.Bandwidth > 0 {
 				if l.free.After(start) {
 					start = l.free
@@ -177,7 +181,7 @@ func (l *lane) admit(f frame) bool {
 			l.free = start
 			return true
 		case <-changed:
-		case <-l.flow.closed:
+		case <-closed:
 			return false
 		case <-l.life.Done():
 			return false

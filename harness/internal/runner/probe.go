@@ -231,15 +231,3 @@ func countLines(path string, from int64, pattern *regexp.Regexp) (count int64, f
 	}
 	return count, first, lines.Err()
 }
-
-// Look returns the cluster as it is now, without waiting for anything or recording it.
-func (r *Runner) Look(ctx context.Context) (*trace.Cluster, *trace.Probe, error) {
-	r.tail.Sync()
-	at := rest{view: r.view()}
-	var err error
-	if at.answers, err = r.brokers.Ask(ctx, at.view); err != nil {
-		return nil, nil, err
-	}
-	probe, err := r.probe(ctx, scenario.Step{}, trace.Scene{}, at)
-	return at.view.Cluster, probe, err
-}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"highwater/harness/internal/observer"
@@ -258,8 +259,7 @@ func (r *Runner) roll(ctx context.Context, view observer.View, roll scenario.Rol
 		if rest, err := r.settle(ctx, true); err != nil {
 			return err
 		} else if rest.waiting != nil {
-			// The step's own wait records what is missing, and no further node goes down meanwhile.
-			return nil
+			return fmt.Errorf("the roll stopped after node %s, still %s", scenario.NodeName(id), strings.Join(rest.waiting, "; "))
 		}
 	}
 	return nil

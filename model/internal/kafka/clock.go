@@ -73,22 +73,3 @@ func (s *State) Rebase() {
 	})
 	s.Now = Window{}
 }
-
-// Forget rebases the clock and drops how long ago each follower fell silent. The state then allows
-// all that it did, and perhaps more, and equals many more states.
-func (s *State) Forget() {
-	s.Rebase()
-	for i := range s.Nodes {
-		s.Nodes[i].back.Window = Window{}
-	}
-	for i := range s.Partitions {
-		for j := range s.Partitions[i].Replicas {
-			r := &s.Partitions[i].Replicas[j]
-			for k := range r.followers {
-				if f := &r.followers[k]; f.silent.set && !f.behind.set {
-					f.silent.Window = Window{-s.Node(r.Node).Timers.Lag, 0}
-				}
-			}
-		}
-	}
-}

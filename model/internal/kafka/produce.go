@@ -169,7 +169,10 @@ func (s *State) timeOut(p *Partition) {
 // readLate lets a resumed broker take the write that waited in its socket.
 func (s *State) readLate(p *Partition, r *Replica) {
 	write := r.unread
-	if r.unread = nil; r.Leads() && r.view.Epoch != write.epoch {
+	// The socket's thread races with the one that applies metadata. That leaves no trace only if a new leader has
+	// the broker truncate at once.
+	leader := s.source(p, r)
+	if r.unread = nil; r.view.Epoch != write.epoch && (leader == nil || s.slow(p, leader, r)) {
 		s.giveUp("a write that waited at a paused leader through an election is not modelled")
 	}
 	pending := p.write
