@@ -51,7 +51,9 @@ func (r topicRules) fateOf(p Partition, isDown func(NodeID) bool, target []NodeI
 		take(controller.Retry(f.Placement))
 	}
 	if target != nil {
-		take(controller.Reassign(f.Placement, target))
+		// A move that Kafka refuses leaves the partition as it is.
+		decision, _ := controller.Reassign(f.Placement, target)
+		take(decision)
 		if r.unclean {
 			// The controller's periodic check may give an offline partition to a new, empty replica.
 			take(controller.Retry(f.Placement))

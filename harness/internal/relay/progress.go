@@ -21,6 +21,9 @@ type Heartbeat struct {
 type Fetch struct {
 	Epoch  int32
 	Offset int64
+	// Truncated is set if the leader's last word on the partition was to truncate. The follower ignored the high
+	// watermark in that answer, and the fetch session does not repeat one that has not changed.
+	Truncated bool
 }
 
 type partitionID struct {
@@ -123,7 +126,8 @@ func (c *connection) updateSession(fetch *kmsg.FetchRequest) {
 	}
 	for _, topic := range fetch.Topics {
 		for _, p := range topic.Partitions {
-			c.session[partitionID{topic.TopicID, p.Partition}] = Fetch{p.CurrentLeaderEpoch, p.FetchOffset}
+			id := partitionID{topic.TopicID, p.Partition}
+			c.session[id] = Fetch{p.CurrentLeaderEpoch, p.FetchOffset, c.session[id].Truncated}
 		}
 	}
 }
@@ -171,8 +175,14 @@ func (c *connection) acceptedFetches(version int16, body []byte) map[partitionID
 	accepted := maps.Clone(c.session)
 	for _, topic := range response.Topics {
 		for _, p := range topic.Partitions {
-			if p.ErrorCode != 0 || p.DivergingEpoch.EndOffset >= 0 {
-				delete(accepted, partitionID{topic.TopicID, p.Partition})
+			id := partitionID{topic.TopicID, p.Partition}
+			fetch, known := c.session[id]
+			if !known {
+				continue
+			}
+			fetch.Truncated = p.DivergingEpoch.EndOffset >= 0
+			if c.session[id], accepted[id] = fetch, fetch; p.ErrorCode != 0 || fetch.Truncated {
+				delete(accepted, id)
 			}
 		}
 	}

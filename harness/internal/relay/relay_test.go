@@ -186,7 +186,7 @@ func TestAFetchCountsOnceTheLeaderHasAcceptedIt(t *testing.T) {
 	server.respond(1, &kmsg.FetchResponse{Version: version, Topics: []kmsg.FetchResponseTopic{{TopicID: topic, Partitions: []kmsg.FetchResponseTopicPartition{diverging}}}})
 	b.Eventually(caller.frames).Should(Receive())
 	b.Expect(parked()).To(BeFalse())
-	b.Expect(known()).To(Equal([]Fetch{{3, 10}}))
+	b.Expect(known()).To(Equal([]Fetch{{3, 10, false}}))
 
 	// An incremental fetch lists only what changed.
 	caller.request(fetcher, 2, &kmsg.FetchRequest{Version: version, SessionEpoch: 1, Topics: []kmsg.FetchRequestTopic{{
@@ -194,7 +194,7 @@ func TestAFetchCountsOnceTheLeaderHasAcceptedIt(t *testing.T) {
 	}}})
 	b.Eventually(server.frames).Should(Receive())
 	server.respond(2, &kmsg.FetchResponse{Version: version})
-	b.Eventually(known).Should(Equal([]Fetch{{3, 10}, {4, 15}}))
+	b.Eventually(known).Should(Equal([]Fetch{{3, 10, false}, {4, 15, true}}))
 }
 
 func FuzzFrames(f *testing.F) {

@@ -243,7 +243,7 @@ func (w *wait) checkFollowers(p scenario.Partition, leader NodeID, led observer.
 		switch {
 		case !fetched || fetch.Epoch != led.Epoch || fetch.Offset < target || !loaded && answer.LEO != led.LEO:
 			w.await(true, "broker %d to fetch %s up to offset %d", id, p, target)
-		case !loaded && answer.HW != led.HW:
+		case !loaded && answer.HW != led.HW && !fetch.Truncated:
 			w.await(true, "broker %d to learn the high watermark of %s", id, p)
 		case proposes && !inSync && w.view.Nodes[id].Status == trace.Unfenced:
 			w.await(false, "broker %d to join the ISR of %s", id, p)

@@ -67,12 +67,15 @@ func (s *State) serve(p *Partition) {
 		if slices.ContainsFunc(request.Replicas, s.unregistered) {
 			result = "INVALID_REPLICA_ASSIGNMENT"
 		} else {
-			decision = controller.Reassign(*p.Placement, request.Replicas)
+			decision, result = controller.Reassign(*p.Placement, request.Replicas)
 		}
 	case CancelRequest:
 		decision, result = controller.Cancel(*p.Placement)
 	default:
 		decision, result = controller.Elect(*p.Placement, request.Kind == UncleanRequest)
+	}
+	if decision.Because.Has(RemovedStaysEligible) {
+		s.note(RemovedStaysEligible, p, "The move would elect a broker that is in the ELR but no longer a replica, and the controller fails on it.")
 	}
 	p.request, p.Result = nil, result
 	s.commit(p, decision)

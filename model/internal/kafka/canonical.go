@@ -191,7 +191,8 @@ func (p *Partition) condenseViews() {
 // on them: a new write waits for an offset above them all, and a follower that fetches has the whole log.
 func (p *Partition) DropHighWatermarks() {
 	for i := range p.Replicas {
-		p.Replicas[i].HW = scenario.Range{}
+		r := &p.Replicas[i]
+		r.HW, r.emptyEpoch, r.untold = scenario.Range{}, false, false
 	}
 }
 

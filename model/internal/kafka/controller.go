@@ -116,7 +116,7 @@ func (c Controller) Elect(p Placement, unclean bool) (Decision, scenario.Result)
 }
 
 // Reassign starts a move to target, which may also finish at once.
-func (c Controller) Reassign(p Placement, target []NodeID) Decision {
+func (c Controller) Reassign(p Placement, target []NodeID) (Decision, scenario.Result) {
 	adding, removing := sorted(without(target, p.Replicas...)), sorted(without(p.Replicas, target...))
 	next := p
 	next.Replicas = slices.Concat(target, removing)
@@ -130,7 +130,12 @@ func (c Controller) Reassign(p Placement, target []NodeID) Decision {
 	if len(removing) > 0 {
 		next.Removing = removing
 	}
-	return c.build(p, next, anyLeader, none).because(ReassignStart)
+	decision := c.build(p, next, anyLeader, none)
+	// The controller looks for the new leader's directory in the old assignment, and throws.
+	if slices.Contains(adding, decision.Leader) && slices.Contains(p.ELR, decision.Leader) && c.Rules.Has(RemovedStaysEligible) {
+		return Decision{Placement: p}.because(RemovedStaysEligible), "UNKNOWN_SERVER_ERROR"
+	}
+	return decision.because(ReassignStart), scenario.ResultOK
 }
 
 // Cancel reverts a running reassignment.

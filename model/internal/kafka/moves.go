@@ -302,7 +302,7 @@ func (s *State) Apply(m Move) {
 		s.timeOut(p)
 	case Copy:
 		if leader := s.source(p, r); !s.truncate(p, leader, r) {
-			r.Log = leader.Log[:len(r.Log)+1]
+			r.Log, r.untold = leader.Log[:len(r.Log)+1], false
 		}
 	case Hear:
 		s.hear(p, s.source(p, r), r)

@@ -131,7 +131,7 @@ func (s *State) appendBatch(p *Partition, n *Node, batch Batch, acks scenario.Ac
 // append adds a batch, whose End is its number of records, to a leader's log.
 func (s *State) append(p *Partition, leader *Replica, batch Batch) {
 	batch.Epoch, batch.End = leader.view.Epoch, leader.LEO()+batch.End
-	leader.Log = append(slices.Clip(leader.Log), batch)
+	leader.Log, leader.emptyEpoch = append(slices.Clip(leader.Log), batch), false
 	s.advanceHW(p, leader)
 }
 

@@ -71,12 +71,15 @@ func (s *State) applyView(p *Partition, r *Replica) {
 	if newEpoch {
 		r.trailing = stamp{}
 	}
+	if old == nil || old.Leader != r.view.Leader {
+		r.untold = false
+	}
 	if !r.Leads() {
 		r.followers = nil
 		return
 	}
 	if newEpoch {
-		r.epochStart = r.LEO()
+		r.epochStart, r.emptyEpoch = r.LEO(), true
 	}
 	var followers []follower
 	for _, id := range sorted(without(r.view.Replicas, r.Node)) {
@@ -148,6 +151,9 @@ func (s *State) fetchAll(p *Partition) {
 	for i := range p.Replicas {
 		r := &p.Replicas[i]
 		leader := s.source(p, r)
+		if leader != nil && r.emptyEpoch {
+			r.emptyEpoch, r.untold = false, true
+		}
 		if leader == nil || !s.slow(p, leader, r) || s.flowing(p) {
 			r.trailing = stamp{}
 		} else {
@@ -170,7 +176,7 @@ func (s *State) fetchAll(p *Partition) {
 			if r.LEO() < leader.LEO() && !slices.Contains(leader.view.ISR, r.Node) {
 				s.note(FollowersFetch, p, "Broker %d copies what it lacks from broker %d.", r.Node, leader.Node)
 			}
-			r.Log = leader.Log
+			r.Log, r.untold = leader.Log, r.untold && r.LEO() == leader.LEO()
 			s.hear(p, leader, r)
 		}
 	}
@@ -188,6 +194,9 @@ func (s *State) spreadHW(p *Partition, settled bool) {
 		told := scenario.Range{Min: min(leader.HW.Min, r.LEO()), Max: min(leader.HW.Max, r.LEO())}
 		if !settled && s.slow(p, leader, r) {
 			told = scenario.Range{Min: min(told.Min, r.HW.Min), Max: max(told.Max, r.HW.Max)}
+		} else if r.untold && r.HW.Min < told.Min && s.Node(r.Node).Rules.Has(TruncationDropsHW) {
+			s.note(TruncationDropsHW, p, "Broker %d had to truncate and has nothing to copy, so it may keep its old high watermark.", r.Node)
+			told.Min = r.HW.Min
 		}
 		r.HW = told
 	}
@@ -208,7 +217,7 @@ func (s *State) truncate(p *Partition, leader, r *Replica) bool {
 	if common == len(r.Log) {
 		return false
 	}
-	r.Log = r.Log[:common]
+	r.Log, r.untold = r.Log[:common], true
 	r.HW = scenario.Range{Min: min(r.HW.Min, r.LEO()), Max: min(r.HW.Max, r.LEO())}
 	if p.Inexact {
 		s.note(Truncation, p, "Broker %d cuts off the records that the leader does not have.", r.Node)

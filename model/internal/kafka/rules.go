@@ -30,6 +30,7 @@ const (
 	SlowFetch
 	Throttle
 	Truncation
+	TruncationDropsHW
 	LagEviction
 	IdleFollowerStays
 	Rejoin
@@ -59,6 +60,7 @@ const (
 	ShrinkNeedsAll
 	ReassignBumpsEpoch
 	ReassignCancel
+	RemovedStaysEligible
 	ruleCount
 )
 
@@ -97,6 +99,7 @@ var table = [ruleCount]RuleInfo{
 	SlowFetch:             {"slow-fetch", always, always, "Replica.updateFetchStateOrThrow", "The leader learns a follower's log end only from its next fetch, so a slow link holds the high watermark back."},
 	Throttle:              {"throttle", always, always, "ReplicaManager.shouldLeaderThrottle", "A throttle slows only replicas outside the ISR."},
 	Truncation:            {"truncation", always, always, "Partition.readRecords, KIP-101", "A follower cuts its log back to what it shares with the leader, by leader epoch."},
+	TruncationDropsHW:     {"truncation-drops-high-watermark", always, always, "AbstractFetcherThread.processFetchRequest, CachedPartition", "A follower ignores the high watermark in the answer that makes it truncate, and may not hear it again until records come."},
 	LagEviction:           {"lag-eviction", always, always, "Partition.maybeShrinkIsr", "The leader evicts a follower that is behind, 1 to 1.5 lag limits after it last caught up."},
 	IdleFollowerStays:     {"idle-follower-stays", always, always, "ReplicaState.isCaughtUp", "A follower whose log end equals the leader's is never evicted, even if it has stopped fetching."},
 	Rejoin:                {"rejoin", always, always, "Partition.maybeExpandIsr", "An active follower joins the ISR when it fetches at the high watermark and in the current epoch."},
@@ -126,6 +129,7 @@ var table = [ruleCount]RuleInfo{
 	ShrinkNeedsAll:        {"shrink-needs-all", line(4, 3), always, "KAFKA-19975", "A reassignment waits for every target replica only if it lowers the replication factor."},
 	ReassignBumpsEpoch:    {"reassign-bumps-epoch", always, always, "PartitionChangeBuilder.triggerLeaderEpochBumpForReplicaReassignmentIfNeeded", "Dropping a replica raises the leader epoch, and the dropped replica deletes its log."},
 	ReassignCancel:        {"reassign-cancel", always, always, "PartitionReassignmentRevert", "Cancelling drops the added replicas, unless no ISR member would be left."},
+	RemovedStaysEligible:  {"removed-stays-eligible", line(4, 0), always, "PartitionChangeBuilder.maybePopulateTargetElr, LeaderAcceptor", "A replica that a move drops may stay in the ELR. A move that would add it back and elect it fails with UNKNOWN_SERVER_ERROR."},
 }
 
 // Info describes the rule.
