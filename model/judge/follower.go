@@ -210,7 +210,11 @@ func (f *Follower) finish(t *trace.Trace) *verdict.Run {
 	failure := f.conclude(run, t.Ending.Kind == trace.Completed && !f.stalled())
 	for _, anomaly := range run.Anomalies {
 		if failure == "" && !anomaly.Permitted {
-			failure = fmt.Sprintf("%d records of %s are %s: %s.", anomaly.Records, anomaly.Writer, strings.ReplaceAll(string(anomaly.Kind), "_", " "), anomaly.Why)
+			some := fmt.Sprintf("%d records of %s are", anomaly.Records, anomaly.Writer)
+			if anomaly.Records == 1 {
+				some = fmt.Sprintf("A record of %s is", anomaly.Writer)
+			}
+			failure = fmt.Sprintf("%s %s: %s.", some, strings.ReplaceAll(string(anomaly.Kind), "_", " "), anomaly.Why)
 		}
 	}
 	set := func(outcome verdict.Outcome, format string, args ...any) {

@@ -118,10 +118,11 @@ func TestLossesAreToldApartByWhatPermitsThem(t *testing.T) {
 	}
 }
 
-// These are random schedules that the model once got wrong.
-func TestWhatCampaignsFoundStaysFixed(t *testing.T) {
+// These come from random schedules: two races that are easy to misjudge, and a loss that is Kafka's own defect.
+func TestWhatCampaignsFoundIsJudgedRightly(t *testing.T) {
 	for name, want := range map[string]string{
 		"write-at-a-paused-leader":        "the model covers the run only up to step 22",
+		"removed-replica-is-elected":      "A record of step 1 is lost",
 		"eviction-beside-a-slow-follower": "Kafka did what the model allows",
 	} {
 		g := NewWithT(t)
