@@ -118,11 +118,14 @@ func TestLossesAreToldApartByWhatPermitsThem(t *testing.T) {
 	}
 }
 
-// These come from random schedules: two races that are easy to misjudge, and a loss that is Kafka's own defect.
+// These come from random schedules: corners that are easy to misjudge, and a loss that is Kafka's own defect.
 func TestWhatCampaignsFoundIsJudgedRightly(t *testing.T) {
 	for name, want := range map[string]string{
 		"write-at-a-paused-leader":        "the model covers the run only up to step 22",
 		"removed-replica-is-elected":      "A record of step 1 is lost",
+		"first-fetch-with-responses-cut":  "the model covers the run only up to step 59",
+		"move-that-replaces-a-move":       "Kafka did what the model allows",
+		"dropped-ack-with-responses-cut":  "Kafka did what the model allows",
 		"eviction-beside-a-slow-follower": "Kafka did what the model allows",
 	} {
 		g := NewWithT(t)

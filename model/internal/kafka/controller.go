@@ -216,9 +216,14 @@ func (c Controller) finishReassignment(d *Decision) {
 	}
 	isr, replicas := without(d.ISR, d.Removing...), without(d.Replicas, d.Removing...)
 	someMissing := len(without(replicas, isr...)) > 0
+	awaited := d.Adding
+	if c.Rules.Has(ReassignNeedsAll) {
+		// These versions look at the target alone. It may lack a replica that a replaced move left listed as adding.
+		awaited = without(awaited, d.Removing...)
+	}
 	switch {
 	case len(d.Removing) > 0 && len(isr) == 0:
-	case len(without(d.Adding, isr...)) > 0 && c.Rules.Has(ReassignNeedsAdded):
+	case len(without(awaited, isr...)) > 0 && c.Rules.Has(ReassignNeedsAdded):
 	case someMissing && c.Rules.Has(ReassignNeedsAll):
 		*d = d.because(ReassignNeedsAll)
 	case someMissing && c.Rules.Has(ShrinkNeedsAll) && len(d.Adding) < len(d.Removing):

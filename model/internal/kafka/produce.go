@@ -76,7 +76,8 @@ func (s *State) Produce(p *Partition, step int, write scenario.Produce, via Node
 		s.note(AcksZeroIsSilent, p, "With acks=0 the producer hears nothing, whatever became of the write.")
 		p.write.muted = false
 		p.finishWrite(scenario.ResultSent)
-	case link.Cut() || n.Process == verdict.Paused:
+	// A dropped acknowledgement closes the connection, whether or not responses are cut too.
+	case link.Requests.Cut || link.Responses.Cut && !link.DropAcks || n.Process == verdict.Paused:
 		p.write.end, p.write.muted = 0, true
 		p.write.deadline.Window = p.write.deadline.After(ReplyGrace, ReplyGrace)
 	case result != "":

@@ -296,9 +296,10 @@ func (s *State) watchFollowers(p *Partition) {
 			f.silent.keep(r == nil || s.source(p, r) != leader || r.trailing.set, s.Now)
 			behind := f.leo != leader.LEO() || !s.Node(leader.Node).Rules.Has(IdleFollowerStays)
 			f.behind.keep(f.silent.set && behind, s.Now)
+			// A fetcher with no request in flight still sends one, which may count for the high watermark or the ISR.
 			if link := s.Faults.On(f.node, leader.Node, scenario.ReplicationTraffic); f.leo < 0 && link.Responses.Cut && !link.Requests.Cut &&
-				slices.Contains(leader.view.ISR, f.node) {
-				s.giveUp("whether a new leader hears a follower whose responses alone are cut is not modelled")
+				(slices.Contains(leader.view.ISR, f.node) || r != nil && r.LEO() >= leader.HW.Min && s.active(f.node)) {
+				s.giveUp("whether a leader hears the first fetch of a follower whose responses alone are cut is not modelled")
 			}
 		}
 	}
