@@ -7,6 +7,8 @@ MATRIX := out/matrix
 TRACES := model/judge/testdata/traces
 # The part of the catalogue that `make test` plays. Leave it empty for all of it.
 HIGHWATER_TAGS ?= source,versions
+# The packages that have files under a build tag.
+LIVE = $(shell go list -f '{{if .IgnoredGoFiles}}{{.ImportPath}}{{end}}' ./...)
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 .NOTPARALLEL:
@@ -29,7 +31,7 @@ unit:
 # Go's own timeout would end a test without its clean-up.
 live: build
 	@bin/highwater doctor
-	HIGHWATER_TAGS=$(HIGHWATER_TAGS) go test -tags live -p 1 -count 1 -timeout 0 -run '^TestLive' ./...
+	HIGHWATER_TAGS=$(HIGHWATER_TAGS) go test -tags live -p 1 -count 1 -timeout 0 -run '^TestLive' $(LIVE)
 
 $(LINT):
 	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

@@ -61,7 +61,8 @@ func (s *State) CheckAdmin() {
 
 func (s *State) serve(p *Partition) {
 	controller, request := s.controllerFor(p), p.request
-	decision, result := Decision{Placement: *p.Placement}, scenario.ResultOK
+	decision := Decision{Placement: *p.Placement}
+	var result scenario.Result
 	switch request.Kind {
 	case ReassignRequest:
 		if slices.ContainsFunc(request.Replicas, s.unregistered) {

@@ -361,7 +361,8 @@ func (p *Player) create(w World, topic scenario.Topic) ([]World, error) {
 		if p.Follows != nil && !p.Follows(id) {
 			continue
 		}
-		if complete := true; topic.Assignment != nil {
+		var complete bool
+		if topic.Assignment != nil {
 			placements = topic.Assignment[index : index+1]
 		} else if placements, complete = w.Placements(topic.ReplicationFactor, MaxWorlds/10); !complete || len(worlds)*len(placements) > MaxWorlds/10 {
 			return nil, ErrTooManyWorlds
