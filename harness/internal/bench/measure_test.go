@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"highwater/harness"
 	"highwater/harness/internal/cluster"
@@ -96,10 +96,11 @@ func boot(b *testing.B, launcher *launch.Launcher, spec cluster.Spec) *cluster.C
 		must(b, <-started)
 	}
 	for id := range cluster.NodeID(3) {
-		client, err := kgo.NewClient(kgo.SeedBrokers(c.ClientAddress(id+1)), kgo.RequestRetries(0), kgo.MetadataMinAge(10*time.Millisecond))
+		client, err := kgo.NewClient(kgo.SeedBrokers(c.ClientAddress(id+1)))
 		must(b, err)
 		for deadline := time.Now().Add(3 * time.Minute); ; time.Sleep(50 * time.Millisecond) {
-			metadata, err := kadm.NewClient(client).BrokerMetadata(b.Context())
+			// kadm would answer from its cache.
+			metadata, err := kmsg.NewPtrMetadataRequest().RequestWith(b.Context(), client.SeedBrokers()[0])
 			if err == nil && len(metadata.Brokers) == 3 {
 				break
 			}
