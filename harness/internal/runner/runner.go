@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"highwater/harness/internal/cluster"
@@ -142,12 +143,19 @@ func (r *Runner) boot(ctx context.Context) error {
 			return ImpossibleError{err}
 		}
 	}
-	for _, node := range setup.Nodes {
-		// The figure is for the report alone, so a runtime that cannot give it stops nothing.
-		bytes, _ := r.Cluster.Node(node.ID).Memory(ctx)
-		setup.Memory += bytes
-	}
+	setup.Memory = r.memory(ctx)
 	return nil
+}
+
+// memory returns the nodes' resident size. It is for the report alone, so a runtime that cannot give it stops nothing.
+func (r *Runner) memory(ctx context.Context) int64 {
+	var total atomic.Int64
+	_ = together(r.trace.Setup.Nodes, func(node trace.Node) error {
+		bytes, err := r.Cluster.Node(node.ID).Memory(ctx)
+		total.Add(bytes)
+		return err
+	})
+	return total.Load()
 }
 
 // Step plays the scenario's next step. If it fails, the trace keeps what was seen of it.
