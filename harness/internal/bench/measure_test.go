@@ -96,7 +96,7 @@ func boot(b *testing.B, launcher *launch.Launcher, spec cluster.Spec) *cluster.C
 		must(b, <-started)
 	}
 	for id := range cluster.NodeID(3) {
-		client, err := kgo.NewClient(kgo.SeedBrokers(c.ClientAddress(id+1)))
+		client, err := kgo.NewClient(kgo.SeedBrokers(c.ClientAddress(id + 1)))
 		must(b, err)
 		for deadline := time.Now().Add(3 * time.Minute); ; time.Sleep(50 * time.Millisecond) {
 			// kadm would answer from its cache.
