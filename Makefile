@@ -1,18 +1,19 @@
 # Nothing here installs a system package or needs root.
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 LDFLAGS := -s -w -X highwater/harness.version=$(VERSION)
-LINT_VERSION := v2.15.0
+LINT_VERSION := 2.12.2
 LINT := bin/golangci-lint-$(LINT_VERSION)
 MATRIX := out/matrix
 TRACES := model/judge/testdata/traces
-# The part of the catalogue that `make test` plays. Leave it empty for all of it.
+# `make test` plays this part of the catalogue, and a sample of the slowest tests' cases.
 HIGHWATER_TAGS ?= source,versions
+SHORT := -short
 # The packages that have files under a build tag.
 LIVE = $(shell go list -f '{{if .IgnoredGoFiles}}{{.ImportPath}}{{end}}' ./...)
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 .NOTPARALLEL:
-.PHONY: build run test unit live lint matrix traces bench dist
+.PHONY: build run test test-all unit live lint matrix traces bench dist
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/highwater ./cmd/highwater
@@ -23,6 +24,9 @@ run: build
 
 test: unit live
 
+test-all:
+	$(MAKE) test HIGHWATER_TAGS= SHORT=
+
 # Everything that needs no Kafka.
 unit:
 	go test ./...
@@ -31,10 +35,10 @@ unit:
 # Go's own timeout would end a test without its clean-up.
 live: build
 	@bin/highwater doctor
-	HIGHWATER_TAGS=$(HIGHWATER_TAGS) go test -tags live -p 1 -count 1 -timeout 0 -run '^TestLive' $(LIVE)
+	HIGHWATER_TAGS=$(HIGHWATER_TAGS) go test -tags live $(SHORT) -p 1 -count 1 -timeout 0 -run '^TestLive' $(LIVE)
 
 $(LINT):
-	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
 	mv bin/golangci-lint $@
 
 lint: $(LINT)

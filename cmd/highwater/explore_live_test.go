@@ -19,6 +19,9 @@ func TestLiveKafkaConfirmsWhatTheSearchFinds(t *testing.T) {
 		"last replica":     {topicWith("min.insync.replicas: 2"), "--goal lost-ack --faults kill,stop,cut,wipe --elr off"},
 		"one of two racks": {racks, "--goal unavailable --faults rack"},
 	} {
+		if testing.Short() && name != "acks=1" && c.text != racks {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			g, out := NewWithT(t), t.TempDir()
 			got := exploreText(t, c.text, out, c.flags+" --confirm --json --runtime "+testRuntime)

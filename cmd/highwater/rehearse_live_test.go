@@ -33,7 +33,11 @@ func rehearsed(t *testing.T, name string, code int) (report runbook.Report, run 
 }
 
 func TestLiveTheShippedRunbooksPass(t *testing.T) {
-	for _, name := range suites.RunbookNames() {
+	names := suites.RunbookNames()
+	if testing.Short() {
+		names = []string{"offline-partition"}
+	}
+	for _, name := range names {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
 			report, _ := rehearsed(t, name, verdict.ExitOK)

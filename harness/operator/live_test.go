@@ -34,7 +34,11 @@ func must[T any](value T, err error) T {
 func TestLiveRoundTrip(t *testing.T) {
 	engine := must(harness.Open(t.Context(), harness.Options{}))
 	defer engine.Close()
-	for _, line := range []string{"3.9", "4.4"} {
+	lines := []string{"4.4", "3.9"}
+	if testing.Short() {
+		lines = lines[:1]
+	}
+	for _, line := range lines {
 		t.Run(line, func(t *testing.T) {
 			version, dir := must(scenario.ParseVersion(line)), t.TempDir()
 			if *capture {
