@@ -30,3 +30,12 @@ var _ = It("takes writes until the ISR is below its floor", func() {
 	Expect(orders.Produce("O2")).To(Equal("NOT_ENOUGH_REPLICAS"))
 	Expect(orders).To(And(HaveLeader(1), HaveHighWatermark(1)))
 })
+
+var _ = It("keeps a replica eligible when it leaves an ISR at its floor", func() {
+	cluster := harnesstest.Start(GinkgoTB(), harness.Brokers(2))
+	events := cluster.Topic("events", harness.Partitions(4, 2), harness.MinISR(2))
+	Expect(events.State()).To(HaveLen(4))
+	Expect(events).NotTo(HaveELR(2))
+	cluster.Kill(2)
+	Eventually(events).Should(And(HaveISR(1), HaveELR(2)))
+})
