@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"regexp"
 
-	"highwater/harness/internal/brokerlog"
-	"highwater/harness/internal/diagnosis"
 	"highwater/harness/internal/textfile"
+	"highwater/harness/operator/internal/brokerlog"
+	"highwater/harness/operator/internal/diagnosis"
 )
 
 // Diagnosis is what a set of logs shows. It marshals to the JSON of `highwater diagnose`, and its Text method gives the page.

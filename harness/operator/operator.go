@@ -14,13 +14,13 @@ import (
 	"strconv"
 	"strings"
 
-	"highwater/harness/internal/briefing"
-	"highwater/harness/internal/brokerconfig"
-	"highwater/harness/internal/describe"
-	"highwater/harness/internal/inspect"
 	"highwater/harness/internal/prose"
-	"highwater/harness/internal/reassignment"
 	"highwater/harness/internal/textfile"
+	"highwater/harness/operator/internal/briefing"
+	"highwater/harness/operator/internal/brokerconfig"
+	"highwater/harness/operator/internal/describe"
+	"highwater/harness/operator/internal/inspect"
+	"highwater/harness/operator/internal/reassignment"
 	"highwater/model/forecast"
 	"highwater/model/scenario"
 )

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"highwater/harness/internal/runbookshell"
 	"highwater/harness/internal/textfile"
+	"highwater/harness/runbook/internal/shell"
 	"highwater/model/scenario"
 )
 
@@ -158,7 +158,7 @@ func (r *reader) addShell(f fence, o options) error {
 	if at := strings.IndexFunc(f.text, func(c rune) bool { return c != '\n' && invisible(c) }); at >= 0 {
 		return r.errorf(f.line+1+strings.Count(f.text[:at], "\n"), "the command has the invisible character %U: delete it", []rune(f.text[at:])[0])
 	}
-	script := runbookshell.Script{File: r.File, Line: f.line + 1, Text: withoutPrompts(f.text)}
+	script := shell.Script{File: r.File, Line: f.line + 1, Text: withoutPrompts(f.text)}
 	if err := script.Check(); err != nil {
 		return err
 	}

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"highwater/harness/internal/prose"
-	"highwater/harness/internal/runbookshell"
 	"highwater/harness/internal/textfile"
+	"highwater/harness/runbook/internal/shell"
 	"highwater/model/scenario"
 	"highwater/model/verdict"
 )
@@ -40,7 +40,7 @@ func evictions(logs map[scenario.NodeID]string) []string {
 	for _, id := range slices.Sorted(maps.Keys(logs)) {
 		if count, first := linesWith(logs[id], "Shrinking ISR"); count > 0 {
 			first, _, _ = strings.Cut(first, ". ")
-			found = append(found, fmt.Sprintf("Only a leader logs an eviction, and $%s has %s like `%s`.", runbookshell.LogVariable(id), prose.Count(count, "line"), first))
+			found = append(found, fmt.Sprintf("Only a leader logs an eviction, and $%s has %s like `%s`.", shell.LogVariable(id), prose.Count(count, "line"), first))
 		}
 	}
 	return found

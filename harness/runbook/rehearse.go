@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"highwater/harness"
-	"highwater/harness/internal/runbookshell"
+	"highwater/harness/runbook/internal/shell"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 	"highwater/model/verdict"
@@ -50,7 +50,7 @@ func (b *Runbook) Rehearse(ctx context.Context, engine *harness.Engine, options 
 	if err != nil {
 		return nil, err
 	}
-	session, err := runbookshell.Open(tools, b.dir)
+	session, err := shell.Open(tools, b.dir)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +87,7 @@ func (b *Runbook) Rehearse(ctx context.Context, engine *harness.Engine, options 
 
 type player struct {
 	cluster *harness.Cluster
-	session *runbookshell.Session
+	session *shell.Session
 	// seen is the cluster at the end of the latest step.
 	seen     *verdict.Picture
 	diverged bool
@@ -151,9 +151,9 @@ func (p *player) note(step verdict.Step, err error, result *BlockResult) bool {
 }
 
 func (p *player) shell(ctx context.Context, result *BlockResult) {
-	var ran runbookshell.Result
+	var ran shell.Result
 	judged, err := p.cluster.Outside(ctx, result.summary(), func(ctx context.Context) (err error) {
-		cluster := runbookshell.Cluster{Bootstrap: p.cluster.Bootstrap(), Logs: p.cluster.LogPaths()}
+		cluster := shell.Cluster{Bootstrap: p.cluster.Bootstrap(), Logs: p.cluster.LogPaths()}
 		ran, err = p.session.Run(ctx, result.script, cluster, result.timeout)
 		return err
 	})
@@ -169,7 +169,7 @@ func (p *player) shell(ctx context.Context, result *BlockResult) {
 }
 
 // fault says where and why a shell block failed, if it did.
-func (b Block) fault(ran runbookshell.Result) (line int, reason string) {
+func (b Block) fault(ran shell.Result) (line int, reason string) {
 	line, command := b.Line, "the block"
 	if ran.Command != "" && ran.Line > b.Line && ran.Line <= b.Line+strings.Count(b.script.Text, "\n") {
 		line, command = ran.Line, "`"+clip(squeeze(ran.Command), 200)+"`"
@@ -180,7 +180,7 @@ func (b Block) fault(ran runbookshell.Result) (line int, reason string) {
 	case ran.TimedOut:
 		return b.Line, fmt.Sprintf("the block had not ended after %s; if it needs longer, give its fence a larger timeout=", b.timeout)
 	case ran.Flooded:
-		return b.Line, fmt.Sprintf("the block printed more than %d MiB, which is the limit", runbookshell.MaxOutput>>20)
+		return b.Line, fmt.Sprintf("the block printed more than %d MiB, which is the limit", shell.MaxOutput>>20)
 	case ran.Exit == b.exit:
 		return firstMiss(b.output, ran.Output)
 	case b.exit != 0:

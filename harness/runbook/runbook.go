@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"highwater/harness"
-	"highwater/harness/internal/runbookshell"
 	"highwater/harness/internal/textfile"
+	"highwater/harness/runbook/internal/shell"
 	"highwater/model/judge"
 	"highwater/model/scenario"
 )
@@ -58,7 +58,7 @@ type Block struct {
 
 	steps []scenario.Step
 
-	script  runbookshell.Script
+	script  shell.Script
 	timeout time.Duration
 	exit    int
 	output  []outputLine

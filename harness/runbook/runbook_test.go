@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"highwater/harness"
-	"highwater/harness/internal/runbookshell"
+	"highwater/harness/runbook/internal/shell"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 )
@@ -168,15 +168,15 @@ func TestOutputBlocks(t *testing.T) {
 		" absent\nLeader: none":               true,
 		" absent\nERROR\nLeader: 1":           false,
 	} {
-		shell := read(t, cluster+"~~~sh\nls\n~~~\n~~~output"+block+"\n~~~\n").Blocks[1]
-		_, reason := shell.fault(runbookshell.Result{Output: printed})
+		checked := read(t, cluster+"~~~sh\nls\n~~~\n~~~output"+block+"\n~~~\n").Blocks[1]
+		_, reason := checked.fault(shell.Result{Output: printed})
 		NewWithT(t).Expect(reason == "").To(Equal(holds), "%q: %s", block, reason)
 	}
 }
 
 func TestAShellBlockFailsWithItsReason(t *testing.T) {
 	blocks := read(t, cluster+"~~~sh\nls\n~~~\n~~~sh exit=1\nls\n~~~\n").Blocks
-	for want, ran := range map[string]runbookshell.Result{
+	for want, ran := range map[string]shell.Result{
 		"`ls` exited with 2":              {Exit: 2, Line: 6, Command: "ls"},
 		"a command was refused: why":      {Refused: "why"},
 		"the block had not ended after 1": {TimedOut: true},
@@ -185,9 +185,9 @@ func TestAShellBlockFailsWithItsReason(t *testing.T) {
 		_, reason := blocks[1].fault(ran)
 		NewWithT(t).Expect(reason).To(HavePrefix(want))
 	}
-	_, reason := blocks[2].fault(runbookshell.Result{})
+	_, reason := blocks[2].fault(shell.Result{})
 	NewWithT(t).Expect(reason).To(Equal("the block exited with 0, not 1"))
-	_, reason = blocks[2].fault(runbookshell.Result{Exit: 1})
+	_, reason = blocks[2].fault(shell.Result{Exit: 1})
 	NewWithT(t).Expect(reason).To(BeEmpty())
 }
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"highwater/harness/internal/brokerconfig"
+	"highwater/harness/operator/internal/brokerconfig"
 )
 
 func TestEveryKindOfStore(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"highwater/harness/internal/brokerlog"
+	"highwater/harness/operator/internal/brokerlog"
 	"highwater/model/scenario"
 )
 

@@ -1,6 +1,6 @@
-// Package runbookshell checks and runs the shell blocks of a runbook, and keeps their Kafka commands on
+// Package shell checks and runs the shell blocks of a runbook, and keeps their Kafka commands on
 // the rehearsal's cluster. It guards against mistakes, and is no sandbox.
-package runbookshell
+package shell
 
 import (
 	"cmp"

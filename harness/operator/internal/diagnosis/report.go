@@ -9,9 +9,9 @@ import (
 	"slices"
 	"time"
 
-	"highwater/harness/internal/brokerlog"
 	"highwater/harness/internal/prose"
 	"highwater/harness/internal/textfile"
+	"highwater/harness/operator/internal/brokerlog"
 	"highwater/model/scenario"
 )
 

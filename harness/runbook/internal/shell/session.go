@@ -1,4 +1,4 @@
-package runbookshell
+package shell
 
 import (
 	"cmp"

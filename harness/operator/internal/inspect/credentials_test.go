@@ -20,7 +20,7 @@ import (
 	"github.com/youmark/pkcs8"
 	"software.sslmate.com/src/go-pkcs12"
 
-	"highwater/harness/internal/brokerconfig"
+	"highwater/harness/operator/internal/brokerconfig"
 )
 
 // Every password in these tests starts so, which lets one search show that none leaks.

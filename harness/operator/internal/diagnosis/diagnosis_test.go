@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"highwater/harness/internal/brokerlog"
+	"highwater/harness/operator/internal/brokerlog"
 	"highwater/model/scenario"
 )
 

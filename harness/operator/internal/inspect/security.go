@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
-	"highwater/harness/internal/brokerconfig"
+	"highwater/harness/operator/internal/brokerconfig"
 )
 
 // Security is how to connect. The zero value is plaintext with no login.

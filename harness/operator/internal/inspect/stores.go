@@ -19,7 +19,7 @@ import (
 	"github.com/youmark/pkcs8"
 	"software.sslmate.com/src/go-pkcs12"
 
-	"highwater/harness/internal/brokerconfig"
+	"highwater/harness/operator/internal/brokerconfig"
 )
 
 func tlsConfig(p *brokerconfig.Properties) (*tls.Config, error) {

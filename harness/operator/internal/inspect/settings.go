@@ -8,8 +8,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"highwater/harness/internal/brokerconfig"
 	"highwater/harness/internal/prose"
+	"highwater/harness/operator/internal/brokerconfig"
 	"highwater/model/forecast"
 	"highwater/model/scenario"
 )
