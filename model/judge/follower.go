@@ -13,7 +13,7 @@ import (
 
 // Follower judges a run step by step while it is being played. Judge has the last word.
 type Follower struct {
-	sheet
+	scoreboard
 	setup trace.Setup
 	facts *trace.Cluster
 	model *comparison
@@ -41,7 +41,7 @@ func Follow(s *scenario.Scenario, setup trace.Setup, opts ...Option) (*Follower,
 	if o.err != nil {
 		return nil, o.err
 	}
-	f := &Follower{sheet: sheet{scenario: s, flipped: o.flipped}, setup: setup, facts: trace.NewCluster(setup), acknowledged: map[scenario.Partition][]int{}}
+	f := &Follower{scoreboard: scoreboard{scenario: s, flipped: o.flipped}, setup: setup, facts: trace.NewCluster(setup), acknowledged: map[scenario.Partition][]int{}}
 	if len(setup.Nodes) > 0 {
 		f.model = newComparison(s, setup, o.flipped)
 	}
@@ -196,6 +196,7 @@ func (f *Follower) excuse(number int, step trace.Step) {
 // finish returns the verdict once every step of the trace has been judged.
 func (f *Follower) finish(t *trace.Trace) *verdict.Run {
 	run := f.run(t.Setup, "run", t.File)
+	run.Complete = f.parting == nil
 	run.Began, run.Duration, run.Trace, run.Audit = t.Began, t.Ending.At, t, t.Audit
 	if t.Audit != nil && !f.stalled() {
 		run.Anomalies = f.anomalies(t)

@@ -22,14 +22,14 @@ func Predict(s *scenario.Scenario, setup trace.Setup, opts ...Option) (*verdict.
 	}
 	start, skip := s.Plan(setup.Kafka, setup.ELRFlag)
 	setup.Nodes, setup.Settings = trace.NodesOf(s.Cluster, start.Kafka), s.StaticConfig()
-	p := &prediction{sheet: sheet{scenario: s, flipped: o.flipped}, classes: classesOf(s, simulate.Player{Version: setup.Kafka, Explain: true, Flipped: o.flipped})}
+	p := &prediction{scoreboard: scoreboard{scenario: s, flipped: o.flipped}, classes: classesOf(s, simulate.Player{Version: setup.Kafka, Explain: true, Flipped: o.flipped})}
 	for number := 0; skip == "" && number <= len(s.Steps) && p.brokenAt() == 0; number++ {
 		if err := p.step(number, start); err != nil {
 			return nil, err
 		}
 	}
 	run := p.run(setup, "predict", s.File)
-	run.Simulated = true
+	run.Simulated, run.Complete = true, p.unknown == ""
 	failure := p.conclude(run, skip == "" && p.unknown == "")
 	switch unchecked := p.firstUnchecked(); {
 	case skip != "":
@@ -47,7 +47,7 @@ func Predict(s *scenario.Scenario, setup trace.Setup, opts ...Option) (*verdict.
 }
 
 type prediction struct {
-	sheet
+	scoreboard
 	classes []*class
 	// unknown is why the model has no word from the step unknownAt on.
 	unknown   string

@@ -13,8 +13,8 @@ import (
 	"highwater/model/verdict"
 )
 
-// sheet adds up the checks of a run or a prediction into verdicts on its claims.
-type sheet struct {
+// scoreboard adds up the checks of a run or a prediction into verdicts on its claims.
+type scoreboard struct {
 	scenario *scenario.Scenario
 	flipped  kafka.Rules
 	steps    []verdict.Step
@@ -22,7 +22,7 @@ type sheet struct {
 	profiles map[string]scenario.Profile
 }
 
-func (s *sheet) action(number int) scenario.Action {
+func (s *scoreboard) action(number int) scenario.Action {
 	if number == 0 {
 		return nil
 	}
@@ -30,7 +30,7 @@ func (s *sheet) action(number int) scenario.Action {
 }
 
 // heading returns a step that has not run.
-func (s *sheet) heading(number int) verdict.Step {
+func (s *scoreboard) heading(number int) verdict.Step {
 	if number == 0 {
 		return verdict.Step{Text: "start the cluster", Agreement: verdict.NotRun}
 	}
@@ -38,11 +38,11 @@ func (s *sheet) heading(number int) verdict.Step {
 	return verdict.Step{Number: number, ID: step.ID, Line: step.Line, Text: step.String(), Note: step.Note, Agreement: verdict.NotRun}
 }
 
-func (s *sheet) claim(id string) scenario.Claim {
+func (s *scoreboard) claim(id string) scenario.Claim {
 	return s.scenario.Claims[slices.IndexFunc(s.scenario.Claims, func(c scenario.Claim) bool { return c.ID == id })]
 }
 
-func (s *sheet) add(step verdict.Step, checks *expect.Checks) verdict.Step {
+func (s *scoreboard) add(step verdict.Step, checks *expect.Checks) verdict.Step {
 	var profiles []scenario.Profile
 	step.Checks, profiles = checks.List()
 	for i := range step.Checks {
@@ -60,18 +60,19 @@ func (s *sheet) add(step verdict.Step, checks *expect.Checks) verdict.Step {
 }
 
 // brokenAt returns the first step at which an expectation without a claim failed, or 0.
-func (s *sheet) brokenAt() int {
+func (s *scoreboard) brokenAt() int {
 	return max(0, slices.IndexFunc(s.steps, func(step verdict.Step) bool {
 		return slices.ContainsFunc(step.Checks, func(c verdict.Check) bool { return c.Status == verdict.Missed && c.Claim == "" })
 	}))
 }
 
 // run returns all of a verdict that does not depend on how the steps went.
-func (s *sheet) run(setup trace.Setup, command, file string) *verdict.Run {
+func (s *scoreboard) run(setup trace.Setup, command, file string) *verdict.Run {
 	start, _ := s.scenario.Plan(setup.Kafka, setup.ELRFlag)
 	run := &verdict.Run{
 		ID: RunID(s.scenario.Name, setup), Scenario: s.scenario.Name, Title: s.scenario.Title, Kafka: setup.Kafka, ELR: start.ELR,
-		Earlier: setup.Earlier, Setup: setup, Source: s.scenario, Claims: []verdict.Claim{}, Steps: slices.Clone(s.steps),
+		Earlier: setup.Earlier, Setup: setup, Source: s.scenario, Claims: []verdict.Claim{},
+		Coverage: []verdict.Coverage{}, Violations: []verdict.Violation{}, Steps: slices.Clone(s.steps),
 		Command: fmt.Sprintf("highwater %s %s --kafka %s", command, shellWord(file), setup.Kafka),
 	}
 	if setup.ELRFlag != "" {
@@ -123,7 +124,7 @@ func shellWord(word string) string {
 
 // conclude gives each claim its verdict, and returns the first reason why the run fails, if there is one.
 // Complete says whether every step was checked.
-func (s *sheet) conclude(run *verdict.Run, complete bool) (failure string) {
+func (s *scoreboard) conclude(run *verdict.Run, complete bool) (failure string) {
 	for _, step := range s.steps {
 		for _, check := range step.Checks {
 			// In the step that broke the set-up, a claim's miss refutes nothing.
@@ -149,7 +150,7 @@ func (s *sheet) conclude(run *verdict.Run, complete bool) (failure string) {
 }
 
 // weigh returns the verdict on a claim, and the steps that bear on it. A broken set-up refutes nothing.
-func (s *sheet) weigh(id string, complete bool) (scenario.Verdict, []int) {
+func (s *scoreboard) weigh(id string, complete bool) (scenario.Verdict, []int) {
 	var steps []int
 	found := map[verdict.CheckStatus]bool{}
 	sound := len(s.steps)
@@ -178,7 +179,7 @@ func (s *sheet) weigh(id string, complete bool) (scenario.Verdict, []int) {
 	return scenario.Untested, steps
 }
 
-func (s *sheet) place(number int, partition scenario.Partition) string {
+func (s *scoreboard) place(number int, partition scenario.Partition) string {
 	place := fmt.Sprintf("step %d (%s)", number, s.heading(number).Text)
 	if partition.Topic != "" {
 		place += " on " + partition.String()
@@ -186,7 +187,7 @@ func (s *sheet) place(number int, partition scenario.Partition) string {
 	return place
 }
 
-func (s *sheet) describeMiss(number int, check verdict.Check, simulated bool) string {
+func (s *scoreboard) describeMiss(number int, check verdict.Check, simulated bool) string {
 	key, verb := check.Key, "observed"
 	if check.Subject != "" {
 		key += " of " + check.Subject
@@ -202,7 +203,7 @@ func (s *sheet) describeMiss(number int, check verdict.Check, simulated bool) st
 }
 
 // firstUnchecked names the first expectation about which nothing is known, or is empty.
-func (s *sheet) firstUnchecked() string {
+func (s *scoreboard) firstUnchecked() string {
 	for _, step := range s.steps {
 		for _, check := range step.Checks {
 			if check.Status == verdict.Unchecked {
@@ -214,7 +215,7 @@ func (s *sheet) firstUnchecked() string {
 }
 
 // held sums up the checks of a run that passed.
-func (s *sheet) held(run *verdict.Run) string {
+func (s *scoreboard) held(run *verdict.Run) string {
 	counts := map[scenario.Verdict]int{}
 	for _, claim := range run.Claims {
 		counts[claim.Verdict]++

@@ -13,6 +13,13 @@ const (
 	ResultNoLeader Result = "no_leader" // there was no leader to send to
 )
 
+// The outcomes of starting or stopping a node, besides ResultOK.
+const (
+	ResultExited    Result = "exited"     // the process ended by itself
+	ResultNotJoined Result = "not_joined" // the process runs, but did not join the cluster
+	ResultKilled    Result = "killed"     // it had not stopped when the step's grace was over
+)
+
 // Expectation is one map under `expect`. A nil field is not expected; an empty,
 // non-nil slice expects the empty set.
 type Expectation struct {
@@ -32,6 +39,10 @@ type Expectation struct {
 	LEO                        map[NodeID]Range
 	Readable, Lost             []string
 	Fenced                     Targets
+	// Exited are the nodes that are down because they ended by themselves.
+	Exited Targets
+	// Violates are the guarantees that have been broken so far without permission.
+	Violates []Guarantee
 
 	// Config is read from Node if that is set, and otherwise from the selected topics.
 	Config Config

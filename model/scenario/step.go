@@ -13,7 +13,9 @@ type Step struct {
 	Action Action
 	// NoSettle is `settle: false`: the next step comes before any timer fires.
 	NoSettle bool
-	Expect   []Expectation
+	// Grace is how long a stop waits before it kills a node; zero for no kill.
+	Grace  Duration
+	Expect []Expectation
 }
 
 // Settles reports whether the step waits for Kafka's timers. A timed wait does not.

@@ -23,6 +23,7 @@ const (
 	Hidden      Fate = "hidden"      // in the leader's log, at or above the high watermark
 	Unavailable Fate = "unavailable" // the partition has no leader that answers
 	Lost        Fate = "lost"        // acknowledged or sent, and not in the leader's log
+	Removed     Fate = "removed"     // acknowledged, and since taken by retention, compaction or a deletion
 	Absent      Fate = "absent"      // never acknowledged, and not in the leader's log
 )
 
@@ -52,6 +53,8 @@ type Tally struct {
 	Hidden      int64 `json:"hidden"`
 	Unavailable int64 `json:"unavailable"`
 	Lost        int64 `json:"lost"`
+	// Removed counts acknowledged records that retention, compaction or a deletion has taken. They are not lost.
+	Removed int64 `json:"removed,omitempty"`
 
 	// Duplicated counts the copies beyond the first.
 	Duplicated        int64 `json:"duplicated"`
@@ -70,6 +73,8 @@ type Load struct {
 	Retries int64 `json:"retries,omitempty"`
 	// Losses says, for each partition that lost records, when the first and the last were acknowledged.
 	Losses []Loss `json:"losses,omitempty"`
+	// Runs are the records that are lost, duplicated, reordered, vanished or unread. Those of a kind add up to its count.
+	Runs []Run `json:"runs,omitempty"`
 	// Outages are the longest stretches, up to 100, in which a partition was written to and acknowledged nothing.
 	Outages []Outage `json:"outages,omitempty"`
 	// Outage is the longest of them.
@@ -90,6 +95,30 @@ type Load struct {
 type Loss struct {
 	scenario.Partition
 	Records int64 `json:"records"`
+	Interval
+}
+
+// RunKind is what is wrong with a Run.
+type RunKind string
+
+// The kinds of run.
+const (
+	LostRun       RunKind = "lost"
+	DuplicatedRun RunKind = "duplicated"
+	ReorderedRun  RunKind = "reordered"
+	VanishedRun   RunKind = "vanished"
+	UnreadRun     RunKind = "unread"
+)
+
+// Run is consecutive records of a load, in one partition, that share a fault.
+type Run struct {
+	Kind RunKind `json:"kind"`
+	scenario.Partition
+	Records int64 `json:"records"`
+	// Offset is the first record's: as acknowledged if it is lost, as read if it has vanished, and otherwise as stored.
+	// It is -1 where it is not known, as with acks=0.
+	Offset int64 `json:"offset"`
+	// Interval holds every attempt to send them, from the first one's start to the last one's outcome.
 	Interval
 }
 
@@ -118,4 +147,6 @@ type Group struct {
 	Vanished int64 `json:"vanished"`
 	// Unread counts readable records that the group had not got when it stopped.
 	Unread int64 `json:"unread"`
+	// Error is Kafka's reason why the group could not join. It is empty if it has.
+	Error string `json:"error,omitempty"`
 }

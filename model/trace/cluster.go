@@ -34,6 +34,8 @@ type NodeFacts struct {
 	// Signal is the last one sent, a wipe aside. Running is false once the process has ended.
 	Signal  scenario.Signal
 	Running bool
+	// Crashed is set while it is down because it ended by itself.
+	Crashed bool
 	// Status is empty until the broker first registers. Joined is set once its present process has been unfenced.
 	Status          BrokerStatus
 	Joined          bool
@@ -61,6 +63,9 @@ func (c *Cluster) Apply(e Event) {
 		c.Faults = *e.Faults
 	case e.Exited != nil && c.Nodes[*e.Exited] != nil:
 		c.Nodes[*e.Exited].Running = false
+	case e.Crashed != nil && c.Nodes[e.Crashed.Node] != nil:
+		node := c.Nodes[e.Crashed.Node]
+		node.Running, node.Crashed = false, true
 	case e.Broker != nil && c.Nodes[e.Broker.Node] != nil:
 		node := c.Nodes[e.Broker.Node]
 		node.Status = e.Broker.Status
@@ -92,7 +97,7 @@ func (c *Cluster) applySignal(s Signal) {
 	case scenario.Wipe:
 		return
 	case scenario.Start:
-		node.Running, node.Joined = true, false
+		node.Running, node.Joined, node.Crashed = true, false, false
 	case scenario.Kill:
 		node.Running = false
 	}

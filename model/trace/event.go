@@ -18,8 +18,9 @@ type Event struct {
 	Load    *LoadSwitch `json:"load,omitempty"`
 
 	// What came of it.
-	Exited *NodeID `json:"exited,omitempty"`
-	Reply  *Reply  `json:"reply,omitempty"`
+	Exited  *NodeID `json:"exited,omitempty"` // after a stop
+	Crashed *Crash  `json:"crashed,omitempty"`
+	Reply   *Reply  `json:"reply,omitempty"`
 
 	// What the controller's metadata log says.
 	Broker     *BrokerChange    `json:"broker,omitempty"`
@@ -37,6 +38,13 @@ type Signal struct {
 	Node Node `json:"node"`
 	// Config is what a start adds to the node's static settings.
 	Config scenario.Config `json:"config,omitempty"`
+}
+
+// Crash is the end of a node's process that no signal of Highwater's asked for.
+type Crash struct {
+	Node NodeID `json:"node"`
+	// Message is the last ERROR or FATAL entry of its log, with the exception's lines.
+	Message string `json:"message,omitempty"`
 }
 
 // Request is a produce or an admin request. It holds what the step left open; the rest is in the scenario.
@@ -59,11 +67,13 @@ type ProduceRequest struct {
 	Timeout time.Duration `json:"timeout"`
 }
 
-// Reply is the outcome of the step's request for a partition, or of its only request.
+// Reply is the outcome of the step's request for a partition, of its only request, or of starting or stopping a node.
 type Reply struct {
 	Partition scenario.Partition `json:"partition,omitzero"`
-	Result    scenario.Result    `json:"result"`
-	// Message is the broker's explanation, or the connection's error.
+	// Node is set for the outcome of a start or a stop.
+	Node   *NodeID         `json:"node,omitempty"`
+	Result scenario.Result `json:"result"`
+	// Message is the broker's explanation, the connection's error, or what a node that did not come up has logged.
 	Message string `json:"message,omitempty"`
 	// Offset is the first offset of an acknowledged write.
 	Offset  int64         `json:"offset,omitempty"`

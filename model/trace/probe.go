@@ -48,6 +48,8 @@ type ReplicaAnswer struct {
 	Leader NodeID `json:"leader"`
 	HW     int64  `json:"hw"`
 	LEO    int64  `json:"leo"`
+	// Start is the log's start offset. Retention and deletions raise it.
+	Start int64 `json:"start,omitempty"`
 }
 
 // Span is consecutive records of one leader epoch in a log: one scripted write, or records of loads and other clients.
@@ -57,6 +59,9 @@ type Span struct {
 	Epoch  int32 `json:"epoch"`
 	// Step is the number of the produce step that wrote it; 0 for other records.
 	Step int `json:"step,omitempty"`
+	// Through is set in a merged span, which holds in order the whole write of every produce step from Step
+	// to Through that was aimed at this partition. A long log's older spans are merged to keep files small.
+	Through int `json:"through,omitempty"`
 }
 
 // End returns the offset after the span.

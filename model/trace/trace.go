@@ -11,6 +11,10 @@ import (
 // Format is the version of the trace file that this release writes.
 const Format = 1
 
+// Revision is what this release records within its Format. A checker skips what an earlier revision did not measure.
+// Revision 1 has the outcomes of nodes, Step.Troubles, ReplicaAnswer.Start and the runs of a load's records.
+const Revision = 1
+
 // Time is the time since the run began. Like every duration here, it is stored in nanoseconds.
 type Time = time.Duration
 
@@ -46,6 +50,8 @@ type Objection struct {
 // Setup says what ran.
 type Setup struct {
 	Highwater string `json:"highwater"`
+	// Revision is that of the Highwater which recorded the run.
+	Revision int `json:"revision,omitempty"`
 	// Kafka is the run's version. Nodes may start on another.
 	Kafka scenario.Version `json:"kafka"`
 	// ELRFlag is what was asked for: "on", "off", or empty for the version's default.
@@ -98,6 +104,7 @@ const (
 	Skipped     EndKind = "skipped"     // the scenario does not apply to this version
 	Stopped     EndKind = "stopped"     // the caller saw enough, such as a broken set-up
 	Impossible  EndKind = "impossible"  // a step could not be done in the state that Kafka had chosen
+	Stuck       EndKind = "stuck"       // Kafka never did what a step had to wait for
 	Broken      EndKind = "environment" // the environment failed
 	Interrupted EndKind = "interrupted"
 )
@@ -116,11 +123,13 @@ type Step struct {
 	Done bool `json:"done"`
 	// Aliases are the nodes kept by `as`, up to and including this step.
 	Aliases map[string][]NodeID `json:"aliases,omitempty"`
-	// Events are in the order in which they were recorded. A deed is recorded before it is
+	// Events are in the order in which they were recorded. An action is recorded before it is
 	// done, and a change when the observer has read it, so a cause precedes its effect.
 	Events []Event `json:"events,omitempty"`
 	// Unsettled lists what the cluster was still waiting for when the step's deadline passed.
 	Unsettled []string `json:"unsettled,omitempty"`
+	// Troubles are what was measured against the machine during the step.
+	Troubles []Trouble `json:"troubles,omitempty"`
 	// Probe is nil where the step did not settle and expected nothing that needs one.
 	Probe *Probe `json:"probe,omitempty"`
 	// Later are the probes taken while an expectation with `for` was held, as far as they differ from the one before.

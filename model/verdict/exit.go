@@ -14,7 +14,7 @@ const (
 	ExitInterrupted  = 130
 )
 
-// ExitCode sums runs up. No runs at all, as in an empty shard, is a success.
+// ExitCode sums runs up. No runs at all, as in an empty shard, is a success. So is an incomplete run.
 func ExitCode(runs []*Run) int {
 	some := func(outcome Outcome) bool {
 		return slices.ContainsFunc(runs, func(r *Run) bool { return r.Outcome == outcome })

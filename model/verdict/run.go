@@ -35,6 +35,12 @@ type Run struct {
 	// Simulated marks a prediction. Nothing in it was observed.
 	Simulated bool    `json:"simulated"`
 	Outcome   Outcome `json:"outcome"`
+	// Complete is set if every checker judged all that it applies to. A run that passed without it is no plain pass.
+	Complete bool `json:"complete"`
+	// Coverage has an entry for each checker that applies.
+	Coverage []Coverage `json:"coverage"`
+	// Violations are the guarantees that were broken, with or without permission.
+	Violations []Violation `json:"violations"`
 	// Summary is the verdict in one sentence.
 	Summary string `json:"summary"`
 	// Notices are things that a reader should know, such as a version newer than the model.

@@ -56,6 +56,11 @@ const (
 	Held      CheckStatus = "held"
 	Missed    CheckStatus = "missed"
 	Unchecked CheckStatus = "unchecked" // a simulation cannot tell, or the run could not read it
+	// Unmeasured is an expectation with nothing to measure, such as `p99` of no records. It fails the run,
+	// and neither confirms nor refutes its claim.
+	Unmeasured CheckStatus = "unmeasured"
+	// Undecided is an expectation of a prediction that may or may not hold. Observed lists what the model allows.
+	Undecided CheckStatus = "may_or_may_not"
 )
 
 // Check is one key of one expectation, over all the partitions that it covers.
@@ -116,6 +121,14 @@ type PartitionPicture struct {
 	Result scenario.Result `json:"result,omitempty"`
 	// Choices counts the states that a simulation allows, where there are several.
 	Choices int `json:"choices,omitempty"`
+	// Alternatives are the states besides the one shown, or the first few of them.
+	Alternatives []Alternative `json:"alternatives,omitempty"`
+}
+
+// Alternative is another state that a simulation allows a partition.
+type Alternative struct {
+	trace.PartitionState
+	Result scenario.Result `json:"result,omitempty"`
 }
 
 // ReplicaPicture is one replica's log. Scenario.Steps gives the values of a scripted span.

@@ -143,7 +143,6 @@ func (s *State) Configure(change trace.ConfigChange) {
 	if change.Value != nil {
 		set, unset = scenario.Config{change.Name: *change.Value}, nil
 	}
-	s.checkSettings(set)
 	switch {
 	case change.Topic != "":
 		s.editTopic(change.Topic, func(t *Topic) { t.Settings = t.Settings.with(set, unset...) })

@@ -192,7 +192,7 @@ func (p *Partition) condenseViews() {
 func (p *Partition) DropHighWatermarks() {
 	for i := range p.Replicas {
 		r := &p.Replicas[i]
-		r.HW, r.emptyEpoch, r.untold = scenario.Range{}, false, false
+		r.HW, r.emptyEpoch, r.missedHW = scenario.Range{}, false, false
 	}
 }
 

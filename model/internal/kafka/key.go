@@ -54,7 +54,7 @@ func (k *keyWriter) partition(p *Partition) {
 	for i := range p.Replicas {
 		r := &p.Replicas[i]
 		k.numbers(int64(r.Node), r.HW.Min, r.HW.Max, int64(len(r.Log)), int64(len(r.followers)))
-		if k.flags(r.view == nil, r.view == p.Placement, r.unread != nil, r.emptyEpoch, r.untold); r.view != nil {
+		if k.flags(r.view == nil, r.view == p.Placement, r.unread != nil, r.emptyEpoch, r.missedHW); r.view != nil {
 			k.numbers(int64(r.minISR))
 		}
 		if r.view != nil && r.view != p.Placement {

@@ -256,7 +256,7 @@ func (s *State) Erratic() bool {
 	return false
 }
 
-// rememberProposals notes what leaders may have asked for already, since a deed cannot call that back.
+// rememberProposals notes what leaders may have asked for already, since a fault cannot call that back.
 func (s *State) rememberProposals() {
 	for i := range s.Partitions {
 		p := &s.Partitions[i]
@@ -302,7 +302,7 @@ func (s *State) Apply(m Move) {
 		s.timeOut(p)
 	case Copy:
 		if leader := s.source(p, r); !s.truncate(p, leader, r) {
-			r.Log, r.untold = leader.Log[:len(r.Log)+1], false
+			r.Log, r.missedHW = leader.Log[:len(r.Log)+1], false
 		}
 	case Hear:
 		s.hear(p, s.source(p, r), r)

@@ -110,10 +110,9 @@ func (s *State) start(signal trace.Signal) {
 	n := s.Node(signal.Node.ID)
 	if len(signal.Config) > 0 {
 		n.Static = n.Static.with(signal.Config)
-		s.checkSettings(signal.Config)
 	}
 	if n.Kafka != signal.Node.Kafka || n.Process == "" || len(signal.Config) > 0 {
-		n.Node, n.Rules, n.Timers = signal.Node, RulesFor(signal.Node.Kafka)^s.flipped, scenario.TimersOf(n.Static.Raw)
+		n.Node, n.Rules, n.Timers = signal.Node, RulesFor(signal.Node.Kafka).Flip(s.flipped), scenario.TimersOf(n.Static.Raw)
 	}
 	if n.Process = verdict.Up; n.Broker {
 		n.Process, n.started = verdict.Starting, stamp{s.Now, true}

@@ -55,8 +55,8 @@ type Replica struct {
 	trailing stamp
 	lacked   int64
 	// emptyEpoch is set if it has begun an epoch as the leader and appended nothing in it, which its next leader has it truncate.
-	// untold is set if it has truncated and copied nothing since, so that it may lack the leader's high watermark.
-	emptyEpoch, untold bool
+	// missedHW is set if it has truncated and copied nothing since, so that it may lack the leader's high watermark.
+	emptyEpoch, missedHW bool
 	// unread is a write that reached the broker's socket while it was paused.
 	unread *unreadWrite
 }

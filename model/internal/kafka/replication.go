@@ -11,6 +11,7 @@ import (
 
 // replicate lets brokers apply metadata, followers fetch and loads write, until nothing changes.
 func (s *State) replicate(p *Partition) {
+	s.checkSettings(p)
 	s.deliverViews(p)
 	s.fetchAll(p)
 	if s.flow(p) {
@@ -72,7 +73,7 @@ func (s *State) applyView(p *Partition, r *Replica) {
 		r.trailing = stamp{}
 	}
 	if old == nil || old.Leader != r.view.Leader {
-		r.untold = false
+		r.missedHW = false
 	}
 	if !r.Leads() {
 		r.followers = nil
@@ -152,7 +153,7 @@ func (s *State) fetchAll(p *Partition) {
 		r := &p.Replicas[i]
 		leader := s.source(p, r)
 		if leader != nil && r.emptyEpoch {
-			r.emptyEpoch, r.untold = false, true
+			r.emptyEpoch, r.missedHW = false, true
 		}
 		if leader == nil || !s.slow(p, leader, r) || s.flowing(p) {
 			r.trailing = stamp{}
@@ -176,7 +177,7 @@ func (s *State) fetchAll(p *Partition) {
 			if r.LEO() < leader.LEO() && !slices.Contains(leader.view.ISR, r.Node) {
 				s.note(FollowersFetch, p, "Broker %d copies what it lacks from broker %d.", r.Node, leader.Node)
 			}
-			r.Log, r.untold = leader.Log, r.untold && r.LEO() == leader.LEO()
+			r.Log, r.missedHW = leader.Log, r.missedHW && r.LEO() == leader.LEO()
 			s.hear(p, leader, r)
 		}
 	}
@@ -194,7 +195,7 @@ func (s *State) spreadHW(p *Partition, settled bool) {
 		told := scenario.Range{Min: min(leader.HW.Min, r.LEO()), Max: min(leader.HW.Max, r.LEO())}
 		if !settled && s.slow(p, leader, r) {
 			told = scenario.Range{Min: min(told.Min, r.HW.Min), Max: max(told.Max, r.HW.Max)}
-		} else if r.untold && r.HW.Min < told.Min && s.Node(r.Node).Rules.Has(TruncationDropsHW) {
+		} else if r.missedHW && r.HW.Min < told.Min && s.Node(r.Node).Rules.Has(TruncationDropsHW) {
 			s.note(TruncationDropsHW, p, "Broker %d had to truncate and has nothing to copy, so it may keep its old high watermark.", r.Node)
 			told.Min = r.HW.Min
 		}
@@ -217,7 +218,7 @@ func (s *State) truncate(p *Partition, leader, r *Replica) bool {
 	if common == len(r.Log) {
 		return false
 	}
-	r.Log, r.untold = r.Log[:common], true
+	r.Log, r.missedHW = r.Log[:common], true
 	r.HW = scenario.Range{Min: min(r.HW.Min, r.LEO()), Max: min(r.HW.Max, r.LEO())}
 	if p.Inexact {
 		s.note(Truncation, p, "Broker %d cuts off the records that the leader does not have.", r.Node)

@@ -1,12 +1,12 @@
 // Package kafka is the reference model: Kafka's replication as a state machine.
-// It has no clock of its own. A caller does deeds to a State, asks which Moves
+// It has no clock of its own. A caller applies actions to a State, asks which Moves
 // Kafka may make next and when, and applies one.
 package kafka
 
 import "highwater/model/scenario"
 
 // Rule is one sentence of Kafka's behaviour.
-type Rule uint8
+type Rule uint16
 
 // The rules. The table below says what each means.
 const (
@@ -147,7 +147,7 @@ func AllRules() []Rule {
 }
 
 // Rules is a set of rules: the behaviour of one node.
-type Rules uint64
+type Rules [(ruleCount + 63) / 64]uint64
 
 // RulesFor returns the behaviour of a version. One newer than the table behaves as the newest.
 func RulesFor(v scenario.Version) Rules {
@@ -161,10 +161,21 @@ func RulesFor(v scenario.Version) Rules {
 }
 
 // Has reports whether the rule is in the set.
-func (r Rules) Has(rule Rule) bool { return r&(1<<rule) != 0 }
+func (r Rules) Has(rule Rule) bool { return r[rule/64]&(1<<(rule%64)) != 0 }
 
 // With returns the set with the rule added.
-func (r Rules) With(rule Rule) Rules { return r | 1<<rule }
+func (r Rules) With(rule Rule) Rules {
+	r[rule/64] |= 1 << (rule % 64)
+	return r
+}
+
+// Flip returns the set with each of some rules turned round.
+func (r Rules) Flip(flipped Rules) Rules {
+	for i := range r {
+		r[i] ^= flipped[i]
+	}
+	return r
+}
 
 // MinISR returns the floor that a leader applies to a partition with so many assigned replicas.
 func (r Rules) MinISR(configured, replicas int) int {

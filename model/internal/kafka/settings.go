@@ -19,6 +19,7 @@ type Settings struct {
 	unclean, rebalance       string
 	leaderRate, followerRate int64
 	leaderList, followerList bool
+	deletes                  bool
 	// rebalanceAfter is how soon a prediction expects automatic rebalancing: at once if its interval is set, else after Kafka's five minutes.
 	rebalanceAfter time.Duration
 }
@@ -37,7 +38,12 @@ func newSettings(raw scenario.Config) *Settings {
 	if number("leader.imbalance.check.interval.seconds") > 0 {
 		rebalanceAfter = 0
 	}
+	deletes := false
+	for name, value := range raw {
+		deletes = deletes || deletesRecords(name, value)
+	}
 	return &Settings{
+		deletes:        deletes,
 		rebalanceAfter: rebalanceAfter,
 		Raw:            raw,
 		minISR:         int(number(trace.MinISRSetting)),
@@ -101,6 +107,17 @@ var kafkaDefaults = func() scenario.Config {
 var staticOnly = []string{
 	"replica.lag.time.max.ms", "replica.fetch.wait.max.ms", "replica.fetch.backoff.ms", "broker.rack",
 	"broker.session.timeout.ms", "broker.heartbeat.interval.ms", "auto.leader.rebalance.enable",
+}
+
+// checkSettings gives up on a partition for as long as a setting that bears on it is outside the model.
+func (s *State) checkSettings(p *Partition) {
+	deletes := s.Topic(p.ID.Topic).Settings.deletes || s.Defaults.deletes
+	for _, id := range p.Placement.Replicas {
+		deletes = deletes || s.Node(id).Static.deletes || s.Node(id).Dynamic.deletes
+	}
+	if deletes {
+		s.giveUp("retention and compaction are not modelled")
+	}
 }
 
 // deletesRecords reports whether a setting lets Kafka remove records by itself within the length of a run.

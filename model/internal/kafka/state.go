@@ -16,7 +16,7 @@ import (
 // Whatever happens within milliseconds and leaves no mark in the metadata log, such as a fetch
 // over a sound link, has already happened when a method returns. All else is a Move.
 type State struct {
-	// Now is set by the caller before each deed or move.
+	// Now is set by the caller before each action or move.
 	Now        Window
 	Nodes      []Node // by id
 	Faults     trace.LinkFaults
@@ -59,7 +59,6 @@ func New(nodes []trace.Node, static scenario.Config, elr bool, flipped Rules) *S
 		s.elrPossible = s.elrPossible && RulesFor(node.Kafka).Has(ELRMembership)
 	}
 	s.react()
-	s.checkSettings(static)
 	if elr {
 		s.pinClusterMinISR()
 	}
@@ -199,14 +198,6 @@ func (s *State) react() {
 func (s *State) giveUp(format string, args ...any) {
 	if s.Unmodelled == "" {
 		s.Unmodelled = fmt.Sprintf(format, args...)
-	}
-}
-
-func (s *State) checkSettings(config scenario.Config) {
-	for name, value := range config {
-		if deletesRecords(name, value) {
-			s.giveUp("retention and compaction are not modelled")
-		}
 	}
 }
 

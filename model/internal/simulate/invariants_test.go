@@ -94,7 +94,7 @@ func walk(t *rapid.T, unsafe bool, flipped kafka.Rules, check func(World, []scen
 
 func holds(t *testing.T, unsafe bool, invariant func(World, []scenario.Step) error) {
 	rapid.Check(t, func(t *rapid.T) {
-		if err := walk(t, unsafe, 0, invariant); err != nil {
+		if err := walk(t, unsafe, kafka.Rules{}, invariant); err != nil {
 			t.Fatal(err)
 		}
 	})
@@ -153,7 +153,7 @@ func TestCleanElectionsWithDisksIntactLoseNoCommittedRecord(t *testing.T) {
 func TestTheWalkFindsALossIfAcksAllDoesNotWait(t *testing.T) {
 	losses := 0
 	rapid.Check(t, func(t *rapid.T) {
-		if walk(t, false, kafka.Rules(0).With(kafka.AcksAllWaits), committedRecordsSurvive) != nil {
+		if walk(t, false, (kafka.Rules{}).With(kafka.AcksAllWaits), committedRecordsSurvive) != nil {
 			losses++
 		}
 	})

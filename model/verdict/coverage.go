@@ -1,0 +1,50 @@
+package verdict
+
+import "highwater/model/scenario"
+
+// Checker names a part of the judge.
+type Checker string
+
+// The checkers.
+const (
+	ReplicationChecker Checker = "replication" // holds each step against the model, and counts steps
+	RecordsChecker     Checker = "records"     // holds what was written against the guarantees, and counts records
+)
+
+// Coverage says how much of what it applies to a checker has judged.
+type Coverage struct {
+	Checker Checker `json:"checker"`
+	Judged  int64   `json:"judged"`
+	Of      int64   `json:"of"`
+	Gaps    []Gap   `json:"gaps"`
+}
+
+// Gap is something that a checker did not judge.
+type Gap struct {
+	// Step is the first step of the gap, and Through the last.
+	Step    int `json:"step"`
+	Through int `json:"through"`
+	// Partition is zero for a gap that concerns the whole cluster.
+	Partition scenario.Partition `json:"partition,omitzero"`
+	Reason    string             `json:"reason"`
+}
+
+// Violation is records for which a guarantee was broken. One that is neither permitted nor expected fails the run.
+type Violation struct {
+	Guarantee scenario.Guarantee `json:"guarantee"`
+	// Permitted is set if the configuration and the faults allow it.
+	Permitted bool `json:"permitted"`
+	// Why says what permits it, or what was promised.
+	Why string `json:"why"`
+	// Expected is set if a `violates` expectation that held covers it.
+	Expected bool `json:"expected,omitempty"`
+
+	// Step is where it first showed, and Writer the load or the step that wrote the records.
+	Step      int                `json:"step"`
+	Partition scenario.Partition `json:"partition,omitzero"`
+	Writer    string             `json:"writer"`
+	Records   int64              `json:"records"`
+}
+
+// Incomplete reports whether a run passed although something in it was not judged.
+func (r *Run) Incomplete() bool { return r.Outcome == Passed && !r.Complete }
