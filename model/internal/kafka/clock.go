@@ -39,6 +39,9 @@ const (
 	unbounded    = 24 * time.Hour
 )
 
+// shutdownTimeout is how long BrokerServer.shutdown waits for the controller.
+const shutdownTimeout = 5 * time.Minute
+
 // stamps calls visit for every moment that the state holds, the present aside.
 func (s *State) stamps(visit func(*stamp)) {
 	for i := range s.Nodes {

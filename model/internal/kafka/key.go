@@ -28,7 +28,7 @@ func (s *State) AppendKey(key []byte) []byte {
 		k.text(string(n.Process))
 		k.text(string(n.Status))
 		k.numbers(int64(n.Kafka.Major), int64(n.Kafka.Minor), int64(n.Timers.Lag))
-		k.flags(n.registered, n.clean, n.lapsed)
+		k.flags(n.registered, n.clean, n.lapsed, n.dismissed, n.refused)
 		k.settings(n.Static)
 		k.settings(n.Dynamic)
 	}

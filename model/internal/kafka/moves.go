@@ -76,8 +76,15 @@ func (s *State) nodeMoves(moves []Move, n *Node) []Move {
 		moves = append(moves, Move{Kind: SetStatus, Partition: -1, Node: n.ID, Status: status, When: when, Pace: pace, Optional: optional})
 	}
 	stopping := n.Process == verdict.Stopping
-	if stopping && (!n.Broker || n.Fenced() || !n.connected || !n.Rules.Has(ControlledShutdown)) {
-		moves = append(moves, Move{Kind: Exit, Partition: -1, Node: n.ID, When: s.Now.After(0, slowestExit), Pace: Gradual})
+	exit := Move{Kind: Exit, Partition: -1, Node: n.ID, When: s.Now.After(0, slowestExit), Pace: Gradual}
+	switch {
+	case !stopping:
+	case !n.Broker || n.dismissed || !n.Rules.Has(ControlledShutdown):
+		moves = append(moves, exit)
+	case !n.connected:
+		// No step waits this long.
+		exit.When, exit.Optional = n.started.After(shutdownTimeout, unbounded), true
+		moves = append(moves, exit)
 	}
 	if s.quorum == nil || !n.Broker {
 		return moves
@@ -101,9 +108,9 @@ func (s *State) nodeMoves(moves []Move, n *Node) []Move {
 		if n.silent.set {
 			when = later(when, s.sessionEnd(n))
 		}
-		add(trace.Registered, when, Gradual, false)
+		add(trace.Registered, when, Gradual, n.refused)
 	case n.Process == verdict.Starting:
-		add(trace.Unfenced, s.Now.After(0, slowestBoot), Gradual, false)
+		add(trace.Unfenced, s.Now.After(0, slowestBoot), Gradual, n.refused)
 	case n.Fenced() && !stopping:
 		add(trace.Unfenced, s.Now.After(0, 2*n.Timers.Heartbeat), Prompt, false)
 	}

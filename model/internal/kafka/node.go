@@ -31,8 +31,13 @@ type Node struct {
 	// silent is since when an unfenced broker's heartbeats have been missed by a working quorum.
 	silent stamp
 	// lapsed is set if they came back so late that the session may have ended all the same.
-	lapsed  bool
+	lapsed bool
+	// started is when its boot began, or its wait for a controller that it cannot reach as it stops.
 	started stamp
+	// dismissed is set once the controller has told a stopping broker that it may exit.
+	dismissed bool
+	// refused is set for a starting broker that was not let in when it should have been.
+	refused bool
 }
 
 // Fenced reports whether the node is a broker that the controller has fenced.
@@ -44,9 +49,10 @@ func (n *Node) Heartbeating() bool { return n.registered && n.connected }
 // Healthy reports whether the broker is up and nothing keeps it from the controller.
 func (n *Node) Healthy() bool { return n.Process == verdict.Up && n.Heartbeating() }
 
-// Serving reports whether the broker acts as a leader or follower. One that is stopping does until it has handed over.
+// Serving reports whether the broker acts as a leader or follower. One that is stopping does until the controller
+// has answered its request to shut down.
 func (n *Node) Serving() bool {
-	return n.Broker && (n.Process == verdict.Up || n.Process == verdict.Stopping && n.Status == trace.Unfenced)
+	return n.Broker && (n.Process == verdict.Up || n.Process == verdict.Stopping && !n.dismissed && n.Status != trace.ShuttingDown)
 }
 
 func (n *Node) awake() bool { return n.Process != verdict.Down && n.Process != verdict.Paused }
@@ -77,15 +83,16 @@ func (s *State) Signal(signal trace.Signal) {
 	if n != nil && n.Process == verdict.Starting && signal.Signal != scenario.Kill {
 		s.giveUp("a %s of a broker that is still starting is not modelled", signal.Signal)
 	}
+	if n != nil && n.Process == verdict.Stopping && signal.Signal == scenario.Pause {
+		s.giveUp("a pause of a node that is stopping is not modelled")
+	}
 	switch signal.Signal {
 	case scenario.Start:
 		s.start(signal)
 	case scenario.Kill:
 		s.end(n, false)
 	case scenario.Stop:
-		if n.Process = verdict.Stopping; n.Broker && !n.connected {
-			s.giveUp("a stop of a broker that cannot reach a controller is not modelled")
-		}
+		n.Process = verdict.Stopping
 	case scenario.Pause:
 		n.Process = verdict.Paused
 	case scenario.Resume:
@@ -127,12 +134,29 @@ func (s *State) Exit(id NodeID) {
 	}
 }
 
+// Crash ends a node's process that nobody told to stop, also one that is still starting. It leaves what a kill leaves.
+func (s *State) Crash(id NodeID) {
+	if n := s.Node(id); n != nil && n.Process != verdict.Down {
+		s.rememberProposals()
+		s.end(n, false)
+		s.react()
+	}
+}
+
+// NotJoined records that a starting broker runs but has not been let in. It may still register and be unfenced, but need not.
+func (s *State) NotJoined(id NodeID) {
+	if n := s.Node(id); n != nil && n.Process == verdict.Starting {
+		n.refused = true
+	}
+}
+
 func (s *State) end(n *Node, clean bool) {
 	// The marker is read and deleted only as the broker registers and loads its logs.
 	if n.registered {
 		n.clean = clean
 	}
 	n.Process, n.registered, n.started = verdict.Down, false, stamp{}
+	n.dismissed, n.refused = false, false
 	for i := range s.Partitions {
 		p := &s.Partitions[i]
 		if p.write.via == n.ID {
@@ -152,7 +176,7 @@ func (s *State) wipe(n *Node) {
 	if !n.Rules.Has(EmptyAfterWipe) {
 		return
 	}
-	s.note(EmptyAfterWipe, nil, "Broker %d has lost its logs.", n.ID)
+	s.note(EmptyAfterWipe, nil, "Broker %d's logs are deleted.", n.ID)
 	for i := range s.Partitions {
 		if r := s.Partitions[i].Replica(n.ID); r != nil {
 			*r = Replica{Node: n.ID}
@@ -210,12 +234,25 @@ func (s *State) connect() {
 		}
 		n.connected = n.awake() && reach == trace.Reached
 		n.back.keep(n.connected, s.Now)
+		if n.Process == verdict.Stopping {
+			s.awaitDismissal(n)
+		}
 		missed := quorum != nil && n.Status != "" && !n.Fenced() && !n.Heartbeating()
 		// A broker may need two heartbeats' time to get through again.
 		if n.silent.set && !missed && !n.Fenced() && s.Now.Max+2*n.Timers.Heartbeat >= s.sessionEnd(n).Min {
 			n.lapsed = true
 		}
 		n.silent.keep(missed, s.Now)
+	}
+}
+
+// awaitDismissal is a stopping broker's wait for the controller, which lets a fenced broker go at its next heartbeat
+// (BrokerServer.shutdown, BrokerHeartbeatManager.calculateNextBrokerState).
+func (s *State) awaitDismissal(n *Node) {
+	n.dismissed = n.dismissed || n.connected && n.Fenced()
+	waits := !n.dismissed && !n.connected
+	if n.started.keep(waits, s.Now); waits && n.Rules.Has(ControlledShutdown) {
+		s.note(ControlledShutdown, nil, "Broker %d cannot reach a controller to hand over, so it keeps running for up to five minutes.", n.ID)
 	}
 }
 
@@ -248,7 +285,7 @@ func (s *State) setStatus(n *Node, status trace.BrokerStatus) {
 	case status == trace.Unfenced && n.Rules.Has(Unfencing):
 		s.note(Unfencing, nil, "Broker %d has caught up with the metadata and is unfenced.", n.ID)
 	case status == trace.Registered, status == trace.Unfenced:
-	case n.Process == verdict.Stopping && n.Rules.Has(ControlledShutdown):
+	case n.Process == verdict.Stopping && n.connected && n.Rules.Has(ControlledShutdown):
 		s.note(ControlledShutdown, nil, "Broker %d asks to shut down, and the controller lets it go at once.", n.ID)
 	default:
 		s.note(SessionFencing, nil, "Broker %d has missed its heartbeats for a session, and is fenced.", n.ID)
@@ -258,7 +295,7 @@ func (s *State) setStatus(n *Node, status trace.BrokerStatus) {
 		n.registered = true
 	}
 	if status == trace.Unfenced && n.Process == verdict.Starting {
-		n.Process, n.started = verdict.Up, stamp{}
+		n.Process, n.started, n.refused = verdict.Up, stamp{}, false
 	}
 	for i := range s.Partitions {
 		p := &s.Partitions[i]
