@@ -12,7 +12,7 @@ import (
 
 // String says in one short line what the step does.
 func (s Step) String() string {
-	line := describeAction(s.Action)
+	line := describeAction(s.Action) + when(!s.Grace.IsZero(), " with "+s.Grace.String()+" of grace")
 	if s.As != "" {
 		line += " as " + s.As
 	}

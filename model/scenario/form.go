@@ -29,6 +29,8 @@ func (f *form) with(what, example string, keys ...key) *form {
 	return newForm(what, example, slices.Concat(f.keys, keys)...)
 }
 
+func (f *form) names() []string { return each(f.keys, func(k key) string { return k.name }) }
+
 func (f *form) has(name string) bool {
 	return slices.ContainsFunc(f.keys, func(k key) bool { return k.name == name })
 }
@@ -46,7 +48,7 @@ func (n *node) fields(of *form) fields {
 	for _, e := range f.entries {
 		name := e.key.keyword()
 		if !of.has(name) {
-			advice := wayOut(name, "it takes", each(of.keys, func(k key) string { return k.name }))
+			advice := wayOut(name, "it takes", of.names())
 			if before, _, found := strings.Cut(name, ":"); found && of.has(before) {
 				advice = "put a space after the colon"
 			}

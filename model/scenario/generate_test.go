@@ -238,13 +238,16 @@ func (b *builder) step(action Action) Step {
 		step.As = fmt.Sprint("Kept", len(b.aliases))
 		b.aliases = append(b.aliases, step.As)
 	}
+	if signal, _ := action.(SignalNodes); signal.Signal == Stop {
+		step.Grace = maybe(b, b.duration)
+	}
 	for range b.upTo(0, 2) {
-		step.Expect = append(step.Expect, b.expectation(action))
+		step.Expect = append(step.Expect, b.expectation(step))
 	}
 	return step
 }
 
-func (b *builder) expectation(action Action) Expectation {
+func (b *builder) expectation(step Step) Expectation {
 	set := func() Targets { return maybe(b, func() Targets { return some(b, 0, b.members()) }) }
 	values := func() []string { return b.texts(0) }
 	e := Expectation{
@@ -265,7 +268,15 @@ func (b *builder) expectation(action Action) Expectation {
 	if b.flip() {
 		e.Log = &LogExpectation{b.targets(e.Selection), regexp.MustCompile(pick(b, `ISR: \d+`, "a|b", "Shrinking ISR")), *b.span()}
 	}
-	switch action.(type) {
+	if e.For.IsZero() {
+		e.Exited, e.Violates = set(), maybe(b, func() []Guarantee { return some(b, 0, Guarantees()) })
+	}
+	if !step.Grace.IsZero() {
+		e.Result = some(b, 1, []Result{ResultOK, ResultKilled})
+	}
+	switch step.Action.(type) {
+	case Roll, AddBroker:
+		e.Result = some(b, 1, []Result{ResultOK, ResultExited, ResultNotJoined})
 	case Produce, Alter, Reassign, Elect:
 		e.Result = some(b, 1, []Result{ResultOK, ResultNoReply, "NOT_ENOUGH_REPLICAS"})
 	}

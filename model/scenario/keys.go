@@ -84,6 +84,7 @@ var stepForm = newForm("", "", verbKeys...).with("a step", "{kill: 3, expect: {i
 	may("topic", aScalar, "The step's topic, which leader and follower refer to."),
 	may("partition", partitions, "The step's partition, which leader and follower refer to."),
 	may("settle", aFlag, "With false, the next step comes before any of Kafka's timers fires."),
+	may("grace", aDuration, "On a stop: kills a node that has not stopped after this long."),
 	may("expect", oneOrList(object(expectForm)), "What must hold after the step."),
 )
 
@@ -182,7 +183,7 @@ var loadForm = newForm("load", "{name: writes, rate: 200}",
 var aFigure = rangeOf(aSize)
 
 var expectForm = newForm("an expectation", "{isr: [1, 2], hw: 3}",
-	may("result", oneOrList(aString), "The step's outcome: ok, sent, no_reply, no_leader or a Kafka error's name. A list means any of them."),
+	may("result", oneOrList(aString), "The step's outcome: ok, sent, no_reply, no_leader or a Kafka error's name; for a node, ok, exited, not_joined or killed. A list means any of them."),
 	may("leader", aTarget, "The leader is this broker, or none. A list means any of them."),
 	may("isr", aTarget, "The in-sync replicas are exactly these."),
 	may("elr", aTarget, "The eligible leader replicas are exactly these."),
@@ -196,6 +197,8 @@ var expectForm = newForm("an expectation", "{isr: [1, 2], hw: 3}",
 	may("readable", oneOrList(aScalar), "A consumer reads exactly these values, in order, loads aside."),
 	may("lost", either(oneOrList(aScalar), aFigure), "Exactly these acknowledged values are gone. With load: how many records are."),
 	may("fenced", aTarget, "Exactly these brokers are fenced."),
+	may("exited", aTarget, "Exactly these nodes are down because they ended by themselves."),
+	may("violates", oneOrList(words(spellings(Guarantees())...)), "Exactly these guarantees have been broken so far without permission."),
 	may("config", aConfig, "The effective settings of the topic, or of node."),
 	may("node", aTarget, "The nodes whose config or log is read."),
 	may("log", object(logForm), "Lines in the logs of nodes."),

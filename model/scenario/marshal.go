@@ -102,9 +102,13 @@ func (r writer) step(step Step) *written {
 	}
 	beside := r.besideOf(step.Action)
 	if beside.Topic != "" {
-		r.putSelection(w, beside, []int32{0})
+		standard := []int32{0}
+		if step.Action.Verb() == "alter" {
+			standard = nil
+		}
+		r.putSelection(w, beside, standard)
 	}
-	w.putText("as", step.As).putText("id", step.ID).putIf(step.NoSettle, "settle", bare(false)).putText("note", step.Note)
+	w.putDuration("grace", step.Grace).putText("as", step.As).putText("id", step.ID).putIf(step.NoSettle, "settle", bare(false)).putText("note", step.Note)
 	r.begin(step)
 	expect := single(step.Expect, func(e Expectation) *written { return writeExpectation(e, inherited(step.Action, beside)) })
 	expect.spread = expect.kind == listNode
@@ -275,6 +279,7 @@ func writeExpectation(e Expectation, inherited Selection) *written {
 		putIf(e.Leader != nil, "leader", writeTargets(e.Leader)).
 		putSet("replicas", e.Replicas).putSet("isr", e.ISR).putSet("elr", e.ELR).
 		putSet("adding", e.Adding).putSet("removing", e.Removing).putSet("fenced", e.Fenced).
+		putSet("exited", e.Exited).putIf(e.Violates != nil, "violates", sequence(e.Violates, bare)).
 		putRange("isr_size", e.ISRSize).putRange("racks", e.Racks).putRange("hw", e.HW).putAny("leo", ends).
 		putIf(e.Readable != nil, "readable", sequence(e.Readable, quoted)).
 		putIf(e.Lost != nil, "lost", sequence(e.Lost, quoted)).

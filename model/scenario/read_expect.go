@@ -11,20 +11,24 @@ import (
 var (
 	// historyKeys are those that the metadata history holds.
 	historyKeys = []string{"leader", "isr", "elr", "adding", "removing", "replicas", "isr_size", "racks", "fenced"}
-	probeKeys   = []string{"result", "hw", "leo", "readable", "lost", "config", "log", "load"}
+	probeKeys   = []string{"result", "hw", "leo", "readable", "lost", "config", "log", "load", "exited", "violates"}
 	// partitionKeys say nothing where there is no partition.
 	partitionKeys = []string{"leader", "isr", "elr", "adding", "removing", "replicas", "isr_size", "racks", "hw", "leo", "readable", "lost"}
 	figureKeys    = []string{"lost", "duplicated", "reordered", "outage", "p50", "p99", "throughput"}
 )
 
-func (r *reader) expectation(n *node, action Action, inherited Selection) Expectation {
+// ExpectationKeys returns every key under `expect`: those that test something, and those that
+// qualify a test, such as `for`, `topic` and `claim`.
+func ExpectationKeys() []string { return expectForm.names() }
+
+func (r *reader) expectation(n *node, step Step, inherited Selection) Expectation {
 	f := n.fields(expectForm)
 	e := Expectation{
 		Position:  n.Position,
 		Selection: r.expected(f, inherited),
 		When:      f.orEmpty("when").condition(),
 		Claim:     optional(f.get("claim"), func(n *node) string { return known(n, "claim", r.claims) }, ""),
-		Result:    optional(f.get("result"), func(n *node) []Result { return n.resultsOf(action) }, nil),
+		Result:    optional(f.get("result"), func(n *node) []Result { return n.resultsOf(step) }, nil),
 		Leader:    optional(f.get("leader"), r.leaders, nil),
 		ISR:       optional(f.get("isr"), r.members, nil),
 		ELR:       optional(f.get("elr"), r.members, nil),
@@ -37,6 +41,8 @@ func (r *reader) expectation(n *node, action Action, inherited Selection) Expect
 		LEO:       optional(f.get("leo"), r.logEnds, nil),
 		Readable:  optional(f.get("readable"), (*node).values, nil),
 		Fenced:    optional(f.get("fenced"), r.members, nil),
+		Exited:    optional(f.get("exited"), r.exited, nil),
+		Violates:  optional(f.get("violates"), (*node).guarantees, nil),
 		Config:    optional(f.get("config"), r.expectedConfig, nil),
 		Load:      r.loadExpectation(f),
 		For:       optional(f.get("for"), (*node).duration, Duration{}),
@@ -70,6 +76,9 @@ func (r *reader) checkKeys(f fields) {
 		if key := f.first(probeKeys...); key != nil {
 			key.fail("seen looks at the metadata history, which has no %s: make expect a list, and give %[1]s its own map", key.keyword())
 		}
+	}
+	if key := f.first("exited", "violates"); key != nil && f.get("for") != nil {
+		key.fail("%s looks at the whole run so far, so it cannot go with for: expect it after a wait step", key.keyword())
 	}
 	if key := f.first("since"); key != nil && f.first("seen", "log") == nil {
 		key.fail("since widens seen or log, and there is neither: add `seen: true`, or remove it")
@@ -107,13 +116,39 @@ func (r *reader) expected(f fields, inherited Selection) Selection {
 	return selection
 }
 
-func (n *node) resultsOf(action Action) []Result {
-	switch action.(type) {
+func (n *node) guarantees() []Guarantee {
+	list := []Guarantee{}
+	for _, item := range n.set("guarantees") {
+		guarantee := choice(item, Guarantees()...)
+		if slices.Contains(list, guarantee) {
+			item.fail("%s is listed twice: remove one", guarantee)
+		}
+		list = append(list, guarantee)
+	}
+	return list
+}
+
+func (n *node) resultsOf(step Step) []Result {
+	if step.Action != nil {
+		switch step.Action.Verb() {
+		case "start", "roll", "add_broker":
+			return each(n.atLeastOne(), func(n *node) Result { return choice(n, ResultOK, ResultExited, ResultNotJoined) })
+		case "stop":
+			return each(n.atLeastOne(), func(n *node) Result {
+				result := choice(n, ResultOK, ResultKilled)
+				if result == ResultKilled && step.Grace.IsZero() {
+					n.fail("a stop kills a node only when its grace is over: add `grace: 3s` to the step")
+				}
+				return result
+			})
+		}
+	}
+	switch step.Action.(type) {
 	case Produce, Alter, CreateTopic, Reassign, Elect:
 	case Load, StopLoad:
 		n.fail("a load has many outcomes: write {load: NAME, results: {ok: {min: 1}}}")
 	default:
-		n.fail("this step sends no request, so it has no result: expect it of produce, alter, create_topic, reassign or elect")
+		n.fail("this step sends no request, so it has no result: expect it of produce, alter, create_topic, reassign, elect, start, stop, roll or add_broker")
 	}
 	return each(n.atLeastOne(), (*node).result)
 }

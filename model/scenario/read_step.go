@@ -25,6 +25,9 @@ type stepReader struct {
 
 var verbNames = each(verbKeys, func(k key) string { return k.name })
 
+// Verbs returns every verb of the file format, in the order of the manual.
+func Verbs() []string { return slices.Clone(verbNames) }
+
 func (r *reader) step(n *node) Step {
 	if n.kind != mapNode {
 		n.fail("a step must be a map, such as `kill: 3`, not %s", n.describe())
@@ -57,10 +60,16 @@ func (r *reader) step(n *node) Step {
 	if wait, ok := step.Action.(Wait); ok && wait.Settled && step.NoSettle {
 		f.get("settle").fail("`wait: settled` cannot have `settle: false`: remove one")
 	}
+	if grace := f.first("grace"); grace != nil {
+		if f.get(string(Stop)) == nil {
+			grace.fail("grace is how long a stop waits before it kills, and this step is no stop: remove it")
+		}
+		step.Grace = f.get("grace").timeout()
+	}
 	r.begin(step)
 	if expect := f.get("expect"); expect != nil {
 		for _, item := range expect.oneOrMore() {
-			step.Expect = append(step.Expect, r.expectation(item, step.Action, inherited(step.Action, s.beside)))
+			step.Expect = append(step.Expect, r.expectation(item, step, inherited(step.Action, s.beside)))
 		}
 	}
 	r.end(step)

@@ -140,25 +140,34 @@ func (r *reader) checkBroker(key string, target Target) {
 	}
 }
 
-// member reads a broker, a rack or an alias in an expected set.
-func (r *reader) member(n *node) Target {
+// fixedTarget reads a node, a rack or an alias in an expected set.
+func (r *reader) fixedTarget(n *node) Target {
 	if slices.Contains(targetWords, n.keyword()) {
 		n.fail("%s cannot expect %s, which changes as the run goes: use an id, or keep it with `as` on a step", n.label, n.keyword())
 	}
-	target := r.target(n, Selection{})
+	return r.target(n, Selection{})
+}
+
+func (r *reader) member(n *node) Target {
+	target := r.fixedTarget(n)
 	r.checkBroker(n.label, target)
 	return target
 }
 
-func (r *reader) members(n *node) Targets {
+// set returns the items of an expected set, which may be empty.
+func (n *node) set(of string) []*node {
 	if n.keyword() == "none" {
-		return Targets{}
+		return nil
 	}
 	if n.kind == nullNode {
-		n.mustBe("a list of brokers ([] for none)")
+		n.mustBe("a list of " + of + " ([] for none)")
 	}
-	return distinct(n.oneOrMore(), r.member)
+	return n.oneOrMore()
 }
+
+func (r *reader) members(n *node) Targets { return distinct(n.set("brokers"), r.member) }
+
+func (r *reader) exited(n *node) Targets { return distinct(n.set("nodes"), r.fixedTarget) }
 
 func (r *reader) leaders(n *node) Targets {
 	return distinct(n.atLeastOne(), func(item *node) Target {

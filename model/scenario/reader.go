@@ -158,6 +158,28 @@ func (r *reader) end(step Step) {
 	if create, ok := step.Action.(CreateTopic); ok && r.creating && expectsFailure(step) {
 		r.topics[create.Name] = knownTopic{r.topics[create.Name].partitions, true}
 	}
+	for _, e := range step.Expect {
+		exits := e.Exited
+		if slices.Contains(e.Result, ResultExited) {
+			exits = slices.Concat(exits, r.started(step.Action))
+		}
+		for id := range r.nodes {
+			if r.mayInclude(exits, id) {
+				r.nodes[id] |= down
+			}
+		}
+	}
+}
+
+// started returns the nodes that a start, a roll or an add_broker starts.
+func (r *reader) started(action Action) Targets {
+	if add, ok := action.(AddBroker); ok {
+		return Nodes(add.ID)
+	}
+	if targets := targetsOf(action); targets != nil {
+		return targets
+	}
+	return Nodes(Cluster{Brokers: r.brokers}.BrokerIDs()...)
 }
 
 func expectsFailure(step Step) bool {

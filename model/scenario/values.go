@@ -116,12 +116,15 @@ func (n *node) pairs(example string, identify func(*node) string) []entry {
 	return entries
 }
 
+func spellings[T ~string](words []T) []string {
+	return each(words, func(word T) string { return string(word) })
+}
+
 func choice[T ~string](n *node, options ...T) T {
 	if word := T(n.keyword()); slices.Contains(options, word) {
 		return word
 	}
-	names := each(options, func(option T) string { return string(option) })
-	n.fail("%s cannot be %s: %s", n.label, n.describe(), wayOut(n.text, "write one of", names))
+	n.fail("%s cannot be %s: %s", n.label, n.describe(), wayOut(n.text, "write one of", spellings(options)))
 	return ""
 }
 
