@@ -147,7 +147,7 @@ func (p *Partition) Condense(marked Steps) Steps {
 			if holds {
 				holding = holding.With(names[batch.Step])
 			}
-			log, holds = append(log, Batch{End: int64(len(log) + 1), Step: names[batch.Step]}), false
+			log, holds = extended(log, Batch{End: int64(len(log) + 1), Step: names[batch.Step]}), false
 		}
 		if r.Log = log; r.unread != nil {
 			if named++; marked.Has(r.unread.batch.Step) {
@@ -203,14 +203,6 @@ func (r *Replica) offsets(visit func(*int64)) {
 	for i := range r.followers {
 		visit(&r.followers[i].leo)
 	}
-}
-
-func (r *Replica) batchesBelow(offset int64) int {
-	n := len(r.Log)
-	for n > 0 && r.Log[n-1].End > offset {
-		n--
-	}
-	return n
 }
 
 // AppendUnread appends what AppendKey leaves to the order of the steps: how a write that waits at a paused broker will be taken.

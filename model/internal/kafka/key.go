@@ -13,9 +13,7 @@ func (s *State) AppendKey(key []byte) []byte {
 	k.numbers(int64(s.Now.Min), int64(s.Now.Max), int64(len(s.loads)), int64(len(s.Faults)), int64(len(s.Unmodelled)))
 	k.flags(s.ELR, s.Open)
 	k.settings(s.Defaults)
-	for _, topic := range s.Topics {
-		k.settings(topic.Settings)
-	}
+	k.numbers(s.topicEdits)
 	for _, f := range s.Faults {
 		k.numbers(int64(f.From), int64(f.To), int64(f.Traffic[1]))
 		k.flags(f.DropAcks, f.Requests.Cut, f.Responses.Cut)
@@ -33,6 +31,7 @@ func (s *State) AppendKey(key []byte) []byte {
 		k.settings(n.Dynamic)
 	}
 	for i := range s.Partitions {
+		k.settings(s.Topic(s.Partitions[i].ID.Topic).Settings)
 		k.partition(&s.Partitions[i])
 	}
 	s.stamps(func(t *stamp) {
@@ -63,12 +62,21 @@ func (k *keyWriter) partition(p *Partition) {
 		if r.Leads() {
 			k.numbers(r.epochStart)
 		}
-		for _, batch := range r.Log {
-			k.numbers(int64(batch.Epoch), batch.End, int64(batch.Step))
-		}
+		k.log(r.Log)
 		for _, f := range r.followers {
 			k.numbers(f.leo)
 		}
+	}
+}
+
+// log writes the newest batches, and a digest for all before them.
+func (k *keyWriter) log(log []Batch) {
+	const newest = 8
+	if older := len(log) - newest; older > 0 {
+		*k, log = binary.LittleEndian.AppendUint64(*k, uint64(log[older-1].digest)), log[older:]
+	}
+	for _, batch := range log {
+		k.numbers(int64(batch.Epoch), batch.End, int64(batch.Step))
 	}
 }
 

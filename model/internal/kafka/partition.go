@@ -20,21 +20,15 @@ type Partition struct {
 	Result scenario.Result
 	// Inexact is set once a load or an outsider may have written. Offsets then only order the batches.
 	Inexact bool
+	// UncleanEpoch is the leader epoch that the latest unclean election began; 0 before the first.
+	UncleanEpoch int32
 
+	// turns counts the scripted writes that were aimed at it.
+	turns   int32
 	write   pendingWrite
 	request *Request
 	// mayLeave and mayJoin are replicas for which the leader's proposal may still be on its way.
 	mayLeave, mayJoin []NodeID
-}
-
-// Batch is records that are copied and truncated together.
-type Batch struct {
-	Epoch int32
-	// End is the offset after the batch.
-	End int64
-	// Step is the produce step that wrote it; 0 stands for any amount of a load's records.
-	Step  int
-	Bytes int64
 }
 
 // Replica is one broker's copy of a partition.
@@ -80,14 +74,6 @@ func (p *Partition) Replica(id NodeID) *Replica {
 	return nil
 }
 
-// LEO returns the replica's log end offset.
-func (r *Replica) LEO() int64 {
-	if len(r.Log) == 0 {
-		return 0
-	}
-	return r.Log[len(r.Log)-1].End
-}
-
 // Leads reports whether the replica is the leader in its broker's own view.
 func (r *Replica) Leads() bool { return r.view != nil && r.view.Leader == r.Node }
 
@@ -97,17 +83,6 @@ func (r *Replica) Believes() (leader NodeID, ok bool) {
 		return none, false
 	}
 	return r.view.Leader, true
-}
-
-// Spans returns the log as a probe would show it. It is meaningful only while offsets are exact.
-func (r *Replica) Spans() []trace.Span {
-	var spans []trace.Span
-	var offset int64
-	for _, batch := range r.Log {
-		spans = append(spans, trace.Span{Offset: offset, Count: batch.End - offset, Epoch: batch.Epoch, Step: batch.Step})
-		offset = batch.End
-	}
-	return spans
 }
 
 func (r *Replica) follower(id NodeID) *follower {
@@ -125,6 +100,23 @@ func (s *State) Leader(p *Partition) *Replica {
 		return r
 	}
 	return nil
+}
+
+// Lagging returns the most followers that one leader may be about to evict. Moves has a move for every subset of them.
+func (s *State) Lagging() int {
+	most := 0
+	for i := range s.Partitions {
+		p, count := &s.Partitions[i], 0
+		if leader := p.Replica(p.Placement.Leader); leader != nil {
+			for _, f := range leader.followers {
+				if (f.behind.set || f.silent.set && s.Open || s.erratic(p, leader, f.node)) && slices.Contains(leader.view.ISR, f.node) {
+					count++
+				}
+			}
+		}
+		most = max(most, count, len(p.mayLeave))
+	}
+	return most
 }
 
 // AddPartition follows a new partition with the given replicas.
@@ -156,6 +148,9 @@ func (s *State) commit(p *Partition, d Decision) {
 		return
 	}
 	p.Placement, p.mayLeave, p.mayJoin = &d.Placement, nil, nil
+	if d.Unclean {
+		p.UncleanEpoch = d.Epoch
+	}
 	if visible {
 		p.Changes = append(slices.Clip(p.Changes), d.PartitionState)
 	}

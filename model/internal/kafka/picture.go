@@ -3,6 +3,7 @@ package kafka
 import (
 	"slices"
 
+	"highwater/model/trace"
 	"highwater/model/verdict"
 )
 
@@ -31,10 +32,15 @@ func (s *State) Picture(p *Partition) verdict.PartitionPicture {
 	if leader := s.Leader(p); leader != nil && leader.HW.Min == leader.HW.Max {
 		picture.HW = new(leader.HW.Min)
 	}
+	var drawn *Replica
+	var spans []trace.Span
 	for i := range p.Replicas {
 		if r := &p.Replicas[i]; slices.Contains(p.Placement.Replicas, r.Node) {
+			if drawn == nil || len(drawn.Log) != len(r.Log) || shared(drawn.Log, r.Log) != len(r.Log) {
+				drawn, spans = r, r.MergedSpans()
+			}
 			stale := r.Leads() && r.Node != p.Placement.Leader && s.Node(r.Node).Serving()
-			picture.Logs = append(picture.Logs, verdict.ReplicaPicture{Node: r.Node, LEO: r.LEO(), Log: r.Spans(), StaleLeader: stale})
+			picture.Logs = append(picture.Logs, verdict.ReplicaPicture{Node: r.Node, LEO: r.LEO(), Log: spans, StaleLeader: stale})
 		}
 	}
 	return picture

@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"highwater/model/scenario"
@@ -39,6 +38,7 @@ func (p *Partition) finishWrite(result scenario.Result) {
 func (s *State) Produce(p *Partition, step int, write scenario.Produce, via NodeID, timeout time.Duration) {
 	s.rememberProposals()
 	p.Result = ""
+	p.turns++
 	if via == none {
 		p.Result = scenario.ResultNoLeader
 		return
@@ -52,7 +52,7 @@ func (s *State) Produce(p *Partition, step int, write scenario.Produce, via Node
 	if link.RoundTrip() >= ReplyGrace/2 || link.Requests.Bandwidth > 0 || link.Responses.Bandwidth > 0 {
 		s.giveUp("a write over a client link this slow is not modelled")
 	}
-	batch := Batch{End: int64(write.Records()), Step: step, Bytes: batchBytes(write)}
+	batch := Batch{End: int64(write.Records()), Step: step, Bytes: batchBytes(write), turn: p.turns}
 	p.write = pendingWrite{via: via, deadline: stamp{s.Now.After(timeout, timeout+reactionTime), true}, muted: link.DropAcks}
 
 	var result scenario.Result
@@ -132,7 +132,7 @@ func (s *State) appendBatch(p *Partition, n *Node, batch Batch, acks scenario.Ac
 // append adds a batch, whose End is its number of records, to a leader's log.
 func (s *State) append(p *Partition, leader *Replica, batch Batch) {
 	batch.Epoch, batch.End = leader.view.Epoch, leader.LEO()+batch.End
-	leader.Log, leader.emptyEpoch = append(slices.Clip(leader.Log), batch), false
+	leader.Log, leader.emptyEpoch = extended(leader.Log, batch), false
 	s.advanceHW(p, leader)
 }
 

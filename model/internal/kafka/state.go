@@ -22,7 +22,6 @@ type State struct {
 	Faults     trace.LinkFaults
 	ELR        bool
 	Defaults   *Settings
-	Topics     []*Topic // never changed in place
 	Partitions []Partition
 	// Open is set once something other than the scenario may write or administer.
 	Open bool
@@ -33,6 +32,10 @@ type State struct {
 	Explain bool
 	Notes   []verdict.Transition
 
+	topics *topicTree
+	// topicEdits tells states apart in which a change to some topic was taken or refused.
+	topicEdits int64
+
 	loads   []scenario.Load // running; never changed in place
 	static  *Settings
 	flipped Rules
@@ -41,14 +44,6 @@ type State struct {
 	voters int
 	// elrPossible is set if the cluster was formatted by a version that has ELR.
 	elrPossible bool
-}
-
-// Topic is a topic's settings.
-type Topic struct {
-	Name     string
-	Settings *Settings
-	// FirstReplicas is partition 0's replica count, at which the controller caps min ISR for all partitions.
-	FirstReplicas int
 }
 
 // New returns a cluster whose nodes have just been started. Flipped holds rules to turn round, to test the judge.
@@ -65,7 +60,7 @@ func New(nodes []trace.Node, static scenario.Config, elr bool, flipped Rules) *S
 	return s
 }
 
-// Clone returns a state that shares nothing changeable with s.
+// Clone returns a state that changes apart from s. The two share their logs' arrays, so one goroutine must use both.
 func (s *State) Clone() *State {
 	c := *s
 	c.Nodes = slices.Clone(s.Nodes)
@@ -90,32 +85,6 @@ func (s *State) Node(id NodeID) *Node {
 		}
 	}
 	return nil
-}
-
-// Topic returns a topic, or nil.
-func (s *State) Topic(name string) *Topic {
-	for _, topic := range s.Topics {
-		if topic.Name == name {
-			return topic
-		}
-	}
-	return nil
-}
-
-// editTopic replaces a topic, which need not exist yet, by an edited copy.
-func (s *State) editTopic(name string, edit func(*Topic)) {
-	topic := Topic{Name: name, Settings: newSettings(nil)}
-	if old := s.Topic(name); old != nil {
-		topic = *old
-	}
-	edit(&topic)
-	s.DeleteTopic(name)
-	s.Topics = append(s.Topics, &topic)
-}
-
-// DeleteTopic forgets a topic of which this state follows no partition.
-func (s *State) DeleteTopic(name string) {
-	s.Topics = slices.DeleteFunc(slices.Clone(s.Topics), func(t *Topic) bool { return t.Name == name })
 }
 
 // Partition returns a partition that this state follows, or nil.

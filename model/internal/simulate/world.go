@@ -124,7 +124,7 @@ func (w World) Facts(s *scenario.Scenario, number int) expect.Facts {
 		for _, id := range nodes {
 			facts.Configs = append(facts.Configs, trace.ConfigProbe{Expectation: i, Node: id, Values: w.settings(e.Config, nil, w.Node(id))})
 		}
-		for _, topic := range w.Topics {
+		for topic := range w.Topics() {
 			if e.Node == nil && (e.Topic == "" || e.Topic == topic.Name) {
 				facts.Configs = append(facts.Configs, trace.ConfigProbe{Expectation: i, Topic: topic.Name, Values: w.settings(e.Config, topic, w.Controller())})
 			}
