@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"pgregory.net/rapid"
 
 	"highwater/model/scenario"
@@ -41,7 +42,7 @@ func noLeader(scenario.Partition) (io.ReadCloser, int64, bool, error) { return n
 
 // idleLoad returns a load on one partition whose ledger the test fills.
 func idleLoad() *Load {
-	l := &Load{number: 1, ledger: newLedger(orders.Topic, []int32{0}), now: func() trace.Time { return time.Minute }}
+	l := &Load{number: 1, writes: NewWrites(), ledger: newLedger(orders.Topic, []int32{0}), now: func() trace.Time { return time.Minute }}
 	l.ledger.begin(0)
 	return l
 }
@@ -49,7 +50,7 @@ func idleLoad() *Load {
 func (l *Load) conclude(o outcome, due, ended trace.Time) {
 	h := l.ledger.histories[0]
 	l.ledger.offer(h, due)
-	l.ledger.conclude(h, delivery{due: []trace.Time{due}, outcome: o, result: resultOf[o], began: due, ended: ended})
+	l.ledger.conclude(h, delivery{due: []trace.Time{due}, outcome: o, result: resultOf[o], offset: h.records, first: attempt{began: due}, last: attempt{began: due}, ended: ended})
 }
 
 // story is a load's history, the leader's log and what the group read, as record numbers.
@@ -146,10 +147,10 @@ func (s *story) report() (trace.Load, error) {
 	for n, o := range s.outcomes {
 		l.conclude(o, time.Duration(n), time.Duration(n))
 	}
-	l.group = &group{reading: reading{load: 1, got: map[int32]numbers{}}}
+	l.group = &group{reading: reading{load: 1, partitions: map[int32]*deliveries{}}}
 	for _, n := range s.consumed {
-		l.group.receive(0, loadRecord(1, n).key)
-		l.group.receive(0, loadRecord(2, n).key)
+		l.group.receive(&kgo.Record{Key: loadRecord(1, n).key, Offset: n})
+		l.group.receive(&kgo.Record{Key: loadRecord(2, n).key, Offset: n})
 	}
 	if s.leaderless {
 		return l.Report(noLeader, false)
@@ -218,6 +219,7 @@ func TestAuditWrites(t *testing.T) {
 	leaderless := scenario.Partition{Topic: "orders", Index: 1}
 	want := []trace.Write{
 		{Step: 1, Result: "ok", Fate: trace.Readable, Copies: 2},
+		{Step: 1, Result: "ok", Fate: trace.Unavailable, Partition: leaderless},
 		{Step: 2, Result: "ok", Fate: trace.Lost},
 		{Step: 3, Result: "sent", Fate: trace.Lost},
 		{Step: 4, Result: notEnough, Fate: trace.Absent},
@@ -227,14 +229,14 @@ func TestAuditWrites(t *testing.T) {
 		{Step: 8, Result: "ok", Fate: trace.Readable, Copies: 1},
 		{Step: 9, Result: notEnough, Fate: trace.Readable, Copies: 1, RefusedButPresent: true},
 		{Step: 10, Result: "ok", Fate: trace.Hidden, Copies: 1},
-		{Step: 1, Result: "ok", Fate: trace.Unavailable, Partition: leaderless},
 	}
 	var log testLog
 	for _, step := range []int{1, 9, 8, 7, 6, 1, 10} {
 		log.append(scriptedRecord(step, 0, "same"))
 	}
 	var got []trace.Write
-	for _, w := range want {
+	for i, w := range want {
+		want[i].Records = 1
 		got = append(got, trace.Write{Step: w.Step, Result: w.Result, Partition: w.Partition})
 	}
 	must(t, AuditWrites(got, func(p scenario.Partition) (io.ReadCloser, int64, bool, error) {

@@ -47,7 +47,7 @@ func Consume(ctx context.Context, address string, p scenario.Partition, limit in
 }
 
 func (c *conn) eachReadable(p scenario.Partition, visit func(record)) error {
-	next, err := c.logStart(p)
+	next, err := c.listOffset(p, logStart, fetchWait)
 	if err != nil {
 		return err
 	}
@@ -74,19 +74,28 @@ func (c *conn) eachReadable(p scenario.Partition, visit func(record)) error {
 	return err
 }
 
-func (c *conn) logStart(p scenario.Partition) (int64, error) {
-	const (
-		anyReplica = -2 // a follower answers too
-		earliest   = -2
-	)
+// mark is a place in a log that ListOffsets can be asked for.
+type mark struct {
+	replica   int32
+	timestamp int64
+}
+
+// Replica -1 is a consumer. Replica -2 is answered by a follower too, and sees beyond the high watermark.
+var (
+	logStart      = mark{replica: -2, timestamp: -2}
+	logEnd        = mark{replica: -2, timestamp: -1}
+	highWatermark = mark{replica: -1, timestamp: -1}
+)
+
+func (c *conn) listOffset(p scenario.Partition, m mark, wait time.Duration) (int64, error) {
 	partition := kmsg.NewListOffsetsRequestTopicPartition()
-	partition.Partition, partition.Timestamp = p.Index, earliest
+	partition.Partition, partition.Timestamp = p.Index, m.timestamp
 	request := kmsg.NewPtrListOffsetsRequest()
-	request.Version, request.ReplicaID = wire.ListOffsetsVersion, anyReplica
+	request.Version, request.ReplicaID = wire.ListOffsetsVersion, m.replica
 	request.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: p.Topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{partition}}}
 
 	var response kmsg.ListOffsetsResponse
-	if err := c.Call(request, &response, fetchWait); err != nil {
+	if err := c.Call(request, &response, wait); err != nil {
 		return 0, err
 	}
 	if len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1 {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"slices"
 	"sync"
 	"time"
 
@@ -21,8 +20,6 @@ const (
 	// A group that is being stopped has caught up as far as it can once it has read nothing for this long.
 	catchUpIdle = 2 * time.Second
 	leaveWait   = time.Second
-	// maxRecords keeps a forged key from growing a set without bound. No load gets this far.
-	maxRecords = 1 << 32
 )
 
 // group is a consumer group of one member that reads a load's topic from its start.
@@ -33,18 +30,9 @@ type group struct {
 	reading
 }
 
-// reading is which of a load's records a group has got.
-type reading struct {
-	load int
-
-	mu      sync.Mutex
-	figures trace.Group
-	got     map[int32]numbers
-}
-
 // joinGroup returns once the group has its partitions.
 func joinGroup(ctx context.Context, spec scenario.Load, env Env) (*group, error) {
-	g := &group{reading: reading{load: env.Number, figures: trace.Group{Name: spec.Group}, got: map[int32]numbers{}}}
+	g := &group{reading: reading{load: env.Number, figures: trace.Group{Name: spec.Group}, partitions: map[int32]*deliveries{}}}
 	var life context.Context
 	life, g.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	joined := make(chan struct{})
@@ -106,7 +94,7 @@ func dialUnlessSilent(brokers *leaders) func(context.Context, string, string) (n
 // and what it never gets shows as unread.
 func (g *group) poll(ctx context.Context) {
 	for ctx.Err() == nil {
-		g.client.PollFetches(ctx).EachRecord(func(r *kgo.Record) { g.receive(r.Partition, r.Key) })
+		g.client.PollFetches(ctx).EachRecord(g.receive)
 	}
 }
 
@@ -115,7 +103,11 @@ func (g *group) stop(ctx context.Context, last map[int32]int64) {
 	g.stopped.Do(func() {
 		defer g.close()
 		for before, idle := int64(-1), time.Duration(0); idle < catchUpIdle; idle += backoff {
-			deliveries, caughtUp := g.progress(last)
+			deliveries, caughtUp := int64(0), true
+			for partition, number := range last {
+				position, got := g.progress(partition, number)
+				deliveries, caughtUp = deliveries+position.Offset, caughtUp && got
+			}
 			if caughtUp || !sleep(ctx, backoff) {
 				break
 			}
@@ -133,40 +125,4 @@ func (g *group) stop(ctx context.Context, last map[int32]int64) {
 func (g *group) close() {
 	g.cancel()
 	g.client.Close()
-}
-
-func (r *reading) receive(partition int32, key []byte) {
-	id, ok := identify(key)
-	if !ok || id.load != r.load || id.number >= maxRecords {
-		return
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if got := r.got[partition]; got.add(id.number) {
-		r.got[partition] = got
-		r.figures.Consumed++
-	} else {
-		r.figures.Redelivered++
-	}
-}
-
-func (r *reading) progress(last map[int32]int64) (deliveries int64, caughtUp bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	caughtUp = true
-	for partition, number := range last {
-		caughtUp = caughtUp && r.got[partition].has(number)
-	}
-	return r.figures.Consumed + r.figures.Redelivered, caughtUp
-}
-
-func (r *reading) snapshot() (*trace.Group, map[int32]numbers) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	figures := r.figures
-	got := make(map[int32]numbers, len(r.got))
-	for partition, set := range r.got {
-		got[partition] = slices.Clone(set)
-	}
-	return &figures, got
 }

@@ -2,32 +2,58 @@ package workload
 
 import (
 	"math"
+	"math/bits"
+	"sort"
 	"time"
 
 	"highwater/model/scenario"
 	"highwater/model/trace"
 )
 
-// entry is a record's outcome in its low two bits, and above them the millisecond of the run
-// at which that came. It reaches 12 days.
-type entry uint32
+// millis is a time of the run, rounded down to the millisecond. It reaches 49 days.
+type millis uint32
 
-func newEntry(o outcome, at trace.Time) entry { return entry(at.Milliseconds())<<2 | entry(o) }
-func (e entry) outcome() outcome              { return outcome(e & 3) }
-func (e entry) at() trace.Time                { return trace.Time(e>>2) * time.Millisecond }
+func millisOf(t trace.Time) millis { return millis(t.Milliseconds()) }
+func (m millis) time() trace.Time  { return trace.Time(m) * time.Millisecond }
+
+// entry is how one batch fared. It takes 32 bytes, however many records the batch had.
+type entry struct {
+	// first is the number of its first record, and offset that record's as acknowledged, or noOffset.
+	first, offset int64
+	// began is the start of its first attempt, and ended the end of its last.
+	began, ended millis
+	// epoch is the leader epoch that the producer knew of at the last attempt. Moved is set if the first had another.
+	epoch   int32
+	moved   bool
+	outcome outcome
+}
+
+func (e entry) offsetOf(number int64) int64 {
+	if e.offset == noOffset {
+		return noOffset
+	}
+	return e.offset + number - e.first
+}
+
+// interval holds every attempt, although the entry's times are rounded down.
+func (e entry) interval() trace.Interval {
+	return trace.Interval{From: e.began.time(), To: (e.ended + 1).time()}
+}
 
 const (
 	// Entries are kept in chunks, so that growing never stalls the producers with a long copy.
-	chunkSize  = 1 << 12
+	chunkSize  = 1 << 9
 	noneOnWire = math.MaxInt64
 )
 
 // history is what a load knows about one partition. Records are numbered from 0 in the order of
 // sending, and get their outcomes in that order.
 type history struct {
-	partition scenario.Partition
-	chunks    [][]entry
-	records   int64
+	partition        scenario.Partition
+	chunks           [][]entry
+	entries, records int64
+	// cursor is the entry that was looked up last. The audit mostly asks for the same one again.
+	cursor int64
 	// onWire is the first record sent with acks=0 on the connection that is still open.
 	// The broker may be yet to read it and those after it.
 	onWire    int64
@@ -40,15 +66,37 @@ type history struct {
 	failed bool
 }
 
-func (h *history) append(e entry) {
-	if h.records%chunkSize == 0 {
+func (h *history) append(e entry, records int64) {
+	if h.entries%chunkSize == 0 {
 		h.chunks = append(h.chunks, make([]entry, chunkSize))
 	}
-	h.chunks[h.records/chunkSize][h.records%chunkSize] = e
-	h.records++
+	e.first = h.records
+	*h.at(h.entries) = e
+	h.entries, h.records = h.entries+1, h.records+records
 }
 
-func (h *history) entry(number int64) entry { return h.chunks[number/chunkSize][number%chunkSize] }
+func (h *history) at(i int64) *entry { return &h.chunks[i/chunkSize][i%chunkSize] }
+
+// entry returns the batch of a record that has an outcome.
+func (h *history) entry(number int64) entry {
+	for i := h.cursor; i < min(h.cursor+2, h.entries); i++ {
+		if h.at(i).first <= number && (i+1 == h.entries || number < h.at(i+1).first) {
+			h.cursor = i
+			return *h.at(i)
+		}
+	}
+	h.cursor = int64(sort.Search(int(h.entries), func(i int) bool { return h.at(int64(i)).first > number })) - 1
+	return *h.at(h.cursor)
+}
+
+// inFlight stands for the batch that has no outcome yet, in a load that has lasted so long.
+func (h *history) inFlight(load trace.Interval) entry {
+	e := entry{first: h.records, offset: noOffset, began: millisOf(load.From), ended: millisOf(load.To), moved: true, outcome: unknown}
+	if h.entries > 0 {
+		e.began = h.at(h.entries - 1).ended
+	}
+	return e
+}
 
 // shortestOutage is the silence that counts as an outage although no attempt failed.
 const shortestOutage = 100 * time.Millisecond
@@ -74,6 +122,14 @@ func (s *numbers) add(n int64) bool {
 	}
 	(*s)[n/64] |= 1 << (n % 64)
 	return true
+}
+
+func (s numbers) count() int64 {
+	count := 0
+	for _, word := range s {
+		count += bits.OnesCount64(word)
+	}
+	return int64(count)
 }
 
 // limit is above every number in the set.

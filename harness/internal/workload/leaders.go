@@ -60,6 +60,13 @@ func (l *leaders) of(partition int32) *tenure {
 	return l.tenures[partition]
 }
 
+// epoch returns the highest leader epoch that a broker has named for a partition.
+func (l *leaders) epoch(partition int32) int32 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.epochs[partition]
+}
+
 // silence returns how long a broker has owed an answer.
 func (l *leaders) silence(address string) time.Duration {
 	l.mu.Lock()

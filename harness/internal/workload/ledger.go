@@ -93,20 +93,34 @@ type delivery struct {
 	// due has when each record fell due.
 	due     []trace.Time
 	outcome outcome
-	// result, began and ended are of the last attempt.
-	result       scenario.Result
-	began, ended trace.Time
+	// first is the first attempt that sent it, or the last attempt if none did.
+	first, last attempt
+	// result, offset and ended are of the last attempt. The offset counts only if the result is ok.
+	result scenario.Result
+	offset int64
+	ended  trace.Time
+}
+
+// attempt is when a producer tried to send, and the latest leader epoch that it knew of.
+type attempt struct {
+	began trace.Time
+	epoch int32
 }
 
 // conclude gives the partition's next records their outcome.
 func (l *ledger) conclude(h *history, d delivery) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	h.attempted = d.began
-	for range d.due {
-		h.append(newEntry(d.outcome, d.ended))
+	h.attempted = d.last.began
+	e := entry{
+		offset: noOffset, began: millisOf(d.first.began), ended: millisOf(d.ended),
+		epoch: d.last.epoch, moved: d.first.epoch != d.last.epoch, outcome: d.outcome,
+	}
+	if d.result == scenario.ResultOK {
+		e.offset = d.offset
 	}
 	records := int64(len(d.due))
+	h.append(e, records)
 	l.figures.Results[d.result] += records
 	slice := l.series.at(d.ended - l.figures.From)
 
@@ -166,7 +180,7 @@ func (l *ledger) lastUnrefused() map[int32]int64 {
 	last := map[int32]int64{}
 	for _, h := range l.histories {
 		for n := h.records - 1; n >= 0; n-- {
-			if h.entry(n).outcome() != refused {
+			if h.entry(n).outcome != refused {
 				last[h.partition.Index] = n
 				break
 			}

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,8 @@ type Env struct {
 	Partitions []int32
 	// Number is unique to the load in its run, from 1.
 	Number int
+	// Writes is the run's. The audit learns from it which offsets a later leader gave to other writes.
+	Writes *Writes
 }
 
 // Load is background writes to one topic. Its methods may be called concurrently.
@@ -37,6 +40,7 @@ type Load struct {
 	now     func() trace.Time
 
 	ledger  *ledger
+	writes  *Writes
 	leaders *leaders
 	// group is nil for a load without one.
 	group *group
@@ -64,6 +68,7 @@ func StartLoad(ctx context.Context, spec scenario.Load, env Env) (*Load, error) 
 		value:   filler(spec.Size),
 		now:     env.Now,
 		ledger:  newLedger(spec.Topic, env.Partitions),
+		writes:  cmp.Or(env.Writes, NewWrites()),
 		done:    make(chan struct{}),
 	}
 	if spec.Timeout.IsZero() {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"highwater/harness/internal/wire"
@@ -29,6 +30,9 @@ type producer struct {
 	key      []byte
 	written  int64
 	sequence sequence
+	// epoch is the latest leader epoch that it knows of, and acknowledged the end of its last acknowledged batch.
+	epoch        int32
+	acknowledged kgo.EpochOffset
 
 	conn   *conn
 	leader *tenure
@@ -68,7 +72,10 @@ func (p *producer) deliver(due []trace.Time) time.Duration {
 	// Every attempt sends the same bytes, by which a broker knows an idempotent retry.
 	var request *kmsg.ProduceRequest
 	for retries := l.spec.Retries; ; retries-- {
-		d.began = l.now()
+		p.epoch = max(p.epoch, l.leaders.epoch(p.partition.Index))
+		if d.last = (attempt{l.now(), p.epoch}); request == nil {
+			d.first = d.last
+		}
 		var a answer
 		switch {
 		case !connected:
@@ -80,16 +87,19 @@ func (p *producer) deliver(due []trace.Time) time.Duration {
 			l.ledger.resend()
 			a = p.conn.produce(request)
 		}
-		d.result, d.outcome, d.ended = a.result, d.outcome.after(a.result), l.now()
+		d.result, d.offset, d.outcome, d.ended = a.result, a.offset, d.outcome.after(a.result), l.now()
 		if !a.retriable || retries <= 0 {
 			break
 		}
-		l.ledger.retry(p.history, d.began)
+		l.ledger.retry(p.history, d.last.began)
 		p.tried()
 		connected = sleep(l.alive, backoff) && p.connect(l.alive, l.timeout)
 		if l.alive.Err() != nil {
 			break
 		}
+	}
+	if d.result == scenario.ResultOK {
+		p.noteOffset(&d)
 	}
 	l.ledger.conclude(p.history, d)
 	p.tried()
@@ -104,6 +114,20 @@ func (p *producer) deliver(due []trace.Time) time.Duration {
 		return backoff
 	}
 	return 0
+}
+
+// noteOffset tells the run's writes where an acknowledged batch went.
+func (p *producer) noteOffset(d *delivery) {
+	// An idempotent retry is answered with the offset of the first attempt, so only that attempt's epoch is certain.
+	epoch := d.first.epoch
+	if d.offset < p.acknowledged.Offset {
+		// The log has been truncated, which takes a new epoch, even if no broker has told of it yet.
+		epoch = max(epoch, p.acknowledged.Epoch+1)
+		p.epoch = max(p.epoch, epoch)
+		d.last.epoch = p.epoch
+	}
+	p.acknowledged = kgo.EpochOffset{Epoch: d.last.epoch, Offset: d.offset + int64(len(d.due))}
+	p.load.writes.acknowledged(p.partition, epochStart{epoch, d.offset, d.first.began})
 }
 
 func (p *producer) request(records int) *kmsg.ProduceRequest {

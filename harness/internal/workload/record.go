@@ -47,6 +47,14 @@ func scriptedRecord(step, index int, value string) record {
 	return record{key: fmt.Appendf(nil, "%d.%d", step, index), value: []byte(value), step: step}
 }
 
+// scriptedKey reads the key of a scripted record. It reports false for any other.
+func scriptedKey(key []byte) (step int, index int64, ok bool) {
+	before, after, _ := bytes.Cut(key, []byte("."))
+	step, _ = strconv.Atoi(string(before))
+	i, _ := strconv.Atoi(string(after))
+	return step, int64(i), step > 0 && i >= 0 && bytes.Equal(key, scriptedRecord(step, i, "").key)
+}
+
 // identity names a load's record within its partition.
 type identity struct {
 	load   int

@@ -13,33 +13,6 @@ import (
 	"highwater/model/trace"
 )
 
-// Spans reads a replica's .log files, concatenated in order. Each scripted batch is a span of its
-// own, and other records are merged by leader epoch. A last batch that is incomplete is left out.
-func Spans(segments io.Reader) ([]trace.Span, error) {
-	var spans []trace.Span
-	err := eachBatch(segments, func(b batch) error {
-		span := trace.Span{Offset: b.offset(), Count: b.end() - b.offset(), Epoch: b.epoch()}
-		err := b.eachRecord(func(first record) bool {
-			span.Step = first.step
-			return false
-		})
-		if n := len(spans); n > 0 && continues(spans[n-1], span) {
-			spans[n-1].Count += span.Count
-		} else {
-			spans = append(spans, span)
-		}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return spans, nil
-}
-
-func continues(a, b trace.Span) bool {
-	return a.Step == 0 && b.Step == 0 && a.Epoch == b.Epoch && a.End() == b.Offset
-}
-
 // batch is a whole record batch whose checksum is right.
 type batch []byte
 
@@ -55,6 +28,16 @@ func (b batch) offset() int64 { return int64(binary.BigEndian.Uint64(b)) }
 func (b batch) epoch() int32  { return int32(binary.BigEndian.Uint32(b[epochAt:])) }
 func (b batch) end() int64 {
 	return b.offset() + int64(binary.BigEndian.Uint32(b[lastOffsetDeltaAt:])) + 1
+}
+
+// span returns the batch as a span of its own.
+func (b batch) span() (trace.Span, error) {
+	span := trace.Span{Offset: b.offset(), Count: b.end() - b.offset(), Epoch: b.epoch()}
+	err := b.eachRecord(func(first record) bool {
+		span.Step = first.step
+		return false
+	})
+	return span, err
 }
 
 // eachRecord visits records until visit returns false. A control batch has none for a consumer.
@@ -87,7 +70,7 @@ func (b batch) eachRecord(visit func(record) bool) error {
 // stopping there would make the records behind it look lost.
 func eachBatch(log io.Reader, visit func(batch) error) error {
 	in := bufio.NewReaderSize(log, 32<<10)
-	for position := int64(0); ; {
+	for next := int64(noOffset); ; {
 		b, err := nextBatch(in)
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -95,12 +78,12 @@ func eachBatch(log io.Reader, visit func(batch) error) error {
 			return fmt.Errorf("read the log: %w", err)
 		}
 		if len(b) < recordsAt || b[magicAt] != 2 || binary.BigEndian.Uint32(b[crcAt:]) != checksum(b) {
-			return expectPadding(in, position)
+			return expectPadding(in, next)
 		}
 		if err := visit(b); err != nil {
 			return err
 		}
-		position += int64(len(b))
+		next = b.end()
 	}
 }
 
@@ -127,15 +110,17 @@ func nextBatch(in *bufio.Reader) (batch, error) {
 }
 
 // expectPadding accepts the end of the log, or the zeros of a preallocated segment.
-func expectPadding(in *bufio.Reader, position int64) error {
+func expectPadding(in *bufio.Reader, offset int64) error {
 	for {
 		switch next, err := in.ReadByte(); {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
 			return fmt.Errorf("read the log: %w", err)
+		case next != 0 && offset == noOffset:
+			return errors.New("the log has a corrupt batch")
 		case next != 0:
-			return fmt.Errorf("the log is corrupt at byte %d", position)
+			return fmt.Errorf("the log has a corrupt batch at offset %d", offset)
 		}
 	}
 }

@@ -1,0 +1,173 @@
+package workload
+
+import (
+	"math"
+
+	"highwater/model/trace"
+)
+
+// Audit returns the load's figures so far, and with series its slices of time.
+// It may be called while the load runs: records that have no outcome yet are left out.
+func (l *Load) Audit(logs LeaderLogs, series bool) (trace.Load, error) {
+	// The logs are read last. Whatever was acknowledged or consumed by now was appended
+	// before that, so its absence needs an explanation.
+	report, histories := l.ledger.snapshot(l.now, series)
+	report.Name = l.spec.Name
+	var consumed map[int32]deliveries
+	if l.group != nil {
+		report.Group, consumed = l.group.snapshot()
+	}
+
+	for _, h := range histories {
+		a := loadAudit{report: &report, load: l.number, history: h, consumed: consumed[h.partition.Index], earliest: math.MaxInt64}
+		if a.limit = max(h.records, a.consumed.got.limit()); a.limit == 0 {
+			continue
+		}
+		a.present, a.runs = make(numbers, a.limit/64+1), runs{partition: h.partition}
+		scan, err := logs.scan(h.partition, a.visit)
+		switch {
+		case err != nil:
+			return trace.Load{}, err
+		case scan == nil:
+			a.countUnavailable()
+		default:
+			a.explainMissing(scan, l.writes.snapshot(h.partition).epochs)
+		}
+		report.Runs = append(report.Runs, a.runs.all()...)
+	}
+	return report, nil
+}
+
+// loadAudit adds the fates of one partition's records to a report, in one pass over the log and one over the history.
+type loadAudit struct {
+	report   *trace.Load
+	load     int
+	history  history
+	consumed deliveries
+	// limit is above every record of interest. The group may have read one that has no outcome yet.
+	limit int64
+
+	// present are the records in the log, and removed those that its start is known to have passed.
+	present, removed numbers
+	// earliest is the lowest number in the files, and latest the highest of an acknowledged record in the log so far.
+	earliest, latest int64
+	runs             runs
+}
+
+func (a *loadAudit) visit(log *LeaderLog, b batch) error {
+	return b.eachRecord(func(r record) bool {
+		id, ok := identify(r.key)
+		if !ok || id.load != a.load || id.number >= a.limit {
+			return true
+		}
+		if a.earliest = min(a.earliest, id.number); r.offset < log.Start {
+			a.removed.add(id.number)
+		} else {
+			a.found(id.number, r.offset, log)
+		}
+		return true
+	})
+}
+
+func (a *loadAudit) found(number, offset int64, log *LeaderLog) {
+	first := a.present.add(number)
+	if number >= a.history.records {
+		return
+	}
+	e := a.history.entry(number)
+	switch {
+	case !first:
+		a.report.Duplicated++
+		a.runs.add(trace.DuplicatedRun, number, offset, e)
+		return
+	case offset >= log.HW:
+		a.report.Hidden++
+	default:
+		a.report.Readable++
+		if a.report.Group != nil && !a.consumed.got.has(number) {
+			a.report.Group.Unread++
+			a.runs.add(trace.UnreadRun, number, offset, e)
+		}
+	}
+	switch {
+	case e.outcome == refused:
+		a.report.RefusedButPresent++
+	case e.outcome == unknown, log.copyRemoved(e.offsetOf(number), offset):
+	case number < a.latest:
+		a.report.Reordered++
+		a.runs.add(trace.ReorderedRun, number, offset, e)
+	default:
+		a.latest = number
+	}
+}
+
+// explainMissing counts the records that are not in the log. Compaction takes none of them: only a copy shares a key.
+func (a *loadAudit) explainMissing(scan *leaderScan, epochs epochStarts) {
+	// The group was told each record's true offset and epoch.
+	a.consumed.each(func(number, offset int64, epoch int32) {
+		if offset < scan.deleted && !epochs.truncated(epoch, offset, 0) {
+			a.removed.add(number)
+		}
+	})
+	a.countLost(scan, epochs)
+
+	var vanished numbers
+	a.consumed.each(func(number, offset int64, _ int32) {
+		if a.present.has(number) || a.removed.has(number) || !vanished.add(number) {
+			return
+		}
+		e := a.history.inFlight(a.report.Interval)
+		if number < a.history.records {
+			e = a.history.entry(number)
+		}
+		a.report.Group.Vanished++
+		a.runs.add(trace.VanishedRun, number, offset, e)
+	})
+}
+
+func (a *loadAudit) countLost(scan *leaderScan, epochs epochStarts) {
+	loss := trace.Loss{Partition: a.history.partition}
+	// No more records can have been deleted than there are offsets below the log start.
+	room := scan.Start - a.removed.count()
+	for number := range a.history.records {
+		if a.present.has(number) {
+			continue
+		}
+		e := a.history.entry(number)
+		if e.outcome != acknowledged {
+			continue
+		}
+		offset := e.offsetOf(number)
+		switch {
+		case a.removed.has(number):
+		case offset != noOffset && offset < scan.deleted && !epochs.truncated(e.epoch, offset, e.ended.time()):
+		case offset == noOffset && number < a.earliest && room > 0 && scan.deleted > 0:
+			// With acks=0 only the order is known. Retention takes the oldest records first,
+			// so it has not taken one that was sent after a record which the files still hold.
+			room--
+		case number >= a.history.onWire:
+			continue
+		default:
+			if loss.Records++; loss.Records == 1 {
+				loss.From = e.ended.time()
+			}
+			loss.To = e.interval().To
+			a.runs.add(trace.LostRun, number, offset, e)
+			continue
+		}
+		a.removed.add(number)
+		a.report.Removed++
+	}
+	if loss.Records > 0 {
+		a.report.Lost += loss.Records
+		a.report.Losses = append(a.report.Losses, loss)
+	}
+}
+
+func (a *loadAudit) countUnavailable() {
+	for number := range a.history.records {
+		if a.history.entry(number).outcome != refused {
+			a.report.Unavailable++
+		}
+	}
+}
