@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"regexp"
 
-	"highwater/harness/internal/textfile"
 	"highwater/harness/operator/internal/brokerlog"
 	"highwater/harness/operator/internal/diagnosis"
+	"highwater/internal/input"
 )
 
 // Diagnosis is what a set of logs shows. It marshals to the JSON of `highwater diagnose`, and its Text method gives the page.
@@ -19,7 +19,7 @@ type Diagnosis = diagnosis.Report
 // minISR stands in where the logs do not give min.insync.replicas; 0 leaves it unknown.
 func Diagnose(ctx context.Context, paths []string, stdin io.Reader, minISR int) (*Diagnosis, error) {
 	if minISR < 0 || minISR > diagnosis.MaxMinISR {
-		return nil, textfile.Errorf("--min-isr", 0, "give a number from 1 to %d", diagnosis.MaxMinISR)
+		return nil, input.Errorf("--min-isr", 0, "give a number from 1 to %d", diagnosis.MaxMinISR)
 	}
 	files := &opener{stdin: stdin}
 	var logs []*brokerlog.Log
@@ -66,7 +66,7 @@ func logsAt(path string) ([]string, error) {
 		return nil, cannotOpen(path, err)
 	}
 	if len(names) == 0 {
-		return nil, textfile.Errorf(path, 0, "the folder has no file named like server.log: give the logs by name")
+		return nil, input.Errorf(path, 0, "the folder has no file named like server.log: give the logs by name")
 	}
 	return names, nil
 }

@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"os"
 
-	"highwater/harness/internal/textfile"
+	"highwater/internal/input"
 )
 
 // The most text that is read of one file. The larger holds about two million partitions.
@@ -31,13 +31,13 @@ func displayName(path string) string {
 func (o *opener) open(path string) (io.ReadCloser, error) {
 	if path == "-" {
 		if o.stdinUsed || o.stdin == nil {
-			return nil, textfile.Errorf(displayName(path), 0, "it can stand for one file only: give the others by name")
+			return nil, input.Errorf(displayName(path), 0, "it can stand for one file only: give the others by name")
 		}
 		o.stdinUsed = true
 		return io.NopCloser(o.stdin), nil
 	}
 	if isFolder(path) {
-		return nil, textfile.Errorf(path, 0, "this is a folder: give a file in it")
+		return nil, input.Errorf(path, 0, "this is a folder: give a file in it")
 	}
 	file, err := os.Open(path)
 	if err != nil {
@@ -50,7 +50,7 @@ func cannotOpen(path string, err error) error {
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		path, err = failure.Path, failure.Err
 	}
-	return textfile.Errorf(path, 0, "%v: check the name, and that you may read it", err)
+	return input.Errorf(path, 0, "%v: check the name, and that you may read it", err)
 }
 
 func isFolder(path string) bool {
@@ -64,6 +64,6 @@ func (o *opener) read(path string, limit int) (name, text string, _ error) {
 		return "", "", err
 	}
 	defer file.Close()
-	text, err = textfile.ReadAll(displayName(path), file, limit)
+	text, err = input.ReadAll(displayName(path), file, limit)
 	return displayName(path), text, err
 }

@@ -14,13 +14,13 @@ import (
 	"strconv"
 	"strings"
 
-	"highwater/harness/internal/prose"
-	"highwater/harness/internal/textfile"
-	"highwater/harness/operator/internal/briefing"
 	"highwater/harness/operator/internal/brokerconfig"
 	"highwater/harness/operator/internal/describe"
+	"highwater/harness/operator/internal/forecasttext"
 	"highwater/harness/operator/internal/inspect"
 	"highwater/harness/operator/internal/reassignment"
+	"highwater/internal/input"
+	"highwater/internal/text"
 	"highwater/model/forecast"
 	"highwater/model/scenario"
 )
@@ -68,7 +68,7 @@ func Load(ctx context.Context, from Sources) (*forecast.Cluster, []forecast.Move
 		moves = proposed
 	}
 	if from.Plan != "" && moves == nil {
-		return nil, nil, textfile.Errorf(displayName(from.Plan), 0, "this describes a cluster and holds no plan: give the plan's JSON")
+		return nil, nil, input.Errorf(displayName(from.Plan), 0, "this describes a cluster and holds no plan: give the plan's JSON")
 	}
 	if err := brokerconfig.Apply(cluster, properties); err != nil {
 		return nil, nil, err
@@ -86,7 +86,7 @@ func placeInRacks(cluster *forecast.Cluster, brokers []forecast.Broker) {
 		cluster.AddBroker(b.ID).Rack = b.Rack
 	}
 	if len(strangers) > 0 {
-		cluster.Assumptions = append(cluster.Assumptions, "Named only among the racks, and so assumed to be running and empty: "+prose.Named("broker", strangers)+".")
+		cluster.Assumptions = append(cluster.Assumptions, "Named only among the racks, and so assumed to be running and empty: "+text.Named("broker", strangers)+".")
 	}
 }
 
@@ -121,7 +121,7 @@ func readProperties(files *opener, path string) (*brokerconfig.Properties, error
 		return nil, err
 	}
 	if describe.Recognizes(text) {
-		return nil, textfile.Errorf(name, 0, "this is describe output, where a properties file belongs: join all describe output into one file, and give that first")
+		return nil, input.Errorf(name, 0, "this is describe output, where a properties file belongs: join all describe output into one file, and give that first")
 	}
 	return brokerconfig.ParseProperties(name, text)
 }
@@ -155,7 +155,7 @@ func readCluster(files *opener, path string) (*forecast.Cluster, []forecast.Move
 			return nil, nil, err
 		}
 		if file.Current == nil {
-			return nil, nil, textfile.Errorf(name, 0, "a plan does not say where partitions are now: give the output of kafka-topics --describe, and this with --reassign")
+			return nil, nil, input.Errorf(name, 0, "a plan does not say where partitions are now: give the output of kafka-topics --describe, and this with --reassign")
 		}
 		cluster, err := file.Cluster()
 		return cluster, file.Plan, err
@@ -173,7 +173,7 @@ func (from Sources) readLive(ctx context.Context, files *opener) (*forecast.Clus
 		}
 		host, port, err := net.SplitHostPort(strings.TrimSpace(seed))
 		if _, bad := strconv.ParseUint(port, 10, 16); err != nil || bad != nil || host == "" || strings.Contains(host, "@") {
-			return nil, textfile.Errorf("--bootstrap", 0, "give each address as host:port, and any login in a client.properties")
+			return nil, input.Errorf("--bootstrap", 0, "give each address as host:port, and any login in a client.properties")
 		}
 		seeds = append(seeds, net.JoinHostPort(host, port))
 	}
@@ -191,9 +191,9 @@ func (from Sources) readLive(ctx context.Context, files *opener) (*forecast.Clus
 }
 
 // ForecastText returns a forecast in 80 columns, and in about a page whatever the cluster's size.
-func ForecastText(f *forecast.Forecast) string { return briefing.Forecast(f) }
+func ForecastText(f *forecast.Forecast) string { return forecasttext.Forecast(f) }
 
 // SketchText says that a scenario was written to a file, what it dropped, and what it assumes beyond what was said.
 func SketchText(s *forecast.Sketch, file string, said []string) string {
-	return briefing.Sketch(s, file, said)
+	return forecasttext.Sketch(s, file, said)
 }

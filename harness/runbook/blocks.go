@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"highwater/harness/internal/textfile"
 	"highwater/harness/runbook/internal/shell"
+	"highwater/internal/input"
 	"highwater/model/scenario"
 )
 
@@ -59,7 +59,7 @@ type reader struct {
 }
 
 func (r *reader) errorf(line int, format string, args ...any) error {
-	return textfile.Errorf(r.File, line, format, args...)
+	return input.Errorf(r.File, line, format, args...)
 }
 
 func (r *reader) options(f fence, k kind) (options, error) {

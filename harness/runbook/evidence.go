@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"highwater/harness/internal/prose"
-	"highwater/harness/internal/textfile"
 	"highwater/harness/runbook/internal/shell"
+	"highwater/internal/input"
+	"highwater/internal/text"
 	"highwater/model/scenario"
 	"highwater/model/verdict"
 )
@@ -25,7 +25,7 @@ func unwritable(seen *verdict.Picture) []string {
 		if p.Leader == scenario.NoLeader {
 			found = append(found, fmt.Sprintf("%s has no leader.", p.Partition))
 		} else if len(p.ISR) < min(p.MinISR, len(p.Replicas)) {
-			found = append(found, fmt.Sprintf("%s is below min ISR %d: its leader is %d and its ISR is [%s].", p.Partition, p.MinISR, p.Leader, prose.List(p.ISR, few)))
+			found = append(found, fmt.Sprintf("%s is below min ISR %d: its leader is %d and its ISR is [%s].", p.Partition, p.MinISR, p.Leader, text.List(p.ISR, few)))
 		}
 	}
 	if len(found) > few {
@@ -40,7 +40,7 @@ func evictions(logs map[scenario.NodeID]string) []string {
 	for _, id := range slices.Sorted(maps.Keys(logs)) {
 		if count, first := linesWith(logs[id], "Shrinking ISR"); count > 0 {
 			first, _, _ = strings.Cut(first, ". ")
-			found = append(found, fmt.Sprintf("Only a leader logs an eviction, and $%s has %s like `%s`.", shell.LogVariable(id), prose.Count(count, "line"), first))
+			found = append(found, fmt.Sprintf("Only a leader logs an eviction, and $%s has %s like `%s`.", shell.LogVariable(id), text.Count(count, "line"), first))
 		}
 	}
 	return found
@@ -53,7 +53,7 @@ func linesWith(path, words string) (count int, first string) {
 		return 0, ""
 	}
 	defer file.Close()
-	lines, err := textfile.NewLines(path, file, 1000)
+	lines, err := input.NewLines(path, file, 1000)
 	if err != nil {
 		return 0, ""
 	}

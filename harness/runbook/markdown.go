@@ -5,14 +5,12 @@ import (
 	"regexp"
 	"sort"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
-	"golang.org/x/text/encoding/charmap"
 
-	"highwater/harness/internal/textfile"
+	"highwater/internal/input"
 )
 
 const (
@@ -50,23 +48,18 @@ type source struct {
 func (s source) lineOf(offset int) int { return sort.SearchInts(s.starts, offset+1) }
 
 func readMarkdown(file string, r io.Reader) (document, error) {
-	all, err := textfile.ReadAll(file, r, maxFileBytes)
+	all, err := input.ReadAll(file, r, maxFileBytes)
 	if err != nil {
 		return document{}, err
-	}
-	if !utf8.ValidString(all) {
-		// This decoder has a character for every byte.
-		all, _ = charmap.Windows1252.NewDecoder().String(all)
-		all = strings.ReplaceAll(all, "\u00a0", " ")
 	}
 	src, offset := source{bytes: []byte(all)}, 0
 	for line := range strings.Lines(all) {
 		src.lines, src.starts, offset = append(src.lines, line), append(src.starts, offset), offset+len(line)
 		if len(src.lines) > maxLines {
-			return document{}, textfile.Errorf(file, len(src.lines), "the runbook has more than %d lines, which is the limit: split it", maxLines)
+			return document{}, input.Errorf(file, len(src.lines), "the runbook has more than %d lines, which is the limit: split it", maxLines)
 		}
 		if deepNesting.MatchString(strings.ReplaceAll(line, "\t", "    ")) {
-			return document{}, textfile.Errorf(file, len(src.lines), "lists and quotes are nested past the limit of 32 levels or 100 columns: flatten them")
+			return document{}, input.Errorf(file, len(src.lines), "lists and quotes are nested past the limit of 32 levels or 100 columns: flatten them")
 		}
 	}
 

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"highwater/harness"
-	"highwater/harness/internal/textfile"
 	"highwater/harness/runbook/internal/shell"
+	"highwater/internal/input"
 	"highwater/model/judge"
 	"highwater/model/scenario"
 )
@@ -73,11 +73,11 @@ func (b Block) hasCheck() bool {
 // ReadFile reads the runbook at path. Any error is a *scenario.Error.
 func ReadFile(path string) (*Runbook, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return nil, textfile.Errorf(path, 0, "this is a folder: name a Markdown file in it")
+		return nil, input.Errorf(path, 0, "this is a folder: name a Markdown file in it")
 	}
 	file, err := os.Open(path)
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, textfile.Errorf(path, 0, "%v: give the path of a readable runbook", failure.Err)
+		return nil, input.Errorf(path, 0, "%v: give the path of a readable runbook", failure.Err)
 	}
 	defer file.Close()
 	book, err := Read(path, file)
@@ -85,7 +85,7 @@ func ReadFile(path string) (*Runbook, error) {
 		return nil, err
 	}
 	if book.dir, err = filepath.Abs(filepath.Dir(path)); err != nil {
-		return nil, textfile.Errorf(path, 0, "%v: give the runbook's full path", err)
+		return nil, input.Errorf(path, 0, "%v: give the runbook's full path", err)
 	}
 	return book, nil
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 	"unicode"
 
-	"highwater/harness/internal/prose"
+	"highwater/internal/text"
 )
 
 const (
@@ -33,7 +33,7 @@ func (s Stage) verdict(result Result) string {
 
 // Text returns the report for a terminal. It ends with the verdict, which is what stays in view.
 func (r *Report) Text() string {
-	var page prose.Page
+	var page text.Page
 	page.Linef("%s · Kafka %s", r.Name, r.Kafka)
 	if r.Title != "" {
 		page.Wrap("", r.Title)
@@ -65,7 +65,7 @@ func (r *Report) Text() string {
 	return strings.Join(lines, "\n")
 }
 
-func (b BlockResult) explain(page *prose.Page) {
+func (b BlockResult) explain(page *text.Page) {
 	page.Wrap("    ", fmt.Sprintf("Line %d: %s.", b.ReasonLine, strings.TrimSuffix(b.Reason, ".")))
 	if output := strings.TrimSpace(b.Output); output != "" {
 		lines := strings.Split(output, "\n")
@@ -104,7 +104,7 @@ func (w *Writes) sentences() string {
 func seconds(d time.Duration) string { return fmt.Sprintf("%.2fs", d.Seconds()) }
 
 func notRun(lines []int) string {
-	return fmt.Sprintf("Not run: the code at %s.", prose.Named("line", lines))
+	return fmt.Sprintf("Not run: the code at %s.", text.Named("line", lines))
 }
 
 // invisible reports whether a character could move the cursor, or hide or reorder text.

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"highwater/internal/text"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 )
@@ -159,7 +160,7 @@ func (c *Cluster) assumedMinISR(set map[string]scenario.Config) []string {
 	if len(topics) == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("No %s is shown for %s, so it is assumed to be Kafka's default of 1.", MinISRSetting, few(topics, 3))}
+	return []string{fmt.Sprintf("No %s is shown for %s, so it is assumed to be Kafka's default of 1.", MinISRSetting, text.List(topics, 3))}
 }
 
 // FromScenario returns the cluster that a scenario starts with.
@@ -182,7 +183,7 @@ func FromScenario(s *scenario.Scenario) *Cluster {
 	}
 	if len(placed) > 0 {
 		c.Assumptions = append(c.Assumptions, fmt.Sprintf(
-			"Kafka places %s with some chance. One even spread over the racks is assumed.", few(placed, 3)))
+			"Kafka places %s with some chance. One even spread over the racks is assumed.", text.List(placed, 3)))
 	}
 	if len(s.Steps) > 0 {
 		c.Assumptions = append(c.Assumptions, "The scenario's cluster is taken as it starts; its steps are not played.")
@@ -212,18 +213,6 @@ func (c *Cluster) stripe(partitions, factor int) [][]NodeID {
 		}
 	}
 	return assignment
-}
-
-// few names the first items, and counts the rest.
-func few[T any](items []T, limit int) string {
-	names := make([]string, min(len(items), limit))
-	for i := range names {
-		names[i] = fmt.Sprint(items[i])
-	}
-	if len(items) > limit {
-		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(items)-limit)
-	}
-	return strings.Join(names, ", ")
 }
 
 // without returns a new list, never nil, of the ids that are not in other.

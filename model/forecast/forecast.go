@@ -32,7 +32,7 @@ type Forecast struct {
 	// NotPreferred have a leader that is not their first replica.
 	NotPreferred []string `json:"not_preferred"`
 
-	// Cases are the faults of Question.Lose, gravest first.
+	// Cases are the faults of Question.Lose, worst first.
 	Cases []Case `json:"cases,omitempty"`
 	Plan  *Plan  `json:"plan,omitempty"`
 	// Details has each partition that is offline, unwritable, unclean or being moved.
@@ -68,7 +68,7 @@ type Change struct {
 	Remove    []NodeID `json:"remove"`
 }
 
-// Detail is the state in which a partition ends, in the gravest Case if there are several.
+// Detail is the state in which a partition ends, in the worst Case if there are several.
 type Detail struct {
 	Partition string `json:"partition"`
 	Case      string `json:"case,omitempty"`
@@ -89,7 +89,7 @@ type Detail struct {
 // Predict answers a question about a cluster, in time and memory that grow linearly with its partitions.
 // An error means that the question does not fit the cluster.
 func Predict(c *Cluster, q Question) (*Forecast, error) {
-	s, err := newStudy(c, q)
+	s, err := newQuery(c, q)
 	if err != nil {
 		return nil, err
 	}
@@ -99,24 +99,24 @@ func Predict(c *Cluster, q Question) (*Forecast, error) {
 // An outcome is what the cases, taken together, do to one partition.
 type outcome struct {
 	anyCase condition
-	// gravest is an index into the study's cases, or -1 where none is worse than no further fault.
-	gravest int32
+	// worst is an index into the query's cases, or -1 where none is worse than no further fault.
+	worst int32
 }
 
-func (s *study) predict() *Forecast {
+func (s *query) predict() *Forecast {
 	f := &Forecast{Kafka: s.version, Brokers: len(s.Brokers), Topics: len(s.Topics), Partitions: s.Size(), Down: []NodeID{}}
 	for _, b := range s.Brokers {
 		if s.isDown(b.ID) {
 			f.Down = append(f.Down, b.ID)
 		}
 	}
-	trials := newTrials(s)
+	caseCounter := newCaseCounter(s)
 	outcomes := make([]outcome, 0, f.Partitions)
 	lagging := 0
 	for _, t := range s.Topics {
 		rules := s.rulesOf(t)
 		for _, p := range t.Partitions {
-			outcomes = append(outcomes, trials.run(rules, p, s.targets[scenario.Partition{Topic: t.Name, Index: p.Index}]))
+			outcomes = append(outcomes, caseCounter.run(rules, p, s.targets[scenario.Partition{Topic: t.Name, Index: p.Index}]))
 			if s.lags(p) {
 				lagging++
 			}
@@ -126,7 +126,7 @@ func (s *study) predict() *Forecast {
 		s.assumef("Replicas that lag on running brokers are assumed not to catch up before the fault (partitions: %d).", lagging)
 	}
 	s.list(f, outcomes)
-	f.Cases = trials.totals()
+	f.Cases = caseCounter.totals()
 	slices.SortStableFunc(f.Cases, func(a, b Case) int {
 		return cmp.Or(b.Offline-a.Offline, b.Unclean-a.Unclean, b.Unwritable-a.Unwritable, b.Stuck-a.Stuck, b.AtMinISR-a.AtMinISR)
 	})
@@ -134,7 +134,7 @@ func (s *study) predict() *Forecast {
 	return f
 }
 
-func (s *study) lags(p Partition) bool {
+func (s *query) lags(p Partition) bool {
 	return len(p.ISR) < len(p.Replicas) && slices.ContainsFunc(p.Replicas, func(id NodeID) bool {
 		return !s.isDown(id) && !slices.Contains(p.ISR, id) && !slices.Contains(p.Adding, id)
 	})
@@ -143,7 +143,7 @@ func (s *study) lags(p Partition) bool {
 const detailed = offline | unclean | unwritable | stuck | reassigning
 
 // list fills in the lists. It counts first, so that none is copied as it grows.
-func (s *study) list(f *Forecast, outcomes []outcome) {
+func (s *query) list(f *Forecast, outcomes []outcome) {
 	count := func(wanted condition) (n int) {
 		for _, o := range outcomes {
 			if o.anyCase&wanted != 0 {
@@ -189,7 +189,7 @@ func (s *study) list(f *Forecast, outcomes []outcome) {
 				}
 			}
 			if o.anyCase&detailed != 0 {
-				f.Details = append(f.Details, s.detail(name, rules, p, target, o.gravest))
+				f.Details = append(f.Details, s.detail(name, rules, p, target, o.worst))
 			}
 		}
 	}
@@ -208,13 +208,13 @@ func (plan *Plan) add(name string, p Partition, target []NodeID) {
 	}
 }
 
-func (s *study) detail(name string, rules topicRules, p Partition, target []NodeID, gravest int32) Detail {
+func (s *query) detail(name string, rules topicRules, p Partition, target []NodeID, worst int32) Detail {
 	var fault Case
-	if gravest >= 0 {
-		fault = s.cases[gravest]
+	if worst >= 0 {
+		fault = s.cases[worst]
 	}
 	isDown := func(id NodeID) bool { return s.isDown(id) || slices.Contains(fault.Lost, id) }
-	f := rules.fateOf(p, isDown, target)
+	f := rules.endStateOf(p, isDown, target)
 	d := Detail{Partition: name, Case: fault.Name, Leader: f.Leader, Replicas: f.Replicas, ISR: without(f.ISR, nil), MinISR: f.minISR}
 	if f.Leader == scenario.NoLeader {
 		d.CleanLeaders = slices.Concat(f.ISR, f.ELR)

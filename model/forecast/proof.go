@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 
+	"highwater/internal/text"
 	"highwater/model/internal/kafka"
 	"highwater/model/scenario"
 )
@@ -14,9 +15,9 @@ const claimID = "forecast"
 
 // Proof returns a small scenario that does what the question asks, and expects the forecast of every
 // distinct pattern: its ISR or its lack of a leader, how far its move gets, and the answer to an acks=all
-// write. With Question.Lose it takes the gravest case.
+// write. With Question.Lose it takes the worst case.
 func Proof(c *Cluster, q Question, name string) (*Sketch, error) {
-	s, err := newStudy(c, q)
+	s, err := newQuery(c, q)
 	if err != nil {
 		return nil, err
 	}
@@ -24,11 +25,11 @@ func Proof(c *Cluster, q Question, name string) (*Sketch, error) {
 	if cases := s.predict().Cases; len(cases) > 0 {
 		s.down, title = slices.Concat(s.down, cases[0].Lost), "The forecast for the loss of "+cases[0].Name
 		if len(cases) > 1 {
-			sketch.Dropped = []string{fmt.Sprintf("The cases that are no graver than the loss of %s: %d.", cases[0].Name, len(cases)-1)}
+			sketch.Dropped = []string{fmt.Sprintf("The cases that are no worse than the loss of %s: %d.", cases[0].Name, len(cases)-1)}
 		}
 	}
-	m := shrink(&s.Cluster, s.originals)
-	if len(m.specimens) == 0 {
+	m := shrink(&s.Cluster, s.realPartitions)
+	if len(m.samples) == 0 {
 		return nil, errEmpty
 	}
 	proof := m.scenario(name, title)
@@ -38,21 +39,21 @@ func Proof(c *Cluster, q Question, name string) (*Sketch, error) {
 		proof.Requires = m.holdsFrom(s.version)
 	}
 	if len(m.missed) > 0 {
-		sketch.Dropped = append(sketch.Dropped, fmt.Sprintf("Partitions whose state a scenario cannot set up, and which are not proved: %s.", few(m.missed, 5)))
+		sketch.Dropped = append(sketch.Dropped, fmt.Sprintf("Partitions whose state a scenario cannot set up, and which are not proved: %s.", text.List(m.missed, 5)))
 	}
 	sketch.Scenario, sketch.Assumptions, sketch.Dropped = proof, s.Assumptions, append(sketch.Dropped, m.dropped()...)
 	proof.Description = describe(sketch.Assumptions, sketch.Dropped)
 	return sketch, nil
 }
 
-// originals yields each partition with the roles that bring its fate about. A specimen starts healthy,
+// realPartitions yields each partition with the roles that bring its end state about. A sample starts healthy,
 // so a replica that ends outside the ISR although its broker runs is played by a broker that is stopped.
-func (s *study) originals(m *miniature) iter.Seq[original] {
-	return func(yield func(original) bool) {
+func (s *query) realPartitions(m *smallCluster) iter.Seq[realPartition] {
+	return func(yield func(realPartition) bool) {
 		for _, t := range s.Topics {
 			rules := s.rulesOf(t)
 			for _, p := range t.Partitions {
-				if !yield(s.original(m, scenario.Partition{Topic: t.Name, Index: p.Index}, rules, p)) {
+				if !yield(s.realPartition(m, scenario.Partition{Topic: t.Name, Index: p.Index}, rules, p)) {
 					return
 				}
 			}
@@ -60,9 +61,9 @@ func (s *study) originals(m *miniature) iter.Seq[original] {
 	}
 }
 
-func (s *study) original(m *miniature, name scenario.Partition, rules topicRules, p Partition) original {
+func (s *query) realPartition(m *smallCluster, name scenario.Partition, rules topicRules, p Partition) realPartition {
 	target := s.targets[name]
-	want := rules.fateOf(p, s.isDown, target).eventual
+	want := rules.endStateOf(p, s.isDown, target).eventual
 	if target == nil && len(p.Adding)+len(p.Removing) > 0 {
 		target = without(p.Replicas, p.Removing)
 	}
@@ -72,7 +73,7 @@ func (s *study) original(m *miniature, name scenario.Partition, rules topicRules
 		// Whether an offline partition can drop a replica depends on which broker is fenced last, which a scenario cannot choose.
 		target, moving = nil, false
 	}
-	return original{
+	return realPartition{
 		name: name, settings: rules.settings, replicas: replicas, target: target,
 		roleOf: func(id NodeID) role {
 			switch {
@@ -85,8 +86,8 @@ func (s *study) original(m *miniature, name scenario.Partition, rules topicRules
 			}
 			return absent
 		},
-		accepts: func(specimen *specimen, standIn func(NodeID) NodeID) bool {
-			got := m.fateOf(specimen, s.version)
+		accepts: func(sample *sample, standIn func(NodeID) NodeID) bool {
+			got := m.endStateOf(sample, s.version)
 			if got.Reassigning() != moving || (got.Leader != scenario.NoLeader) != led {
 				return false
 			}
@@ -97,12 +98,12 @@ func (s *study) original(m *miniature, name scenario.Partition, rules topicRules
 	}
 }
 
-func (m *miniature) fateOf(s *specimen, version scenario.Version) fate {
+func (m *smallCluster) endStateOf(s *sample, version scenario.Version) endState {
 	rules := topicRules{settings: s.settings, kafka: kafka.RulesFor(version), elr: version.ELRByDefault(), firstFactor: len(s.replicas)}
-	return rules.fateOf(Healthy(0, s.replicas), func(id NodeID) bool { return m.roles[id] != runs }, s.target)
+	return rules.endStateOf(Healthy(0, s.replicas), func(id NodeID) bool { return m.roles[id] != runs }, s.target)
 }
 
-func (m *miniature) faultSteps() []scenario.Step {
+func (m *smallCluster) faultSteps() []scenario.Step {
 	var steps []scenario.Step
 	for _, fault := range []struct {
 		role   role
@@ -125,9 +126,9 @@ func (m *miniature) faultSteps() []scenario.Step {
 	return steps
 }
 
-func (m *miniature) moveSteps() []scenario.Step {
+func (m *smallCluster) moveSteps() []scenario.Step {
 	var steps []scenario.Step
-	for _, s := range m.specimens {
+	for _, s := range m.samples {
 		if s.target != nil && !slices.Equal(s.target, s.replicas) {
 			steps = append(steps, scenario.Step{Action: scenario.Reassign{Selection: s.selection(), Replicas: s.target}})
 		}
@@ -135,13 +136,13 @@ func (m *miniature) moveSteps() []scenario.Step {
 	return steps
 }
 
-func (s *specimen) selection() scenario.Selection {
+func (s *sample) selection() scenario.Selection {
 	return scenario.Selection{Topic: s.name.Topic, Partitions: []int32{s.name.Index}}
 }
 
-// expectation returns the state in which a specimen ends, and the answer to a write.
-func (m *miniature) expectation(s *specimen, version scenario.Version) (scenario.Expectation, scenario.Result) {
-	f := m.fateOf(s, version)
+// expectation returns the state in which a sample ends, and the answer to a write.
+func (m *smallCluster) expectation(s *sample, version scenario.Version) (scenario.Expectation, scenario.Result) {
+	f := m.endStateOf(s, version)
 	e := scenario.Expectation{Selection: s.selection(), Claim: claimID}
 	if s.target != nil {
 		e.Replicas, e.Adding, e.Removing = scenario.Nodes(f.Replicas...), scenario.Nodes(f.Adding...), scenario.Nodes(f.Removing...)
@@ -157,15 +158,15 @@ func (m *miniature) expectation(s *specimen, version scenario.Version) (scenario
 	return e, scenario.ResultOK
 }
 
-func (m *miniature) checkSteps(version scenario.Version) []scenario.Step {
+func (m *smallCluster) checkSteps(version scenario.Version) []scenario.Step {
 	type batch struct {
 		topic  string
 		result scenario.Result
 	}
 	state := scenario.Step{Note: "The forecast."}
 	var batches []batch
-	members := map[batch][]*specimen{}
-	for _, s := range m.specimens {
+	members := map[batch][]*sample{}
+	for _, s := range m.samples {
 		expectation, result := m.expectation(s, version)
 		state.Expect = append(state.Expect, expectation)
 		b := batch{s.name.Topic, result}
@@ -193,7 +194,7 @@ func (m *miniature) checkSteps(version scenario.Version) []scenario.Step {
 }
 
 // holdsFrom returns the versions up to the newest on which the same is expected, so that the proof is skipped on the rest.
-func (m *miniature) holdsFrom(newest scenario.Version) scenario.Condition {
+func (m *smallCluster) holdsFrom(newest scenario.Version) scenario.Condition {
 	oldest, steps := newest, m.checkSteps(newest)
 	for _, version := range slices.Backward(scenario.KnownVersions()) {
 		if !reflect.DeepEqual(m.checkSteps(version), steps) {

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 
+	"highwater/internal/text"
 	"highwater/model/internal/kafka"
 	"highwater/model/scenario"
 )
@@ -63,8 +64,8 @@ func (m Move) refuse(problem string) error {
 	return &scenario.Error{Position: m.Position, Message: fmt.Sprintf("partition %.260q %s", m.Partition, problem)}
 }
 
-// A study is a question that has been checked against its cluster.
-type study struct {
+// A query is a question that has been checked against its cluster.
+type query struct {
 	Cluster
 	question Question
 	version  scenario.Version
@@ -74,8 +75,8 @@ type study struct {
 	targets map[scenario.Partition][]NodeID
 }
 
-func newStudy(c *Cluster, q Question) (*study, error) {
-	s := &study{Cluster: *c, question: q, version: cmp.Or(c.Kafka, scenario.NewestVersion())}
+func newQuery(c *Cluster, q Question) (*query, error) {
+	s := &query{Cluster: *c, question: q, version: cmp.Or(c.Kafka, scenario.NewestVersion())}
 	s.Brokers, s.Assumptions = slices.Clone(c.Brokers), slices.Concat(c.Assumptions, c.assumedMinISR(q.Set))
 	if c.Kafka.IsZero() {
 		s.assumef("The brokers' version is not known, so the rules of Kafka %s apply.", s.version)
@@ -88,11 +89,11 @@ func newStudy(c *Cluster, q Question) (*study, error) {
 	return s, nil
 }
 
-func (s *study) assumef(format string, args ...any) {
+func (s *query) assumef(format string, args ...any) {
 	s.Assumptions = append(s.Assumptions, fmt.Sprintf(format, args...))
 }
 
-func (s *study) checkSettings() error {
+func (s *query) checkSettings() error {
 	for topic, config := range s.question.Set {
 		if topic != "" && !slices.ContainsFunc(s.Topics, func(t Topic) bool { return t.Name == topic }) {
 			return fmt.Errorf("topic %q is not in this cluster: name one that is, or none for all of them", topic)
@@ -109,7 +110,7 @@ func (s *study) checkSettings() error {
 	return nil
 }
 
-func (s *study) checkMoves() error {
+func (s *query) checkMoves() error {
 	partitions := make(map[string][]Partition, len(s.Topics))
 	for _, t := range s.Topics {
 		partitions[t.Name] = t.Partitions
@@ -135,19 +136,19 @@ func (s *study) checkMoves() error {
 		}
 	}
 	if len(strangers) > 0 {
-		s.assumef("Brokers that only the plan names are assumed to be registered: %s. Kafka refuses a move to one that is not.", few(strangers, 8))
+		s.assumef("Brokers that only the plan names are assumed to be registered: %s. Kafka refuses a move to one that is not.", text.List(strangers, 8))
 	}
 	return nil
 }
 
-func (s *study) checkFaults() error {
+func (s *query) checkFaults() error {
 	for _, id := range s.question.Down {
 		if s.Broker(id) == nil {
 			ids := make([]NodeID, len(s.Brokers))
 			for i, b := range s.Brokers {
 				ids[i] = b.ID
 			}
-			return fmt.Errorf("broker %d is not in this cluster (it has %s)", id, few(ids, 20))
+			return fmt.Errorf("broker %d is not in this cluster (it has %s)", id, text.List(ids, 20))
 		}
 	}
 	s.down = slices.Clone(s.question.Down)
@@ -156,18 +157,18 @@ func (s *study) checkFaults() error {
 	}
 	names, brokers := s.racks()
 	if unplaced := brokers[""]; unplaced != nil {
-		return fmt.Errorf("no rack is known for broker %s: give every broker's rack", few(unplaced, 8))
+		return fmt.Errorf("no rack is known for broker %s: give every broker's rack", text.List(unplaced, 8))
 	}
 	for _, rack := range s.question.DownRacks {
 		if brokers[rack] == nil {
-			return fmt.Errorf("rack %q is not in this cluster (it has %s)", rack, few(names, 20))
+			return fmt.Errorf("rack %q is not in this cluster (it has %s)", rack, text.List(names, 20))
 		}
 		s.down = append(s.down, brokers[rack]...)
 	}
 	return nil
 }
 
-func (s *study) listCases() error {
+func (s *query) listCases() error {
 	var running []NodeID
 	for _, b := range s.Brokers {
 		if !b.Down && !slices.Contains(s.down, b.ID) {
@@ -204,8 +205,8 @@ func (s *study) listCases() error {
 	return nil
 }
 
-// rulesOf returns what decides the fate of a topic's partitions.
-func (s *study) rulesOf(t Topic) topicRules {
+// rulesOf returns what decides the end state of a topic's partitions.
+func (s *query) rulesOf(t Topic) topicRules {
 	own, all := s.question.Set[t.Name], s.question.Set[""]
 	rules := topicRules{
 		settings: settingsOf(own, all, t.Config, s.Config), kafka: kafka.RulesFor(s.version), elr: s.version.ELRByDefault(),
@@ -221,7 +222,7 @@ func (s *study) rulesOf(t Topic) topicRules {
 }
 
 // isDown reports whether a broker is down already, or fails in every case.
-func (s *study) isDown(id NodeID) bool {
+func (s *query) isDown(id NodeID) bool {
 	b := s.Broker(id)
 	return b != nil && b.Down || slices.Contains(s.down, id)
 }

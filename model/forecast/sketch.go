@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"highwater/internal/text"
 	"highwater/model/scenario"
 )
 
@@ -26,11 +27,11 @@ func Shape(c *Cluster, name string) (*Sketch, error) {
 	if c.Size() == 0 {
 		return nil, errEmpty
 	}
-	m := shrink(c, func(*miniature) iter.Seq[original] { return c.atRest })
+	m := shrink(c, func(*smallCluster) iter.Seq[realPartition] { return c.beforeMoves })
 	// An empty broker is where a reassignment goes.
-	if m.likeness == sameBrokers && len(c.Brokers) <= maxBrokers {
+	if m.fidelity == sameBrokers && len(c.Brokers) <= maxBrokers {
 		for _, b := range c.Brokers {
-			m.seat(seat{broker: b.ID, rack: b.Rack})
+			m.slot(slot{broker: b.ID, rack: b.Rack})
 		}
 	}
 	s := m.scenario(name, "The placement of an imported cluster")
@@ -53,12 +54,12 @@ func Shape(c *Cluster, name string) (*Sketch, error) {
 	return sketch, nil
 }
 
-// atRest yields each partition as it was before any running move.
-func (c *Cluster) atRest(yield func(original) bool) {
+// beforeMoves yields each partition as it was before any running move.
+func (c *Cluster) beforeMoves(yield func(realPartition) bool) {
 	for _, t := range c.Topics {
 		settings := settingsOf(t.Config, c.Config)
 		for _, p := range t.Partitions {
-			if !yield(original{
+			if !yield(realPartition{
 				name: scenario.Partition{Topic: t.Name, Index: p.Index}, settings: settings,
 				replicas: without(p.Replicas, p.Adding), roleOf: func(NodeID) role { return runs },
 			}) {
@@ -94,7 +95,7 @@ func (c *Cluster) droppedState() []string {
 		dropped = append(dropped, fmt.Sprintf("Running reassignments, whose partitions have their old replicas: %d.", moving))
 	}
 	if len(others) > 0 {
-		dropped = append(dropped, fmt.Sprintf("Topic settings: %s.", few(slices.Sorted(maps.Keys(others)), 20)))
+		dropped = append(dropped, fmt.Sprintf("Topic settings: %s.", text.List(slices.Sorted(maps.Keys(others)), 20)))
 	}
 	return dropped
 }

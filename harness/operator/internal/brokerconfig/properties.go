@@ -10,7 +10,7 @@ import (
 
 	"github.com/magiconair/properties"
 
-	"highwater/harness/internal/textfile"
+	"highwater/internal/input"
 )
 
 // Properties is a Java properties file. It may hold secrets, so no error quotes it.
@@ -30,7 +30,7 @@ func ParseProperties(file, text string) (*Properties, error) {
 		if match := errorLine.FindStringSubmatch(err.Error()); match != nil {
 			line, _ = strconv.Atoi(match[1])
 		}
-		return nil, textfile.Errorf(file, line, `this is not a Java properties file: write name=value on each line, and a backslash as \\`)
+		return nil, input.Errorf(file, line, `this is not a Java properties file: write name=value on each line, and a backslash as \\`)
 	}
 	p := &Properties{File: file, Values: loaded.Map(), text: text}
 	for name, value := range p.Values {
@@ -50,7 +50,7 @@ func (p *Properties) Errorf(name, format string, args ...any) error {
 			found = number
 		}
 	}
-	return textfile.Errorf(p.File, found, format, args...)
+	return input.Errorf(p.File, found, format, args...)
 }
 
 // CheckSpelling refuses a name that Kafka would pass over only because of its capitals.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"highwater/harness/internal/textfile"
+	"highwater/internal/input"
 	"highwater/model/forecast"
 	"highwater/model/scenario"
 )
@@ -48,11 +48,11 @@ func ApplyRacks(c *forecast.Cluster, file, text string) error {
 			problem = r.read(strings.TrimSpace(punctuation.Replace(line)))
 		}
 		if problem != "" {
-			return textfile.Errorf(file, number, "%s", problem)
+			return input.Errorf(file, number, "%s", problem)
 		}
 	}
 	if r.placed == 0 {
-		return textfile.Errorf(file, 0, "no broker is given a rack: %s", rackForms)
+		return input.Errorf(file, 0, "no broker is given a rack: %s", rackForms)
 	}
 	return nil
 }

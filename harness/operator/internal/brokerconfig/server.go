@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"highwater/harness/internal/prose"
-	"highwater/harness/internal/textfile"
+	"highwater/internal/input"
+	"highwater/internal/text"
 	"highwater/model/forecast"
 	"highwater/model/scenario"
 )
@@ -49,7 +49,7 @@ func Apply(c *forecast.Cluster, files []*Properties) error {
 			}
 		}
 		if !known {
-			return textfile.Errorf(p.File, 0, "there is no Kafka setting in this file: give a node's server.properties")
+			return input.Errorf(p.File, 0, "there is no Kafka setting in this file: give a node's server.properties")
 		}
 	}
 	if len(files) > 0 {
@@ -57,7 +57,7 @@ func Apply(c *forecast.Cluster, files []*Properties) error {
 		c.Assumptions = append(c.Assumptions, "No dynamic broker setting overrides server.properties. Under ELR, one always does for min ISR.")
 	}
 	if len(dropped) > 0 {
-		c.Dropped = append(c.Dropped, fmt.Sprintf("Broker settings: %s.", prose.List(slices.Sorted(maps.Keys(dropped)), 20)))
+		c.Dropped = append(c.Dropped, fmt.Sprintf("Broker settings: %s.", text.List(slices.Sorted(maps.Keys(dropped)), 20)))
 	}
 	return nil
 }
@@ -120,7 +120,7 @@ func Merge(c *forecast.Cluster, nodes []scenario.Config) {
 		merged[name] = values[len(values)-1]
 		if len(values) > 1 {
 			c.Assumptions = append(c.Assumptions, fmt.Sprintf("The nodes differ in %s (%s), and %s is taken for all.",
-				name, prose.List(values, 5), merged[name]))
+				name, text.List(values, 5), merged[name]))
 		}
 	}
 	c.Config = merged

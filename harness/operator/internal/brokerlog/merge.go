@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"highwater/harness/internal/textfile"
+	"highwater/internal/input"
 )
 
 // lineLimit is far more than any message here needs. A failed fetch request can fill megabytes.
@@ -24,7 +24,7 @@ type Log struct {
 	// Unread counts the lines that speak of an ISR change in a form that was not understood.
 	Unread, FirstUnread int
 
-	lines *textfile.Lines
+	lines *input.Lines
 	clock clock
 	next  Event
 	words string
@@ -32,7 +32,7 @@ type Log struct {
 
 // Open starts to read a log.
 func Open(name string, r io.Reader) (*Log, error) {
-	lines, err := textfile.NewLines(name, r, lineLimit)
+	lines, err := input.NewLines(name, r, lineLimit)
 	return &Log{lines: lines}, err
 }
 

@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"highwater/harness/internal/prose"
-	"highwater/harness/internal/textfile"
+	"highwater/internal/input"
+	"highwater/internal/text"
 	"highwater/model/forecast"
 	"highwater/model/scenario"
 )
@@ -65,7 +65,7 @@ func Parse(file, text string) (*forecast.Cluster, error) {
 }
 
 func (p *parser) errorf(format string, args ...any) error {
-	return textfile.Errorf(p.file, p.line, format, args...)
+	return input.Errorf(p.file, p.line, format, args...)
 }
 
 const unwrap = "redirect the tool's output to a file instead of copying it from a terminal"
@@ -234,11 +234,11 @@ func (p *parser) finish() (*forecast.Cluster, error) {
 		}
 	}
 	if len(c.Topics) == 0 {
-		return nil, textfile.Errorf(p.file, 0, "there is no partition row: give the output of kafka-topics --describe, "+
+		return nil, input.Errorf(p.file, 0, "there is no partition row: give the output of kafka-topics --describe, "+
 			"with no filter that leaves it empty")
 	}
 	if len(partial) > 0 {
-		c.Assumptions = append(c.Assumptions, fmt.Sprintf("Rows are missing for %s. The answer is for the rows given.", prose.List(partial, 3)))
+		c.Assumptions = append(c.Assumptions, fmt.Sprintf("Rows are missing for %s. The answer is for the rows given.", text.List(partial, 3)))
 	}
 	var down []scenario.NodeID
 	for i, b := range c.Brokers {
@@ -247,7 +247,7 @@ func (p *parser) finish() (*forecast.Cluster, error) {
 		}
 	}
 	if len(down) > 0 {
-		c.Assumptions = append(c.Assumptions, fmt.Sprintf("In no ISR that has a leader, and so assumed to be down: %s.", prose.Named("broker", down)))
+		c.Assumptions = append(c.Assumptions, fmt.Sprintf("In no ISR that has a leader, and so assumed to be down: %s.", text.Named("broker", down)))
 	}
 	return c, nil
 }
@@ -267,7 +267,7 @@ func (p *parser) order(t *topic) error {
 		if j, seen := first[row.Index]; !seen {
 			first[row.Index], distinct = i, append(distinct, row)
 		} else if !reflect.DeepEqual(row, t.Partitions[j]) {
-			return textfile.Errorf(p.file, t.lines[i], "%s-%d differs from its row on line %d: give the output of one moment",
+			return input.Errorf(p.file, t.lines[i], "%s-%d differs from its row on line %d: give the output of one moment",
 				t.Name, row.Index, t.lines[j])
 		}
 	}

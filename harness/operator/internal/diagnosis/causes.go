@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"highwater/harness/internal/prose"
+	"highwater/internal/text"
 	"highwater/model/scenario"
 )
 
@@ -43,37 +43,37 @@ func causes(r *Report, in *incident) []Cause {
 		found = append(found, Cause{ID: id, Evidence: fmt.Sprintf(format, args...), Remedy: remedies[id]})
 	}
 	if len(r.Unclean) > 0 {
-		add("unclean_election", "Unclean election: a replica from outside the ISR took over %s.", prose.List(r.Unclean, 3))
+		add("unclean_election", "Unclean election: a replica from outside the ISR took over %s.", text.List(r.Unclean, 3))
 	}
 	if len(r.Truncated) > 0 {
-		add("truncation", "Data loss: a replica of %s was cut below the high watermark.", prose.List(r.Truncated, 3))
+		add("truncation", "Data loss: a replica of %s was cut below the high watermark.", text.List(r.Truncated, 3))
 	}
 	if in.diskFailures > 0 {
-		add("disk_failure", "Disk failure: a log directory went offline %s.", prose.Count(in.diskFailures, "time"))
+		add("disk_failure", "Disk failure: a log directory went offline %s.", text.Count(in.diskFailures, "time"))
 	}
 	if len(r.Fenced) > 0 {
-		add("fencing", "Lost heartbeats: the controller fenced %s.", prose.Named("broker", r.Fenced))
+		add("fencing", "Lost heartbeats: the controller fenced %s.", text.Named("broker", r.Fenced))
 	}
 
 	evicted := r.brokersBy(func(b *Broker) int { return b.Evicted })
 	if leader, ok := soleLeader(r, in, evicted); ok {
 		add("slow_leader", "Slow leader: broker %d asked for every eviction, and dropped %s about equally often.",
-			leader, prose.Named("follower", evicted))
+			leader, text.Named("follower", evicted))
 	}
 	if behind := r.brokersBy(func(b *Broker) int { return b.StillOut }); len(behind) > 0 {
 		add("sustained_lag", "Sustained lag: %s fell behind, and had not rejoined when the logs end.%s",
-			prose.Named("broker", behind), r.fetchErrors(behind))
+			text.Named("broker", behind), r.fetchErrors(behind))
 	}
 	if returned := r.brokersBy(func(b *Broker) int { return b.Evicted - b.StillOut }); len(returned) > 0 {
 		add("transient_lag", "Transient lag: %s fell behind and caught up again. Broker %d was evicted %s.%s",
-			prose.Named("broker", returned), returned[0], prose.Count(r.Brokers[returned[0]].Evicted, "time"), r.fetchErrors(returned))
+			text.Named("broker", returned), returned[0], text.Count(r.Brokers[returned[0]].Evicted, "time"), r.fetchErrors(returned))
 	}
 
 	if stopped := r.brokersBy(func(b *Broker) int { return b.Shutdowns }); len(stopped) > 0 && r.Shrinks+r.Refused > 0 {
-		add("shutdown", "Controlled shutdown of %s. Kafka does not hold one back for min ISR.", prose.Named("broker", stopped))
+		add("shutdown", "Controlled shutdown of %s. Kafka does not hold one back for min ISR.", text.Named("broker", stopped))
 	}
 	if len(found) == 0 && len(r.UnderMinISR) > 0 {
-		add("min_isr_unmet", "The ISR of %s was below min ISR, and these logs do not show why.", prose.List(r.UnderMinISR, 3))
+		add("min_isr_unmet", "The ISR of %s was below min ISR, and these logs do not show why.", text.List(r.UnderMinISR, 3))
 	}
 	return found
 }
@@ -94,7 +94,7 @@ func (r *Report) fetchErrors(brokers []scenario.NodeID) string {
 	if failed == 0 {
 		return ""
 	}
-	return fmt.Sprintf(" %s failed, which points at the network or the leader.", prose.Count(failed, "fetch request"))
+	return fmt.Sprintf(" %s failed, which points at the network or the leader.", text.Count(failed, "fetch request"))
 }
 
 // brokersBy returns the brokers for which a figure is above zero, highest first.

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"time"
 
-	"highwater/harness/internal/prose"
-	"highwater/harness/internal/textfile"
 	"highwater/harness/operator/internal/brokerlog"
+	"highwater/internal/input"
+	"highwater/internal/text"
 	"highwater/model/scenario"
 )
 
@@ -37,7 +37,7 @@ type Report struct {
 	// Truncated had a replica cut below the high watermark.
 	Truncated []string `json:"truncated"`
 
-	// Causes come gravest first.
+	// Causes come most serious first.
 	Causes []Cause `json:"causes"`
 	// Notes say where the logs fall short.
 	Notes []string `json:"notes"`
@@ -95,7 +95,7 @@ func Diagnose(ctx context.Context, logs []*brokerlog.Log, minISR int) (*Report, 
 		return nil, err
 	}
 	if len(logs) > 0 && !slices.ContainsFunc(logs, (*brokerlog.Log).IsKafka) {
-		return nil, textfile.Errorf(logs[0].Name(), 0,
+		return nil, input.Errorf(logs[0].Name(), 0,
 			"no line looks like Kafka's log: give server.log, controller.log or state-change.log")
 	}
 	report := &Report{
@@ -190,7 +190,7 @@ func (r *Report) addPartitions(incident *incident, end time.Time) {
 		r.notef("Proposed shrinks that no line shows committed are left out of the counts: %d.", uncommitted)
 	}
 	if untold > 0 {
-		r.notef("For %s the logs do not say what min ISR was. Give --min-isr to see the time under it.", prose.Count(untold, "partition"))
+		r.notef("For %s the logs do not say what min ISR was. Give --min-isr to see the time under it.", text.Count(untold, "partition"))
 	}
 	if !incident.sawLeaderState && (gaps > 0 || len(r.Fenced) > 0 || len(r.Partitions) == 0) {
 		r.notef("A shrink by fencing or shutdown leaves no line in server.log, and followers log no ISR change at all. " +

@@ -6,21 +6,21 @@ import (
 	"maps"
 	"slices"
 
-	"highwater/harness/internal/prose"
+	"highwater/internal/text"
 )
 
 const rows = 8
 
 // Text returns the report for a terminal, with only the worst brokers and partitions.
 func (r *Report) Text() string {
-	var page prose.Page
-	read := "Read " + prose.Count(r.Lines, "line")
+	var page text.Page
+	read := "Read " + text.Count(r.Lines, "line")
 	if r.From != "" {
 		read += fmt.Sprintf(", from %s to %s", r.From, r.To)
 	}
 	page.Wrap("", read+".")
-	page.Wrap("", fmt.Sprintf("%s, %s and %s on %s.", prose.Count(r.Shrinks, "ISR shrink"), prose.Count(r.Expansions, "expansion"),
-		prose.Count(r.Refused, "refused append"), prose.Count(len(r.Partitions), "partition")))
+	page.Wrap("", fmt.Sprintf("%s, %s and %s on %s.", text.Count(r.Shrinks, "ISR shrink"), text.Count(r.Expansions, "expansion"),
+		text.Count(r.Refused, "refused append"), text.Count(len(r.Partitions), "partition")))
 	r.writeBrokers(&page)
 	r.writePartitions(&page)
 	for _, cause := range r.Causes {
@@ -31,13 +31,13 @@ func (r *Report) Text() string {
 	notes := r.Notes
 	if len(r.Mislabelled) > 0 {
 		notes = append([]string{fmt.Sprintf("Kafka wrote UNCLEAN for %s, but no leader was elected from outside the ISR. "+
-			"It mislabels the end of a reassignment so (KAFKA-19212).", prose.List(r.Mislabelled, 3))}, notes...)
+			"It mislabels the end of a reassignment so (KAFKA-19212).", text.List(r.Mislabelled, 3))}, notes...)
 	}
 	page.Bullets("Notes", notes, rows)
 	return page.String()
 }
 
-func (r *Report) writeBrokers(page *prose.Page) {
+func (r *Report) writeBrokers(page *text.Page) {
 	ids := r.brokersBy(func(b *Broker) int { return b.Removed + b.Fenced + b.Shutdowns })
 	if len(ids) == 0 {
 		return
@@ -54,7 +54,7 @@ func (r *Report) writeBrokers(page *prose.Page) {
 	page.More(len(ids), rows)
 }
 
-func (r *Report) writePartitions(page *prose.Page) {
+func (r *Report) writePartitions(page *text.Page) {
 	if len(r.Partitions) == 0 {
 		return
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 
-	"highwater/harness/internal/prose"
+	"highwater/internal/text"
 	"highwater/model/forecast"
 	"highwater/model/scenario"
 	"highwater/model/trace"
@@ -160,7 +160,7 @@ func (r *reader) metadata(ctx context.Context) error {
 		}
 	}
 	if len(unread) > 0 {
-		r.assumef("The answer leaves out %s, whose replicas could not be read.", prose.List(unread, 3))
+		r.assumef("The answer leaves out %s, whose replicas could not be read.", text.List(unread, 3))
 	}
 	r.assumef("The cluster has no topics but those that this login may describe.")
 	slices.SortFunc(c.Topics, func(a, b forecast.Topic) int { return cmp.Compare(a.Name, b.Name) })

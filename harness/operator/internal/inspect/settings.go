@@ -8,8 +8,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"highwater/harness/internal/prose"
 	"highwater/harness/operator/internal/brokerconfig"
+	"highwater/internal/text"
 	"highwater/model/forecast"
 	"highwater/model/scenario"
 )
@@ -46,7 +46,7 @@ func (r *reader) topicSettings(ctx context.Context) error {
 		}
 	}
 	if len(denied) > 0 {
-		r.assumef("The settings of %s could not be read, which needs the DescribeConfigs permission. The brokers' apply instead.", prose.List(denied, 3))
+		r.assumef("The settings of %s could not be read, which needs the DescribeConfigs permission. The brokers' apply instead.", text.List(denied, 3))
 	}
 	r.cluster.Dropped = append(r.cluster.Dropped, "Settings that do not decide replication, which were not read.")
 	return nil

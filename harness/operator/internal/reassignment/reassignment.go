@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"highwater/harness/internal/textfile"
+	"highwater/internal/input"
 	"highwater/model/forecast"
 	"highwater/model/scenario"
 )
@@ -80,7 +80,7 @@ func (r *reader) errorf(offset int, format string, args ...any) error {
 func (r *reader) document(from int) ([]forecast.Move, int, error) {
 	start := documentStart.FindStringIndex(r.text[from:])
 	if start == nil {
-		return nil, 0, textfile.Errorf(r.file, 0, `there is no plan: give JSON such as {"partitions":[{"topic":"t","partition":0,"replicas":[1,2]}]}`)
+		return nil, 0, input.Errorf(r.file, 0, `there is no plan: give JSON such as {"partitions":[{"topic":"t","partition":0,"replicas":[1,2]}]}`)
 	}
 	from += start[1] - 1
 	var whole struct {
@@ -146,7 +146,7 @@ func (f File) Cluster() (*forecast.Cluster, error) {
 	})
 	for i, move := range moves {
 		if i > 0 && moves[i-1].Partition == move.Partition {
-			return nil, textfile.Errorf(move.File, move.Line, "partition %q is in the current assignment twice: keep one entry", move.Partition)
+			return nil, input.Errorf(move.File, move.Line, "partition %q is in the current assignment twice: keep one entry", move.Partition)
 		}
 		if i == 0 || moves[i-1].Topic != move.Topic {
 			c.Topics = append(c.Topics, forecast.Topic{Name: move.Topic})

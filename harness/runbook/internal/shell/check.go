@@ -14,7 +14,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"highwater/harness/internal/launch/distribution"
-	"highwater/harness/internal/textfile"
+	"highwater/internal/input"
 )
 
 // Script is the commands of one block. Line i of Text is line Line+i of File.
@@ -99,7 +99,7 @@ func (s Script) Check() error {
 }
 
 func (s Script) errorf(line uint, format string, args ...any) error {
-	return textfile.Errorf(s.File, s.Line+int(line)-1, format, args...)
+	return input.Errorf(s.File, s.Line+int(line)-1, format, args...)
 }
 
 func (s Script) unfilled(line uint, text string) error {

@@ -17,7 +17,7 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 	"golang.org/x/sys/unix"
 
-	"highwater/harness/internal/shellword"
+	"highwater/internal/text"
 )
 
 // MaxOutput is the most that one block may print.
@@ -63,11 +63,11 @@ func (s *Session) Run(ctx context.Context, script Script, cluster Cluster, limit
 
 	// With these empty lines, bash's messages give the runbook's own line numbers.
 	// A block may replace the trap that saves its variables, so they are saved at its end too.
-	text := ". " + shellword.Quote(s.path("private/prelude")) + strings.Repeat("\n", max(script.Line-1, 1)) + script.Text +
+	program := ". " + text.ShellQuote(s.path("private/prelude")) + strings.Repeat("\n", max(script.Line-1, 1)) + script.Text +
 		"\n\nhighwater_status=$?; (highwater_save) || :; exit $highwater_status"
 	mark := "HIGHWATER_BLOCK=" + rand.Text()
 	env = append(env, mark)
-	cmd := exec.Command(s.bash, "--norc", "-c", text, script.File)
+	cmd := exec.Command(s.bash, "--norc", "-c", program, script.File)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = s.path("home"), env, printing, printing
 	cmd.ExtraFiles, cmd.SysProcAttr = []*os.File{watched}, &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {

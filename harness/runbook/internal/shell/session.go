@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"highwater/harness/internal/shellword"
+	"highwater/internal/text"
 	"highwater/model/scenario"
 )
 
@@ -65,7 +65,7 @@ func (s *Session) Close() error { return os.RemoveAll(s.root) }
 
 func (s *Session) path(name string) string { return filepath.Join(s.root, name) }
 
-func assign(name, value string) string { return name + "=" + shellword.Quote(value) + "\n" }
+func assign(name, value string) string { return name + "=" + text.ShellQuote(value) + "\n" }
 
 // wrap also shadows the Kafka commands on the user's PATH: kcat is guarded, and the others are refused.
 func (s *Session) wrap(tools string) error {

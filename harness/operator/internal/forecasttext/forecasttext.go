@@ -1,12 +1,12 @@
-// Package briefing writes a forecast or an imported scenario as a page that stays short, whatever the cluster's size.
-package briefing
+// Package forecasttext writes a forecast or an imported scenario as a page that stays short, whatever the cluster's size.
+package forecasttext
 
 import (
 	"fmt"
 	"slices"
 	"strings"
 
-	"highwater/harness/internal/prose"
+	"highwater/internal/text"
 	"highwater/model/forecast"
 	"highwater/model/scenario"
 )
@@ -18,11 +18,11 @@ const (
 
 // Forecast returns a forecast for a terminal.
 func Forecast(f *forecast.Forecast) string {
-	var page prose.Page
+	var page text.Page
 	heading := fmt.Sprintf("%s of %s on %s, by the rules of Kafka %s.",
-		prose.Count(f.Partitions, "partition"), prose.Count(f.Topics, "topic"), prose.Count(f.Brokers, "broker"), f.Kafka)
+		text.Count(f.Partitions, "partition"), text.Count(f.Topics, "topic"), text.Count(f.Brokers, "broker"), f.Kafka)
 	if len(f.Down) > 0 {
-		heading += " Down: " + prose.List(f.Down, 12) + "."
+		heading += " Down: " + text.List(f.Down, 12) + "."
 	}
 	page.Wrap("", heading)
 	writeCases(&page, f.Cases)
@@ -33,7 +33,7 @@ func Forecast(f *forecast.Forecast) string {
 	return page.String()
 }
 
-func writeCases(page *prose.Page, cases []forecast.Case) {
+func writeCases(page *text.Page, cases []forecast.Case) {
 	if len(cases) == 0 {
 		return
 	}
@@ -43,24 +43,24 @@ func writeCases(page *prose.Page, cases []forecast.Case) {
 		page.Linef(row, c.Name, c.Offline, c.Unclean, c.Unwritable, c.Stuck, c.AtMinISR)
 	}
 	if len(cases) > rows {
-		page.Linef("  and %d more, none graver (--json has all)", len(cases)-rows)
+		page.Linef("  and %d more, none worse (--json has all)", len(cases)-rows)
 	}
 }
 
-func writePlan(page *prose.Page, plan *forecast.Plan) {
+func writePlan(page *text.Page, plan *forecast.Plan) {
 	if plan == nil {
 		return
 	}
 	page.Linef("")
 	page.Wrap("", fmt.Sprintf("The plan moves %s, reorders %d and leaves %d unchanged: %s to copy.",
-		prose.Count(len(plan.Moved), "partition"), len(plan.Reordered), len(plan.Unchanged), prose.Count(plan.Copies, "replica")))
+		text.Count(len(plan.Moved), "partition"), len(plan.Reordered), len(plan.Unchanged), text.Count(plan.Copies, "replica")))
 	for _, change := range plan.Moved[:min(len(plan.Moved), rows)] {
 		page.Wrap("  ", fmt.Sprintf("%s: add %s, remove %s", change.Partition, ids(change.Add), ids(change.Remove)))
 	}
 	page.More(len(plan.Moved), rows)
 }
 
-func writeLists(page *prose.Page, f *forecast.Forecast) {
+func writeLists(page *text.Page, f *forecast.Forecast) {
 	page.Linef("")
 	if len(f.Cases) > 0 {
 		page.Linef("In at least one case:")
@@ -81,14 +81,14 @@ func writeLists(page *prose.Page, f *forecast.Forecast) {
 		{"Off preferred leader", f.NotPreferred, false},
 	} {
 		if list.always || len(list.names) > 0 {
-			page.Wrap(fmt.Sprintf("%-22s %7d  ", list.label, len(list.names)), prose.List(list.names, 4))
+			page.Wrap(fmt.Sprintf("%-22s %7d  ", list.label, len(list.names)), text.List(list.names, 4))
 		}
 	}
 }
 
-func writeDetails(page *prose.Page, details []forecast.Detail) {
+func writeDetails(page *text.Page, details []forecast.Detail) {
 	var shown []string
-	for _, graver := range []func(forecast.Detail) bool{
+	for _, worse := range []func(forecast.Detail) bool{
 		func(d forecast.Detail) bool { return d.Leader == scenario.NoLeader },
 		func(d forecast.Detail) bool { return len(d.WaitsFor) > 0 },
 		func(forecast.Detail) bool { return true },
@@ -97,7 +97,7 @@ func writeDetails(page *prose.Page, details []forecast.Detail) {
 			if len(shown) == rows {
 				break
 			}
-			if !graver(d) || slices.Contains(shown, d.Partition) {
+			if !worse(d) || slices.Contains(shown, d.Partition) {
 				continue
 			}
 			if shown = append(shown, d.Partition); len(shown) == 1 {
@@ -110,47 +110,47 @@ func writeDetails(page *prose.Page, details []forecast.Detail) {
 }
 
 func why(d forecast.Detail) string {
-	var text strings.Builder
-	text.WriteString(d.Partition)
+	var out strings.Builder
+	out.WriteString(d.Partition)
 	if d.Case != "" {
-		fmt.Fprintf(&text, ", without %s,", d.Case)
+		fmt.Fprintf(&out, ", without %s,", d.Case)
 	}
 	switch {
 	case d.Leader != scenario.NoLeader:
-		fmt.Fprintf(&text, " has leader %d and ISR %s, with min ISR %d.", d.Leader, ids(d.ISR), d.MinISR)
+		fmt.Fprintf(&out, " has leader %d and ISR %s, with min ISR %d.", d.Leader, ids(d.ISR), d.MinISR)
 	case len(d.CleanLeaders) > 0:
-		fmt.Fprintf(&text, " has no leader. Of replicas %s, it can be led cleanly by %s.", ids(d.Replicas), strings.ReplaceAll(ids(d.CleanLeaders), ",", " or "))
+		fmt.Fprintf(&out, " has no leader. Of replicas %s, it can be led cleanly by %s.", ids(d.Replicas), strings.ReplaceAll(ids(d.CleanLeaders), ",", " or "))
 	default:
-		text.WriteString(" has no leader, and no replica can lead it cleanly.")
+		out.WriteString(" has no leader, and no replica can lead it cleanly.")
 	}
 	if d.LastLeader != nil {
-		fmt.Fprintf(&text, " Its last leader was %d.", *d.LastLeader)
+		fmt.Fprintf(&out, " Its last leader was %d.", *d.LastLeader)
 	}
 	switch {
 	case len(d.WaitsFor) > 0:
-		fmt.Fprintf(&text, " Its move to %s waits for %s.", ids(d.Target), ids(d.WaitsFor))
+		fmt.Fprintf(&out, " Its move to %s waits for %s.", ids(d.Target), ids(d.WaitsFor))
 	case len(d.Target) > 0:
-		fmt.Fprintf(&text, " It is moving to %s.", ids(d.Target))
+		fmt.Fprintf(&out, " It is moving to %s.", ids(d.Target))
 	}
-	return text.String()
+	return out.String()
 }
 
 func ids(list []forecast.NodeID) string {
 	if len(list) == 0 {
 		return "none"
 	}
-	return strings.ReplaceAll(prose.List(list, len(list)), " ", "")
+	return strings.ReplaceAll(text.List(list, len(list)), " ", "")
 }
 
 // Sketch returns what a scenario has, assumes and lacks. The assumptions in said are not repeated.
 func Sketch(s *forecast.Sketch, file string, said []string) string {
-	var page prose.Page
+	var page text.Page
 	partitions := 0
 	for _, topic := range s.Scenario.Topics {
 		partitions += int(topic.Partitions)
 	}
-	page.Wrap("", fmt.Sprintf("Wrote a scenario with %s of %s on %s to %s.", prose.Count(partitions, "partition"),
-		prose.Count(len(s.Scenario.Topics), "topic"), prose.Count(len(s.Scenario.Cluster.Brokers), "broker"), file))
+	page.Wrap("", fmt.Sprintf("Wrote a scenario with %s of %s on %s to %s.", text.Count(partitions, "partition"),
+		text.Count(len(s.Scenario.Topics), "topic"), text.Count(len(s.Scenario.Cluster.Brokers), "broker"), file))
 	page.Bullets("Assumed", slices.DeleteFunc(slices.Clone(s.Assumptions), func(a string) bool { return slices.Contains(said, a) }), sentences)
 	page.Bullets("Dropped", s.Dropped, sentences)
 	return page.String()

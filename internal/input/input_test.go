@@ -1,4 +1,4 @@
-package textfile
+package input
 
 import (
 	"bytes"
@@ -31,6 +31,7 @@ func TestSavedFormsReadAlike(t *testing.T) {
 		"two marks":       "\ufeffone a\n\ufefftwo é\n",
 		"colours":         "\x1b[01;31m\x1b[Kone\x1b[m a\ntwo é\n",
 		"no-break space":  "one\u00a0a\ntwo é\n",
+		"Windows-1252":    "one\xa0a\ntwo \xe9\n",
 		"UTF-16LE":        wide(unicode.LittleEndian, unicode.UseBOM, clean),
 		"UTF-16BE":        wide(unicode.BigEndian, unicode.UseBOM, clean),
 		"bare UTF-16LE":   wide(unicode.LittleEndian, unicode.IgnoreBOM, clean),

@@ -7,7 +7,7 @@ import (
 	"highwater/model/scenario"
 )
 
-// topicRules is all that decides the fate of a topic's partitions, apart from who is down.
+// topicRules is all that decides the end state of a topic's partitions, apart from who is down.
 type topicRules struct {
 	settings
 	kafka kafka.Rules
@@ -17,8 +17,8 @@ type topicRules struct {
 	minISRWritten, uncleanWritten bool
 }
 
-// A fate is what becomes of one partition.
-type fate struct {
+// An endState is what becomes of one partition.
+type endState struct {
 	kafka.Placement
 	minISR  int
 	unclean bool
@@ -26,14 +26,14 @@ type fate struct {
 	eventual kafka.Placement
 }
 
-// fateOf applies the settings, fences the brokers that are down, and then starts the move to target, if any.
+// endStateOf applies the settings, fences the brokers that are down, and then starts the move to target, if any.
 // Replicas that lag stay out of the ISR, unless their partition moves: a move is judged by where it ends.
-func (r topicRules) fateOf(p Partition, isDown func(NodeID) bool, target []NodeID) fate {
+func (r topicRules) endStateOf(p Partition, isDown func(NodeID) bool, target []NodeID) endState {
 	controller := kafka.Controller{
 		Rules: r.kafka, ELR: r.elr, MinISR: min(r.minISR, r.firstFactor), Unclean: r.unclean,
 		Active: func(id NodeID) bool { return !isDown(id) },
 	}
-	f := fate{Placement: kafka.Placement{PartitionState: p.PartitionState, LastKnown: p.LastLeader}}
+	f := endState{Placement: kafka.Placement{PartitionState: p.PartitionState, LastKnown: p.LastLeader}}
 	take := func(d kafka.Decision) { f.Placement, f.unclean = d.Placement, f.unclean || d.Unclean }
 	if r.minISRWritten {
 		take(controller.ClearELR(f.Placement))
@@ -78,7 +78,7 @@ func fenceFollower(c kafka.Controller, p kafka.Placement, id NodeID) kafka.Decis
 	return c.Fence(p, id)
 }
 
-// A condition is a set of the lists that a partition belongs in. Higher bits are graver.
+// A condition is a set of the lists that a partition belongs in. Higher bits are worse.
 type condition uint8
 
 const (
@@ -92,7 +92,7 @@ const (
 	offline
 )
 
-func (f fate) condition() condition {
+func (f endState) condition() condition {
 	var c condition
 	switch {
 	case f.Leader == scenario.NoLeader:

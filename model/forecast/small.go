@@ -7,10 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"highwater/internal/text"
 	"highwater/model/scenario"
 )
 
-// A miniature keeps its brokers and its replica lists as they are if that fits these bounds, which one machine can run.
+// A small cluster keeps its brokers and its replica lists as they are if that fits these bounds, which one machine can run.
 const (
 	maxBrokers    = 12
 	maxPartitions = 300
@@ -25,29 +26,29 @@ const (
 	absent      // before the fault: it is down, or it stands for a replica that lags
 )
 
-// A likeness is how much of a placement a miniature keeps. Each is tried in turn until one fits.
-type likeness int
+// A fidelity is how much of a placement a small cluster keeps. Each is tried in turn until one fits.
+type fidelity int
 
 const (
-	sameBrokers likeness = iota
+	sameBrokers fidelity = iota
 	sameRacks
 	sameSpread // over racks, whichever they are
 	sameCount
 )
 
-// An original is a partition that a miniature must stand for.
-type original struct {
+// A realPartition is one that a small cluster must stand for.
+type realPartition struct {
 	name     scenario.Partition
 	settings settings
 	// target is nil if the partition does not move.
 	replicas, target []NodeID
 	roleOf           func(NodeID) role
-	// accepts reports whether a specimen, given its stand-in for each broker, shows what this partition does.
-	accepts func(specimen *specimen, standIn func(NodeID) NodeID) bool
+	// accepts reports whether a sample, given its stand-in for each broker, shows what this partition does.
+	accepts func(sample *sample, standIn func(NodeID) NodeID) bool
 }
 
-// A specimen is one partition of a miniature.
-type specimen struct {
+// A sample is one partition of a small cluster.
+type sample struct {
 	settings         settings
 	replicas, target []NodeID
 	// name is its own in the scenario. It stands for count partitions, of which source is the first.
@@ -55,52 +56,52 @@ type specimen struct {
 	count        int
 }
 
-// A seat is what a broker of the miniature stands for: one real broker, or the nth of a kind within a partition.
-type seat struct {
+// A slot is what a broker of the small cluster stands for: one real broker, or the nth of a kind within a partition.
+type slot struct {
 	broker NodeID
 	rack   string
 	role   role
 	nth    int
 }
 
-// A miniature is a small cluster with one partition for each distinct pattern of a large one.
-type miniature struct {
-	cluster   *Cluster
-	likeness  likeness
-	brokers   []scenario.Broker
-	roles     map[NodeID]role
-	seats     map[seat]NodeID
-	specimens []*specimen
-	patterns  map[string]*specimen
-	// missed are the partitions that no specimen stands for.
+// A smallCluster has one partition for each distinct pattern of a large one.
+type smallCluster struct {
+	cluster  *Cluster
+	fidelity fidelity
+	brokers  []scenario.Broker
+	roles    map[NodeID]role
+	slots    map[slot]NodeID
+	samples  []*sample
+	patterns map[string]*sample
+	// missed are the partitions that no sample stands for.
 	missed []scenario.Partition
 }
 
-// shrink returns the truest miniature that fits.
-func shrink(c *Cluster, originals func(*miniature) iter.Seq[original]) *miniature {
-	for likeness := sameBrokers; ; likeness++ {
-		m := &miniature{cluster: c, likeness: likeness, roles: map[NodeID]role{}, seats: map[seat]NodeID{}, patterns: map[string]*specimen{}}
-		if m.fill(originals(m)) {
+// shrink returns the small cluster of the highest fidelity that fits.
+func shrink(c *Cluster, realPartitions func(*smallCluster) iter.Seq[realPartition]) *smallCluster {
+	for fidelity := sameBrokers; ; fidelity++ {
+		m := &smallCluster{cluster: c, fidelity: fidelity, roles: map[NodeID]role{}, slots: map[slot]NodeID{}, patterns: map[string]*sample{}}
+		if m.fill(realPartitions(m)) {
 			return m
 		}
 	}
 }
 
-func (m *miniature) fill(originals iter.Seq[original]) bool {
-	for o := range originals {
-		if !m.add(o) || m.likeness < sameCount && (len(m.brokers) > maxBrokers || len(m.specimens) > maxPartitions) {
+func (m *smallCluster) fill(realPartitions iter.Seq[realPartition]) bool {
+	for o := range realPartitions {
+		if !m.add(o) || m.fidelity < sameCount && (len(m.brokers) > maxBrokers || len(m.samples) > maxPartitions) {
 			return false
 		}
 	}
 	return true
 }
 
-// add returns false if the partition cannot be shown at this likeness.
-func (m *miniature) add(o original) bool {
+// add returns false if the partition cannot be shown at this fidelity.
+func (m *smallCluster) add(o realPartition) bool {
 	brokers := slices.Concat(o.replicas, without(o.target, o.replicas))
 	standIns := make([]NodeID, len(brokers))
-	for i, place := range m.seatsOf(brokers, o.roleOf) {
-		id, ok := m.seat(place)
+	for i, place := range m.slotsOf(brokers, o.roleOf) {
+		id, ok := m.slot(place)
 		if !ok {
 			return false
 		}
@@ -112,7 +113,7 @@ func (m *miniature) add(o original) bool {
 		}
 		return scenario.NoLeader
 	}
-	s := &specimen{settings: o.settings, replicas: standIns[:len(o.replicas)], source: o.name}
+	s := &sample{settings: o.settings, replicas: standIns[:len(o.replicas)], source: o.name}
 	for _, id := range o.target {
 		s.target = append(s.target, standIn(id))
 	}
@@ -123,56 +124,56 @@ func (m *miniature) add(o original) bool {
 	pattern := fmt.Sprint(s.settings, s.replicas, s.target)
 	if m.patterns[pattern] == nil {
 		m.patterns[pattern] = s
-		m.specimens = append(m.specimens, s)
+		m.samples = append(m.samples, s)
 	}
 	m.patterns[pattern].count++
 	return true
 }
 
-func (m *miniature) seatsOf(brokers []NodeID, roleOf func(NodeID) role) []seat {
-	seats := make([]seat, len(brokers))
+func (m *smallCluster) slotsOf(brokers []NodeID, roleOf func(NodeID) role) []slot {
+	slots := make([]slot, len(brokers))
 	var racks []string
 	for i, id := range brokers {
-		place := seat{rack: m.cluster.Broker(id).Rack, role: roleOf(id)}
+		place := slot{rack: m.cluster.Broker(id).Rack, role: roleOf(id)}
 		switch {
-		case m.likeness == sameBrokers:
+		case m.fidelity == sameBrokers:
 			place.broker = id
-		case m.likeness == sameSpread && place.rack != "":
+		case m.fidelity == sameSpread && place.rack != "":
 			if !slices.Contains(racks, place.rack) {
 				racks = append(racks, place.rack)
 			}
 			place.rack = fmt.Sprint("rack-", slices.Index(racks, place.rack)+1)
-		case m.likeness == sameCount:
+		case m.fidelity == sameCount:
 			place.rack = ""
 		}
-		for slices.Contains(seats[:i], place) {
+		for slices.Contains(slots[:i], place) {
 			place.nth++
 		}
-		seats[i] = place
+		slots[i] = place
 	}
-	return seats
+	return slots
 }
 
-// seat returns the broker for a seat. A real id cannot be kept if it is a controller's in a
+// slot returns the broker for a slot. A real id cannot be kept if it is a controller's in a
 // scenario, or if the broker plays two roles, as one does that lags on only some partitions.
-func (m *miniature) seat(place seat) (NodeID, bool) {
-	if id, taken := m.seats[place]; taken {
+func (m *smallCluster) slot(place slot) (NodeID, bool) {
+	if id, taken := m.slots[place]; taken {
 		return id, true
 	}
 	id := NodeID(len(m.brokers) + 1)
-	if m.likeness == sameBrokers {
+	if m.fidelity == sameBrokers {
 		id = place.broker
-		if _, cast := m.roles[id]; cast || id >= scenario.FirstControllerID && id < scenario.FirstControllerID+3 {
+		if _, taken := m.roles[id]; taken || id >= scenario.FirstControllerID && id < scenario.FirstControllerID+3 {
 			return 0, false
 		}
 	}
-	m.seats[place], m.roles[id] = id, place.role
+	m.slots[place], m.roles[id] = id, place.role
 	m.brokers = append(m.brokers, scenario.Broker{ID: id, Rack: place.rack})
 	return id, true
 }
 
-// scenario returns the miniature with no steps, and gives each specimen its name.
-func (m *miniature) scenario(name, title string) *scenario.Scenario {
+// scenario returns the small cluster with no steps, and gives each sample its name.
+func (m *smallCluster) scenario(name, title string) *scenario.Scenario {
 	slices.SortFunc(m.brokers, func(a, b scenario.Broker) int { return cmp.Compare(a.ID, b.ID) })
 	s := &scenario.Scenario{Name: name, Title: title, Cluster: scenario.Cluster{Brokers: m.brokers, Controllers: scenario.OneController}}
 	if slices.ContainsFunc(m.brokers, func(b scenario.Broker) bool { return b.Rack != "" }) {
@@ -186,15 +187,15 @@ func (m *miniature) scenario(name, title string) *scenario.Scenario {
 		factor int
 	}
 	index, taken := map[kind]int{}, map[string]bool{}
-	for _, specimen := range m.specimens {
-		k := kind{specimen.source.Topic, len(specimen.replicas)}
+	for _, sample := range m.samples {
+		k := kind{sample.source.Topic, len(sample.replicas)}
 		if _, known := index[k]; !known {
 			index[k] = len(s.Topics)
-			s.Topics = append(s.Topics, scenario.Topic{Name: freeName(k.topic, taken), ReplicationFactor: k.factor, Config: specimen.settings.config()})
+			s.Topics = append(s.Topics, scenario.Topic{Name: freeName(k.topic, taken), ReplicationFactor: k.factor, Config: sample.settings.config()})
 		}
 		topic := &s.Topics[index[k]]
-		specimen.name = scenario.Partition{Topic: topic.Name, Index: topic.Partitions}
-		topic.Assignment, topic.Partitions = append(topic.Assignment, specimen.replicas), topic.Partitions+1
+		sample.name = scenario.Partition{Topic: topic.Name, Index: topic.Partitions}
+		topic.Assignment, topic.Partitions = append(topic.Assignment, sample.replicas), topic.Partitions+1
 	}
 	return s
 }
@@ -212,15 +213,15 @@ func freeName(topic string, taken map[string]bool) string {
 	return name
 }
 
-// dropped says what the miniature lacks. It follows scenario, which names the specimens.
-func (m *miniature) dropped() []string {
+// dropped says what the small cluster lacks. It follows scenario, which names the samples.
+func (m *smallCluster) dropped() []string {
 	var dropped, gone, renamed []string
-	if like := m.cluster.Size() - len(m.specimens) - len(m.missed); like > 0 {
+	if like := m.cluster.Size() - len(m.samples) - len(m.missed); like > 0 {
 		dropped = append(dropped, fmt.Sprintf("Partitions whose placement and settings another has too: %d of %d. The rest are numbered afresh.",
 			like, m.cluster.Size()))
 	}
 	kept := map[string]bool{}
-	for _, s := range m.specimens {
+	for _, s := range m.samples {
 		kept[s.source.Topic] = true
 		if s.name.Index == 0 && s.name.Topic != s.source.Topic {
 			renamed = append(renamed, s.source.Topic+" as "+s.name.Topic)
@@ -232,18 +233,18 @@ func (m *miniature) dropped() []string {
 		}
 	}
 	if len(gone) > 0 {
-		dropped = append(dropped, fmt.Sprintf("Topics with no pattern of their own: %s.", few(gone, 5)))
+		dropped = append(dropped, fmt.Sprintf("Topics with no pattern of their own: %s.", text.List(gone, 5)))
 	}
 	if len(renamed) > 0 {
-		dropped = append(dropped, fmt.Sprintf("The names of internal topics, and of topics with two replication factors: %s.", few(renamed, 3)))
+		dropped = append(dropped, fmt.Sprintf("The names of internal topics, and of topics with two replication factors: %s.", text.List(renamed, 3)))
 	}
-	if m.likeness > sameBrokers {
-		keeps := map[likeness]string{sameRacks: "its racks", sameSpread: "its spread over racks", sameCount: "its number of replicas"}
+	if m.fidelity > sameBrokers {
+		keeps := map[fidelity]string{sameRacks: "its racks", sameSpread: "its spread over racks", sameCount: "its number of replicas"}
 		if racks, _ := m.cluster.racks(); racks == nil {
-			keeps[m.likeness] = keeps[sameCount]
+			keeps[m.fidelity] = keeps[sameCount]
 		}
 		dropped = append(dropped, fmt.Sprintf("The brokers' ids: %d brokers stand for %d, and each partition keeps %s.",
-			len(m.brokers), len(m.cluster.Brokers), keeps[m.likeness]))
+			len(m.brokers), len(m.cluster.Brokers), keeps[m.fidelity]))
 	} else if idle := len(m.cluster.Brokers) - len(m.brokers); idle > 0 {
 		dropped = append(dropped, fmt.Sprintf("Brokers that hold none of these partitions: %d.", idle))
 	}
@@ -252,22 +253,14 @@ func (m *miniature) dropped() []string {
 
 // describe writes lists of sentences into a scenario's description.
 func describe(assumptions, dropped []string) string {
-	var text strings.Builder
+	var page text.Page
 	for i, list := range [][]string{assumptions, dropped} {
 		if len(list) > 0 {
-			fmt.Fprintf(&text, "%s:\n", []string{"Assumed", "Dropped"}[i])
+			page.Linef("%s:", []string{"Assumed", "Dropped"}[i])
 		}
 		for _, sentence := range list {
-			line := "-"
-			for word := range strings.FieldsSeq(sentence) {
-				if len(line) > 1 && len(line)+len(word) >= 76 {
-					text.WriteString(line + "\n")
-					line = " "
-				}
-				line += " " + word
-			}
-			text.WriteString(line + "\n")
+			page.Wrap("- ", sentence)
 		}
 	}
-	return text.String()
+	return page.String()
 }

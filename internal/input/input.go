@@ -1,6 +1,6 @@
-// Package textfile reads text as operators save it: gzipped, in UTF-16, with a
-// byte-order mark, with any line ending, or with a terminal's colours left in.
-package textfile
+// Package input reads an operator's file line by line, and words its errors. The file may be gzipped,
+// have any line ending, or have a terminal's colours left in. Package text decodes it.
+package input
 
 import (
 	"bufio"
@@ -13,9 +13,7 @@ import (
 	"regexp"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"highwater/internal/text"
 	"highwater/model/scenario"
 )
 
@@ -58,9 +56,7 @@ func NewLines(name string, r io.Reader, limit int) (*Lines, error) {
 	if kind := container(head); kind != "" {
 		return nil, Errorf(name, 0, "this is %s: give plain or gzipped text", kind)
 	}
-	if order, ok := utf16Order(head); ok {
-		in = bufio.NewReaderSize(transform.NewReader(in, unicode.UTF16(order, unicode.UseBOM).NewDecoder()), bufferSize)
-	}
+	in = bufio.NewReaderSize(text.Decode(in), bufferSize)
 	lines := &Lines{Name: name, in: in, end: '\n', limit: limit}
 	if head, _ = in.Peek(bufferSize); bytes.Count(head, []byte("\n")) == 0 && bytes.Contains(head, []byte("\r")) {
 		lines.end = '\r'
@@ -87,17 +83,6 @@ func container(head []byte) string {
 		}
 	}
 	return ""
-}
-
-// utf16Order knows UTF-16 by its mark or, as these files are nearly all ASCII, by its zero bytes.
-func utf16Order(head []byte) (unicode.Endianness, bool) {
-	switch {
-	case len(head) < 4:
-		return unicode.BigEndian, false
-	case string(head[:2]) == "\xff\xfe", head[0] != 0 && head[1] == 0 && head[2] != 0 && head[3] == 0:
-		return unicode.LittleEndian, true
-	}
-	return unicode.BigEndian, string(head[:2]) == "\xfe\xff" || head[0] == 0 && head[1] != 0 && head[2] == 0 && head[3] != 0
 }
 
 var (
@@ -154,23 +139,23 @@ func ReadAll(name string, r io.Reader, limit int) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var text strings.Builder
+	var all strings.Builder
 	if file, ok := r.(fs.File); ok {
 		if info, err := file.Stat(); err == nil {
-			text.Grow(int(min(max(info.Size(), 0), int64(limit))) + 1)
+			all.Grow(int(min(max(info.Size(), 0), int64(limit))) + 1)
 		}
 	}
 	for line, ok := lines.Next(); ok; line, ok = lines.Next() {
-		if lines.Cut || text.Len()+len(line) > limit || bounded.N == 0 {
+		if lines.Cut || all.Len()+len(line) > limit || bounded.N == 0 {
 			return "", tooLarge
 		}
 		if bytes.IndexByte(line, 0) >= 0 {
 			return "", Errorf(name, lines.Number, "this is binary data: give plain or gzipped text")
 		}
 		// Grow doubles the buffer, where Write alone would copy a large file many times.
-		text.Grow(len(line) + 1)
-		text.Write(line)
-		text.WriteByte('\n')
+		all.Grow(len(line) + 1)
+		all.Write(line)
+		all.WriteByte('\n')
 	}
-	return text.String(), lines.Err()
+	return all.String(), lines.Err()
 }

@@ -2,11 +2,11 @@ package forecast
 
 import "slices"
 
-// trials put each partition through every case. A case matters to a partition only by which of
+// A caseCounter puts each partition through every case. A case matters to a partition only by which of
 // its few brokers are lost, so the controller is asked once for each such subset, and a case
 // that touches none of them costs nothing.
-type trials struct {
-	study *study
+type caseCounter struct {
+	query *query
 	// losing has, for each broker, the indexes of the cases that lose it.
 	losing map[NodeID][]int32
 	// base counts the partitions with no case applied, and extra what each case changes in that.
@@ -25,8 +25,8 @@ type subset struct {
 	condition condition
 }
 
-func newTrials(s *study) *trials {
-	t := &trials{study: s, losing: map[NodeID][]int32{}, extra: slices.Clone(s.cases), lost: make([]uint64, len(s.cases))}
+func newCaseCounter(s *query) *caseCounter {
+	t := &caseCounter{query: s, losing: map[NodeID][]int32{}, extra: slices.Clone(s.cases), lost: make([]uint64, len(s.cases))}
 	for i, c := range s.cases {
 		for _, id := range c.Lost {
 			t.losing[id] = append(t.losing[id], int32(i))
@@ -35,7 +35,7 @@ func newTrials(s *study) *trials {
 	return t
 }
 
-func (t *trials) run(rules topicRules, p Partition, target []NodeID) outcome {
+func (t *caseCounter) run(rules topicRules, p Partition, target []NodeID) outcome {
 	t.brokers, t.touched, t.known = append(t.brokers[:0], p.Replicas...), t.touched[:0], t.known[:0]
 	for _, id := range target {
 		if !slices.Contains(p.Replicas, id) {
@@ -52,12 +52,12 @@ func (t *trials) run(rules topicRules, p Partition, target []NodeID) outcome {
 	}
 	// With a plan, a case's count of stuck moves is of the plan's.
 	counted := ^condition(0)
-	if len(t.study.targets) > 0 && target == nil {
+	if len(t.query.targets) > 0 && target == nil {
 		counted &^= stuck
 	}
 	base := t.conditionOf(rules, p, target, 0)
 	t.base.add(base&counted, 1)
-	result, worst := outcome{gravest: -1}, base
+	result, worst := outcome{worst: -1}, base
 	if len(t.touched) < len(t.lost) || len(t.lost) == 0 {
 		result.anyCase = base
 	}
@@ -66,7 +66,7 @@ func (t *trials) run(rules topicRules, p Partition, target []NodeID) outcome {
 		t.lost[c] = 0
 		result.anyCase |= got
 		if got > worst {
-			worst, result.gravest = got, c
+			worst, result.worst = got, c
 		}
 		if (got^base)&^(underReplicated|notPreferred) != 0 {
 			t.extra[c].add(base&counted, -1)
@@ -76,15 +76,15 @@ func (t *trials) run(rules topicRules, p Partition, target []NodeID) outcome {
 	return result
 }
 
-func (t *trials) conditionOf(rules topicRules, p Partition, target []NodeID, lost uint64) condition {
+func (t *caseCounter) conditionOf(rules topicRules, p Partition, target []NodeID, lost uint64) condition {
 	for _, known := range slices.Backward(t.known) {
 		if known.lost == lost {
 			return known.condition
 		}
 	}
-	got := rules.fateOf(p, func(id NodeID) bool {
+	got := rules.endStateOf(p, func(id NodeID) bool {
 		bit := slices.Index(t.brokers, id)
-		return bit >= 0 && lost>>bit&1 != 0 || t.study.isDown(id)
+		return bit >= 0 && lost>>bit&1 != 0 || t.query.isDown(id)
 	}, target).condition()
 	t.known = append(t.known, subset{lost, got})
 	return got
@@ -99,7 +99,7 @@ func (c *Case) add(got condition, n int) {
 	c.AtMinISR += times(atMinISR)
 }
 
-func (t *trials) totals() []Case {
+func (t *caseCounter) totals() []Case {
 	for i := range t.extra {
 		c := &t.extra[i]
 		c.Offline += t.base.Offline
