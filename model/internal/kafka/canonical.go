@@ -54,6 +54,7 @@ func (s *State) Rename(name func(NodeID) NodeID) {
 		p := *old
 		p.Leader, p.LastKnown, p.Replicas = name(p.Leader), name(p.LastKnown), all(p.Replicas)
 		p.ISR, p.ELR, p.Adding, p.Removing = sorted(all(p.ISR)), sorted(all(p.ELR)), sorted(all(p.Adding)), sorted(all(p.Removing))
+		p.formerELR = sorted(all(p.formerELR))
 		return &p
 	}
 	for i := range s.Nodes {

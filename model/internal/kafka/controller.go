@@ -17,6 +17,9 @@ type Placement struct {
 	trace.PartitionState
 	// LastKnown is the leader at the moment when the partition lost it, under ELR; otherwise scenario.NoLeader.
 	LastKnown NodeID
+	// formerELR holds the brokers that were in the ELR when a write of min ISR cleared it. The controller's index
+	// of ELR members goes on listing them (ReplicationControlManager.removeTopicElrs leaves brokersToElrs as it is).
+	formerELR []NodeID
 }
 
 // Reassigning reports whether a reassignment is running.
@@ -80,10 +83,14 @@ func (c Controller) Register(p Placement, broker NodeID, clean bool) Decision {
 	if clean || !c.ELR || !c.Rules.Has(UncleanRestart) {
 		return c.Fence(p, broker)
 	}
-	if !slices.Contains(p.ISR, broker) && !slices.Contains(p.ELR, broker) {
-		return Decision{Placement: p}
+	switch {
+	case slices.Contains(p.ISR, broker) || slices.Contains(p.ELR, broker):
+		return c.build(p, withISR(p, without(p.ISR, broker)), c.automatic(), broker).because(UncleanRestart)
+	case slices.Contains(p.formerELR, broker):
+		// There is nothing to take the broker out of, but any look at a partition finishes a move that is ready.
+		return c.build(p, p, c.automatic(), broker)
 	}
-	return c.build(p, withISR(p, without(p.ISR, broker)), c.automatic(), broker).because(UncleanRestart)
+	return Decision{Placement: p}
 }
 
 // Retry holds an election if the partition has no leader, as the controller does when any broker is unfenced.
@@ -161,6 +168,7 @@ func (c Controller) ClearELR(p Placement) Decision {
 	if !c.ELR || !c.Rules.Has(MinISRClearsELR) || len(p.ELR) == 0 && p.LastKnown == none {
 		return Decision{Placement: p}
 	}
+	p.formerELR = sorted(slices.Concat(p.formerELR, p.ELR))
 	p.ELR, p.LastKnown = nil, none
 	return Decision{Placement: p}.because(MinISRClearsELR)
 }

@@ -82,7 +82,7 @@ func (k *keyWriter) log(log []Batch) {
 
 func (k *keyWriter) placement(p *Placement) {
 	k.numbers(int64(p.Leader), int64(p.Epoch), int64(p.LastKnown))
-	k.ids(p.Replicas, p.ISR, p.ELR, p.Adding, p.Removing)
+	k.ids(p.Replicas, p.ISR, p.ELR, p.Adding, p.Removing, p.formerELR)
 }
 
 func (k *keyWriter) settings(s *Settings) {
