@@ -20,6 +20,8 @@ type scoreboard struct {
 	steps    []verdict.Step
 	// profiles holds, for each claim, the profile on which it was last checked.
 	profiles map[string]scenario.Profile
+	// broken is the first step at which an expectation without a claim failed, or 0.
+	broken int
 }
 
 func (s *scoreboard) action(number int) scenario.Action {
@@ -47,7 +49,11 @@ func (s *scoreboard) add(step verdict.Step, checks *expect.Checks) verdict.Step 
 	step.Checks, profiles = checks.List()
 	for i := range step.Checks {
 		check := &step.Checks[i]
-		check.Fails = check.Status == verdict.Missed && (check.Claim == "" || s.claim(check.Claim).Recorded(profiles[i]) != scenario.Refuted)
+		check.Fails = check.Status == verdict.Unmeasured ||
+			check.Status == verdict.Missed && (check.Claim == "" || s.claim(check.Claim).Recorded(profiles[i]) != scenario.Refuted)
+		if check.Fails && check.Claim == "" && s.broken == 0 {
+			s.broken = step.Number
+		}
 		if check.Claim != "" {
 			if s.profiles == nil {
 				s.profiles = map[string]scenario.Profile{}
@@ -60,11 +66,7 @@ func (s *scoreboard) add(step verdict.Step, checks *expect.Checks) verdict.Step 
 }
 
 // brokenAt returns the first step at which an expectation without a claim failed, or 0.
-func (s *scoreboard) brokenAt() int {
-	return max(0, slices.IndexFunc(s.steps, func(step verdict.Step) bool {
-		return slices.ContainsFunc(step.Checks, func(c verdict.Check) bool { return c.Status == verdict.Missed && c.Claim == "" })
-	}))
-}
+func (s *scoreboard) brokenAt() int { return s.broken }
 
 // run returns all of a verdict that does not depend on how the steps went.
 func (s *scoreboard) run(setup trace.Setup, command, file string) *verdict.Run {
@@ -81,6 +83,7 @@ func (s *scoreboard) run(setup trace.Setup, command, file string) *verdict.Run {
 	if setup.Runtime != "" {
 		run.Command += " --runtime " + shellWord(setup.Runtime)
 	}
+	run.Notices = slices.Clone(setup.Warnings)
 	for _, rule := range kafka.AllRules() {
 		if s.flipped.Has(rule) {
 			run.Command += " --flip-rule " + rule.String()
@@ -142,7 +145,7 @@ func (s *scoreboard) conclude(run *verdict.Run, complete bool) (failure string) 
 		judged := verdict.Claim{ID: claim.ID, Text: claim.Text, Source: claim.Source, Recorded: claim.Recorded(profile)}
 		judged.Verdict, judged.Steps = s.weigh(claim.ID, complete)
 		run.Claims = append(run.Claims, judged)
-		if failure == "" && complete && s.firstUnchecked() == "" && judged.Recorded == scenario.Refuted && judged.Verdict != scenario.Refuted {
+		if failure == "" && complete && s.firstWith(verdict.Unchecked)+s.firstWith(verdict.Undecided) == "" && judged.Recorded == scenario.Refuted && judged.Verdict != scenario.Refuted {
 			failure = fmt.Sprintf("Claim %s is recorded as refuted, but it is %s.", claim.ID, judged.Verdict)
 		}
 	}
@@ -167,13 +170,14 @@ func (s *scoreboard) weigh(id string, complete bool) (scenario.Verdict, []int) {
 	// A claim with expectations still to come is not confirmed by its first few.
 	pending := false
 	for i, step := range s.scenario.Steps {
-		pending = pending || !complete && !slices.Contains(steps, i+1) &&
+		_, checked := slices.BinarySearch(steps, i+1)
+		pending = pending || !complete && !checked &&
 			slices.ContainsFunc(step.Expect, func(e scenario.Expectation) bool { return e.Claim == id })
 	}
 	switch steps = slices.Compact(steps); {
 	case found[verdict.Missed]:
 		return scenario.Refuted, steps
-	case found[verdict.Held] && !found[verdict.Unchecked] && !pending:
+	case found[verdict.Held] && len(found) == 1 && !pending:
 		return scenario.Confirmed, steps
 	}
 	return scenario.Untested, steps
@@ -195,6 +199,9 @@ func (s *scoreboard) describeMiss(number int, check verdict.Check, simulated boo
 	if simulated {
 		verb = "the model allows"
 	}
+	if check.Status == verdict.Unmeasured {
+		return fmt.Sprintf("At %s, `%s` has nothing to measure: %s.", s.place(number, scenario.Partition{}), key, check.Observed)
+	}
 	text := fmt.Sprintf("%s expected %s to be %s, but %s %s.", s.place(number, scenario.Partition{}), key, check.Expected, verb, check.Observed)
 	if check.Claim != "" {
 		return fmt.Sprintf("Claim %s is refuted: %s", check.Claim, text)
@@ -203,10 +210,13 @@ func (s *scoreboard) describeMiss(number int, check verdict.Check, simulated boo
 }
 
 // firstUnchecked names the first expectation about which nothing is known, or is empty.
-func (s *scoreboard) firstUnchecked() string {
+func (s *scoreboard) firstUnchecked() string { return s.firstWith(verdict.Unchecked) }
+
+// firstWith names the first expectation that has a status, or is empty.
+func (s *scoreboard) firstWith(status verdict.CheckStatus) string {
 	for _, step := range s.steps {
 		for _, check := range step.Checks {
-			if check.Status == verdict.Unchecked {
+			if check.Status == status {
 				return fmt.Sprintf("`%s` at %s", check.Key, s.place(step.Number, scenario.Partition{}))
 			}
 		}
@@ -232,4 +242,37 @@ func (s *scoreboard) held(run *verdict.Run) string {
 		return "Every expectation held"
 	}
 	return "Every claim came out as expected (" + strings.Join(parts, ", ") + ")"
+}
+
+// violationFailure marks the violations that a `violates` expectation has seen, and describes the first
+// that is neither permitted nor expected. It is empty if there is none.
+func (s *scoreboard) violationFailure(run *verdict.Run) (failure string) {
+	// expectedUntil holds the last step at which an expectation that held named each guarantee.
+	expectedUntil := map[scenario.Guarantee]int{}
+	for _, step := range s.steps {
+		for _, check := range step.Checks {
+			for _, guarantee := range scenario.Guarantees() {
+				if check.Key == "violates" && check.Status == verdict.Held && strings.Contains(check.Expected, string(guarantee)) {
+					expectedUntil[guarantee] = step.Number
+				}
+			}
+		}
+	}
+	for i := range run.Violations {
+		v := &run.Violations[i]
+		v.Expected = !v.Permitted && v.Step <= expectedUntil[v.Guarantee] && expectedUntil[v.Guarantee] > 0
+		if failure == "" && !v.Permitted && !v.Expected {
+			some := fmt.Sprintf("%d records of %s are", v.Records, v.Writer)
+			if v.Records == 1 {
+				some = fmt.Sprintf("A record of %s is", v.Writer)
+			}
+			failure = fmt.Sprintf("%s %s, which breaks %s: %s.", some, brokenAs[v.Guarantee], v.Guarantee, v.Why)
+		}
+	}
+	return failure
+}
+
+var brokenAs = map[scenario.Guarantee]string{
+	scenario.NoLoss: "lost", scenario.NoDuplicate: "duplicated", scenario.InOrder: "reordered",
+	scenario.RefusalIsFinal: "refused but present", scenario.ReadStays: "gone after being read",
 }

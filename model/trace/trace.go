@@ -69,6 +69,8 @@ type Setup struct {
 	Nodes []Node `json:"nodes,omitempty"`
 	// Settings is every static setting that differs from Kafka's default, addresses aside.
 	Settings scenario.Config `json:"settings,omitempty"`
+	// Warnings are what was noticed about the scenario's settings before the start.
+	Warnings []string `json:"warnings,omitempty"`
 	// Features are the finalized feature levels at the start.
 	Features map[string]int16 `json:"features,omitempty"`
 	// Startup is the time from nothing until every broker served.

@@ -16,6 +16,13 @@ type Facts struct {
 	Timers  scenario.Timers
 	Profile scenario.Profile
 	Fenced  []NodeID
+	// Exited are the nodes that are down because they ended by themselves, and Crashes those ends within this step.
+	Exited  []NodeID
+	Crashes []trace.Crash
+	// Violated are the guarantees broken so far without permission; nil if that is not known.
+	// Unaudited says why some records cannot be looked for just now, so that more may be broken.
+	Violated  *[]scenario.Guarantee
+	Unaudited string
 	// Partitions are sorted.
 	Partitions []Partition
 	// Replies are the outcomes of the step's requests. An empty result is not known.
@@ -39,6 +46,8 @@ type Partition struct {
 	// Reads lists what a consumer may read: one thing in a run, and one for each possible high watermark in a prediction.
 	Reads []trace.Read
 	Lost  *trace.Read
+	// Untracked says why records may be lost that Lost cannot list.
+	Untracked string
 }
 
 // Change is a new state of a partition, or with a zero Partition a new set of fenced brokers.
@@ -54,15 +63,13 @@ const listedValues = 1000
 
 // Values returns the values that some produce steps wrote, in order. It lists as many as the longest expectation needs.
 func Values(s *scenario.Scenario, steps []int) trace.Read {
-	limit := listedValues
-	for _, step := range s.Steps {
-		for _, e := range step.Expect {
-			limit = max(limit, len(e.Readable), len(e.Lost))
-		}
-	}
+	limit, raised := listedValues, false
 	read := trace.Read{Values: []string{}}
 	for _, number := range steps {
 		write, _ := s.Steps[number-1].Action.(scenario.Produce)
+		if !raised && len(read.Values)+write.Records() > limit {
+			limit, raised = max(limit, longestList(s)), true
+		}
 		listed := min(write.Records(), limit-len(read.Values))
 		for i := range listed {
 			read.Values = append(read.Values, write.Value(i))
@@ -70,4 +77,13 @@ func Values(s *scenario.Scenario, steps []int) trace.Read {
 		read.More += int64(write.Records() - listed)
 	}
 	return read
+}
+
+func longestList(s *scenario.Scenario) (longest int) {
+	for _, step := range s.Steps {
+		for _, e := range step.Expect {
+			longest = max(longest, len(e.Readable), len(e.Lost))
+		}
+	}
+	return longest
 }

@@ -5,13 +5,13 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"highwater/model/scenario"
 	"highwater/model/trace"
+	"highwater/model/verdict"
 )
 
-const noLeader = "no leader that answers"
+const noLeader = "there is no leader that answers"
 
 // offsets checks the keys that only brokers and their disks can answer.
 func (r recorder) offsets(p Partition) {
@@ -19,11 +19,15 @@ func (r recorder) offsets(p Partition) {
 	switch {
 	case r.HW == nil:
 	case p.Silent:
-		r.record("hw", name, r.HW.String(), noLeader, false)
+		r.unmeasured("hw", name, r.HW.String(), noLeader)
 	case p.HW == nil:
 		r.unknown("hw", name, r.HW.String())
+	case r.HW.Contains(p.HW.Min) && r.HW.Contains(p.HW.Max):
+		r.record("hw", name, r.HW.String(), p.HW.String(), true)
+	case r.HW.Min <= p.HW.Max && p.HW.Min <= r.HW.Max:
+		r.add(verdict.Undecided, "hw", name, r.HW.String(), p.HW.String())
 	default:
-		r.record("hw", name, r.HW.String(), p.HW.String(), r.HW.Contains(p.HW.Min) && r.HW.Contains(p.HW.Max))
+		r.record("hw", name, r.HW.String(), p.HW.String(), false)
 	}
 	if r.LEO != nil {
 		r.logEnds(p)
@@ -34,6 +38,8 @@ func (r recorder) offsets(p Partition) {
 		r.values("readable", name, r.Readable, trace.Read{})
 	case p.Reads == nil:
 		r.unknown("readable", name, listValues(trace.Read{Values: r.Readable}))
+	case len(p.Reads) > 1 && listValues(p.Reads[0]) != listValues(p.Reads[len(p.Reads)-1]) && mayRead(r.Readable, p.Reads[0], p.Reads[len(p.Reads)-1]):
+		r.add(verdict.Undecided, "readable", name, listValues(trace.Read{Values: r.Readable}), listValues(p.Reads[0]), listValues(p.Reads[len(p.Reads)-1]))
 	default:
 		for _, read := range p.Reads {
 			r.values("readable", name, r.Readable, read)
@@ -42,14 +48,22 @@ func (r recorder) offsets(p Partition) {
 	switch {
 	case r.Lost == nil:
 	case p.Silent:
-		r.record("lost", name, listValues(trace.Read{Values: r.Lost}), noLeader, false)
+		r.unmeasured("lost", name, listValues(trace.Read{Values: r.Lost}), noLeader)
 	case p.Lost == nil:
 		r.unknown("lost", name, listValues(trace.Read{Values: r.Lost}))
 	default:
 		// Lost values are a set.
 		lost := trace.Read{Values: slices.Sorted(slices.Values(p.Lost.Values)), More: p.Lost.More}
 		r.values("lost", name, slices.Sorted(slices.Values(r.Lost)), lost)
+		if p.Untracked != "" {
+			r.unmeasured("lost", name, listValues(trace.Read{Values: r.Lost}), p.Untracked)
+		}
 	}
+}
+
+// mayRead reports whether some values lie between the least and the most that a consumer may read.
+func mayRead(values []string, least, most trace.Read) bool {
+	return len(values) >= len(least.Values) && len(values) <= len(most.Values) && slices.Equal(values, most.Values[:len(values)])
 }
 
 func (r recorder) logEnds(p Partition) {
@@ -113,7 +127,7 @@ func (r recorder) config() {
 		found = true
 		name := probe.Topic
 		if name == "" {
-			name = "node " + scenario.NodeName(probe.Node)
+			name = nodeSubject(probe.Node)
 		}
 		if probe.Values == nil {
 			r.unknown("config", name, list(r.Config))
@@ -135,116 +149,10 @@ func (r recorder) log() {
 	for _, probe := range r.facts.Logs {
 		if probe.Expectation == r.index {
 			found = true
-			r.record("log", "node "+scenario.NodeName(probe.Node), expected, times(fmt.Sprint(probe.Count)), r.Log.Count.Contains(probe.Count))
+			r.record("log", nodeSubject(probe.Node), expected, times(fmt.Sprint(probe.Count)), r.Log.Count.Contains(probe.Count))
 		}
 	}
 	if !found {
 		r.unknown("log", "", expected)
 	}
-}
-
-func (r recorder) findLoad(name string) *trace.Load {
-	if i := slices.IndexFunc(r.facts.Loads, func(l trace.Load) bool { return l.Name == name }); i >= 0 {
-		return &r.facts.Loads[i]
-	}
-	return nil
-}
-
-func (r recorder) load() {
-	if r.Load == nil {
-		return
-	}
-	load := r.findLoad(r.Load.Name)
-	if r.Load.Results != nil {
-		r.loadResults(load)
-	}
-	for _, bounds := range r.Load.Figures {
-		r.figure(load, bounds)
-	}
-}
-
-func (r recorder) loadResults(load *trace.Load) {
-	var expected, observed []string
-	for _, result := range slices.Sorted(maps.Keys(r.Load.Results)) {
-		expected = append(expected, fmt.Sprintf("%s: %s", result, r.Load.Results[result]))
-	}
-	if load == nil {
-		r.unknown("results", r.Load.Name, braces(expected))
-		return
-	}
-	holds := true
-	for result, allowed := range r.Load.Results {
-		holds = holds && allowed.Contains(load.Results[result])
-	}
-	for _, result := range slices.Sorted(maps.Keys(load.Results)) {
-		holds = holds && r.Load.Results[result].Contains(load.Results[result])
-		observed = append(observed, fmt.Sprintf("%s: %d", result, load.Results[result]))
-	}
-	r.record("results", r.Load.Name, braces(expected), braces(observed), holds)
-}
-
-func (r recorder) figure(load *trace.Load, bounds scenario.FigureBounds) {
-	figure, known := bounds.Figure, load != nil
-	show := func(n int64) string {
-		if figure.IsDuration() {
-			return roundDuration(time.Duration(n)).String()
-		}
-		return fmt.Sprint(n)
-	}
-	resolve := func(bound *scenario.Bound) (int64, string) {
-		switch {
-		case bound.Load != "" && r.findLoad(bound.Load) == nil:
-			known = false
-			return 0, bound.Load + "'s"
-		case bound.Load != "":
-			n := figureOf(r.findLoad(bound.Load), figure)
-			return n, fmt.Sprintf("%s's %s", bound.Load, show(n))
-		case figure.IsDuration():
-			return int64(bound.Duration.In(r.facts.Timers)), show(int64(bound.Duration.In(r.facts.Timers)))
-		}
-		return bound.Number, show(bound.Number)
-	}
-	var value int64
-	if load != nil {
-		value = figureOf(load, figure)
-	}
-	var parts []string
-	holds := true
-	if bounds.Min != nil {
-		least, text := resolve(bounds.Min)
-		holds, parts = value >= least, append(parts, "at least "+text)
-	}
-	if bounds.Max != nil {
-		most, text := resolve(bounds.Max)
-		holds, parts = holds && value <= most, append(parts, "at most "+text)
-		if bounds.Min != nil && *bounds.Min == *bounds.Max {
-			parts = []string{text}
-		}
-	}
-	if expected := strings.Join(parts, ", "); known {
-		r.record(string(figure), r.Load.Name, expected, show(value), holds)
-	} else {
-		r.unknown(string(figure), r.Load.Name, expected)
-	}
-}
-
-func figureOf(load *trace.Load, figure scenario.Figure) int64 {
-	return map[scenario.Figure]int64{
-		scenario.FigureLost:       load.Lost,
-		scenario.FigureDuplicated: load.Duplicated,
-		scenario.FigureReordered:  load.Reordered,
-		scenario.FigureOutage:     int64(load.Outage),
-		scenario.FigureP50:        int64(load.P50),
-		scenario.FigureP99:        int64(load.P99),
-		scenario.FigureThroughput: int64(load.Throughput),
-	}[figure]
-}
-
-// roundDuration keeps three significant digits.
-func roundDuration(d time.Duration) time.Duration {
-	unit := time.Duration(1)
-	for d/unit >= 1000 {
-		unit *= 10
-	}
-	return d.Round(unit)
 }

@@ -1,0 +1,56 @@
+package expect
+
+import (
+	"maps"
+	"slices"
+
+	"highwater/model/scenario"
+)
+
+type expectation = scenario.Expectation
+
+// asks says, for each key of the format, whether an expectation wants a check of that name.
+// A key that only qualifies others has nil.
+var asks = map[string]func(expectation) bool{
+	"topic": nil, "partition": nil, "node": nil, "load": nil, "for": nil, "since": nil, "when": nil, "claim": nil,
+
+	"leader":   func(e expectation) bool { return e.Seen == nil && e.Leader != nil },
+	"isr":      func(e expectation) bool { return e.Seen == nil && e.ISR != nil },
+	"elr":      func(e expectation) bool { return e.Seen == nil && e.ELR != nil },
+	"adding":   func(e expectation) bool { return e.Seen == nil && e.Adding != nil },
+	"removing": func(e expectation) bool { return e.Seen == nil && e.Removing != nil },
+	"replicas": func(e expectation) bool { return e.Seen == nil && e.Replicas != nil },
+	"isr_size": func(e expectation) bool { return e.Seen == nil && e.ISRSize != nil },
+	"racks":    func(e expectation) bool { return e.Seen == nil && e.Racks != nil },
+	"fenced":   func(e expectation) bool { return e.Seen == nil && e.Fenced != nil },
+	"seen":     func(e expectation) bool { return e.Seen != nil },
+
+	"result":   func(e expectation) bool { return e.Result != nil },
+	"hw":       func(e expectation) bool { return e.HW != nil },
+	"leo":      func(e expectation) bool { return e.LEO != nil },
+	"readable": func(e expectation) bool { return e.Readable != nil },
+	"lost":     func(e expectation) bool { return e.Lost != nil || bounds(scenario.FigureLost)(e) },
+	"exited":   func(e expectation) bool { return e.Exited != nil },
+	"violates": func(e expectation) bool { return e.Violates != nil },
+	"config":   func(e expectation) bool { return e.Config != nil },
+	"log":      func(e expectation) bool { return e.Log != nil },
+
+	"results":    func(e expectation) bool { return e.Load != nil && e.Load.Results != nil },
+	"duplicated": bounds(scenario.FigureDuplicated),
+	"reordered":  bounds(scenario.FigureReordered),
+	"outage":     bounds(scenario.FigureOutage),
+	"p50":        bounds(scenario.FigureP50),
+	"p99":        bounds(scenario.FigureP99),
+	"throughput": bounds(scenario.FigureThroughput),
+}
+
+func bounds(figure scenario.Figure) func(expectation) bool {
+	return func(e expectation) bool {
+		return e.Load != nil && slices.ContainsFunc(e.Load.Figures, func(f scenario.FigureBounds) bool { return f.Figure == figure })
+	}
+}
+
+// keysOf returns the names of the checks that an expectation asks for.
+func keysOf(e expectation) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(asks)), func(key string) bool { return asks[key] == nil || !asks[key](e) })
+}

@@ -1,0 +1,109 @@
+package expect
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"highwater/model/scenario"
+	"highwater/model/trace"
+)
+
+// outcomes returns the step's replies. Where it started or stopped nodes, those that went wrong speak for all.
+func (r recorder) outcomes() []trace.Reply {
+	wrong := slices.DeleteFunc(slices.Clone(r.facts.Replies), func(reply trace.Reply) bool { return reply.Node == nil || reply.Result == scenario.ResultOK })
+	if len(wrong) > 0 {
+		return wrong
+	}
+	return r.facts.Replies
+}
+
+func (r recorder) results() {
+	if r.Result == nil {
+		return
+	}
+	expected := join(r.Result, " or ")
+	for _, reply := range r.outcomes() {
+		switch {
+		case reply.Partition.Topic != "" && !r.Covers(reply.Partition):
+		case reply.Result == "":
+			r.unknown("result", subjectOf(reply), expected)
+		default:
+			r.record("result", subjectOf(reply), expected, describeReply(reply), slices.Contains(r.Result, reply.Result))
+		}
+	}
+}
+
+// success holds a step that expects no result to ok. An election that was not needed counts as that.
+func (r recorder) success() {
+	for _, reply := range r.outcomes() {
+		if reply.Result != "" {
+			r.record("result", subjectOf(reply), "ok", describeReply(reply), reply.Result == scenario.ResultOK || reply.Result == "ELECTION_NOT_NEEDED")
+		}
+	}
+}
+
+// crashes misses for a node that ended by itself, unless that is a start's result or an `exited` is still to come.
+func (r recorder) crashes() {
+	for _, crash := range r.facts.Crashes {
+		answered := slices.ContainsFunc(r.facts.Replies, func(reply trace.Reply) bool {
+			return reply.Result == scenario.ResultExited && *reply.Node == crash.Node
+		})
+		awaited := slices.ContainsFunc(r.checks.scenario.Steps[r.checks.number-1:], func(step scenario.Step) bool {
+			return slices.ContainsFunc(step.Expect, func(e scenario.Expectation) bool {
+				return e.When.Holds(r.facts.Profile) && slices.Contains(r.nodes(e.Exited), crash.Node)
+			})
+		})
+		if !answered && !awaited {
+			r.record("process", nodeSubject(crash.Node), "running", describeReply(trace.Reply{Result: scenario.ResultExited, Message: crash.Message}), false)
+		}
+	}
+}
+
+func (r recorder) violates() {
+	if r.Violates == nil {
+		return
+	}
+	list := func(guarantees []scenario.Guarantee) string {
+		return "[" + join(slices.Compact(slices.Sorted(slices.Values(guarantees))), ", ") + "]"
+	}
+	switch expected := list(r.Violates); {
+	case r.facts.Violated == nil:
+		r.unknown("violates", "", expected)
+	case r.facts.Unaudited != "" && (len(r.Violates) == 0 || list(*r.facts.Violated) != expected):
+		r.unmeasured("violates", "", expected, r.facts.Unaudited)
+	default:
+		r.record("violates", "", expected, list(*r.facts.Violated), list(*r.facts.Violated) == expected)
+	}
+}
+
+func join[S ~string](items []S, separator string) string {
+	words := make([]string, len(items))
+	for i, item := range items {
+		words[i] = string(item)
+	}
+	return strings.Join(words, separator)
+}
+
+func describeReply(reply trace.Reply) string {
+	if reply.Message == "" {
+		return string(reply.Result)
+	}
+	return fmt.Sprintf("%s (%s)", reply.Result, reply.Message)
+}
+
+func subjectOf(reply trace.Reply) string {
+	if reply.Node != nil {
+		return nodeSubject(*reply.Node)
+	}
+	return subject(reply.Partition)
+}
+
+func nodeSubject(id NodeID) string { return "node " + scenario.NodeName(id) }
+
+func subject(p scenario.Partition) string {
+	if p.Topic == "" {
+		return ""
+	}
+	return p.String()
+}
