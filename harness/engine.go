@@ -115,9 +115,12 @@ func (o RunOptions) Setup() trace.Setup {
 
 // Play plays a whole scenario on a new cluster and removes the cluster. If the machine stalls, it tries once more.
 // What goes wrong with Kafka or the machine is in the run's outcome; the error is for results that could not be saved
-// or a cluster that could not be removed, and comes with the run.
+// or a cluster that could not be removed, and comes with the run. A setting that Kafka refuses is a *scenario.Error, with no run.
 func (e *Engine) Play(ctx context.Context, s *scenario.Scenario, options RunOptions) (*verdict.Run, error) {
-	setup := options.Setup()
+	setup, err := e.checkedSetup(ctx, s, options)
+	if err != nil {
+		return nil, err
+	}
 	run, err := e.attempt(ctx, s, options, setup)
 	if err != nil || run.Outcome != verdict.Inconclusive || run.Trace.Ending.Kind == trace.Broken || ctx.Err() != nil {
 		return run, err
