@@ -11,7 +11,8 @@ import (
 	"highwater/model/trace"
 )
 
-// stranger is the source of a connection to an internal listener that no node opened. No fault applies to it.
+// stranger is the source of a connection to a node-to-node listener that does not say which node opened it.
+// It may be any of them, so it suffers the faults of every link into that listener.
 const stranger NodeID = -3
 
 // header is the start of a request.
@@ -34,9 +35,19 @@ func readHeader(frame []byte) (header, bool) {
 	return h, in.Ok()
 }
 
-// Nodes name themselves in the client id: broker-2-fetcher-0 for replication,
-// raft-client-2 for metadata, and 2 for heartbeats and other requests to the controller.
-var nodeClient = regexp.MustCompile(`^(?:broker-(\d+)-.*|raft-client-(\d+)|(\d+))$`)
+// nodeClient matches the client ids by which nodes name themselves, from Kafka 3.6 to 4.4.
+//
+// On the inter-broker listener:
+//   - broker-2-fetcher-0 (ReplicaFetcherManager) and broker-2-txn-marker-sender (TransactionMarkerChannelManager)
+//   - AddPartitionsManager-client-2 and the others that BrokerServer makes with NetworkUtils.buildNetworkClient
+//
+// On the controller listener:
+//   - raft-client-2 (KafkaRaftManager)
+//   - 2, for heartbeats and every other request to the controller (NodeToControllerChannelManager)
+//
+// The prefixes are spelled out because another client's id may end in a number that is not a node's.
+var nodeClient = regexp.MustCompile(`^(?:broker-(\d+)-(?:fetcher-\d+|txn-marker-sender)|` +
+	`(?:(?:raft|AddPartitionsManager|Persister|ShareGroupDLQManager|NetworkPartitionMetadataClient)-client-)?(\d+))$`)
 
 // sourceOf tells from a connection's first request who opened it.
 func sourceOf(frame []byte, traffic scenario.Traffic) NodeID {
@@ -48,7 +59,7 @@ func sourceOf(frame []byte, traffic scenario.Traffic) NodeID {
 	if match == nil {
 		return stranger
 	}
-	id, err := strconv.ParseInt(match[1]+match[2]+match[3], 10, 32)
+	id, err := strconv.ParseInt(match[1]+match[2], 10, 32)
 	if err != nil {
 		return stranger
 	}

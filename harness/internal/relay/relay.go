@@ -4,6 +4,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -82,7 +83,24 @@ func (r *Relay) SetFaults(faults trace.LinkFaults) {
 func (r *Relay) fault(link trace.Link) (trace.LinkFault, <-chan struct{}) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.faults.On(link.From, link.To, link.Traffic), r.faultsChanged
+	if link.From != stranger {
+		return r.faults.On(link.From, link.To, link.Traffic), r.faultsChanged
+	}
+	all := trace.LinkFault{Link: link}
+	for _, f := range r.faults {
+		if f.To == link.To && f.Traffic == link.Traffic {
+			all.Requests, all.Responses = worst(all.Requests, f.Requests), worst(all.Responses, f.Responses)
+		}
+	}
+	return all, r.faultsChanged
+}
+
+func worst(a, b trace.Impairment) trace.Impairment {
+	return trace.Impairment{
+		Cut: a.Cut || b.Cut, Latency: max(a.Latency, b.Latency), Jitter: max(a.Jitter, b.Jitter),
+		// A bandwidth of 0 is no limit.
+		Bandwidth: min(cmp.Or(a.Bandwidth, b.Bandwidth), cmp.Or(b.Bandwidth, a.Bandwidth)),
+	}
 }
 
 // Parked reports whether a fetch is still waiting at its server on a link that matches. Such a fetch

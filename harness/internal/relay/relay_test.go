@@ -118,6 +118,50 @@ func TestACutHoldsOneSourceAndHealDeliversInOrder(t *testing.T) {
 	b.Eventually(server.frames).Should(Receive(correlation(2)))
 }
 
+func TestEveryClientOfANodeIsKnownByItsNode(t *testing.T) {
+	for id, want := range map[string]NodeID{
+		"12": 12, "raft-client-12": 12, "broker-12-fetcher-3": 12, "broker-12-txn-marker-sender": 12,
+		"AddPartitionsManager-client-12": 12, "Persister-client-12": 12,
+		"ShareGroupDLQManager-client-12": 12, "NetworkPartitionMetadataClient-client-12": 12,
+		"": stranger, "adminclient-12": stranger, "Future-client-12": stranger, "99999999999": stranger,
+	} {
+		request := kmsg.NewRequestFormatter(kmsg.FormatterClientID(id)).AppendRequest(nil, kmsg.NewPtrApiVersionsRequest(), 1)[4:]
+		if got := sourceOf(request, scenario.ReplicationTraffic); got != want {
+			t.Errorf("%q is taken for node %d, want %d", id, got, want)
+		}
+	}
+}
+
+func TestNoConnectionBetweenNodesEscapesACut(t *testing.T) {
+	for _, id := range []string{"AddPartitionsManager-client-2", "Persister-client-2", "Future-client-3", ""} {
+		b := newBench(t, scenario.ReplicationTraffic)
+		b.fault(2, trace.LinkFault{Requests: cut})
+		b.dial().request(id, 1, kmsg.NewPtrApiVersionsRequest())
+		b.dial().request("Persister-client-3", 2, kmsg.NewPtrApiVersionsRequest())
+		b.Eventually(b.server().frames).Should(Receive(correlation(2)))
+		b.Consistently(b.accepted, silence).ShouldNot(Receive(), id)
+		b.SetFaults(nil)
+		b.Eventually(b.server().frames).Should(Receive(correlation(1)))
+	}
+}
+
+func TestAStrangerSuffersEveryFaultOfItsListenerAndNoOther(t *testing.T) {
+	into := func(from, to NodeID, traffic scenario.Traffic) trace.Link {
+		return trace.Link{From: from, To: to, Traffic: traffic}
+	}
+	r := New("")
+	r.SetFaults(trace.LinkFaults{
+		{Link: into(2, 1, scenario.ReplicationTraffic), Requests: trace.Impairment{Latency: 5, Bandwidth: 100}, Responses: cut},
+		{Link: into(3, 1, scenario.ReplicationTraffic), Requests: trace.Impairment{Latency: 2, Jitter: 7, Bandwidth: 10}},
+		{Link: into(4, 1, scenario.ReplicationTraffic), Requests: trace.Impairment{Latency: 1}},
+		{Link: into(2, 1, scenario.ControllerTraffic), Requests: cut},
+		{Link: into(1, 2, scenario.ReplicationTraffic), Requests: cut},
+	})
+	link := into(stranger, 1, scenario.ReplicationTraffic)
+	got, _ := r.fault(link)
+	NewWithT(t).Expect(got).To(Equal(trace.LinkFault{Link: link, Requests: trace.Impairment{Latency: 5, Jitter: 7, Bandwidth: 10}, Responses: cut}))
+}
+
 func TestHeldFramesOfASenderThatHasGoneAreDropped(t *testing.T) {
 	b := newBench(t, scenario.ControllerTraffic)
 	caller := b.dial()
