@@ -22,6 +22,7 @@ const (
 	FetchVersion           = 12
 	ListOffsetsVersion     = 6
 	MetadataVersion        = 9
+	FindCoordinatorVersion = 3
 	InitProducerIDVersion  = 4
 	DescribeConfigsVersion = 4
 )

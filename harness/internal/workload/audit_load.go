@@ -16,6 +16,7 @@ func (l *Load) Audit(logs LeaderLogs, series bool) (trace.Load, error) {
 	var consumed map[int32]deliveries
 	if l.group != nil {
 		report.Group, consumed = l.group.snapshot()
+		report.Group.Error = l.group.reason()
 	}
 
 	for _, h := range histories {

@@ -51,7 +51,7 @@ func (c *conn) eachReadable(p scenario.Partition, visit func(record)) error {
 	if err != nil {
 		return err
 	}
-	fetched, err := c.fetch(p, next)
+	fetched, err := c.fetch(p, next, fetchWait)
 	for hw := fetched.HighWatermark; err == nil && next < hw; {
 		from := next
 		err = eachBatch(bytes.NewReader(fetched.RecordBatches), func(b batch) error {
@@ -69,7 +69,7 @@ func (c *conn) eachReadable(p scenario.Partition, visit func(record)) error {
 		case next <= from:
 			return fmt.Errorf("the broker has nothing at offset %d, below its high watermark of %d", from, hw)
 		}
-		fetched, err = c.fetch(p, next)
+		fetched, err = c.fetch(p, next, fetchWait)
 	}
 	return err
 }
@@ -105,7 +105,7 @@ func (c *conn) listOffset(p scenario.Partition, m mark, wait time.Duration) (int
 	return listed.Offset, kerr.ErrorForCode(listed.ErrorCode)
 }
 
-func (c *conn) fetch(p scenario.Partition, offset int64) (fetched kmsg.FetchResponseTopicPartition, err error) {
+func (c *conn) fetch(p scenario.Partition, offset int64, wait time.Duration) (fetched kmsg.FetchResponseTopicPartition, err error) {
 	partition := kmsg.NewFetchRequestTopicPartition()
 	partition.Partition, partition.FetchOffset, partition.PartitionMaxBytes = p.Index, offset, fetchBytes
 	request := kmsg.NewPtrFetchRequest()
@@ -113,7 +113,7 @@ func (c *conn) fetch(p scenario.Partition, offset int64) (fetched kmsg.FetchResp
 	request.Topics = []kmsg.FetchRequestTopic{{Topic: p.Topic, Partitions: []kmsg.FetchRequestTopicPartition{partition}}}
 
 	var response kmsg.FetchResponse
-	if err := c.Call(request, &response, fetchWait); err != nil {
+	if err := c.Call(request, &response, wait); err != nil {
 		return fetched, err
 	}
 	if err := kerr.ErrorForCode(response.ErrorCode); err != nil {

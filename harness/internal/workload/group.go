@@ -2,6 +2,7 @@ package workload
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"sync"
@@ -14,29 +15,36 @@ import (
 )
 
 const (
-	joinWait = 20 * time.Second
 	// consumerPatience is how long a paused or silent broker can hold the consumer.
 	consumerPatience = time.Second
-	// A group that is being stopped has caught up as far as it can once it has read nothing for this long.
-	catchUpIdle = 2 * time.Second
-	leaveWait   = time.Second
+	sessionTimeout   = 45 * time.Second
+	leaveWait        = time.Second
 )
+
+var errSilent = errors.New("the broker does not answer")
 
 // group is a consumer group of one member that reads a load's topic from its start.
 type group struct {
+	name, topic   string
+	brokerSession time.Duration
+
 	client  *kgo.Client
+	leaders *leaders
 	cancel  context.CancelFunc
 	stopped sync.Once
+	membership
 	reading
 }
 
-// joinGroup returns once the group has its partitions.
+// joinGroup starts a group, and waits for it to join if it can.
 func joinGroup(ctx context.Context, spec scenario.Load, env Env) (*group, error) {
-	g := &group{reading: reading{load: env.Number, figures: trace.Group{Name: spec.Group}, partitions: map[int32]*deliveries{}}}
+	g := &group{
+		name: spec.Group, topic: spec.Topic, brokerSession: env.Timers.Session,
+		reading: reading{load: env.Number, figures: trace.Group{Name: spec.Group}, partitions: map[int32]*deliveries{}},
+	}
 	var life context.Context
 	life, g.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	joined := make(chan struct{})
-	markJoined := sync.OnceFunc(func() { close(joined) })
+	g.leaders = followLeaders(life, spec.Topic, env.Seeds)
 
 	var err error
 	g.client, err = kgo.NewClient(
@@ -48,12 +56,16 @@ func joinGroup(ctx context.Context, spec scenario.Load, env Env) (*group, error)
 		kgo.ConsumeTopics(spec.Topic),
 		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()),
 		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
-		kgo.OnPartitionsAssigned(func(context.Context, *kgo.Client, map[string][]int32) { markJoined() }),
+		kgo.KeepControlRecords(), // Without them, the position would stop short of a log that ends in one.
+		kgo.OnPartitionsAssigned(g.onAssigned),
+		kgo.WithHooks(&g.membership),
+		kgo.RetryTimeoutFn(g.retryTimeout),
+		kgo.SessionTimeout(sessionTimeout),
 		kgo.HeartbeatInterval(500*time.Millisecond),
 		kgo.AutoCommitInterval(time.Second),
 		kgo.FetchMaxWait(250*time.Millisecond),
 		kgo.RequestTimeoutOverhead(consumerPatience),
-		kgo.Dialer(dialUnlessSilent(followLeaders(life, spec.Topic, env.Seeds))),
+		kgo.Dialer(dialUnlessSilent(g.leaders)),
 		kgo.MetadataMinAge(2*metadataInterval),
 		kgo.MetadataMaxAge(time.Second),
 		kgo.RetryBackoffFn(func(int) time.Duration { return 2 * metadataInterval }),
@@ -64,18 +76,11 @@ func joinGroup(ctx context.Context, spec scenario.Load, env Env) (*group, error)
 	}
 	go g.poll(life)
 
-	select {
-	case <-joined:
-		return g, nil
-	case <-ctx.Done():
-		err = context.Cause(ctx)
-	case <-time.After(joinWait):
-		err = fmt.Errorf("consumer group %s found no coordinator within %v: Kafka creates its offsets topic "+
-			"only while as many brokers are up as offsets.topic.replication.factor (3 by default); "+
-			"start the load before the faults, or lower that setting in cluster.config", spec.Group, joinWait)
+	if g.awaitJoin(ctx); ctx.Err() != nil {
+		g.close()
+		return nil, context.Cause(ctx)
 	}
-	g.close()
-	return nil, err
+	return g, nil
 }
 
 // dialUnlessSilent keeps the client away from brokers that accept connections and say nothing.
@@ -84,7 +89,7 @@ func joinGroup(ctx context.Context, spec scenario.Load, env Env) (*group, error)
 func dialUnlessSilent(brokers *leaders) func(context.Context, string, string) (net.Conn, error) {
 	return func(ctx context.Context, network, address string) (net.Conn, error) {
 		if brokers.silence(address) > consumerPatience {
-			return nil, &net.OpError{Op: "dial", Net: network, Err: fmt.Errorf("%s does not answer", address)}
+			return nil, &net.OpError{Op: "dial", Net: network, Err: fmt.Errorf("%s: %w", address, errSilent)}
 		}
 		return (&net.Dialer{Timeout: consumerPatience}).DialContext(ctx, network, address)
 	}
@@ -98,23 +103,16 @@ func (g *group) poll(ctx context.Context) {
 	}
 }
 
-// stop waits until the group has got the given record of each partition, or gets nothing more.
+// stop waits until the group has got the given record of each partition, or is kept from it.
 func (g *group) stop(ctx context.Context, last map[int32]int64) {
 	g.stopped.Do(func() {
 		defer g.close()
-		for before, idle := int64(-1), time.Duration(0); idle < catchUpIdle; idle += backoff {
-			deliveries, caughtUp := int64(0), true
-			for partition, number := range last {
-				position, got := g.progress(partition, number)
-				deliveries, caughtUp = deliveries+position.Offset, caughtUp && got
-			}
-			if caughtUp || !sleep(ctx, backoff) {
-				break
-			}
-			if deliveries != before {
-				before, idle = deliveries, 0
-			}
+		var waiting sync.WaitGroup
+		for index, number := range last {
+			c := &catchUp{group: g, partition: scenario.Partition{Topic: g.topic, Index: index}}
+			waiting.Go(func() { c.wait(ctx, number) })
 		}
+		waiting.Wait()
 		ctx, cancel := context.WithTimeout(ctx, leaveWait)
 		defer cancel()
 		// The coordinator may be down. It then drops the member when its session ends.

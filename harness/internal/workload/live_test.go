@@ -144,7 +144,7 @@ func (c *liveCluster) leader(t *testing.T) Leader {
 		conn, err := dial(t.Context(), c.seeds[0], stepClient, time.Second)
 		must(t, err)
 		defer conn.Close()
-		fetched, err := conn.fetch(p, 0)
+		fetched, err := conn.fetch(p, 0, fetchWait)
 		must(t, err)
 		log, err := c.brokers[1].Segments(t.Context(), p.Topic, p.Index)
 		return log, fetched.HighWatermark, true, err

@@ -52,7 +52,8 @@ type Load struct {
 }
 
 // StartLoad returns once a first attempt on every partition has ended, or after a second.
-// A consumer group joins before that, so the offsets topic exists before the next fault.
+// A consumer group joins before that, so the offsets topic exists before the next fault. If Kafka does not
+// let it, that is no error: the load writes, the group keeps trying, and the audit has the reason.
 // The load outlives ctx; the caller must Stop it.
 func StartLoad(ctx context.Context, spec scenario.Load, env Env) (*Load, error) {
 	switch {
@@ -129,7 +130,7 @@ func filler(size int) []byte {
 func (l *Load) Done() <-chan struct{} { return l.done }
 
 // Stop ends the load. Records in flight get one more timeout, retries included; records that
-// were never sent are dropped uncounted. Then the group reads what it still can, and leaves.
+// were never sent are dropped uncounted. Then the group catches up as far as it can, and leaves.
 // If ctx ends, Stop gives up on all that at once. It may be called again.
 func (l *Load) Stop(ctx context.Context) {
 	l.stopWriting()

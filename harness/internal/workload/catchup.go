@@ -1,0 +1,166 @@
+package workload
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"math"
+	"net"
+	"strconv"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"highwater/harness/internal/wire"
+	"highwater/model/scenario"
+)
+
+// standing is what a group that is being stopped still has to do in a partition.
+type standing int
+
+const (
+	caughtUp standing = iota
+	behind            // records are readable, and the leader and the coordinator answer
+	blocked           // Kafka says that there is no leader, no coordinator, or nothing more below the high watermark
+	silent            // the leader or the coordinator does not answer
+)
+
+// patience returns how long a group may stand so without reading anything. Session is the brokers' session
+// timeout, after which Kafka replaces a silent broker.
+func (s standing) patience(session time.Duration) time.Duration {
+	switch s {
+	case behind:
+		return 30 * time.Second
+	case blocked:
+		return 2 * time.Second
+	case silent:
+		return session + 3*time.Second
+	default:
+		return 0
+	}
+}
+
+// catchUp waits for the group in one partition.
+type catchUp struct {
+	group     *group
+	partition scenario.Partition
+	// end is the lowest log end seen since the load stopped. None of its records is beyond that, whoever still writes.
+	end    int64
+	conn   *conn
+	leader *tenure
+}
+
+// wait returns when the group has got the load's last record, has read to the end of the log, or is kept from that.
+func (c *catchUp) wait(ctx context.Context, last int64) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	c.end = math.MaxInt64
+	// spent is how long the group has had each standing since it last read a record here.
+	var spent [silent + 1]time.Duration
+	var before kgo.EpochOffset
+	for pause := time.Duration(0); sleep(ctx, pause); pause = backoff {
+		began := time.Now()
+		position, got := c.group.progress(c.partition.Index, last)
+		if got {
+			return
+		}
+		if position != before {
+			before, spent = position, [silent + 1]time.Duration{}
+		}
+		s := c.look(ctx, position)
+		if spent[s] += pause + time.Since(began); spent[s] >= s.patience(c.group.brokerSession) {
+			return
+		}
+	}
+}
+
+func (c *catchUp) look(ctx context.Context, position kgo.EpochOffset) standing {
+	if _, refused := c.group.state(); refused {
+		c.group.checkOffsetsTopic(ctx)
+		return blocked
+	}
+	leader := c.group.leaders.of(c.partition.Index)
+	if leader == nil {
+		return blocked
+	}
+	if leader != c.leader || !c.conn.open() {
+		var err error
+		if c.conn, err = dial(ctx, leader.address, loadClient, consumerPatience); err != nil {
+			return silent
+		}
+		c.leader = leader
+	}
+	if position == (kgo.EpochOffset{}) {
+		// An earlier load with this group may have left it far into the log.
+		position = c.group.client.CommittedOffsets()[c.partition.Topic][c.partition.Index]
+	}
+	s, err := c.compare(position)
+	if err == nil && s == behind {
+		err = c.checkCoordinator()
+	}
+	switch {
+	case errors.Is(err, kerr.CoordinatorNotAvailable):
+		return blocked
+	case err != nil:
+		return silent
+	}
+	return s
+}
+
+// compare holds the group's position against the leader's log.
+func (c *catchUp) compare(position kgo.EpochOffset) (standing, error) {
+	var offsets [3]int64
+	for i, m := range [...]mark{logEnd, highWatermark, logStart} {
+		var err error
+		if offsets[i], err = c.conn.listOffset(c.partition, m, consumerPatience); err != nil {
+			return silent, err
+		}
+	}
+	c.end = min(c.end, offsets[0])
+	readable, start := min(c.end, offsets[1]), offsets[2]
+	if readable > start {
+		if position.Offset < readable {
+			return behind, nil
+		}
+		// A position from before a truncation may be beyond records that the group has never seen. Their epoch tells.
+		if epoch, err := c.conn.epochAt(c.partition, readable-1); err != nil || position.Epoch >= 0 && position.Epoch < epoch {
+			return behind, err
+		}
+	}
+	if readable < c.end {
+		return blocked, nil
+	}
+	return caughtUp, nil
+}
+
+func (c *conn) epochAt(p scenario.Partition, offset int64) (epoch int32, err error) {
+	fetched, err := c.fetch(p, offset, consumerPatience)
+	if err != nil {
+		return 0, err
+	}
+	err = eachBatch(bytes.NewReader(fetched.RecordBatches), func(b batch) error {
+		if b.offset() <= offset {
+			epoch = b.epoch()
+		}
+		return nil
+	})
+	return epoch, err
+}
+
+func (c *catchUp) checkCoordinator() error {
+	var found kmsg.FindCoordinatorResponse
+	request := &kmsg.FindCoordinatorRequest{Version: wire.FindCoordinatorVersion, CoordinatorKey: c.group.name}
+	if err := c.conn.Call(request, &found, consumerPatience); err != nil {
+		return err
+	}
+	if err := kerr.ErrorForCode(found.ErrorCode); err != nil {
+		return err
+	}
+	// The load asks every broker for metadata all the time, so it knows which of them answer.
+	if address := net.JoinHostPort(found.Host, strconv.Itoa(int(found.Port))); c.group.leaders.silence(address) > consumerPatience {
+		return errSilent
+	}
+	return nil
+}

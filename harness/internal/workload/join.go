@@ -1,0 +1,165 @@
+package workload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+const (
+	// joinWait is how long a load waits for its group, unless Kafka makes plain that it cannot join.
+	joinWait = 20 * time.Second
+	// firmRefusals is how many refusals in a row by the coordinator count as its last word.
+	firmRefusals = 5
+
+	offsetsTopic  = "__consumer_offsets"
+	offsetsFactor = "offsets.topic.replication.factor"
+)
+
+// membership follows, through the client's hooks, whether the group has its partitions and why not.
+type membership struct {
+	mu sync.Mutex
+	// joined stays set once the group has had its partitions, and assigned is set while it has them.
+	joined, assigned bool
+	// asking is the latest request of the three that joining takes.
+	asking kmsg.Key
+	// failed is the request that last failed, and failure how. Kafka's own error is kept over a connection's.
+	failed  kmsg.Key
+	failure error
+	// refusals counts the coordinator's errors since the group last had its partitions.
+	refusals int
+	// advice is set while too few brokers are up to create the offsets topic.
+	advice string
+}
+
+func joinsGroup(key kmsg.Key) bool {
+	return key == kmsg.FindCoordinator || key == kmsg.JoinGroup || key == kmsg.SyncGroup
+}
+
+// OnBrokerWrite implements kgo.HookBrokerWrite.
+func (m *membership) OnBrokerWrite(_ kgo.BrokerMetadata, key int16, _ int, _, _ time.Duration, _ error) {
+	if joinsGroup(kmsg.Key(key)) {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.asking = kmsg.Key(key)
+	}
+}
+
+// OnGroupManageError implements kgo.HookGroupManageError. The client has given up its partitions, and will join again.
+func (m *membership) OnGroupManageError(err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.assigned = false
+	kafkas := errors.As(err, new(*kerr.Error))
+	if kafkas || !errors.As(m.failure, new(*kerr.Error)) {
+		m.failed, m.failure = m.asking, err
+	}
+	// These two say only that another broker, or this one in a moment, is the coordinator.
+	if kafkas && m.asking != kmsg.FindCoordinator && !errors.Is(err, kerr.NotCoordinator) && !errors.Is(err, kerr.CoordinatorLoadInProgress) {
+		m.refusals++
+	}
+}
+
+func (m *membership) onAssigned(context.Context, *kgo.Client, map[string][]int32) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.joined, m.assigned, m.refusals, m.advice = true, true, 0, ""
+}
+
+// retryTimeout keeps the client from retrying a step of joining by itself, which would hide Kafka's answer:
+// a SyncGroup that is sent again is told only that a rebalance is in progress. The client starts over instead.
+func (m *membership) retryTimeout(key int16) time.Duration {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.assigned && joinsGroup(kmsg.Key(key)) {
+		return time.Nanosecond
+	}
+	return sessionTimeout
+}
+
+// state reports whether the group has ever joined, and whether Kafka has made plain that it cannot join now.
+func (m *membership) state() (joined, refused bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.joined, m.refusals >= firmRefusals || m.advice != ""
+}
+
+// reason says why the group has never joined. It is empty if it has.
+func (m *membership) reason() string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	var refusal *kerr.Error
+	switch {
+	case m.joined:
+		return ""
+	case errors.As(m.failure, &refusal):
+		reason := fmt.Sprintf("Kafka answered %s with %s", m.failed.Name(), ResultOf(refusal.Code))
+		if m.failed == kmsg.FindCoordinator && m.advice != "" {
+			reason += ": " + m.advice
+		}
+		return reason
+	case m.failure != nil:
+		return fmt.Sprintf("no coordinator could be reached: %v", m.failure)
+	}
+	return "Kafka has not answered the request to join"
+}
+
+// awaitJoin returns when the group has its partitions, cannot get them, or has had its time.
+func (g *group) awaitJoin(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, joinWait)
+	defer cancel()
+	for checked := time.Now(); sleep(ctx, 5*time.Millisecond); {
+		if time.Since(checked) > time.Second {
+			g.checkOffsetsTopic(ctx)
+			checked = time.Now()
+		}
+		if joined, refused := g.state(); joined || refused {
+			return
+		}
+	}
+}
+
+// checkOffsetsTopic sets or clears the advice.
+func (g *group) checkOffsetsTopic(ctx context.Context) {
+	g.membership.mu.Lock()
+	wanted := !g.joined && g.failed == kmsg.FindCoordinator
+	g.membership.mu.Unlock()
+	advice := ""
+	if wanted {
+		advice = offsetsTopicAdvice(ctx, kadm.NewClient(g.client))
+	}
+	g.membership.mu.Lock()
+	defer g.membership.mu.Unlock()
+	if !g.joined {
+		g.advice = advice
+	}
+}
+
+// offsetsTopicAdvice is empty unless Kafka confirms that the offsets topic is missing and needs more brokers than are up.
+func offsetsTopicAdvice(ctx context.Context, admin *kadm.Client) string {
+	ctx, cancel := context.WithTimeout(ctx, 2*consumerPatience)
+	defer cancel()
+	metadata, err := admin.Metadata(ctx, offsetsTopic)
+	if err != nil || len(metadata.Brokers) == 0 || !errors.Is(metadata.Topics[offsetsTopic].Err, kerr.UnknownTopicOrPartition) {
+		return ""
+	}
+	described, err := admin.DescribeBrokerConfigs(ctx, metadata.Brokers[0].NodeID)
+	if err != nil || len(described) == 0 {
+		return ""
+	}
+	for _, config := range described[0].Configs {
+		if factor, _ := strconv.Atoi(config.MaybeValue()); config.Key == offsetsFactor && factor > len(metadata.Brokers) {
+			return fmt.Sprintf("it creates %s only while %d brokers are up (%s), and it had %d. "+
+				"Start the load before the faults, or lower that setting in cluster.config", offsetsTopic, factor, offsetsFactor, len(metadata.Brokers))
+		}
+	}
+	return ""
+}
