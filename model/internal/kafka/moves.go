@@ -21,8 +21,8 @@ const (
 	Retry                     // the controller's periodic unclean election
 	Rebalance                 // the controller's periodic preferred election
 	TimeOut                   // the pending write's time is up
-	Copy                      // Node, on a slow link, truncates or copies one batch
-	Hear                      // the leader gets Node's next fetch over a slow link
+	Copy                      // Node, whose fetches take time, truncates or copies
+	Hear                      // the leader gets Node's next fetch
 	ReadLate                  // Node, resumed, takes a write from its socket
 )
 
@@ -130,12 +130,16 @@ func (s *State) partitionMoves(moves []Move, p *Partition) []Move {
 			continue
 		}
 		leader := s.source(p, r)
-		copying, hearing := s.catchUp(p, leader, r)
+		copying, hearing, pace := s.soon(), s.soon(), Prompt
+		if s.trails(p, leader, r) {
+			copying, hearing = s.catchUp(p, leader, r)
+			pace = Gradual
+		}
 		if !slices.Equal(r.Log, leader.Log) {
-			moves = append(moves, Move{Kind: Copy, Node: r.Node, When: copying, Pace: Gradual})
+			moves = append(moves, Move{Kind: Copy, Node: r.Node, When: copying, Pace: pace})
 		}
 		if shared(r.Log, leader.Log) == len(r.Log) && leader.follower(r.Node).leo != r.LEO() {
-			moves = append(moves, Move{Kind: Hear, Node: r.Node, When: hearing, Pace: Gradual})
+			moves = append(moves, Move{Kind: Hear, Node: r.Node, When: hearing, Pace: pace})
 		}
 	}
 	if s.quorum == nil {
@@ -189,7 +193,8 @@ func (s *State) proposals(moves []Move, p *Partition, leader *Replica) []Move {
 			if eviction, ok := s.eviction(p, leader, f); ok {
 				evictions = append(evictions, eviction)
 			}
-		} else if r != nil && s.source(p, r) == leader && s.active(f.node) && f.leo >= max(leader.HW.Min, leader.epochStart) && n.Rules.Has(Rejoin) {
+		} else if r != nil && s.source(p, r) == leader && s.active(f.node) && n.Rules.Has(Rejoin) &&
+			f.leo >= max(leader.HW.Min, leader.epochStart) && !s.leftBehind(p, leader, f.node) {
 			join := Move{Kind: AlterISR, Node: f.node, ISR: sorted(append(slices.Clone(isr), f.node)), When: s.soon()}
 			if s.slow(p, leader, r) {
 				join.Pace, join.Optional = Gradual, s.erratic(p, leader, f.node)
@@ -227,13 +232,21 @@ func (s *State) eviction(p *Partition, leader *Replica, f follower) (Move, bool)
 		return move, false
 	}
 	// Its last fetch at the log end came up to one round before it fell silent.
-	round := n.Timers.FetchWait + s.Faults.On(f.node, leader.Node, scenario.ReplicationTraffic).RoundTrip()
+	link := s.Faults.On(f.node, leader.Node, scenario.ReplicationTraffic)
+	round := n.Timers.FetchWait + link.RoundTrip()
 	overdue := f.silent.After(n.Timers.Lag-round, n.Timers.Lag)
 	if f.behind.set {
 		overdue = later(overdue, f.behind.Window)
 	}
 	move.When = overdue.After(0, n.Timers.Lag/2)
 	move.When.Max = max(move.When.Max, n.back.Max+n.Timers.Lag/2)
+	if s.outpaced(p, leader, f.node) {
+		// A fetch on its way may still find the log end where it was. And the follower is overdue only from
+		// the lag limit until its next fetch arrives, so checks may miss it if that is less than their interval.
+		if move.When.Max += link.Requests.Latency + link.Requests.Jitter; shortestRoundTrip(link) <= n.Timers.Lag*3/2 {
+			move.When.Max = unbounded
+		}
+	}
 	// Whether a load that has stopped, or an outsider, wrote after the follower's last fetch is not known.
 	move.Optional = p.Inexact && !s.flowing(p) && f.leo >= 0 &&
 		!slices.ContainsFunc(leader.Log, func(b Batch) bool { return b.Step != 0 && b.End > f.leo })
@@ -243,10 +256,34 @@ func (s *State) eviction(p *Partition, leader *Replica, f follower) (Move, bool)
 	return move, true
 }
 
+func shortestRoundTrip(link trace.LinkFault) time.Duration {
+	return link.Requests.Latency + link.Responses.Latency
+}
+
+// outpaced reports whether records keep coming while each of a follower's fetches takes longer than the lag limit.
+// A fetch proves at best that the follower had caught up one fetch earlier (Replica.updateFetchStateOrThrow), which is too long ago.
+func (s *State) outpaced(p *Partition, leader *Replica, id NodeID) bool {
+	if !p.Inexact {
+		return false
+	}
+	link := s.Faults.On(id, leader.Node, scenario.ReplicationTraffic)
+	return !link.Cut() && shortestRoundTrip(link) > s.Node(leader.Node).Timers.Lag && s.flowing(p) && leader == s.Leader(p)
+}
+
+// leftBehind reports whether a follower cannot join, because the high watermark has moved on by the time that its fetch arrives.
+func (s *State) leftBehind(p *Partition, leader *Replica, id NodeID) bool {
+	return s.outpaced(p, leader, id) && !s.frozen(leader) && !slices.ContainsFunc(leader.view.ISR, func(member NodeID) bool {
+		return member != leader.Node && !s.KeepsUp(p, p.Replica(member))
+	})
+}
+
 // erratic reports whether a follower's link is so slow that, under writes of unknown amount, it may leave and join at any time.
 func (s *State) erratic(p *Partition, leader *Replica, id NodeID) bool {
 	if !p.Inexact {
 		return false
+	}
+	if s.outpaced(p, leader, id) {
+		return !slices.Contains(leader.view.ISR, id) && !s.leftBehind(p, leader, id)
 	}
 	link := s.Faults.On(id, leader.Node, scenario.ReplicationTraffic)
 	return !link.Cut() && (link.Responses.Bandwidth > 0 || link.Requests.Bandwidth > 0 || 4*link.RoundTrip() > s.Node(leader.Node).Timers.Lag)
@@ -308,9 +345,7 @@ func (s *State) Apply(m Move) {
 	case TimeOut:
 		s.timeOut(p)
 	case Copy:
-		if leader := s.source(p, r); !s.truncate(p, leader, r) {
-			r.Log, r.missedHW = leader.Log[:len(r.Log)+1], false
-		}
+		s.copy(p, s.source(p, r), r)
 	case Hear:
 		s.hear(p, s.source(p, r), r)
 	case ReadLate:

@@ -2,11 +2,14 @@ package kafka
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"highwater/model/scenario"
 	"highwater/model/trace"
+	"highwater/model/verdict"
 )
 
 // replicate lets brokers apply metadata, followers fetch and loads write, until nothing changes.
@@ -130,6 +133,20 @@ func (s *State) slow(p *Partition, leader, r *Replica) bool {
 		s.Node(r.Node).Rules.Has(SlowFetch) && s.Faults.On(r.Node, leader.Node, scenario.ReplicationTraffic).Sluggish()
 }
 
+// trails reports whether a follower's fetches are slow moves of their own. Under load a slow follower never quite arrives,
+// so there its fetches count as done, and only its joining and leaving are left open.
+func (s *State) trails(p *Partition, leader, r *Replica) bool {
+	return s.slow(p, leader, r) && !s.flowing(p)
+}
+
+// fleeting reports whether a follower's fetches from this leader may end before one has got through. They may if
+// either broker is shutting down, or if a new leader's session is so nearly over that its fence may be the next record.
+func (s *State) fleeting(leader, r *Replica) bool {
+	leaving := func(n *Node) bool { return n.Process == verdict.Stopping && n.connected }
+	return leaving(s.Node(leader.Node)) || leaving(s.Node(r.Node)) ||
+		s.Node(leader.Node).lapsed && (leader.follower(r.Node).leo < 0 || r.trailing.set)
+}
+
 // throttleRate returns the bytes a second to which a follower is held, or 0.
 func (s *State) throttleRate(p *Partition, leader, r *Replica) int64 {
 	topic := s.Topic(p.ID.Topic).Settings
@@ -146,42 +163,65 @@ func (s *State) throttleRate(p *Partition, leader, r *Replica) int64 {
 	return rate
 }
 
-// fetchAll completes the fetches over sound links. Under load a slow follower never quite arrives,
-// so there its fetches count as done too, and only its joining and leaving are left open.
+// fetchAll completes the fetches over sound links. Those that take time, or that may be cut short, are left to moves.
 func (s *State) fetchAll(p *Partition) {
 	for i := range p.Replicas {
 		r := &p.Replicas[i]
 		leader := s.source(p, r)
-		if leader != nil && r.emptyEpoch {
-			r.emptyEpoch, r.missedHW = false, true
-		}
-		if leader == nil || !s.slow(p, leader, r) || s.flowing(p) {
+		if leader == nil {
 			r.trailing = stamp{}
-		} else {
-			if !r.trailing.set {
-				r.lacked = 0
-				for _, batch := range leader.Log[shared(r.Log, leader.Log):] {
-					r.lacked += batch.Bytes
-				}
-			}
-			r.trailing.keep(!slices.Equal(r.Log, leader.Log) || leader.follower(r.Node).leo != r.LEO(), s.Now)
-			if r.trailing.set && s.throttleRate(p, leader, r) > 0 {
-				s.note(Throttle, p, "Broker %d is outside the ISR, so it copies at the throttled rate.", r.Node)
-			} else if r.trailing.set {
-				s.note(SlowFetch, p, "Broker %d's fetches are slow, and the leader must wait to hear what it has.", r.Node)
-			}
 			continue
 		}
-		if leader != nil {
-			s.truncate(p, leader, r)
-			if r.LEO() < leader.LEO() && !slices.Contains(leader.view.ISR, r.Node) {
-				s.note(FollowersFetch, p, "Broker %d copies what it lacks from broker %d.", r.Node, leader.Node)
-			}
-			r.Log, r.missedHW = leader.Log, r.missedHW && r.LEO() == leader.LEO()
-			s.hear(p, leader, r)
+		fleeting := s.fleeting(leader, r)
+		if r.emptyEpoch && !fleeting {
+			r.emptyEpoch, r.missedHW = false, true
 		}
+		if fleeting || s.trails(p, leader, r) {
+			s.trail(p, leader, r)
+			continue
+		}
+		r.trailing = stamp{}
+		s.truncate(p, leader, r)
+		if r.LEO() < leader.LEO() && !slices.Contains(leader.view.ISR, r.Node) {
+			s.note(FollowersFetch, p, "Broker %d copies what it lacks from broker %d.", r.Node, leader.Node)
+		}
+		r.Log, r.missedHW = leader.Log, r.missedHW && r.LEO() == leader.LEO()
+		s.hear(p, leader, r)
 	}
 	s.spreadHW(p, false)
+}
+
+// trail keeps the clock of a follower that has something to copy, or of which the leader has yet to hear.
+func (s *State) trail(p *Partition, leader, r *Replica) {
+	common := shared(r.Log, leader.Log)
+	if !r.trailing.set {
+		r.lacked = 0
+		for _, batch := range leader.Log[common:] {
+			r.lacked += batch.Bytes
+		}
+	}
+	r.trailing.keep(common < max(len(r.Log), len(leader.Log)) || leader.follower(r.Node).leo != r.LEO(), s.Now)
+	switch {
+	case !r.trailing.set:
+	case s.throttleRate(p, leader, r) > 0:
+		s.note(Throttle, p, "Broker %d is outside the ISR, so it copies at the throttled rate.", r.Node)
+	case s.slow(p, leader, r):
+		s.note(SlowFetch, p, "Broker %d's fetches are slow, and the leader must wait to hear what it has.", r.Node)
+	}
+}
+
+// copy is one answer to a fetch: a truncation, or records. A slow link may stop after any batch; a sound one brings a whole fetch.
+func (s *State) copy(p *Partition, leader, r *Replica) {
+	if s.truncate(p, leader, r) {
+		return
+	}
+	end := len(r.Log) + 1
+	if !s.trails(p, leader, r) {
+		for bytes := leader.Log[end-1].Bytes; end < len(leader.Log) && bytes+leader.Log[end].Bytes <= fetchBytes; end++ {
+			bytes += leader.Log[end].Bytes
+		}
+	}
+	r.Log, r.missedHW = leader.Log[:end], false
 }
 
 // spreadHW gives followers their leader's high watermark. One on a slow link may not have it until the cluster has settled.
@@ -193,7 +233,7 @@ func (s *State) spreadHW(p *Partition, settled bool) {
 			continue
 		}
 		told := scenario.Range{Min: min(leader.HW.Min, r.LEO()), Max: min(leader.HW.Max, r.LEO())}
-		if !settled && s.slow(p, leader, r) {
+		if !settled && (s.slow(p, leader, r) || s.fleeting(leader, r)) {
 			told = scenario.Range{Min: min(told.Min, r.HW.Min), Max: max(told.Max, r.HW.Max)}
 		} else if r.missedHW && r.HW.Min < told.Min && s.Node(r.Node).Rules.Has(TruncationDropsHW) {
 			s.note(TruncationDropsHW, p, "Broker %d had to truncate and has nothing to copy, so it may keep its old high watermark.", r.Node)
@@ -294,8 +334,9 @@ func (s *State) watchFollowers(p *Partition) {
 		for j := range leader.followers {
 			f := &leader.followers[j]
 			r := p.Replica(f.node)
-			f.silent.keep(r == nil || s.source(p, r) != leader || r.trailing.set, s.Now)
-			behind := f.leo != leader.LEO() || !s.Node(leader.Node).Rules.Has(IdleFollowerStays)
+			outpaced := s.outpaced(p, leader, f.node) && slices.Contains(leader.view.ISR, f.node)
+			f.silent.keep(r == nil || s.source(p, r) != leader || r.trailing.set && s.trails(p, leader, r) || outpaced, s.Now)
+			behind := outpaced || f.leo != leader.LEO() || !s.Node(leader.Node).Rules.Has(IdleFollowerStays)
 			f.behind.keep(f.silent.set && behind, s.Now)
 			// A fetcher with no request in flight still sends one, which may count for the high watermark or the ISR.
 			if link := s.Faults.On(f.node, leader.Node, scenario.ReplicationTraffic); f.leo < 0 && link.Responses.Cut && !link.Requests.Cut &&
@@ -320,12 +361,51 @@ func (s *State) catchUp(p *Partition, leader, r *Replica) (copying, hearing Wind
 	}
 	if rate := s.throttleRate(p, leader, r); rate > 0 {
 		copying.Max, hearing.Max = unbounded, unbounded
-		// A quota is averaged over eleven seconds, and is checked between fetches of up to 1 MiB.
-		if r.lacked > 11*rate+2<<20 && r.LEO() == leader.LEO() {
-			hearing.Min += time.Second
+		if s.exceedsQuota(p, leader, r, rate) {
+			if len(r.Log) == len(leader.Log)-1 {
+				copying.Min += quotaPause
+			} else if r.LEO() == leader.LEO() {
+				hearing.Min += quotaPause
+			}
 		}
 	}
 	return copying, hearing
+}
+
+// A quota is checked between fetches, against the average of eleven samples of a second each (Rate.measure).
+// A fetch that breaks it stops the next until its sample is dropped.
+const (
+	fetchBytes  = 1 << 20
+	quotaWindow = 12 // seconds, at most
+	quotaPause  = 10 * time.Second
+)
+
+// exceedsQuota reports whether a throttled follower must break its quota before its last fetch.
+func (s *State) exceedsQuota(p *Partition, leader, r *Replica, rate int64) bool {
+	// What it lacked is an estimate, so a second fetch is allowed for.
+	lastFetch := int64(2 * fetchBytes)
+	if n := len(leader.Log); n > 0 && leader.Log[n-1].Step != 0 {
+		lastFetch = max(lastFetch, leader.Log[n-1].Bytes)
+	}
+	// A follower does not throttle itself beyond the high watermark.
+	if r.lacked <= quotaWindow*rate+lastFetch || leader.HW.Min < leader.LEO() {
+		return false
+	}
+	topic := s.Topic(p.ID.Topic)
+	for _, id := range []NodeID{leader.Node, r.Node} {
+		for _, name := range []string{"replica.fetch.max.bytes", "replication.quota.window.num", "replication.quota.window.size.seconds"} {
+			if _, changed := s.Node(id).Static.Raw[name]; changed {
+				return false
+			}
+		}
+	}
+	for side, id := range map[string]NodeID{"leader": leader.Node, "follower": r.Node} {
+		list := strings.Split(strings.ReplaceAll(topic.Settings.Raw[side+".replication.throttled.replicas"], " ", ""), ",")
+		if list[0] != "" && list[0] != "*" && !slices.Contains(list, fmt.Sprintf("%d:%d", p.ID.Index, id)) {
+			return false
+		}
+	}
+	return true
 }
 
 // Settle marks the end of a step that waited for the cluster: nothing is on its way any more, unless it is held up.
