@@ -32,13 +32,13 @@ var (
 	resultOf = map[outcome]scenario.Result{refused: "NOT_ENOUGH_REPLICAS", unknown: "REQUEST_TIMED_OUT", acknowledged: scenario.ResultOK}
 )
 
-func leaderWith(log []byte, hw int64) Leader {
-	return func(scenario.Partition) (io.ReadCloser, int64, bool, error) {
-		return io.NopCloser(bytes.NewReader(log)), hw, true, nil
+func leaderWith(log []byte, hw int64) LeaderLogs {
+	return func(scenario.Partition) (*LeaderLog, error) {
+		return &LeaderLog{Segments: io.NopCloser(bytes.NewReader(log)), HW: hw}, nil
 	}
 }
 
-func noLeader(scenario.Partition) (io.ReadCloser, int64, bool, error) { return nil, 0, false, nil }
+func noLeader(scenario.Partition) (*LeaderLog, error) { return nil, nil }
 
 // idleLoad returns a load on one partition whose ledger the test fills.
 func idleLoad() *Load {
@@ -153,17 +153,17 @@ func (s *story) report() (trace.Load, error) {
 		l.group.receive(&kgo.Record{Key: loadRecord(2, n).key, Offset: n})
 	}
 	if s.leaderless {
-		return l.Report(noLeader, false)
+		return l.Audit(noLeader, false)
 	}
 	// Each batch also has records that are not the audit's business, one of them still in flight.
 	var log testLog
 	for _, n := range s.log {
 		log.append(loadRecord(1, n), loadRecord(2, 2), loadRecord(1, int64(len(s.outcomes))), record{})
 	}
-	return l.Report(leaderWith(log.data, log.end-4*int64(s.hidden)), false)
+	return l.Audit(leaderWith(log.data, log.end-4*int64(s.hidden)), false)
 }
 
-func TestReportFindsExactlyThePlantedAnomaly(t *testing.T) {
+func TestAuditFindsExactlyThePlantedAnomaly(t *testing.T) {
 	for name, plant := range anomalies {
 		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
 			s := cleanStory(t)
@@ -175,18 +175,30 @@ func TestReportFindsExactlyThePlantedAnomaly(t *testing.T) {
 			if diff := cmp.Diff(s.want, got.Tally) + cmp.Diff(&s.group, got.Group); diff != "" {
 				t.Fatalf("(-want +got):\n%s", diff)
 			}
+			left := map[trace.RunKind]int64{
+				trace.LostRun: got.Lost, trace.DuplicatedRun: got.Duplicated, trace.ReorderedRun: got.Reordered,
+				trace.VanishedRun: got.Group.Vanished, trace.UnreadRun: got.Group.Unread,
+			}
+			for _, run := range got.Runs {
+				left[run.Kind] -= run.Records
+			}
+			for kind, records := range left {
+				if records != 0 {
+					t.Fatalf("the %s runs are %d records short: %+v", kind, records, got.Runs)
+				}
+			}
 		}))
 	}
 }
 
-func TestReportSaysWhenLostRecordsWereAcknowledged(t *testing.T) {
+func TestAuditSaysWhenLostRecordsWereAcknowledged(t *testing.T) {
 	l := idleLoad()
 	for n := range time.Duration(5) {
 		l.conclude(acknowledged, n*time.Second, n*time.Second)
 	}
 	var log testLog
 	log.append(loadRecord(1, 0), loadRecord(1, 4))
-	got, err := l.Report(leaderWith(log.data, log.end), false)
+	got, err := l.Audit(leaderWith(log.data, log.end), false)
 	must(t, err)
 	want := []trace.Loss{{Partition: orders, Records: 3, Interval: trace.Interval{From: time.Second, To: 3001 * time.Millisecond}}}
 	if diff := cmp.Diff(want, got.Losses); diff != "" {
@@ -199,13 +211,13 @@ func TestRecordsStillUnderWayAreNotLost(t *testing.T) {
 	l.conclude(acknowledged, 0, 0)
 	l.ledger.setOnWire(l.ledger.histories[0], 1)
 	l.conclude(acknowledged, 0, 0)
-	got, err := l.Report(leaderWith(nil, 0), false)
+	got, err := l.Audit(leaderWith(nil, 0), false)
 	if err != nil || got.Lost != 1 {
 		t.Errorf("with one of two records on the wire: %d lost, error %v", got.Lost, err)
 	}
 
 	l.ledger.setOnWire(l.ledger.histories[0], noneOnWire)
-	got, err = l.Report(func(p scenario.Partition) (io.ReadCloser, int64, bool, error) {
+	got, err = l.Audit(func(p scenario.Partition) (*LeaderLog, error) {
 		l.conclude(acknowledged, 0, 0)
 		return leaderWith(nil, 0)(p)
 	}, false)
@@ -234,17 +246,18 @@ func TestAuditWrites(t *testing.T) {
 	for _, step := range []int{1, 9, 8, 7, 6, 1, 10} {
 		log.append(scriptedRecord(step, 0, "same"))
 	}
-	var got []trace.Write
+	writes := NewWrites()
 	for i, w := range want {
-		want[i].Records = 1
-		got = append(got, trace.Write{Step: w.Step, Result: w.Result, Partition: w.Partition})
+		want[i].Records, want[i].Topic = 1, orders.Topic
+		writes.Add(Sent{Step: w.Step, Records: 1, Reply: trace.Reply{Partition: want[i].Partition, Result: w.Result}})
 	}
-	must(t, AuditWrites(got, func(p scenario.Partition) (io.ReadCloser, int64, bool, error) {
+	got, err := writes.Audit(func(p scenario.Partition) (*LeaderLog, error) {
 		if p == leaderless {
 			return noLeader(p)
 		}
 		return leaderWith(log.data, log.end-1)(p)
-	}))
+	})
+	must(t, err)
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
@@ -252,14 +265,15 @@ func TestAuditWrites(t *testing.T) {
 
 func TestALogThatCannotBeReadIsAnErrorAndNoLoss(t *testing.T) {
 	cause := errors.New("no such file")
-	failing := func(scenario.Partition) (io.ReadCloser, int64, bool, error) { return nil, 0, false, cause }
+	failing := func(scenario.Partition) (*LeaderLog, error) { return nil, cause }
 	l := idleLoad()
 	l.conclude(acknowledged, 0, 0)
-	if _, err := l.Report(failing, false); !errors.Is(err, cause) {
-		t.Errorf("Report: %v", err)
+	if _, err := l.Audit(failing, false); !errors.Is(err, cause) {
+		t.Errorf("a load: %v", err)
 	}
-	if err := AuditWrites([]trace.Write{{Step: 1}}, failing); !errors.Is(err, cause) {
-		t.Errorf("AuditWrites: %v", err)
+	l.writes.Add(sent(1, scenario.ResultOK, 0, 1))
+	if _, err := l.writes.Audit(failing); !errors.Is(err, cause) {
+		t.Errorf("scripted writes: %v", err)
 	}
 }
 
@@ -289,7 +303,7 @@ func BenchmarkAudit(b *testing.B) {
 		for range n / int64(len(due)) {
 			l.ledger.conclude(l.ledger.histories[0], delivery{due: due, outcome: acknowledged, result: scenario.ResultOK})
 		}
-		report, err := l.Report(leaderWith(data, n), true)
+		report, err := l.Audit(leaderWith(data, n), true)
 		seconds[i] += time.Since(began).Seconds()
 		runtime.ReadMemStats(&after)
 		allocated[i] += float64(after.TotalAlloc - before.TotalAlloc)

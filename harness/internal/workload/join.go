@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -36,7 +37,7 @@ type membership struct {
 	failure error
 	// refusals counts the coordinator's errors since the group last had its partitions.
 	refusals int
-	// advice is set while too few brokers are up to create the offsets topic.
+	// advice is set while Kafka has too few brokers to create the offsets topic.
 	advice string
 }
 
@@ -143,22 +144,28 @@ func (g *group) checkOffsetsTopic(ctx context.Context) {
 	}
 }
 
-// offsetsTopicAdvice is empty unless Kafka confirms that the offsets topic is missing and needs more brokers than are up.
+// offsetsTopicAdvice is empty unless the controller, asked for a dry run, says that it has too few brokers for the
+// offsets topic. FindCoordinator does not tell, and counting brokers would not do: one that was killed still gets replicas.
 func offsetsTopicAdvice(ctx context.Context, admin *kadm.Client) string {
 	ctx, cancel := context.WithTimeout(ctx, 2*consumerPatience)
 	defer cancel()
-	metadata, err := admin.Metadata(ctx, offsetsTopic)
-	if err != nil || len(metadata.Brokers) == 0 || !errors.Is(metadata.Topics[offsetsTopic].Err, kerr.UnknownTopicOrPartition) {
+	brokers, err := admin.ListBrokers(ctx)
+	if err != nil || len(brokers) == 0 {
 		return ""
 	}
-	described, err := admin.DescribeBrokerConfigs(ctx, metadata.Brokers[0].NodeID)
+	described, err := admin.DescribeBrokerConfigs(ctx, brokers[0].NodeID)
 	if err != nil || len(described) == 0 {
 		return ""
 	}
 	for _, config := range described[0].Configs {
-		if factor, _ := strconv.Atoi(config.MaybeValue()); config.Key == offsetsFactor && factor > len(metadata.Brokers) {
-			return fmt.Sprintf("it creates %s only while %d brokers are up (%s), and it had %d. "+
-				"Start the load before the faults, or lower that setting in cluster.config", offsetsTopic, factor, offsetsFactor, len(metadata.Brokers))
+		factor, err := strconv.ParseInt(config.MaybeValue(), 10, 16)
+		if config.Key != offsetsFactor || err != nil {
+			continue
+		}
+		created, _ := admin.ValidateCreateTopics(ctx, 1, int16(factor), nil, offsetsTopic) // Without an answer there is no advice.
+		if refusal := created[offsetsTopic]; errors.Is(refusal.Err, kerr.InvalidReplicationFactor) {
+			return fmt.Sprintf("it cannot create %s (%s). Start the load before brokers are stopped, or lower %s in cluster.config",
+				offsetsTopic, strings.TrimSuffix(refusal.ErrMessage, "."), offsetsFactor)
 		}
 	}
 	return ""

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"os"
 	"slices"
@@ -139,15 +140,17 @@ func (c *liveCluster) create(t *testing.T, name string, config scenario.Config, 
 }
 
 // leader reads broker 1, which leads every topic in the end.
-func (c *liveCluster) leader(t *testing.T) Leader {
-	return func(p scenario.Partition) (io.ReadCloser, int64, bool, error) {
+func (c *liveCluster) leader(t *testing.T) LeaderLogs {
+	return func(p scenario.Partition) (*LeaderLog, error) {
+		segments, err := c.brokers[1].Segments(t.Context(), p.Topic, p.Index)
+		must(t, err)
+		start, err := LogStart(t.Context(), c.seeds[0], p)
+		must(t, err)
 		conn, err := dial(t.Context(), c.seeds[0], stepClient, time.Second)
 		must(t, err)
 		defer conn.Close()
-		fetched, err := conn.fetch(p, 0, fetchWait)
-		must(t, err)
-		log, err := c.brokers[1].Segments(t.Context(), p.Topic, p.Index)
-		return log, fetched.HighWatermark, true, err
+		hw, err := conn.listOffset(p, highWatermark, fetchWait)
+		return &LeaderLog{Segments: segments, Start: start, HW: hw}, err
 	}
 }
 
@@ -165,7 +168,7 @@ func (c *liveCluster) finish(t *testing.T, l *Load) trace.Load {
 		<-l.Done()
 	}
 	l.Stop(t.Context())
-	report, err := l.Report(c.leader(t), false)
+	report, err := l.Audit(c.leader(t), false)
 	must(t, err)
 	t.Logf("%+v, group %+v", report, report.Group)
 	return report
@@ -176,6 +179,8 @@ func TestLive(t *testing.T) {
 	t.Run("scripted writes", c.scriptedWrites)
 	t.Run("batches", c.batches)
 	t.Run("lost acknowledgement", c.lostAcknowledgement)
+	t.Run("deleted records", c.deletedRecords)
+	t.Run("catching up", c.catchingUp)
 	t.Run("paused leader", c.pausedLeader)
 }
 
@@ -196,10 +201,7 @@ func (c *liveCluster) scriptedWrites(t *testing.T) {
 	}
 	c.finish(t, c.load(t, p, scenario.Load{Count: 5, Acks: scenario.AcksAll}))
 
-	log, _, _, err := c.leader(t)(p)
-	must(t, err)
-	defer log.Close()
-	spans, err := Spans(log)
+	spans, err := NewWrites().Spans(1, p, func() (io.ReadCloser, error) { return c.brokers[1].Segments(t.Context(), p.Topic, p.Index) })
 	if want := []trace.Span{{Count: 2, Step: 1}, {Offset: 2, Count: 2, Step: 3}, {Offset: 4, Count: 5}}; err != nil || !slices.Equal(spans, want) {
 		t.Errorf("spans %v, error %v", spans, err)
 	}
@@ -239,6 +241,46 @@ func (c *liveCluster) lostAcknowledgement(t *testing.T) {
 		c.loseNext.Store(true)
 		if got := c.finish(t, c.load(t, p, test.spec)); got.Tally != test.want || got.Retries != int64(test.spec.Retries) {
 			t.Errorf("%+v: got %+v after %d retries", test.spec, got.Tally, got.Retries)
+		}
+	}
+}
+
+func (c *liveCluster) deletedRecords(t *testing.T) {
+	p := c.create(t, "deleted", nil, 1)
+	loads := []*Load{c.load(t, p, scenario.Load{Count: 10, Acks: scenario.AcksNone})}
+	<-loads[0].Done()
+	loads = append(loads, c.load(t, p, scenario.Load{Count: 10, Acks: scenario.AcksAll}))
+	<-loads[1].Done()
+	must(t, c.ask(t.Context(), 1, &kmsg.DeleteRecordsRequest{Version: 2, TimeoutMillis: 5000, Topics: []kmsg.DeleteRecordsRequestTopic{{
+		Topic: p.Topic, Partitions: []kmsg.DeleteRecordsRequestTopicPartition{{Offset: 14}},
+	}}}, &kmsg.DeleteRecordsResponse{}))
+	for i, want := range []trace.Tally{{Acknowledged: 10, Removed: 10}, {Acknowledged: 10, Removed: 4, Readable: 6}} {
+		if got := c.finish(t, loads[i]); got.Tally != want {
+			t.Errorf("load %d: %+v", i, got.Tally)
+		}
+	}
+}
+
+func (c *liveCluster) catchingUp(t *testing.T) {
+	p := c.create(t, "behind", nil, 1)
+	l := c.load(t, p, scenario.Load{Rate: 200, Acks: scenario.AcksAll, Group: "late"})
+	l.group.client.PauseFetchTopics(p.Topic)
+	eventually(t, "the load writes on", func() bool { return l.ledger.lastUnrefused()[0] > 100 })
+	time.AfterFunc(blocked.patience(0)+time.Second, func() { l.group.client.ResumeFetchTopics(p.Topic) })
+	if got := c.finish(t, l); *got.Group != (trace.Group{Name: "late", Consumed: got.Acknowledged}) {
+		t.Errorf("of %d records: %+v", got.Acknowledged, got.Group)
+	}
+
+	// Where the load's last record never comes, the wait ends on the group's position.
+	position, _ := l.group.progress(0, 0)
+	wait := catchUp{group: l.group, partition: p, end: math.MaxInt64}
+	var err error
+	wait.conn, err = dial(t.Context(), c.seeds[0], stepClient, time.Second)
+	must(t, err)
+	for short, want := range []standing{caughtUp, behind} {
+		position.Offset -= int64(short)
+		if got, err := wait.compare(position); got != want || err != nil {
+			t.Errorf("%d records short of the end: standing %d, error %v", short, got, err)
 		}
 	}
 }

@@ -65,7 +65,7 @@ func mixedLog() (*testLog, []trace.Span) {
 
 func wantSpans(t *testing.T, log []byte, want []trace.Span) {
 	t.Helper()
-	got, err := Spans(iotest.HalfReader(bytes.NewReader(log)))
+	got, err := readSpans(iotest.HalfReader(bytes.NewReader(log)))
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Fatalf("error %v, spans (-want +got):\n%s", err, diff)
 	}
@@ -94,11 +94,11 @@ func TestSpansLeaveOutATornTail(t *testing.T) {
 func TestSpansRefuseDamageThatWouldHideRecords(t *testing.T) {
 	l, _ := mixedLog()
 	broken := io.MultiReader(bytes.NewReader(l.data[:100]), iotest.ErrReader(io.ErrUnexpectedEOF))
-	if _, err := Spans(broken); !errors.Is(err, io.ErrUnexpectedEOF) {
+	if _, err := readSpans(broken); !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Errorf("a source that broke off gave %v", err)
 	}
 	l.data[recordsAt+2] ^= 1
-	if _, err := Spans(bytes.NewReader(l.data)); err == nil {
+	if _, err := readSpans(bytes.NewReader(l.data)); err == nil {
 		t.Error("a corrupt first batch gave no error")
 	}
 }
@@ -126,7 +126,7 @@ func FuzzSpans(f *testing.F) {
 	f.Add(l.data[recordsAt:])
 	f.Fuzz(func(t *testing.T, data []byte) {
 		// Whatever follows a sound log, the scripted batches in it are found, or there is an error.
-		spans, err := Spans(io.MultiReader(bytes.NewReader(l.data), bytes.NewReader(data)))
+		spans, err := readSpans(io.MultiReader(bytes.NewReader(l.data), bytes.NewReader(data)))
 		if err == nil && (len(spans) < len(want) || !slices.Equal(spans[:2], want[:2])) {
 			t.Errorf("got %v", spans)
 		}

@@ -72,7 +72,7 @@ func TestSendToAPeerThatNeverAnswers(t *testing.T) {
 
 func testEnv(seeds []string, number int, partitions ...int32) Env {
 	began := time.Now()
-	return Env{Seeds: seeds, Number: number, Partitions: partitions, Now: func() trace.Time { return time.Since(began) }}
+	return Env{Seeds: seeds, Number: number, Writes: NewWrites(), Partitions: partitions, Now: func() trace.Time { return time.Since(began) }}
 }
 
 func TestALoadThatFindsNoLeaderStillEnds(t *testing.T) {
@@ -81,7 +81,7 @@ func TestALoadThatFindsNoLeaderStillEnds(t *testing.T) {
 	must(t, err)
 	<-l.Done()
 	l.Stop(t.Context())
-	got, err := l.Report(noLeader, false)
+	got, err := l.Audit(noLeader, false)
 	must(t, err)
 	if got.Results[scenario.ResultNoLeader] != 20 || got.Tally != (trace.Tally{Refused: 20}) || len(got.Outages) != 2 || l.Attempted(1) == 0 {
 		t.Errorf("got %+v", got)
@@ -101,7 +101,7 @@ func TestStopDropsRecordsThatWereNeverSent(t *testing.T) {
 	l.Stop(t.Context())
 	l.Stop(ctx)
 	<-l.Done()
-	if got, err := l.Report(noLeader, false); err != nil || len(got.Results) != 0 {
+	if got, err := l.Audit(noLeader, false); err != nil || len(got.Results) != 0 {
 		t.Errorf("got %+v, error %v", got, err)
 	}
 }
