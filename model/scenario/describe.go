@@ -10,75 +10,12 @@ import (
 	"unicode"
 )
 
-// String says in one short line what the step does.
-func (s Step) String() string {
-	line := describeAction(s.Action) + when(!s.Grace.IsZero(), " with "+s.Grace.String()+" of grace")
-	if s.As != "" {
-		line += " as " + s.As
-	}
-	return line
-}
-
-func describeAction(action Action) string {
-	switch a := action.(type) {
-	case nil:
-		return "check"
-	case Produce:
-		return describeProduce(a)
-	case Cut:
-		return "cut " + describeLink(a.Link)
-	case Slow:
-		return "slow " + describeLink(a.Link) + when(!a.Latency.IsZero(), " by "+a.Latency.String()) +
-			when(!a.Jitter.IsZero(), ", jitter "+a.Jitter.String()) + when(a.Bandwidth > 0, ", "+formatBytes(a.Bandwidth)+"/s")
-	case Heal:
-		if a.All {
-			return "heal all"
-		}
-		return "heal " + describeLink(a.Link)
-	case Alter:
-		return describeAlter(a)
-	case CreateTopic:
-		return fmt.Sprintf("create topic %s, %s, RF %d", a.Name, plural(int64(a.Partitions), "partition"), a.ReplicationFactor)
-	case Reassign:
-		if a.Cancel {
-			return fmt.Sprint("cancel reassignment of ", a.Selection)
-		}
-		goal := fmt.Sprintf("RF %d", a.ReplicationFactor)
-		if a.Replicas != nil {
-			goal = "[" + Nodes(a.Replicas...).String() + "]"
-		}
-		return fmt.Sprintf("reassign %s to %s", a.Selection, goal) + when(a.Throttle > 0, " at "+formatBytes(a.Throttle)+"/s")
-	case Elect:
-		return "elect " + electionType(a) + when(a.Topic != "", fmt.Sprint(" for ", a.Selection))
-	case AddBroker:
-		return "add broker " + NodeName(a.ID) + when(a.Rack != "", " in rack "+a.Rack)
-	case Roll:
-		return "roll " + when(a.Nodes == nil, "all brokers") + when(a.Nodes != nil, a.Nodes.String()) + when(a.How == Kill, " by kill") +
-			when(a.ToCurrent, " to current") + when(!a.To.IsZero(), " to "+a.To.String()) + when(len(a.Config) > 0, " with "+few(assignments(a.Config)))
-	case Load:
-		return "start load" + when(a.Name != defaultLoadName, " "+a.Name) + fmt.Sprintf(" on %s, acks=%s", a.Selection, a.Acks) +
-			when(a.Rate > 0, fmt.Sprintf(", %d/s", a.Rate)) + when(a.Count > 0, ", "+plural(a.Count, "record"))
-	case StopLoad:
-		return "stop load" + when(a.Name != defaultLoadName, " "+a.Name)
-	case Wait:
-		if a.Settled {
-			return "wait until settled"
-		}
-		return "wait " + a.For.String()
-	case External:
-		return "external: " + printable(strings.Join(strings.Fields(a.Description), " "), 60)
-	}
-	return action.Verb() + " " + targetsOf(action).String()
-}
-
 func when(condition bool, text string) string {
 	if condition {
 		return text
 	}
 	return ""
 }
-
-func plural(n int64, noun string) string { return fmt.Sprintf("%d %s%s", n, noun, when(n != 1, "s")) }
 
 // printable shortens a user's text, and quotes it if a terminal would not show it as it is.
 func printable(text string, limit int) string {
@@ -101,44 +38,6 @@ func assignments[V any](settings map[string]V) []string {
 	return each(slices.Sorted(maps.Keys(settings)), func(name string) string {
 		return name + "=" + printable(fmt.Sprint(settings[name]), 30)
 	})
-}
-
-func electionType(e Elect) string {
-	if e.Unclean {
-		return "unclean"
-	}
-	return "preferred"
-}
-
-func describeProduce(p Produce) string {
-	records := plural(int64(p.Records()), "record")
-	if p.Values != nil && len(p.Values) <= 4 {
-		records = few(each(p.Values, func(value string) string { return printable(value, 20) }))
-	}
-	return fmt.Sprintf("produce %s to %s%s, acks=%s", records, p.Selection, when(p.Via != nil, " via "+p.Via.String()), p.Acks)
-}
-
-func describeLink(l Link) string {
-	to := "all"
-	if l.To != nil {
-		to = l.To.String()
-	}
-	return when(l.Traffic != AllTraffic && l.Traffic != "", string(l.Traffic)+" ") + l.From.String() + " -> " + to +
-		when(l.Direction != BothDirections && l.Direction != "", " ("+string(l.Direction)+")")
-}
-
-func describeAlter(a Alter) string {
-	scope := a.Topic
-	switch {
-	case a.Features != nil:
-		return "alter features: " + few(assignments(a.Features))
-	case a.Cluster:
-		scope = "cluster"
-	case a.Brokers != nil:
-		scope = "broker " + a.Brokers.String()
-	}
-	unset := each(a.Unset, func(name string) string { return "unset " + name })
-	return "alter " + scope + ": " + few(append(assignments(a.Config), unset...))
 }
 
 // formatBytes uses the largest unit that is exact.
@@ -227,14 +126,6 @@ func (c Condition) String() string {
 		return "always"
 	}
 	return strings.Join(parts, " and ")
-}
-
-// String returns "0", "1" or "all".
-func (a Acks) String() string {
-	if a == AcksAll {
-		return "all"
-	}
-	return strconv.Itoa(int(a))
 }
 
 // String returns the selection as "orders-0", "orders-0,2", "orders" or "every partition".

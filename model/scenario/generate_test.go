@@ -164,7 +164,7 @@ func (b *builder) scenario() *Scenario {
 func (b *builder) actions() []Action {
 	nodes := Nodes(some(b, 1, b.ids())...)
 	acks := func() Acks { return pick(b, AcksAll, AcksOne, AcksNone) }
-	switch pick(b, slices.Concat(verbNames, []string{"", "load"})...) {
+	switch pick(b, slices.Concat(Verbs(), []string{"", "load"})...) {
 	case "produce":
 		p := Produce{Selection: b.selection(), Acks: acks(), Timeout: maybe(b, b.duration), Values: maybe(b, func() []string { return b.texts(1) })}
 		p.Via = maybe(b, func() Targets { return Targets{pick(b, append(b.roles(p.Selection), nodes[0])...)} })

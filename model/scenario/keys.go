@@ -53,31 +53,7 @@ var topicForm = newForm("a topic", "{replicas: [1, 2, 3]}",
 	may("config", aConfig, "The topic's settings."),
 )
 
-var verbKeys = []key{
-	may("produce", object(produceForm), "Sends one request to each partition, once, and waits for the reply."),
-	may("kill", aTarget, "Ends nodes with SIGKILL."),
-	may("stop", aTarget, "Ends nodes with a controlled shutdown."),
-	may("start", aTarget, "Starts nodes that are down."),
-	may("pause", aTarget, "Freezes nodes."),
-	may("resume", aTarget, "Lets paused nodes go on."),
-	may("wipe", aTarget, "Deletes the topic data and clean-shutdown marker of brokers that are down."),
-	may("cut", object(cutForm), "Silences a link."),
-	may("isolate", aTarget, "Cuts nodes off from all other nodes, but not from clients."),
-	may("slow", object(slowForm), "Delays or narrows a link."),
-	may("drop_acks", aTarget, "Loses the produce responses of brokers, which still append."),
-	may("heal", either(words("all"), object(healForm)), "Ends all link faults, or those on a link."),
-	may("alter", object(alterForm), "Changes dynamic settings or feature levels."),
-	may("create_topic", object(createTopicForm), "Creates a topic."),
-	may("reassign", object(reassignForm), "Moves partitions, or cancels a move."),
-	may("elect", either(anElection, object(electForm)), "Asks for a leader election."),
-	may("add_broker", either(aCount, object(addBrokerForm)), "Starts a new broker."),
-	may("roll", either(aNull, words("all"), object(rollForm)), "Restarts nodes one after another."),
-	may("load", either(aNull, object(loadForm)), "Starts or stops background writes."),
-	may("wait", aDuration, "A duration such as 2s, 0.5 session or 2 lag; or settled."),
-	may("external", aString, "Marks where something other than Highwater acts on the cluster."),
-}
-
-var stepForm = newForm("", "", verbKeys...).with("a step", "{kill: 3, expect: {isr: [1, 2]}}",
+var stepForm = newForm("", "", each(verbs, func(v verb) key { return v.key })...).with("a step", "{kill: 3, expect: {isr: [1, 2]}}",
 	may("id", aString, "Names the step, for since and --pause-at."),
 	may("note", aString, "A remark for the report."),
 	may("as", aString, "Keeps the nodes that the step's target resolved to under this name."),
@@ -94,91 +70,9 @@ var (
 	acksKey      = may("acks", anAcks, "0, 1 or all. Default: all.")
 	sizeKey      = may("size", aSize, "The bytes in each record, such as 100 or 1KiB. Default: 100.")
 	timeoutKey   = may("timeout", aDuration, "The request's own timeout. The default outlasts a fence or an eviction.")
-	anElection   = words("preferred", "unclean")
 )
 
 var rackForm = newForm("a target", "rack:a", must("rack", aScalar, "The brokers of this rack."))
-
-var produceForm = newForm("produce", "{value: O1, acks: all}",
-	may("value", aScalar, "One record."),
-	may("values", oneOrList(aScalar), "Several records, in one batch."),
-	may("count", integer(1, maxRecords), "This many generated records, in one batch."),
-	sizeKey, acksKey, topicKey, partitionKey,
-	may("via", aTarget, "The broker to send to. Default: the leader."),
-	timeoutKey,
-)
-
-var cutForm = newForm("cut", "{from: 3, to: 1, traffic: replication}",
-	must("from", aTarget, "Who opens the connections: a target, or clients."),
-	may("to", aTarget, "Who takes the connections. Default: every peer."),
-	may("traffic", words("all", "replication", "controller", "client"), "The kind of connection. Default: all."),
-	may("direction", words("both", "requests", "responses"), "The half of each connection. Default: both."),
-)
-
-var slowForm = cutForm.with("slow", "{from: 3, to: 1, latency: 200ms}",
-	may("latency", aDuration, "The delay in each named direction."),
-	may("jitter", aDuration, "How much the delay varies."),
-	may("bandwidth", aSize, "Bytes a second, such as 500KB/s."),
-)
-
-// A link is healed as it was written, so the keys of slow are allowed.
-var healForm = slowForm.with("heal", "{from: 3, to: 1}, or all")
-
-var alterForm = newForm("alter", "{topic: orders, config: {min.insync.replicas: 2}}",
-	topicKey,
-	may("broker", aTarget, "The brokers whose settings change."),
-	may("cluster", aFlag, "With true, the default for all brokers changes."),
-	may("features", mapOf(integer(0, math.MaxInt16)), "Feature levels to finalize, by name."),
-	may("config", aConfig, "The settings to set."),
-	may("unset", oneOrList(aString), "The settings to remove."),
-)
-
-var createTopicForm = topicForm.with("create_topic", "{name: audit, replicas: [1, 2, 3]}",
-	must("name", aScalar, "The topic's name."),
-)
-
-var reassignForm = newForm("reassign", "{replicas: [1, 2, 3]}",
-	topicKey, partitionKey,
-	may("replicas", someIDs, "The new replicas, in order."),
-	may("replication_factor", integer(1, maxBrokers), "The new number of replicas. Highwater picks the brokers."),
-	may("cancel", aFlag, "With true, cancels the move in progress."),
-	may("throttle", aSize, "Bytes a second for the move, such as 1MB/s."),
-)
-
-var electForm = newForm("elect", "{type: preferred, topic: orders, partition: all}",
-	must("type", anElection, "The kind of election."),
-	may("topic", aScalar, "The topic. With no topic and no partition, every partition is covered."),
-	partitionKey,
-)
-
-var addBrokerForm = newForm("add_broker", "{id: 4, rack: c}",
-	must("id", aCount, "The new broker's id."),
-	may("rack", aScalar, "Its rack."),
-)
-
-var rollForm = newForm("roll", "{how: stop, to: current}",
-	may("nodes", aTarget, "The nodes to restart, in order. Default: all brokers."),
-	may("how", words("stop", "kill"), "How each node is ended. Default: stop."),
-	may("to", aVersion, "The version to restart on, or current for the run's own."),
-	may("config", aConfig, "Static settings to add, which are kept."),
-	may("wait_for_isr", aFlag, "Whether the cluster settles after each restart. Default: true."),
-)
-
-var loadForm = newForm("load", "{name: writes, rate: 200}",
-	may("name", aScalar, "Names the load. Default: load."),
-	topicKey,
-	may("partition", partitions, "A number, a list or all. Default: all."),
-	may("group", aScalar, "A consumer group that reads along."),
-	may("rate", aSize, "Records a second; max or 0 for no limit. Default: 200."),
-	may("count", aCount, "Ends the load after this many records. The step waits for them."),
-	sizeKey, acksKey,
-	may("retries", either(aCount, words("max", "unlimited")), "How often a write is tried again. Default: 0, or max if idempotent."),
-	may("idempotent", aFlag, "Whether the producer is idempotent. Default: false."),
-	may("linger", aDuration, "How long a batch waits to fill. Default: 0."),
-	may("batch_size", aSize, "The bytes in a batch; 0 for one record a request. Default: 16384."),
-	timeoutKey,
-	may("stop", aScalar, "Ends the load of this name."),
-)
 
 var aFigure = rangeOf(aSize)
 

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -8,7 +9,8 @@ import (
 )
 
 // Marshal writes a scenario as a file, leaving defaults out. If the scenario is valid, Parse reads
-// the file back as an equal one, positions and source aside. Marshal itself checks nothing.
+// the file back as an equal one, positions and source aside. Marshal itself checks nothing: it
+// writes an action of an unknown type as a step that Parse refuses, naming the type.
 func Marshal(s *Scenario) []byte {
 	topics := mapping().spreadOut()
 	for _, topic := range s.Topics {
@@ -97,31 +99,26 @@ type writer struct{ *reader }
 
 func (r writer) step(step Step) *written {
 	w := mapping().spreadOut()
-	if step.Action != nil {
-		w.put(step.Action.Verb(), r.action(step.Action))
+	row, action, ok := lookUp(step.Action)
+	if ok {
+		w.put(row.name, action.write(r))
+	} else if step.Action != nil {
+		return w.putText(unknownKey, fmt.Sprintf("%T", step.Action))
 	}
-	beside := r.besideOf(step.Action)
-	if beside.Topic != "" {
-		standard := []int32{0}
-		if step.Action.Verb() == "alter" {
-			standard = nil
-		}
-		r.putSelection(w, beside, standard)
+	beside := r.besideOf(step.Targets())
+	if beside.Topic != "" && row.beside != belongsToVerb {
+		r.putSelection(w, beside, row.beside.standard())
 	}
 	w.putDuration("grace", step.Grace).putText("as", step.As).putText("id", step.ID).putIf(step.NoSettle, "settle", bare(false)).putText("note", step.Note)
-	r.begin(step)
+	r.follow(step, func() []Expectation { return step.Expect })
 	expect := single(step.Expect, func(e Expectation) *written { return writeExpectation(e, inherited(step.Action, beside)) })
 	expect.spread = expect.kind == listNode
-	r.end(step)
 	return w.putAny("expect", expect)
 }
 
 // besideOf returns the partition that a step must name for its `leader` or `follower`, if any.
-func (r writer) besideOf(action Action) Selection {
-	if _, own := action.(Produce); own {
-		return Selection{}
-	}
-	for _, target := range targetsOf(action) {
+func (r writer) besideOf(targets Targets) Selection {
+	for _, target := range targets {
 		if p := target.Partition; p.Topic != "" && p != r.firstPartition(Selection{}) {
 			return Selection{p.Topic, []int32{p.Index}}
 		}
@@ -155,94 +152,6 @@ func writeSize[T int | int64](size T) *written {
 
 func (w *written) putDuration(key string, d Duration) *written {
 	return w.putIf(!d.IsZero(), key, bare(d))
-}
-
-func writeLink(l Link) *written {
-	return mapping().
-		put("from", writeTargets(l.From)).
-		putIf(l.To != nil, "to", writeTargets(l.To)).
-		putText("traffic", when(l.Traffic != AllTraffic, string(l.Traffic))).
-		putText("direction", when(l.Direction != BothDirections, string(l.Direction)))
-}
-
-func (r writer) action(action Action) *written {
-	w := mapping()
-	switch a := action.(type) {
-	case Produce:
-		return r.produce(a)
-	case Cut:
-		return writeLink(a.Link)
-	case Slow:
-		return writeLink(a.Link).putDuration("latency", a.Latency).putDuration("jitter", a.Jitter).
-			putIf(a.Bandwidth > 0, "bandwidth", bare(formatBytes(a.Bandwidth)+"/s"))
-	case Heal:
-		if a.All {
-			return bare("all")
-		}
-		return writeLink(a.Link)
-	case Alter:
-		return w.putText("topic", a.Topic).putIf(a.Brokers != nil, "broker", writeTargets(a.Brokers)).
-			putIf(a.Cluster, "cluster", bare(true)).putAny("features", writeMap(a.Features, bare)).
-			putAny("config", writeConfig(a.Config)).putAny("unset", sequence(a.Unset, quoted))
-	case CreateTopic:
-		return writeTopic(w.putText("name", a.Name), a.Topic)
-	case Reassign:
-		return r.putSelection(w, a.Selection, []int32{0}).putAny("replicas", writeIDs(a.Replicas)).
-			putIf(a.ReplicationFactor > 0, "replication_factor", bare(a.ReplicationFactor)).
-			putIf(a.Cancel, "cancel", bare(true)).putIf(a.Throttle > 0, "throttle", bare(formatBytes(a.Throttle)+"/s"))
-	case Elect:
-		if a.Topic == "" {
-			return bare(electionType(a))
-		}
-		return w.put("type", bare(electionType(a))).putText("topic", a.Topic).put("partition", writePartitions(a.Partitions))
-	case AddBroker:
-		return w.put("id", bare(a.ID)).putText("rack", a.Rack)
-	case Roll:
-		return w.putIf(a.Nodes != nil, "nodes", writeTargets(a.Nodes)).putIf(a.How == Kill, "how", bare(Kill)).
-			putIf(a.ToCurrent, "to", bare("current")).putIf(!a.To.IsZero(), "to", bare(a.To)).
-			putAny("config", writeConfig(a.Config)).putIf(!a.WaitForISR, "wait_for_isr", bare(false))
-	case Load:
-		return r.load(a)
-	case StopLoad:
-		return w.putText("stop", a.Name)
-	case Wait:
-		if a.Settled {
-			return bare("settled")
-		}
-		return bare(a.For)
-	case External:
-		return quoted(a.Description)
-	}
-	return writeTargets(targetsOf(action))
-}
-
-func (r writer) produce(p Produce) *written {
-	w := mapping()
-	switch len(p.Values) {
-	case 0:
-		w.put("count", bare(p.Count)).putIf(p.Size != defaultSize, "size", writeSize(p.Size))
-	case 1:
-		w.put("value", quoted(p.Values[0]))
-	default:
-		w.put("values", sequence(p.Values, quoted))
-	}
-	return r.putSelection(w, p.Selection, []int32{0}).putIf(p.Acks != AcksAll, "acks", bare(p.Acks)).
-		putIf(p.Via != nil, "via", writeTargets(p.Via)).putDuration("timeout", p.Timeout)
-}
-
-func (r writer) load(l Load) *written {
-	return r.putSelection(mapping().putText("name", l.Name), l.Selection, nil).
-		putText("group", l.Group).
-		putIf(l.Rate == 0, "rate", bare("max")).
-		putIf(l.Rate != 0 && l.Rate != defaultRate, "rate", bare(l.Rate)).
-		putIf(l.Count != 0, "count", bare(l.Count)).
-		putIf(l.Size != defaultSize, "size", writeSize(l.Size)).
-		putIf(l.Acks != AcksAll, "acks", bare(l.Acks)).
-		putIf(l.Idempotent, "idempotent", bare(true)).
-		putIf(l.Retries != defaultRetries(l), "retries", bare(l.Retries)).
-		putDuration("linger", Duration{Fixed: l.Linger}).
-		putIf(l.BatchSize != defaultBatchSize, "batch_size", writeSize(l.BatchSize)).
-		putDuration("timeout", l.Timeout)
 }
 
 func writeRange(r Range) *written {

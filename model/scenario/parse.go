@@ -13,7 +13,7 @@ import (
 	"strings"
 	"unicode"
 
-	"highwater/model/internal/text"
+	"highwater/internal/text"
 )
 
 // ReadFile reads the scenario at path. Any error is an *Error.
@@ -59,8 +59,7 @@ func (s *Scenario) ParseSteps(file string, firstLine int, data []byte) (_ []Step
 	root.label = "a step"
 	r := newReader(s)
 	for _, step := range s.Steps {
-		r.begin(step)
-		r.end(step)
+		r.follow(step, func() []Expectation { return step.Expect })
 	}
 	return r.steps(root.oneOrMore(), len(s.Steps)), nil
 }

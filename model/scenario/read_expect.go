@@ -21,14 +21,14 @@ var (
 // qualify a test, such as `for`, `topic` and `claim`.
 func ExpectationKeys() []string { return expectForm.names() }
 
-func (r *reader) expectation(n *node, step Step, inherited Selection) Expectation {
+func (r *reader) expectation(n *node, result func(*node) Result, inherited Selection) Expectation {
 	f := n.fields(expectForm)
 	e := Expectation{
 		Position:  n.Position,
 		Selection: r.expected(f, inherited),
 		When:      f.orEmpty("when").condition(),
 		Claim:     optional(f.get("claim"), func(n *node) string { return known(n, "claim", r.claims) }, ""),
-		Result:    optional(f.get("result"), func(n *node) []Result { return n.resultsOf(step) }, nil),
+		Result:    optional(f.get("result"), func(n *node) []Result { return each(n.atLeastOne(), result) }, nil),
 		Leader:    optional(f.get("leader"), r.leaders, nil),
 		ISR:       optional(f.get("isr"), r.members, nil),
 		ELR:       optional(f.get("elr"), r.members, nil),
@@ -126,31 +126,6 @@ func (n *node) guarantees() []Guarantee {
 		list = append(list, guarantee)
 	}
 	return list
-}
-
-func (n *node) resultsOf(step Step) []Result {
-	if step.Action != nil {
-		switch step.Action.Verb() {
-		case "start", "roll", "add_broker":
-			return each(n.atLeastOne(), func(n *node) Result { return choice(n, ResultOK, ResultExited, ResultNotJoined) })
-		case "stop":
-			return each(n.atLeastOne(), func(n *node) Result {
-				result := choice(n, ResultOK, ResultKilled)
-				if result == ResultKilled && step.Grace.IsZero() {
-					n.fail("a stop kills a node only when its grace is over: add `grace: 3s` to the step")
-				}
-				return result
-			})
-		}
-	}
-	switch step.Action.(type) {
-	case Produce, Alter, CreateTopic, Reassign, Elect:
-	case Load, StopLoad:
-		n.fail("a load has many outcomes: write {load: NAME, results: {ok: {min: 1}}}")
-	default:
-		n.fail("this step sends no request, so it has no result: expect it of produce, alter, create_topic, reassign, elect, start, stop, roll or add_broker")
-	}
-	return each(n.atLeastOne(), (*node).result)
 }
 
 func (n *node) result() Result {

@@ -5,25 +5,6 @@ import (
 	"slices"
 )
 
-// states is the states that a node may be in.
-type states uint8
-
-const (
-	running states = 1 << iota
-	paused
-	down
-)
-
-// transitions says from which states each signal is possible, and where it leads.
-var transitions = map[Signal]struct{ from, to states }{
-	Kill:   {running | paused, down},
-	Stop:   {running, down},
-	Start:  {down, running},
-	Pause:  {running, paused},
-	Resume: {paused, running},
-	Wipe:   {down, down},
-}
-
 type knownTopic struct {
 	partitions int32
 	// doubtful marks a topic whose creation is expected to fail. It may be named, since the
@@ -40,8 +21,6 @@ type reader struct {
 	topics     map[string]knownTopic
 	topicNames []string // in the file's order
 	partitions int
-	// creating is whether the present step introduces its topic.
-	creating bool
 
 	claims, aliases, stepIDs map[string]bool
 	loads                    map[string]bool // true until stopped
@@ -113,37 +92,15 @@ func (r *reader) set(config Config) {
 	})
 }
 
-// begin takes in what a step introduces, which its own expectations may already name.
-func (r *reader) begin(step Step) {
-	switch action := step.Action.(type) {
-	case SignalNodes:
-		r.signal(action.Signal, action.Nodes)
-	case Roll:
-		r.set(action.Config)
-		for id := range r.nodes {
-			if action.Nodes == nil && !isControllerID(id) || r.mayInclude(action.Nodes, id) {
-				r.nodes[id] |= running
-			}
-		}
-	case External:
-		for id := range r.nodes {
-			r.nodes[id] = running | paused | down
-		}
-	case Alter:
-		if action.Topic == "" {
-			r.set(action.Config)
-		}
-	case AddBroker:
-		r.brokers = append(r.brokers, action.Broker)
-		r.nodes[action.ID] = running
-	case CreateTopic:
-		if r.creating = !r.hasTopic(action.Name); r.creating {
-			r.addTopic(action.Topic)
-		}
-	case Load:
-		r.loads[action.Name] = true
-	case StopLoad:
-		r.loads[action.Name] = false
+// follow takes in what a step changes for the steps to come. It calls expect when the step's
+// expectations can be read: they may name what the step itself introduces.
+func (r *reader) follow(step Step, expect func() []Expectation) {
+	var expected func(Expectation)
+	if action, ok := step.Action.(tracked); ok {
+		expected = action.track(r)
+	}
+	if t := traitsOf(step.Action); t.scope != TopicScope {
+		r.set(t.config)
 	}
 	if step.As != "" {
 		r.aliases[step.As] = true
@@ -151,53 +108,10 @@ func (r *reader) begin(step Step) {
 	if step.ID != "" {
 		r.stepIDs[step.ID] = true
 	}
-}
-
-// end takes in what a step's expectations say about the steps to come.
-func (r *reader) end(step Step) {
-	if create, ok := step.Action.(CreateTopic); ok && r.creating && expectsFailure(step) {
-		r.topics[create.Name] = knownTopic{r.topics[create.Name].partitions, true}
-	}
-	for _, e := range step.Expect {
-		exits := e.Exited
-		if slices.Contains(e.Result, ResultExited) {
-			exits = slices.Concat(exits, r.started(step.Action))
-		}
-		for id := range r.nodes {
-			if r.mayInclude(exits, id) {
-				r.nodes[id] |= down
-			}
-		}
-	}
-}
-
-// started returns the nodes that a start, a roll or an add_broker starts.
-func (r *reader) started(action Action) Targets {
-	if add, ok := action.(AddBroker); ok {
-		return Nodes(add.ID)
-	}
-	if targets := targetsOf(action); targets != nil {
-		return targets
-	}
-	return Nodes(Cluster{Brokers: r.brokers}.BrokerIDs()...)
-}
-
-func expectsFailure(step Step) bool {
-	return slices.ContainsFunc(step.Expect, func(e Expectation) bool {
-		return slices.ContainsFunc(e.Result, func(result Result) bool { return result != ResultOK })
-	})
-}
-
-func (r *reader) signal(signal Signal, targets Targets) {
-	change := transitions[signal]
-	for id, state := range r.nodes {
-		if state&change.from != 0 && r.mayInclude(targets, id) {
-			r.nodes[id] |= change.to
-		}
-	}
-	for _, target := range targets {
-		for _, id := range r.certainNodes(target) {
-			r.nodes[id] = change.to
+	for _, e := range expect() {
+		r.mayBe(down, e.Exited)
+		if expected != nil {
+			expected(e)
 		}
 	}
 }
@@ -230,35 +144,4 @@ func (r *reader) mayInclude(targets Targets, id NodeID) bool {
 		}
 		return slices.Contains(r.certainNodes(target), id)
 	})
-}
-
-// checkSignal refuses a signal that is impossible in every state that its nodes may be in.
-func (r *reader) checkSignal(signal Signal, targets Targets) {
-	for _, target := range targets {
-		for _, id := range r.certainNodes(target) {
-			state := r.nodes[id]
-			if state&transitions[signal].from != 0 {
-				continue
-			}
-			reason := "it is already running: kill or stop it first"
-			switch {
-			case signal == Wipe:
-				reason = "it is up: kill or stop it first"
-			case state == down:
-				reason = "it is down: start it first"
-			case state&paused != 0:
-				reason = "it is paused: resume it first"
-			case signal == Resume:
-				reason = "it is not paused: pause it first"
-			}
-			target.fail("cannot %s %s here, as %s", signal, describeNode(id), reason)
-		}
-	}
-}
-
-func describeNode(id NodeID) string {
-	if isControllerID(id) {
-		return "controller " + NodeName(id)
-	}
-	return "broker " + NodeName(id)
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"highwater/model/internal/text"
+	"highwater/internal/text"
 )
 
 // Acknowledged reports whether the producer takes the write as done.

@@ -165,17 +165,6 @@ type Topic struct {
 	Config            Config
 }
 
-// AllTopics returns the topics at the start, then those that steps create.
-func (s *Scenario) AllTopics() []Topic {
-	topics := slices.Clone(s.Topics)
-	for _, step := range s.Steps {
-		if create, ok := step.Action.(CreateTopic); ok {
-			topics = append(topics, create.Topic)
-		}
-	}
-	return topics
-}
-
 // Partition names one partition of a topic.
 type Partition struct {
 	Topic string `json:"topic"`

@@ -58,27 +58,11 @@ func (s *Scenario) Settings() []Setting {
 		add(Setting{Position: file, Scope: TopicScope, Topic: topic.Name}, topic.Config, topics[topic.Name])
 	}
 	for i, step := range s.Steps {
-		if action, ok := step.Action.(configurer); ok {
-			scope, topic, config := action.settings()
-			add(Setting{Position: step.Position, Scope: scope, Step: i + 1, Topic: topic}, config, steps[step.Position].find(step.Action.Verb()).value)
+		if t := traitsOf(step.Action); t.config != nil {
+			add(Setting{Position: step.Position, Scope: t.scope, Step: i + 1, Topic: t.topic}, t.config, steps[step.Position].find(step.Action.Verb()).value)
 		}
 	}
 	return all
-}
-
-// configurer is an action that gives settings.
-type configurer interface {
-	settings() (scope Scope, topic string, config Config)
-}
-
-func (r Roll) settings() (Scope, string, Config)        { return StaticBrokerScope, "", r.Config }
-func (c CreateTopic) settings() (Scope, string, Config) { return TopicScope, c.Name, c.Config }
-
-func (a Alter) settings() (Scope, string, Config) {
-	if a.Topic != "" {
-		return TopicScope, a.Topic, a.Config
-	}
-	return DynamicBrokerScope, "", a.Config
 }
 
 // reread returns the YAML of the scenario's source, or nil if it has none.

@@ -100,3 +100,11 @@ func (s *Scenario) fastConfig() Config {
 		"background.threads":                  "2",
 	}
 }
+
+// Timeout returns a write's timeout: the given one, or the default.
+func (t Timers) Timeout(given Duration) time.Duration {
+	if given.IsZero() {
+		return t.ProduceTimeout()
+	}
+	return given.In(t)
+}

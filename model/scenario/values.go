@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"highwater/model/internal/text"
+	"highwater/internal/text"
 )
 
 func clip(s string, limit int) string {
@@ -311,4 +311,14 @@ func (n *node) constraints() []Constraint {
 		all, rest = append(all, c), rest[len(match[0]):]
 	}
 	return all
+}
+
+func (n *node) values() []string { return each(n.oneOrMore(), (*node).scalar) }
+
+// mustBeTrue checks a key that selects something by being present.
+func (n *node) mustBeTrue() bool {
+	if !n.flag() {
+		n.fail("%s can only be true: remove it", n.label)
+	}
+	return true
 }

@@ -1,0 +1,30 @@
+package scenario
+
+import "strings"
+
+// External marks where something other than Highwater, such as a runbook's command,
+// acts on the cluster. Played from a file, it does nothing.
+type External struct{ Description string }
+
+// Verb implements Action.
+func (External) Verb() string { return "external" }
+
+var externalVerb = verb{
+	key:  may("external", aString, "Marks where something other than Highwater acts on the cluster."),
+	read: func(_ stepReader, n *node) Action { return External{n.scalar()} }, types: []knownAction{External{}}, result: noResult,
+}
+
+func (e External) write(writer) *written { return quoted(e.Description) }
+
+func (e External) describe() string {
+	return "external: " + printable(strings.Join(strings.Fields(e.Description), " "), 60)
+}
+
+func (External) traits() traits { return traits{} }
+
+func (External) track(r *reader) func(Expectation) {
+	for id := range r.nodes {
+		r.nodes[id] = running | paused | down
+	}
+	return nil
+}

@@ -1,0 +1,146 @@
+package scenario
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"highwater/internal/text"
+)
+
+// Acks is a producer's acks setting, as on the wire.
+type Acks int16
+
+// The acks levels.
+const (
+	AcksAll  Acks = -1
+	AcksNone Acks = 0
+	AcksOne  Acks = 1
+)
+
+// String returns "0", "1" or "all".
+func (a Acks) String() string {
+	if a == AcksAll {
+		return "all"
+	}
+	return strconv.Itoa(int(a))
+}
+
+func (n *node) acks() Acks {
+	if n.keyword() == "-1" {
+		return AcksAll
+	}
+	return map[string]Acks{"0": AcksNone, "1": AcksOne, "all": AcksAll}[choice(n, "0", "1", "all")]
+}
+
+// Produce sends one request, holding one batch, to each selected partition.
+type Produce struct {
+	Selection
+	// Values are the records. If it is nil, there are Count records of Size bytes.
+	Values      []string
+	Count, Size int
+	Acks        Acks
+	// Via is the broker to send to; nil for each partition's leader.
+	Via Targets
+	// Timeout is the request's own. If it is zero, Timers.ProduceTimeout applies.
+	Timeout Duration
+}
+
+// Verb implements Action.
+func (Produce) Verb() string { return "produce" }
+
+const defaultSize = 100
+
+var produceVerb = verb{
+	key:  may("produce", object(produceForm), "Sends one request to each partition, once, and waits for the reply."),
+	read: stepReader.produce, types: []knownAction{Produce{}}, result: requestResult, beside: belongsToVerb,
+}
+
+var produceForm = newForm("produce", "{value: O1, acks: all}",
+	may("value", aScalar, "One record."),
+	may("values", oneOrList(aScalar), "Several records, in one batch."),
+	may("count", integer(1, maxRecords), "This many generated records, in one batch."),
+	sizeKey, acksKey, topicKey, partitionKey,
+	may("via", aTarget, "The broker to send to. Default: the leader."),
+	timeoutKey,
+)
+
+func (n *node) recordSize() int { return int(n.bytes(1, maxProduceBytes)) }
+
+func (s stepReader) produce(value *node) Action {
+	f := value.fields(produceForm)
+	p := Produce{
+		Selection: s.selection(f, []int32{0}),
+		Acks:      optional(f.get("acks"), (*node).acks, AcksAll),
+		Timeout:   optional(f.get("timeout"), (*node).timeout, Duration{}),
+	}
+	records := f.exactlyOne("value", "values", "count")
+	switch n := f.get(records); records {
+	case "value":
+		p.Values = []string{n.scalar()}
+	case "values":
+		if len(n.atLeastOne()) > maxRecords {
+			n.fail("a produce holds at most %d records: use several steps, or a load", maxRecords)
+		}
+		p.Values = n.values()
+	default:
+		p.Count, p.Size = int(n.number(1, maxRecords)), optional(f.get("size"), (*node).recordSize, defaultSize)
+		if int64(p.Count)*int64(p.Size) > maxProduceBytes {
+			n.fail("a produce holds at most %d MiB: use several steps, or a load", maxProduceBytes>>20)
+		}
+	}
+	if size := f.first("size"); size != nil && records != "count" {
+		size.fail("size goes with count, not with %s: remove one", records)
+	}
+	if via := f.get("via"); via != nil {
+		if p.Via = s.brokerTargets(via, p.Selection); len(p.Via) > 1 || len(s.certainNodes(p.Via[0])) > 1 {
+			via.fail("via is the one broker that gets the request: name one")
+		}
+	}
+	return p
+}
+
+func (p Produce) write(r writer) *written {
+	w := mapping()
+	switch len(p.Values) {
+	case 0:
+		w.put("count", bare(p.Count)).putIf(p.Size != defaultSize, "size", writeSize(p.Size))
+	case 1:
+		w.put("value", quoted(p.Values[0]))
+	default:
+		w.put("values", sequence(p.Values, quoted))
+	}
+	return r.putSelection(w, p.Selection, []int32{0}).putIf(p.Acks != AcksAll, "acks", bare(p.Acks)).
+		putIf(p.Via != nil, "via", writeTargets(p.Via)).putDuration("timeout", p.Timeout)
+}
+
+func (p Produce) describe() string {
+	records := text.Count(p.Records(), "record")
+	if p.Values != nil && len(p.Values) <= 4 {
+		records = few(each(p.Values, func(value string) string { return printable(value, 20) }))
+	}
+	return fmt.Sprintf("produce %s to %s%s, acks=%s", records, p.Selection, when(p.Via != nil, " via "+p.Via.String()), p.Acks)
+}
+
+func (p Produce) traits() traits { return traits{targets: p.Via, covers: &p.Selection} }
+
+// Records returns how many records the step sends to each partition.
+func (p Produce) Records() int {
+	if p.Values != nil {
+		return len(p.Values)
+	}
+	return p.Count
+}
+
+// Value returns record i, counted from 0. A generated record is its number, from 1,
+// filled with dots to exactly Size bytes; one too short for the number has its last digits.
+func (p Produce) Value(i int) string {
+	if p.Values != nil {
+		return p.Values[i]
+	}
+	number := strconv.Itoa(i + 1)
+	if len(number) >= p.Size {
+		return number[len(number)-p.Size:]
+	}
+	return number + strings.Repeat(".", p.Size-len(number))
+}

@@ -1,0 +1,117 @@
+package scenario
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+)
+
+// Action is what a step does: one of this package's types with a Verb method, by value.
+type Action interface {
+	// Verb is the action's key in a scenario file.
+	Verb() string
+}
+
+// verbs is every verb of the file format. Each is defined in a verb_*.go file.
+var verbs = []verb{
+	produceVerb, killVerb, stopVerb, startVerb, pauseVerb, resumeVerb, wipeVerb,
+	cutVerb, isolateVerb, slowVerb, dropAcksVerb, healVerb,
+	alterVerb, createTopicVerb, reassignVerb, electVerb, addBrokerVerb, rollVerb, loadVerb, waitVerb, externalVerb,
+}
+
+// Verbs returns every verb of the file format.
+func Verbs() []string { return each(verbs, func(v verb) string { return v.name }) }
+
+// verb is one row of the table.
+type verb struct {
+	key
+	read func(stepReader, *node) Action
+	// types has a value of each type that read returns.
+	types []knownAction
+	// result reads one outcome that a step may expect.
+	result func(*node, Step) Result
+	beside besideRule
+}
+
+// besideRule says what `topic` and `partition` mean beside a verb.
+type besideRule int
+
+const (
+	namesPartition besideRule = iota // the step's partition; partition 0 by default
+	namesTopic                       // the same, but the whole topic by default
+	belongsToVerb                    // the verb reads them as if they stood inside it
+	isRefused                        // the verb names its own topic
+)
+
+// knownAction is an action of the table.
+type knownAction interface {
+	Action
+	describe() string
+	write(writer) *written
+	traits() traits
+}
+
+// traits is what code that is common to all verbs needs to know of an action.
+type traits struct {
+	targets Targets
+	// covers is what the step's expectations inherit; nil for the partition named beside the verb.
+	covers *Selection
+	// config is the settings that it gives, in this scope and to this topic.
+	config Config
+	scope  Scope
+	topic  string
+}
+
+// tracked is an action that changes what later steps may name or do. Track comes before the step's
+// expectations are read, and the function that it returns, if any, after them.
+type tracked interface {
+	track(*reader) (expected func(Expectation))
+}
+
+// unknownKey stands in a written file for an action that the table lacks. Parse refuses it.
+const unknownKey = "unknown_action"
+
+func verbNamed(name string) (verb, bool) {
+	if i := slices.IndexFunc(verbs, func(v verb) bool { return v.name == name }); i >= 0 {
+		return verbs[i], true
+	}
+	return verb{}, false
+}
+
+// lookUp returns an action's row. It fails for nil, and for a type that the row does not list.
+func lookUp(action Action) (verb, knownAction, bool) {
+	known, ok := action.(knownAction)
+	if !ok {
+		return verb{}, nil, false
+	}
+	row, _ := verbNamed(action.Verb())
+	return row, known, slices.ContainsFunc(row.types, func(t knownAction) bool { return reflect.TypeOf(t) == reflect.TypeOf(action) })
+}
+
+func traitsOf(action Action) traits {
+	if known, ok := action.(knownAction); ok {
+		return known.traits()
+	}
+	return traits{}
+}
+
+// Targets returns every target of the step's action.
+func (s Step) Targets() Targets { return traitsOf(s.Action).targets }
+
+// String says in one short line what the step does.
+func (s Step) String() string {
+	line := "check"
+	if _, action, ok := lookUp(s.Action); ok {
+		line = action.describe()
+	} else if s.Action != nil {
+		line = fmt.Sprintf("unknown action %s (%T)", s.Action.Verb(), s.Action)
+	}
+	return line + when(!s.Grace.IsZero(), " with "+s.Grace.String()+" of grace") + when(s.As != "", " as "+s.As)
+}
+
+func noResult(n *node, _ Step) Result {
+	n.fail("this step sends no request, so it has no result: expect it of produce, an admin verb, start, stop, roll or add_broker")
+	return ""
+}
+
+func requestResult(n *node, _ Step) Result { return n.result() }

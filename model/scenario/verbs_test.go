@@ -1,0 +1,84 @@
+package scenario
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+)
+
+// examples has steps for each verb, and what each is called. The last step is the verb's own.
+var examples = map[string]map[string]string{
+	"produce":      {"produce: {count: 2000, acks: 1, via: 2}": "produce 2,000 records to orders-0 via 2, acks=1"},
+	"kill":         {"{kill: leader, as: old}": "kill leader as old"},
+	"stop":         {"{stop: [1, c1], grace: 3s, expect: {result: killed}}": "stop 1, c1 with 3s of grace"},
+	"start":        {"kill: 1\n- {start: 1, expect: {result: exited, exited: [1]}}\n- start: 1": "start 1"},
+	"pause":        {"pause: rack:a": "pause rack:a"},
+	"resume":       {"pause: 1\n- resume: 1": "resume 1"},
+	"wipe":         {"kill: 1\n- wipe: 1": "wipe 1"},
+	"cut":          {"cut: {from: 3, to: 1, traffic: replication}": "cut replication 3 -> 1"},
+	"isolate":      {"isolate: controller": "isolate controller"},
+	"slow":         {"slow: {from: 3, latency: 1s, bandwidth: 1KB/s}": "slow 3 -> all by 1s, 1KB/s"},
+	"drop_acks":    {"drop_acks: 2": "drop_acks 2"},
+	"heal":         {"heal: all": "heal all", "heal: {from: 1, direction: requests}": "heal 1 -> all (requests)"},
+	"alter":        {"{alter: {broker: leader, unset: a}, partition: 1}": "alter broker leader: unset a"},
+	"create_topic": {"create_topic: {name: audit, replicas: [1, 2]}": "create topic audit, 1 partition, RF 2"},
+	"reassign":     {"reassign: {replicas: [2, 1]}": "reassign orders-0 to [2, 1]"},
+	"elect":        {"elect: unclean": "elect unclean"},
+	"add_broker":   {"{add_broker: {id: 4, rack: c}, expect: {result: not_joined}}": "add broker 4 in rack c"},
+	"roll":         {"{roll: {how: kill}, expect: {violates: []}}": "roll all brokers by kill"},
+	"load":         {"load: {}": "start load on orders, acks=all, 200/s", "load: {name: a}\n- load: {stop: a}": "stop load a"},
+	"wait":         {"wait: settled": "wait until settled", "wait: 2 lag": "wait 2 lag"},
+	"external":     {"external: a script": "external: a script"},
+}
+
+func TestEveryVerbIsCompleteAndReadsBack(t *testing.T) {
+	NewWithT(t).Expect(examples).To(HaveLen(len(Verbs())))
+	for _, row := range verbs {
+		t.Run(row.name, func(t *testing.T) {
+			g := NewWithT(t)
+			g.Expect([]any{row.shape, row.doc, row.read, row.result, row.types, examples[row.name]}).NotTo(ContainElement(BeZero()))
+			var read []string
+			for steps, want := range examples[row.name] {
+				s := mustParse(t, oneTopic+"- "+steps)
+				step := s.Steps[len(s.Steps)-1]
+				g.Expect(step.Action.Verb()).To(Equal(row.name))
+				g.Expect(step.String()).To(Equal(want))
+				checkRoundTrip(t, s)
+				read = append(read, fmt.Sprintf("%T", step.Action))
+			}
+			for _, action := range row.types {
+				g.Expect(read).To(ContainElement(fmt.Sprintf("%T", action)))
+			}
+		})
+	}
+}
+
+type foreignAction string
+
+func (f foreignAction) Verb() string { return string(f) }
+
+func TestAnActionThatTheTableLacksIsRefusedByName(t *testing.T) {
+	g := NewWithT(t)
+	for _, action := range []Action{foreignAction("melt"), foreignAction("roll"), &Wait{}, struct{ Wait }{}, SignalNodes{Signal: "external"}} {
+		step, name := Step{Action: action}, fmt.Sprintf("%T", action)
+		g.Expect(step.String()).To(And(HavePrefix("unknown action"), ContainSubstring(name)))
+		s := mustParse(t, oneTopic+"- kill: 1")
+		s.Steps = append(s.Steps, step)
+		_, err := Parse("written.yaml", Marshal(s))
+		g.Expect(err).To(MatchError(And(ContainSubstring("has no action"), ContainSubstring(name))))
+	}
+}
+
+func TestTheManualNamesEveryVerbKeyAndGuarantee(t *testing.T) {
+	page, err := os.ReadFile("../../docs/scenarios.md")
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	for _, name := range slices.Concat(Verbs(), ExpectationKeys(), stepForm.names(), spellings(Guarantees())) {
+		if !strings.Contains(string(page), "`"+name+"`") && !strings.Contains(string(page), "`"+name+":") {
+			t.Errorf("docs/scenarios.md does not explain %s", name)
+		}
+	}
+}
