@@ -4,12 +4,12 @@ package kafkacli
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"math"
-	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
+	"highwater/internal/text"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 	"highwater/model/verdict"
@@ -21,6 +21,7 @@ const bootstrap = ` --bootstrap-server "$BOOTSTRAP"`
 
 // step is one step, with what its run knows about where it went.
 type step struct {
+	scenario.Step
 	run    *verdict.Run
 	events []trace.Event
 	// partitions are as the step left them.
@@ -28,6 +29,7 @@ type step struct {
 }
 
 // Commands returns the shell lines of a step; none if Kafka has no tool for it, as for a fault on a link.
+// A verb without a handler gets a comment that says so, so that a report shows the error.
 func Commands(run *verdict.Run, number int) []string {
 	if run.Source == nil || number > len(run.Source.Steps) {
 		return nil
@@ -46,33 +48,84 @@ func Commands(run *verdict.Run, number int) []string {
 		}
 		return lines
 	}
-	return s.commands(run.Source.Steps[number-1].Action)
+	s.Step = run.Source.Steps[number-1]
+	if s.Action == nil {
+		return describe(s)
+	}
+	handle, ok := handlers[s.Action.Verb()]
+	if !ok {
+		return s.unknown()
+	}
+	return handle(s)
 }
 
-func (s step) commands(action scenario.Action) []string {
-	switch a := action.(type) {
-	case scenario.Produce:
-		return s.produce(a)
-	case scenario.Load:
-		return s.load(a)
-	case scenario.SignalNodes:
-		return []string{"# on " + s.nodes(a.Nodes), signals[a.Signal]}
-	case scenario.AddBroker:
-		return []string{fmt.Sprintf("# on broker %d, after kafka-storage.sh format", a.ID), signals[scenario.Start]}
-	case scenario.Roll:
-		return []string{"# on each node in turn", signals[a.How], signals[scenario.Start], "kafka-topics.sh" + bootstrap + " --describe --under-replicated-partitions"}
-	case scenario.CreateTopic:
-		return []string{createTopic(a.Topic)}
-	case scenario.Alter:
-		return s.alter(a)
-	case scenario.Reassign:
-		return s.reassign(a)
-	case scenario.Elect:
-		return s.elect(a)
-	case nil, scenario.Wait:
-		return []string{"kafka-topics.sh" + bootstrap + " --describe"}
+type handler func(step) []string
+
+// handlers has an entry for every verb.
+var handlers = map[string]handler{
+	"produce":      of(step.produce),
+	"kill":         of(step.signal),
+	"stop":         of(step.signal),
+	"start":        of(step.signal),
+	"pause":        of(step.signal),
+	"resume":       of(step.signal),
+	"wipe":         of(step.signal),
+	"cut":          none,
+	"isolate":      none,
+	"slow":         none,
+	"drop_acks":    none,
+	"heal":         none,
+	"alter":        of(step.alter),
+	"create_topic": of(func(_ step, a scenario.CreateTopic) []string { return []string{createTopic(a.Topic)} }),
+	"reassign":     of(step.reassign),
+	"elect":        of(step.elect),
+	"add_broker":   of(step.addBroker),
+	"roll":         of(step.roll),
+	"load":         step.loadOrStop,
+	"wait":         describe,
+	"external":     none,
+}
+
+func of[A scenario.Action](handle func(step, A) []string) handler {
+	return func(s step) []string {
+		if action, ok := s.Action.(A); ok {
+			return handle(s, action)
+		}
+		return s.unknown()
 	}
-	return nil
+}
+
+// none is for a verb that Kafka has no tool for.
+func none(step) []string { return nil }
+
+func (s step) unknown() []string {
+	return []string{words.Line(fmt.Sprintf("# error: Highwater does not know the command for %s (%T)", s.Action.Verb(), s.Action))}
+}
+
+func describe(step) []string { return []string{"kafka-topics.sh" + bootstrap + " --describe"} }
+
+func (s step) signal(a scenario.SignalNodes) []string {
+	lines := []string{"# on " + s.nodes(a.Nodes), signals[a.Signal]}
+	if !s.Grace.IsZero() {
+		seconds := s.Grace.In(scenario.TimersOf(s.run.Source.StaticConfig())).Seconds()
+		lines = append(lines, "sleep "+strconv.FormatFloat(seconds, 'f', -1, 64), "# if it is still running", signals[scenario.Kill])
+	}
+	return lines
+}
+
+func (step) addBroker(a scenario.AddBroker) []string {
+	return []string{fmt.Sprintf("# on broker %d, after kafka-storage.sh format", a.ID), signals[scenario.Start]}
+}
+
+func (step) roll(a scenario.Roll) []string {
+	return []string{"# on each node in turn", signals[a.How], signals[scenario.Start], "kafka-topics.sh" + bootstrap + " --describe --under-replicated-partitions"}
+}
+
+func (s step) loadOrStop() []string {
+	if _, stops := s.Action.(scenario.StopLoad); stops {
+		return none(s)
+	}
+	return of(step.load)(s)
 }
 
 var signals = map[scenario.Signal]string{
@@ -109,23 +162,18 @@ func (s step) nodes(targets scenario.Targets) string {
 }
 
 // Acks spells an acks level as a producer's setting does.
-func Acks(acks scenario.Acks) string {
-	if acks == scenario.AcksAll {
-		return "all"
-	}
-	return fmt.Sprint(acks)
-}
+func Acks(acks scenario.Acks) string { return acks.String() }
 
 func (s step) produce(a scenario.Produce) []string {
 	if a.Values == nil {
-		return append(s.partitionerNote(a.Topic), s.perfTest(a.Topic, int64(a.Count), a.Size, -1, "acks="+Acks(a.Acks), "retries=0"))
+		return append(s.partitionerNote(a.Topic), s.perfTest(a.Topic, int64(a.Count), a.Size, -1, "acks="+a.Acks.String(), "retries=0"))
 	}
 	values := make([]string, len(a.Values))
 	for i, value := range a.Values {
-		values[i] = quote(value)
+		values[i] = text.ShellQuote(value)
 	}
 	return append(s.partitionerNote(a.Topic), fmt.Sprintf(`printf '%%s\n' %s | kafka-console-producer.sh%s --topic %s --request-required-acks %s --message-send-max-retries 0`,
-		strings.Join(values, " "), bootstrap, quote(a.Topic), Acks(a.Acks)))
+		strings.Join(values, " "), bootstrap, text.ShellQuote(a.Topic), a.Acks.String()))
 }
 
 func (s step) partitionerNote(topic string) []string {
@@ -136,10 +184,10 @@ func (s step) partitionerNote(topic string) []string {
 }
 
 func (s step) load(a scenario.Load) []string {
-	lines := []string{s.perfTest(a.Topic, cmp.Or(a.Count, math.MaxInt32), a.Size, cmp.Or(a.Rate, -1), "acks="+Acks(a.Acks),
+	lines := []string{s.perfTest(a.Topic, cmp.Or(a.Count, math.MaxInt32), a.Size, cmp.Or(a.Rate, -1), "acks="+a.Acks.String(),
 		fmt.Sprintf("retries=%d enable.idempotence=%t linger.ms=%d batch.size=%d", a.Retries, a.Idempotent, a.Linger.Milliseconds(), a.BatchSize))}
 	if a.Group != "" {
-		lines = []string{lines[0] + " &", fmt.Sprintf("kafka-console-consumer.sh%s --topic %s --group %s --from-beginning", bootstrap, quote(a.Topic), quote(a.Group))}
+		lines = []string{lines[0] + " &", fmt.Sprintf("kafka-console-consumer.sh%s --topic %s --group %s --from-beginning", bootstrap, text.ShellQuote(a.Topic), text.ShellQuote(a.Group))}
 	}
 	return lines
 }
@@ -150,143 +198,7 @@ func (s step) perfTest(topic string, count int64, size, rate int, properties ...
 		how = bootstrap + " --command-property "
 	}
 	return fmt.Sprintf("kafka-producer-perf-test.sh --topic %s --num-records %d --record-size %d --throughput %d%s%s",
-		quote(topic), count, size, rate, how, strings.Join(properties, " "))
-}
-
-func createTopic(topic scenario.Topic) string {
-	line := "kafka-topics.sh" + bootstrap + " --create --topic " + quote(topic.Name)
-	if topic.Assignment == nil {
-		line += fmt.Sprintf(" --partitions %d --replication-factor %d", topic.Partitions, topic.ReplicationFactor)
-	} else {
-		partitions := make([]string, len(topic.Assignment))
-		for i, replicas := range topic.Assignment {
-			partitions[i] = join(replicas, ":")
-		}
-		line += " --replica-assignment " + strings.Join(partitions, ",")
-	}
-	for _, name := range slices.Sorted(maps.Keys(topic.Config)) {
-		line += " --config " + quote(name+"="+topic.Config[name])
-	}
-	return line
-}
-
-func (s step) alter(a scenario.Alter) []string {
-	var lines, settings []string
-	for _, name := range slices.Sorted(maps.Keys(a.Features)) {
-		verb, was := "upgrade", s.featureLevel(name)
-		if a.Features[name] < was {
-			verb = "downgrade"
-		}
-		lines = append(lines, fmt.Sprintf("kafka-features.sh%s %s --feature %s", bootstrap, verb, quote(fmt.Sprintf("%s=%d", name, a.Features[name]))))
-	}
-	for _, name := range slices.Sorted(maps.Keys(a.Config)) {
-		value := a.Config[name]
-		if strings.Contains(value, ",") {
-			value = "[" + value + "]"
-		}
-		settings = append(settings, name+"="+value)
-	}
-	change := ""
-	if settings != nil {
-		change += " --add-config " + quote(strings.Join(settings, ","))
-	}
-	if len(a.Unset) > 0 {
-		change += " --delete-config " + quote(strings.Join(a.Unset, ","))
-	}
-	for _, entity := range s.entities(a) {
-		lines = append(lines, "kafka-configs.sh"+bootstrap+" --alter --entity-type "+entity+change)
-	}
-	return lines
-}
-
-// featureLevel is the level that the run began with.
-func (s step) featureLevel(name string) int16 {
-	if name == trace.ELRFeature && s.run.ELR {
-		return 1
-	}
-	return s.run.Setup.Features[name]
-}
-
-func (s step) entities(a scenario.Alter) []string {
-	switch {
-	case a.Topic != "":
-		return []string{"topics --entity-name " + quote(a.Topic)}
-	case a.Cluster:
-		return []string{"brokers --entity-default"}
-	}
-	var entities []string
-	for _, e := range s.events {
-		if e.Request != nil {
-			for _, id := range e.Request.Brokers {
-				entities = append(entities, fmt.Sprint("brokers --entity-name ", id))
-			}
-		}
-	}
-	if entities != nil {
-		return entities
-	}
-	for _, target := range a.Brokers {
-		name := `"$BROKER_ID"`
-		if target.Kind == scenario.TargetNode {
-			name = fmt.Sprint(target.Node)
-		}
-		entities = append(entities, "brokers --entity-name "+name)
-	}
-	return entities
-}
-
-func (s step) reassign(a scenario.Reassign) []string {
-	asked := map[scenario.Partition][]scenario.NodeID{}
-	for _, e := range s.events {
-		if e.Request != nil {
-			asked[e.Request.Partition] = e.Request.Replicas
-		}
-	}
-	var moves []string
-	for _, p := range s.selected(a.Selection) {
-		replicas := a.Replicas
-		if replicas == nil {
-			replicas = asked[p.Partition]
-		}
-		if replicas == nil {
-			replicas = slices.DeleteFunc(slices.Clone(p.Replicas), func(id scenario.NodeID) bool { return slices.Contains(p.Removing, id) })
-		}
-		moves = append(moves, fmt.Sprintf(`{"topic":%q,"partition":%d,"replicas":[%s]}`, p.Topic, p.Index, join(replicas, ",")))
-	}
-	if moves == nil {
-		return nil
-	}
-	action := " --execute"
-	if a.Cancel {
-		action = " --cancel"
-	} else if a.Throttle > 0 {
-		action += fmt.Sprint(" --throttle ", a.Throttle)
-	}
-	return []string{
-		"echo " + quote(`{"version":1,"partitions":[`+strings.Join(moves, ",")+"]}") + " > move.json",
-		"kafka-reassign-partitions.sh" + bootstrap + " --reassignment-json-file move.json" + action,
-	}
-}
-
-func (s step) elect(a scenario.Elect) []string {
-	line := "kafka-leader-election.sh" + bootstrap + " --election-type preferred"
-	if a.Unclean {
-		line = "kafka-leader-election.sh" + bootstrap + " --election-type unclean"
-	}
-	if a.Topic == "" {
-		return []string{line + " --all-topic-partitions"}
-	}
-	line += " --topic " + quote(a.Topic) + " --partition "
-	indexes := a.Partitions
-	if indexes == nil {
-		for _, p := range s.selected(a.Selection) {
-			indexes = append(indexes, p.Index)
-		}
-	}
-	if len(indexes) == 1 {
-		return []string{line + fmt.Sprint(indexes[0])}
-	}
-	return []string{fmt.Sprintf(`for p in %s; do %s"$p"; done`, join(indexes, " "), line)}
+		text.ShellQuote(topic), count, size, rate, how, strings.Join(properties, " "))
 }
 
 func (s step) selected(selection scenario.Selection) []verdict.PartitionPicture {
@@ -299,14 +211,4 @@ func join(numbers []int32, separator string) string {
 		parts[i] = fmt.Sprint(n)
 	}
 	return strings.Join(parts, separator)
-}
-
-var plainWord = regexp.MustCompile(`^[\w.,:/@%+-][\w.,:/=@%+-]*$`)
-
-// quote makes text one word of a POSIX shell.
-func quote(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

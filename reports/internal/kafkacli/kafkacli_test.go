@@ -1,7 +1,9 @@
 package kafkacli
 
 import (
+	"maps"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -32,6 +34,7 @@ func TestCommands(t *testing.T) {
 		"produce: {count: 10, size: 64}": "--num-records 10 --record-size 64 --throughput -1 --producer-props",
 		"load: {name: a, rate: 50}":      "--throughput 50",
 		"kill: leader":                   "# on the leader of orders-0\nkill -KILL",
+		"{stop: 1, grace: 1.5 session}":  "kafka-server-stop.sh\nsleep 3\n# if it is still running\nkill -KILL",
 		"elect: unclean":                 "--election-type unclean",
 		"alter: {topic: orders, config: {cleanup.policy: 'compact,delete'}}": "topics --entity-name orders --add-config 'cleanup.policy=[compact,delete]'",
 		"alter: {broker: 2, unset: [min.insync.replicas]}":                   "brokers --entity-name 2 --delete-config min.insync.replicas",
@@ -45,6 +48,25 @@ func TestCommands(t *testing.T) {
 	}
 	if got := commandsOf(t, "isolate: 1", 1); got != "" {
 		t.Errorf("Kafka has no tool that cuts a link, got %s", got)
+	}
+}
+
+func TestEveryVerbHasAHandler(t *testing.T) {
+	if got, want := slices.Sorted(maps.Keys(handlers)), slices.Sorted(slices.Values(scenario.Verbs())); !slices.Equal(got, want) {
+		t.Errorf("the handlers are for %v, and the verbs are %v", got, want)
+	}
+}
+
+type foreignAction string
+
+func (f foreignAction) Verb() string { return string(f) }
+
+func TestAnActionWithoutAHandlerShowsAsAnError(t *testing.T) {
+	for _, action := range []foreignAction{"melt", "kill", "load"} {
+		run := &verdict.Run{Source: &scenario.Scenario{Steps: []scenario.Step{{Action: action}}}, Steps: make([]verdict.Step, 2)}
+		if got := Commands(run, 1); len(got) != 1 || !strings.HasPrefix(got[0], "# error:") {
+			t.Errorf("%s gives %q", action, got)
+		}
 	}
 }
 
