@@ -69,6 +69,9 @@ func TestEveryScheduleParsesAndIsPredicted(t *testing.T) {
 	}
 }
 
+// leftOut is the verbs that no schedule uses. Give the reason beside each.
+var leftOut []string
+
 func TestEveryVerbAndNearlyEveryRuleAppears(t *testing.T) {
 	g, verbs, rules := NewWithT(t), tally{}, tally{}
 	for model, schedules := range samples() {
@@ -83,8 +86,7 @@ func TestEveryVerbAndNearlyEveryRuleAppears(t *testing.T) {
 	}
 	missing := slices.DeleteFunc(kafka.AllRules(), func(r kafka.Rule) bool { return rules[r.String()] > 0 })
 	t.Log(verbs, "\nnot exercised:", missing)
-	g.Expect(slices.Collect(maps.Keys(verbs))).To(ConsistOf("produce", "load", "kill", "stop", "start", "pause", "resume", "wipe", "add_broker",
-		"roll", "cut", "slow", "isolate", "drop_acks", "heal", "alter", "create_topic", "reassign", "elect", "wait", "external"))
+	g.Expect(slices.Concat(slices.Collect(maps.Keys(verbs)), leftOut)).To(ConsistOf(scenario.Verbs()), "propose each verb, or add it to leftOut")
 	g.Expect(len(missing)).To(BeNumerically("<=", 6))
 }
 
