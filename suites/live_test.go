@@ -108,6 +108,24 @@ var _ = Describe("scenario", func() {
 			}
 			reports.NewTerminal(GinkgoWriter).Run(run)
 			Expect(run.Outcome).To(Equal(verdict.Passed), run.Summary)
+			if run.Incomplete() {
+				Fail("the run is incomplete:\n" + gaps(run))
+			}
 		}, SpecTimeout(15*time.Minute))
 	}
 })
+
+// gaps lists what the checkers did not judge.
+func gaps(run *verdict.Run) string {
+	var lines strings.Builder
+	for _, coverage := range run.Coverage {
+		for _, gap := range coverage.Gaps {
+			where := "the cluster"
+			if gap.Partition.Topic != "" {
+				where = gap.Partition.String()
+			}
+			fmt.Fprintf(&lines, "%s, steps %d to %d, %s: %s\n", coverage.Checker, gap.Step, gap.Through, where, gap.Reason)
+		}
+	}
+	return lines.String()
+}
