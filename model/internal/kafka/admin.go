@@ -99,6 +99,9 @@ func (s *State) AlterResult(alter scenario.Alter, brokers []NodeID) scenario.Res
 			s.giveUp("altering a broker that is down or cut off is not modelled")
 		}
 	}
+	if alter.Topic != "" && s.refusesTopicSetting(alter.Config) {
+		return "INVALID_CONFIG"
+	}
 	rules := s.Controller().Rules
 	value, sets := alter.Config[trace.MinISRSetting]
 	unsets := slices.Contains(alter.Unset, trace.MinISRSetting)
@@ -145,7 +148,7 @@ func (s *State) Configure(change trace.ConfigChange) {
 	}
 	switch {
 	case change.Topic != "":
-		s.editTopic(change.Topic, func(t *Topic) { t.Settings = t.Settings.with(set, unset...) })
+		s.editTopic(change.Topic, func(t *Topic) { t.Settings = readSettings(t.Settings.edited(set, unset), true) })
 	case change.Broker == nil:
 		s.Defaults = s.Defaults.with(set, unset...)
 	case s.Node(*change.Broker) != nil:

@@ -7,11 +7,18 @@ import (
 	"highwater/model/trace"
 )
 
-// CreateResult returns the outcome of creating a topic. Settings are taken to be valid.
+// CreateResult returns the outcome of creating a topic, with the refusals in the order of
+// ReplicationControlManager.createTopics. The values of its settings are taken to be valid.
 func (s *State) CreateResult(topic scenario.Topic) scenario.Result {
 	s.CheckAdmin()
 	if t := s.Topic(topic.Name); t != nil && t.FirstReplicas > 0 {
 		return "TOPIC_ALREADY_EXISTS"
+	}
+	if t := s.CollidingTopic(topic.Name); t != nil && t.FirstReplicas > 0 {
+		return "INVALID_TOPIC_EXCEPTION"
+	}
+	if s.refusesTopicSetting(topic.Config) {
+		return "INVALID_CONFIG"
 	}
 	if topic.Assignment == nil && topic.ReplicationFactor > len(s.placeable()) {
 		return "INVALID_REPLICATION_FACTOR"

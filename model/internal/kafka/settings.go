@@ -19,52 +19,70 @@ type Settings struct {
 	unclean, rebalance       string
 	leaderRate, followerRate int64
 	leaderList, followerList bool
-	deletes                  bool
+	ofTopic                  bool
+	gaps                     []settingGap
 	// rebalanceAfter is how soon a prediction expects automatic rebalancing: at once if its interval is set, else after Kafka's five minutes.
 	rebalanceAfter time.Duration
 }
 
-func newSettings(raw scenario.Config) *Settings {
-	number := func(names ...string) int64 {
-		for _, name := range names {
-			if n, err := strconv.ParseInt(strings.TrimSpace(raw[name]), 10, 64); err == nil {
-				return n
-			}
-		}
-		return 0
+const (
+	leaderListSetting   = "leader.replication.throttled.replicas"
+	followerListSetting = "follower.replication.throttled.replicas"
+)
+
+// newSettings reads a broker's settings.
+func newSettings(raw scenario.Config) *Settings { return readSettings(raw, false) }
+
+func readSettings(raw scenario.Config, ofTopic bool) *Settings {
+	number := func(name string) int64 {
+		n, _ := strconv.ParseInt(strings.TrimSpace(raw[name]), 10, 64)
+		return n
 	}
 	flag := func(name string) string { return strings.ToLower(strings.TrimSpace(raw[name])) }
 	rebalanceAfter := 5 * time.Minute
 	if number("leader.imbalance.check.interval.seconds") > 0 {
 		rebalanceAfter = 0
 	}
-	deletes := false
-	for name, value := range raw {
-		deletes = deletes || deletesRecords(name, value)
+	maxBatch := number("message.max.bytes")
+	if ofTopic {
+		maxBatch = number("max.message.bytes")
 	}
 	return &Settings{
-		deletes:        deletes,
+		ofTopic:        ofTopic,
+		gaps:           gapsOf(raw, ofTopic),
 		rebalanceAfter: rebalanceAfter,
 		Raw:            raw,
 		minISR:         int(number(trace.MinISRSetting)),
-		maxBatch:       int(number("max.message.bytes", "message.max.bytes")),
+		maxBatch:       int(maxBatch),
 		unclean:        flag("unclean.leader.election.enable"),
 		rebalance:      flag("auto.leader.rebalance.enable"),
 		leaderRate:     number("leader.replication.throttled.rate"),
 		followerRate:   number("follower.replication.throttled.rate"),
-		leaderList:     raw["leader.replication.throttled.replicas"] != "",
-		followerList:   raw["follower.replication.throttled.replicas"] != "",
+		leaderList:     flag(leaderListSetting) != "",
+		followerList:   flag(followerListSetting) != "",
 	}
 }
 
+// reads reports whether this scope sets a name, and Kafka reads that name there.
+func (s *Settings) reads(name string) bool {
+	_, set := s.Raw[name]
+	_, known := knownSettings()[settingID{s.ofTopic, name}]
+	return set && known
+}
+
+// with returns a broker's settings after a change.
 func (s *Settings) with(set scenario.Config, unset ...string) *Settings {
+	return newSettings(s.edited(set, unset))
+}
+
+func (s *Settings) edited(set scenario.Config, unset []string) scenario.Config {
 	raw := scenario.Config{}
 	maps.Copy(raw, s.Raw)
 	maps.Copy(raw, set)
 	for _, name := range unset {
 		delete(raw, name)
 	}
-	return newSettings(raw)
+	return raw
 }
 
 // defaultMaxBatch is the default of message.max.bytes.
@@ -107,29 +125,4 @@ var kafkaDefaults = func() scenario.Config {
 var staticOnly = []string{
 	"replica.lag.time.max.ms", "replica.fetch.wait.max.ms", "replica.fetch.backoff.ms", "broker.rack",
 	"broker.session.timeout.ms", "broker.heartbeat.interval.ms", "auto.leader.rebalance.enable",
-}
-
-// checkSettings gives up on a partition for as long as a setting that bears on it is outside the model.
-func (s *State) checkSettings(p *Partition) {
-	deletes := s.Topic(p.ID.Topic).Settings.deletes || s.Defaults.deletes
-	for _, id := range p.Placement.Replicas {
-		deletes = deletes || s.Node(id).Static.deletes || s.Node(id).Dynamic.deletes
-	}
-	if deletes {
-		s.giveUp("retention and compaction are not modelled")
-	}
-}
-
-// deletesRecords reports whether a setting lets Kafka remove records by itself within the length of a run.
-func deletesRecords(name, value string) bool {
-	n, err := strconv.ParseInt(strings.TrimSpace(value), 10, 64)
-	switch strings.TrimPrefix(name, "log.") {
-	case "cleanup.policy":
-		return strings.Contains(value, "compact")
-	case "retention.ms":
-		return err == nil && n >= 0 && n < 3_600_000
-	case "retention.bytes":
-		return err == nil && n >= 0 && n < 1<<30
-	}
-	return false
 }
