@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -60,6 +61,10 @@ func (a *Admin) Close() { a.raw.Close() }
 
 func replyTo(p scenario.Partition, err error, message string) trace.Reply {
 	var refusal *kerr.Error
+	var explained *kadm.ErrAndMessage
+	if errors.As(err, &explained) {
+		err, message = explained.Err, explained.ErrMessage
+	}
 	switch {
 	case err == nil:
 		return trace.Reply{Partition: p, Result: scenario.ResultOK}
@@ -67,6 +72,15 @@ func replyTo(p scenario.Partition, err error, message string) trace.Reply {
 		return trace.Reply{Partition: p, Result: workload.ResultOf(refusal.Code), Message: message}
 	}
 	return trace.Reply{Partition: p, Result: scenario.ResultNoReply, Message: err.Error()}
+}
+
+// replyOf is the reply that an error code and its message stand for, also for a code that the client does not know.
+func replyOf(p scenario.Partition, code int16, message *string) trace.Reply {
+	reply := trace.Reply{Partition: p, Result: scenario.ResultOK}
+	if code != 0 {
+		reply.Result, reply.Message = workload.ResultOf(code), *cmp.Or(message, new(""))
+	}
+	return reply
 }
 
 var errNoResult = errors.New("the answer had no result for it")
@@ -90,11 +104,7 @@ func (a *Admin) CreateTopic(ctx context.Context, topic scenario.Topic) trace.Rep
 	if err != nil {
 		return replyTo(scenario.Partition{}, err, "")
 	}
-	message := ""
-	if text := response.Topics[0].ErrorMessage; text != nil {
-		message = *text
-	}
-	return replyTo(scenario.Partition{}, kerr.ErrorForCode(response.Topics[0].ErrorCode), message)
+	return replyOf(scenario.Partition{}, response.Topics[0].ErrorCode, response.Topics[0].ErrorMessage)
 }
 
 // Alter changes settings or features. Brokers are the resolved ones of the step. It returns the first refusal, if any.
@@ -125,21 +135,28 @@ func (a *Admin) Alter(ctx context.Context, alter scenario.Alter, brokers []NodeI
 }
 
 // SetFeatures raises or safely lowers finalized feature levels from the present ones.
+// It uses a raw request, since kadm drops the message that names the broker which stands in the way.
 func (a *Admin) SetFeatures(ctx context.Context, levels, present map[string]int16) trace.Reply {
 	const upgrade, safeDowngrade = 1, 2
-	var updates []kadm.FeatureUpdate
+	request := &kmsg.UpdateFeaturesRequest{TimeoutMillis: int32(a.timeout.Milliseconds())}
 	for _, name := range slices.Sorted(maps.Keys(levels)) {
-		update := kadm.FeatureUpdate{Feature: name, MaxVersionLevel: levels[name], UpgradeType: upgrade}
+		update := kmsg.UpdateFeaturesRequestFeatureUpdate{Feature: name, MaxVersionLevel: levels[name], UpgradeType: upgrade}
 		if levels[name] < present[name] || levels[name] == 0 {
-			update.UpgradeType = safeDowngrade
+			update.UpgradeType, update.AllowDowngrade = safeDowngrade, true
 		}
-		updates = append(updates, update)
+		request.FeatureUpdates = append(request.FeatureUpdates, update)
 	}
-	results, err := a.client.UpdateFeatures(ctx, false, updates...)
-	if err == nil {
-		err = results.Error()
+	response, err := request.RequestWith(ctx, a.raw.SeedBrokers()[0])
+	if err != nil {
+		return replyTo(scenario.Partition{}, err, "")
 	}
-	return replyTo(scenario.Partition{}, err, "")
+	// Before version 2, a refusal is in the result of its feature.
+	for _, result := range response.Results {
+		if result.ErrorCode != 0 {
+			return replyOf(scenario.Partition{}, result.ErrorCode, result.ErrorMessage)
+		}
+	}
+	return replyOf(scenario.Partition{}, response.ErrorCode, response.ErrorMessage)
 }
 
 // Reassign asks for each partition's target, or with a nil one cancels its move.
@@ -159,24 +176,37 @@ func (a *Admin) Reassign(ctx context.Context, requests []trace.Request) []trace.
 	})
 }
 
-// Elect asks for an election in each partition.
+// Elect asks for an election in each partition. It uses a raw request, since kadm drops an error of the whole request.
 func (a *Admin) Elect(ctx context.Context, requests []trace.Request, unclean bool) []trace.Reply {
-	how := kadm.ElectPreferredReplica
+	request := kmsg.NewPtrElectLeadersRequest()
 	if unclean {
-		how = kadm.ElectLiveReplica
+		request.ElectionType = int8(kadm.ElectLiveReplica)
 	}
 	var set kadm.TopicsSet
 	for _, r := range requests {
 		set.Add(r.Partition.Topic, r.Partition.Index)
 	}
-	results, err := a.client.ElectLeaders(ctx, how, set)
+	for _, topic := range set.Sorted() {
+		request.Topics = append(request.Topics, kmsg.ElectLeadersRequestTopic{Topic: topic.Topic, Partitions: topic.Partitions})
+	}
+	results := map[scenario.Partition]trace.Reply{}
+	response, err := request.RequestWith(ctx, a.raw)
+	if err == nil {
+		err = kerr.ErrorForCode(response.ErrorCode)
+		for _, topic := range response.Topics {
+			for _, result := range topic.Partitions {
+				p := scenario.Partition{Topic: topic.Topic, Index: result.Partition}
+				results[p] = replyOf(p, result.ErrorCode, result.ErrorMessage)
+			}
+		}
+	}
 	return replies(requests, err, func(p scenario.Partition) (trace.Reply, bool) {
-		result, ok := results[p.Topic][p.Index]
-		return replyTo(p, result.Err, result.ErrMessage), ok
+		reply, ok := results[p]
+		return reply, ok
 	})
 }
 
-// replies gives each request its own result. kadm drops some errors of the whole request, which leaves no result.
+// replies gives each request its own result. One that has none gets the error of the whole request.
 func replies(requests []trace.Request, err error, find func(scenario.Partition) (trace.Reply, bool)) []trace.Reply {
 	if err == nil {
 		err = errNoResult

@@ -41,10 +41,10 @@ type Cluster struct {
 	// Source says where Kafka came from.
 	Source string
 
-	spec     Spec
-	launcher *launch.Launcher
-	site     *launch.Site
-	voters   string
+	spec      Spec
+	launcher  *launch.Launcher
+	workspace *launch.Workspace
+	voters    string
 
 	mu    sync.Mutex
 	nodes map[NodeID]*Node
@@ -67,11 +67,11 @@ func New(ctx context.Context, launcher *launch.Launcher, spec Spec) (_ *Cluster,
 	if err != nil {
 		return nil, err
 	}
-	site, err := launcher.NewSite(ctx, launch.SiteSpec{Kafka: kafka, ELR: spec.ELR, Stock: spec.Stock, Partitions: spec.Replicas})
+	workspace, err := launcher.NewWorkspace(ctx, launch.WorkspaceSpec{Kafka: kafka, ELR: spec.ELR, Stock: spec.Stock, Partitions: spec.Replicas})
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{Relay: relay.New(site.RelayBind()), Source: kafka.Source, spec: spec, launcher: launcher, site: site, nodes: map[NodeID]*Node{}}
+	c := &Cluster{Relay: relay.New(workspace.RelayBind()), Source: kafka.Source, spec: spec, launcher: launcher, workspace: workspace, nodes: map[NodeID]*Node{}}
 	var group errgroup.Group
 	for _, node := range spec.Nodes {
 		group.Go(func() error { return c.Add(ctx, node) })
@@ -92,7 +92,7 @@ func New(ctx context.Context, launcher *launch.Launcher, spec Spec) (_ *Cluster,
 
 // Add gives one more node its storage and addresses.
 func (c *Cluster) Add(ctx context.Context, spec trace.Node) error {
-	launched, err := c.site.NewNode(ctx, launch.NodeSpec{ID: spec.ID, Broker: spec.Broker, Controller: spec.Controller})
+	launched, err := c.workspace.NewNode(ctx, launch.NodeSpec{ID: spec.ID, Broker: spec.Broker, Controller: spec.Controller})
 	if err != nil {
 		return err
 	}
@@ -121,11 +121,11 @@ func (c *Cluster) Node(id NodeID) *Node {
 func (c *Cluster) ClientAddress(id NodeID) string { return c.advertised(id, launch.Client) }
 
 func (c *Cluster) advertised(id NodeID, listener launch.Listener) string {
-	host := c.site.RelayHost()
+	host := c.workspace.RelayHost()
 	if c.spec.Direct {
 		return c.Node(id).Address(listener)
 	} else if listener == launch.Client {
-		host = c.site.RelayBind()
+		host = c.workspace.RelayBind()
 	}
 	return net.JoinHostPort(host, strconv.Itoa(c.Node(id).ports[listener]))
 }
@@ -162,5 +162,5 @@ func (c *Cluster) Start(ctx context.Context, node trace.Node, settings scenario.
 // Close kills every node and removes its data.
 func (c *Cluster) Close() error {
 	defer c.Relay.Close()
-	return c.site.Close()
+	return c.workspace.Close()
 }

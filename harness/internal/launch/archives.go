@@ -32,14 +32,14 @@ func archiveName(spec NodeSpec) string {
 func (l *Launcher) classArchives(ctx context.Context, kafka *Kafka) (string, error) {
 	name := fmt.Sprintf("archives/%s-%s", kafka.Version, cache.Key(kafka.installKey, recipe))
 	return l.host.store.Ensure(ctx, name, func(entry string) error {
-		site, err := l.NewSite(ctx, SiteSpec{Kafka: kafka})
+		workspace, err := l.NewWorkspace(ctx, WorkspaceSpec{Kafka: kafka})
 		if err != nil {
 			return err
 		}
-		defer site.Close()
-		site.training = true
+		defer workspace.Close()
+		workspace.training = true
 		l.host.store.Progress(fmt.Sprintf("making class archives for Kafka %s, once, so that it starts quickly", kafka.Version))
-		trained, err := train(ctx, site)
+		trained, err := train(ctx, workspace)
 		if err == nil {
 			err = inParallel(trained, func(n *Node) error { return l.dumpArchive(ctx, kafka, n, entry) })
 		}

@@ -36,6 +36,8 @@ type instance interface {
 	Exited() <-chan struct{}
 	// Err waits for the end, and is nil after exit status 0.
 	Err() error
+	// OutOfMemory waits for the end, and reports whether the kernel caused it for want of memory.
+	OutOfMemory() bool
 	Signal(context.Context, syscall.Signal) error
 	// Freeze returns once the instance is seen to be paused, or to run again.
 	Freeze(ctx context.Context, frozen bool) error

@@ -35,14 +35,14 @@ func TestCleanRemovesOnlyWhatDeadRunsLeft(t *testing.T) {
 	dead, err := beginRun(t.Context(), store)
 	must(t, err)
 
-	liveNode := idle(t, tempDirFlag+live.dir+"/site-1/node-1/tmp")
-	orphan := idle(t, tempDirFlag+dead.dir+"/site-1/node-1/tmp")
-	heirOfAnID := idle(t, dead.dir+"/site-1/node-2/server.log")
-	writeTree(t, live.dir, map[string]string{"site-1/node-1/pid": strconv.Itoa(liveNode.Process.Pid)})
+	liveNode := idle(t, tempDirFlag+live.dir+"/cluster-1/node-1/tmp")
+	orphan := idle(t, tempDirFlag+dead.dir+"/cluster-1/node-1/tmp")
+	heirOfAnID := idle(t, dead.dir+"/cluster-1/node-2/server.log")
+	writeTree(t, live.dir, map[string]string{"cluster-1/node-1/pid": strconv.Itoa(liveNode.Process.Pid)})
 	writeTree(t, dead.dir, map[string]string{
-		"site-1/node-1/pid": strconv.Itoa(orphan.Process.Pid),
-		"site-1/node-2/pid": strconv.Itoa(heirOfAnID.Process.Pid),
-		"site-1/node-3/pid": "",
+		"cluster-1/node-1/pid": strconv.Itoa(orphan.Process.Pid),
+		"cluster-1/node-2/pid": strconv.Itoa(heirOfAnID.Process.Pid),
+		"cluster-1/node-3/pid": "",
 	})
 	writeTree(t, store.Dir, map[string]string{"runs/notes/mine.txt": ""})
 	must(t, dead.lock.Close())

@@ -77,8 +77,8 @@ type Launcher struct {
 	preparing sync.Mutex
 	prepared  map[string]*Kafka
 
-	mu    sync.Mutex
-	sites map[*Site]bool // Nil once closed.
+	mu         sync.Mutex
+	workspaces map[*Workspace]bool // Nil once closed.
 }
 
 // machine is what this host offers. Of each pair, either the value or the error is set, if it was looked for.
@@ -183,7 +183,7 @@ func Open(ctx context.Context, options Options) (_ *Launcher, err error) {
 			host.close()
 		}
 	}()
-	l := &Launcher{host: host, prepared: map[string]*Kafka{}, sites: map[*Site]bool{}}
+	l := &Launcher{host: host, prepared: map[string]*Kafka{}, workspaces: map[*Workspace]bool{}}
 	if l.choice, err = host.choose(); err != nil {
 		return nil, err
 	}
@@ -224,17 +224,17 @@ func (l *Launcher) Reason() string { return l.reason }
 // RunID is the value of the label highwater.run on this run's containers.
 func (l *Launcher) RunID() string { return l.run.id }
 
-// Close closes every site that is still open, and removes the run's folder.
+// Close closes every workspace that is still open, and removes the run's folder.
 func (l *Launcher) Close() error {
 	l.mu.Lock()
-	open := l.sites
-	l.sites = nil
+	open := l.workspaces
+	l.workspaces = nil
 	l.mu.Unlock()
 	if open == nil {
 		return nil
 	}
 	defer l.host.close()
-	return errors.Join(inParallel(slices.Collect(maps.Keys(open)), (*Site).Close), l.backend.close(), l.run.end())
+	return errors.Join(inParallel(slices.Collect(maps.Keys(open)), (*Workspace).Close), l.backend.close(), l.run.end())
 }
 
 // inParallel calls do for every item at once, and reports every failure.

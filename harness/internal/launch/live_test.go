@@ -67,17 +67,17 @@ func prepare(ctx context.Context, launcher *Launcher, version string) *Kafka {
 	return kafka
 }
 
-func layOut(ctx context.Context, launcher *Launcher, spec SiteSpec, brokers int32) *trial {
+func layOut(ctx context.Context, launcher *Launcher, spec WorkspaceSpec, brokers int32) *trial {
 	GinkgoHelper()
-	site, err := launcher.NewSite(ctx, spec)
+	workspace, err := launcher.NewWorkspace(ctx, spec)
 	Expect(err).NotTo(HaveOccurred())
-	cluster, err := newTrial(ctx, site, brokers)
+	cluster, err := newTrial(ctx, workspace, brokers)
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(cluster.close)
 	return cluster
 }
 
-func startCluster(ctx context.Context, launcher *Launcher, spec SiteSpec, brokers int32) (*trial, *kgo.Client) {
+func startCluster(ctx context.Context, launcher *Launcher, spec WorkspaceSpec, brokers int32) (*trial, *kgo.Client) {
 	GinkgoHelper()
 	cluster := layOut(ctx, launcher, spec, brokers)
 	Expect(cluster.start(ctx)).To(Succeed())

@@ -10,8 +10,6 @@ import (
 	"sync"
 	"syscall"
 	"time"
-
-	"highwater/harness/internal/launch/engine"
 )
 
 // NodeSpec gives a node its id and roles.
@@ -29,17 +27,16 @@ type Boot struct {
 
 // Node is one Kafka server, whose data and addresses outlast its JVMs. It is safe for concurrent use.
 type Node struct {
-	site  *Site
-	spec  NodeSpec
-	dir   string
-	ports map[Listener]port
+	workspace *Workspace
+	spec      NodeSpec
+	dir       string
+	ports     map[Listener]port
 
 	mu sync.Mutex
-	// current is the latest start, or nil. logStart is the size of the log before it.
-	current  instance
-	logStart int64
-	paused   bool
-	closed   bool
+	// current is the latest start, or nil.
+	current *JVM
+	paused  bool
+	closed  bool
 }
 
 func (n *Node) reserve() error {
@@ -50,7 +47,7 @@ func (n *Node) reserve() error {
 		}
 		n.ports[listener] = reserved
 	}
-	if err := os.WriteFile(n.LogPath(), nil, 0o644); err != nil || n.site.spec.Stock {
+	if err := os.WriteFile(n.LogPath(), nil, 0o644); err != nil || n.workspace.spec.Stock {
 		return err
 	}
 	return n.seedStorage()
@@ -67,11 +64,11 @@ func (n *Node) Start(ctx context.Context, boot Boot) error {
 		return ctx.Err()
 	case boot.Kafka == nil:
 		return fmt.Errorf("node %d needs a prepared Kafka", n.spec.ID)
-	case n.running():
+	case n.current.Running():
 		return fmt.Errorf("node %d is already running", n.spec.ID)
 	}
 	if n.current != nil {
-		if err := n.current.Remove(); err != nil {
+		if err := n.current.instance.Remove(); err != nil {
 			return err
 		}
 	}
@@ -79,17 +76,17 @@ func (n *Node) Start(ctx context.Context, boot Boot) error {
 	if err != nil {
 		return err
 	}
-	n.logStart = n.logSize()
-	started, err := n.site.launcher.backend.start(ctx, c)
+	logStart := n.logSize()
+	started, err := n.workspace.launcher.backend.start(ctx, c)
 	if err != nil {
 		return err
 	}
-	n.current, n.paused = started, false
+	n.current, n.paused = &JVM{instance: started, logPath: n.LogPath(), logStart: logStart}, false
 	return nil
 }
 
 func (n *Node) configure(ctx context.Context, boot Boot) (command, error) {
-	launcher := n.site.launcher
+	launcher := n.workspace.launcher
 	call := invocation{name: fmt.Sprint("node", n.spec.ID), dir: n.dir, main: []string{"kafka.Kafka", propertiesName}}
 	bind := loopback
 	if launcher.network == Bridge {
@@ -115,31 +112,25 @@ func (n *Node) configure(ctx context.Context, boot Boot) (command, error) {
 	}
 
 	switch {
-	case n.site.spec.Stock:
+	case n.workspace.spec.Stock:
 		if err := n.formatIfNew(ctx); err != nil {
 			return command{}, err
 		}
 		call.stock, call.flags = true, stockFlags
-	case n.site.training:
+	case n.workspace.training:
 		call.flags = []string{heapLimit(0), "-XX:DumpLoadedClassList=" + classListName}
 	default:
-		call.flags = []string{heapLimit(n.site.spec.Partitions)}
+		call.flags = []string{heapLimit(n.workspace.spec.Partitions)}
 		call.archive = filepath.Join(boot.Kafka.archives, archiveName(n.spec))
 	}
 	return launcher.java(boot.Kafka, call)
 }
 
-// running needs n.mu.
-func (n *Node) running() bool {
-	if n.current == nil {
-		return false
-	}
-	select {
-	case <-n.current.Exited():
-		return false
-	default:
-		return true
-	}
+// JVM returns the latest start, or nil before the first.
+func (n *Node) JVM() *JVM {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.current
 }
 
 func (n *Node) errDown() error { return fmt.Errorf("node %d is not running", n.spec.ID) }
@@ -148,16 +139,16 @@ func (n *Node) errDown() error { return fmt.Errorf("node %d is not running", n.s
 // the node is left shutting down.
 func (n *Node) Stop(ctx context.Context) error {
 	n.mu.Lock()
-	jvm, running, paused, logStart := n.current, n.running(), n.paused, n.logStart
+	jvm, paused := n.current, n.paused
 	n.mu.Unlock()
 	switch {
-	case !running:
+	case !jvm.Running():
 		return n.errDown()
 	case paused:
 		return fmt.Errorf("node %d is paused and cannot shut down; resume it first", n.spec.ID)
 	}
 	// The first process of a container drops a signal that it does not yet handle. A JVM that logs does.
-	for n.logSize() == logStart {
+	for n.logSize() == jvm.logStart {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
@@ -166,30 +157,16 @@ func (n *Node) Stop(ctx context.Context) error {
 		case <-time.After(5 * time.Millisecond):
 		}
 	}
-	return end(ctx, jvm, syscall.SIGTERM)
+	return jvm.end(ctx, syscall.SIGTERM)
 }
 
 // Kill sends SIGKILL, also to a paused or stopping node, and waits for the JVM to end.
 func (n *Node) Kill(ctx context.Context) error {
-	n.mu.Lock()
-	jvm, running := n.current, n.running()
-	n.mu.Unlock()
-	if !running {
+	jvm := n.JVM()
+	if !jvm.Running() {
 		return n.errDown()
 	}
-	return end(ctx, jvm, syscall.SIGKILL)
-}
-
-func end(ctx context.Context, jvm instance, signal syscall.Signal) error {
-	if err := jvm.Signal(ctx, signal); err != nil {
-		return err
-	}
-	select {
-	case <-jvm.Exited():
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return jvm.end(ctx, syscall.SIGKILL)
 }
 
 // Pause freezes the JVM with its connections open, and returns once it is seen frozen.
@@ -202,14 +179,14 @@ func (n *Node) freeze(ctx context.Context, frozen bool) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	switch {
-	case !n.running():
+	case !n.current.Running():
 		return n.errDown()
 	case n.paused && frozen:
 		return fmt.Errorf("node %d is already paused", n.spec.ID)
 	case !n.paused && !frozen:
 		return fmt.Errorf("node %d is not paused", n.spec.ID)
 	}
-	if err := n.current.Freeze(ctx, frozen); err != nil {
+	if err := n.current.instance.Freeze(ctx, frozen); err != nil {
 		return fmt.Errorf("node %d: %w", n.spec.ID, err)
 	}
 	n.paused = frozen
@@ -224,7 +201,7 @@ func (n *Node) Wipe(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if n.running() {
+	if n.current.Running() {
 		return fmt.Errorf("node %d is running; stop or kill it before wiping it", n.spec.ID)
 	}
 	return wipeStorage(filepath.Join(n.dir, dataName))
@@ -243,16 +220,6 @@ func (n *Node) Exited() <-chan struct{} {
 	return n.current.Exited()
 }
 
-// Unwatched returns why the node can no longer be watched, if that and not its own end closed Exited.
-func (n *Node) Unwatched() error {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.current != nil && !n.running() && errors.Is(n.current.Err(), engine.ErrGone) {
-		return engine.ErrGone
-	}
-	return nil
-}
-
 // Address is where the harness reaches a listener directly, or "" if the node's roles give it none.
 // It is known before the first start and never changes.
 func (n *Node) Address(listener Listener) string {
@@ -262,7 +229,7 @@ func (n *Node) Address(listener Listener) string {
 	return ""
 }
 
-// LogPath is the host file to which every start appends its output. Site.Close removes it.
+// LogPath is the host file to which every start appends its output. Workspace.Close removes it.
 func (n *Node) LogPath() string { return filepath.Join(n.dir, logName) }
 
 // Log returns the output of every start so far.
@@ -278,13 +245,11 @@ func (n *Node) logSize() int64 {
 
 // Memory is the JVM's resident size in bytes.
 func (n *Node) Memory(ctx context.Context) (int64, error) {
-	n.mu.Lock()
-	jvm, running := n.current, n.running()
-	n.mu.Unlock()
-	if !running {
+	jvm := n.JVM()
+	if !jvm.Running() {
 		return 0, n.errDown()
 	}
-	return jvm.Memory(ctx)
+	return jvm.instance.Memory(ctx)
 }
 
 func (n *Node) close() error {
@@ -293,7 +258,7 @@ func (n *Node) close() error {
 	n.closed = true
 	var errs []error
 	if n.current != nil {
-		errs = append(errs, n.current.Remove())
+		errs = append(errs, n.current.instance.Remove())
 	}
 	for _, reserved := range n.ports {
 		errs = append(errs, reserved.reservation.Close())

@@ -29,7 +29,9 @@ type child struct {
 	process *os.Process
 	dir     string
 	exited  chan struct{}
-	err     error // Set before exited is closed.
+	// err and outOfMemory are set before exited is closed.
+	err         error
+	outOfMemory bool
 }
 
 func (processes) start(_ context.Context, c command) (instance, error) {
@@ -53,11 +55,17 @@ func (processes) start(_ context.Context, c command) (instance, error) {
 		// Linux sends the parent-death signal when the thread that forked ends, so that thread is kept.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
+		kills := oomKills()
 		err := cmd.Start()
 		p.process = cmd.Process
 		started <- err
 		if err == nil {
 			p.err = cmd.Wait()
+			var exit *exec.ExitError
+			if errors.As(p.err, &exit) {
+				status, _ := exit.Sys().(syscall.WaitStatus)
+				p.outOfMemory = status.Signal() == syscall.SIGKILL && oomKills() > kills
+			}
 			close(p.exited)
 		}
 	}()
@@ -75,6 +83,11 @@ func (p *child) Exited() <-chan struct{} { return p.exited }
 func (p *child) Err() error {
 	<-p.exited
 	return p.err
+}
+
+func (p *child) OutOfMemory() bool {
+	<-p.exited
+	return p.outOfMemory
 }
 
 func (p *child) Signal(_ context.Context, signal syscall.Signal) error {

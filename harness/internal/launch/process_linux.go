@@ -34,3 +34,11 @@ func isStopped(_ context.Context, pid int) (bool, error) {
 	}
 	return stopped, nil
 }
+
+// oomKills counts the processes that the kernel has killed for want of memory, the machine's or any cgroup's.
+func oomKills() (kills int64) {
+	stats, _ := os.ReadFile("/proc/vmstat")
+	_, count, _ := bytes.Cut(stats, []byte("\noom_kill "))
+	_, _ = fmt.Sscan(string(count), &kills)
+	return kills
+}

@@ -17,3 +17,6 @@ func isStopped(ctx context.Context, pid int) (bool, error) {
 	status, err := (&process.Process{Pid: int32(pid)}).StatusWithContext(ctx)
 	return slices.Contains(status, process.Stop), err
 }
+
+// oomKills is 0, since only Linux counts the processes that it kills for want of memory.
+func oomKills() int64 { return 0 }

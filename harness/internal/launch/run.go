@@ -60,7 +60,7 @@ func claimRun(dir string) (*run, error) {
 	return &run{id: filepath.Base(dir), dir: dir, lock: lock}, nil
 }
 
-// newDir makes a folder for one command or one site.
+// newDir makes a folder for one command or one workspace.
 func (r *run) newDir(kind string) (string, error) { return os.MkdirTemp(r.dir, kind+"-") }
 
 func (r *run) labels() map[string]string {

@@ -49,7 +49,7 @@ var _ = DescribeTableSubtree("a runtime", func(kind Runtime) {
 
 		BeforeAll(func(ctx SpecContext) {
 			launcher = open(ctx, liveOptions(kind))
-			cluster = layOut(ctx, launcher, SiteSpec{Kafka: prepare(ctx, launcher, testVersion)}, 2)
+			cluster = layOut(ctx, launcher, WorkspaceSpec{Kafka: prepare(ctx, launcher, testVersion)}, 2)
 			broker = cluster.brokers[1]
 			Expect(inParallel(cluster.nodes(), func(n *Node) error { return start(ctx, n) })).To(Succeed())
 			Expect(cluster.awaitBrokers(ctx)).To(Succeed())
@@ -172,7 +172,7 @@ var _ = DescribeTableSubtree("a runtime", func(kind Runtime) {
 
 		It("leaves nothing after Close, not even a paused node", func(ctx SpecContext) {
 			Expect(broker.Pause(ctx)).To(Succeed())
-			Expect(cluster.site.Close()).To(Succeed())
+			Expect(cluster.workspace.Close()).To(Succeed())
 			for _, n := range cluster.nodes() {
 				Eventually(n.Exited()).Should(BeClosed())
 			}
@@ -253,9 +253,9 @@ func TestOtherHarness(t *testing.T) {
 	defer launcher.Close()
 	kafka, err := launcher.Prepare(t.Context(), testVersion)
 	must(t, err)
-	site, err := launcher.NewSite(t.Context(), SiteSpec{Kafka: kafka})
+	workspace, err := launcher.NewWorkspace(t.Context(), WorkspaceSpec{Kafka: kafka})
 	must(t, err)
-	cluster, err := newTrial(t.Context(), site, 0)
+	cluster, err := newTrial(t.Context(), workspace, 0)
 	must(t, err)
 	must(t, cluster.start(t.Context()))
 	fmt.Printf("run %s at %s\n", launcher.RunID(), cluster.controller.Address(Controller))

@@ -41,12 +41,12 @@ func mavenJars(ctx context.Context, launcher *Launcher) distribution.Jars {
 }
 
 // elrLevel starts one combined node, and returns the cluster's level of the feature.
-func elrLevel(ctx context.Context, launcher *Launcher, spec SiteSpec) (level int16) {
+func elrLevel(ctx context.Context, launcher *Launcher, spec WorkspaceSpec) (level int16) {
 	GinkgoHelper()
-	site, err := launcher.NewSite(ctx, spec)
+	workspace, err := launcher.NewWorkspace(ctx, spec)
 	Expect(err).NotTo(HaveOccurred())
-	defer site.Close()
-	n, err := site.NewNode(ctx, NodeSpec{ID: 1, Broker: true, Controller: true})
+	defer workspace.Close()
+	n, err := workspace.NewNode(ctx, NodeSpec{ID: 1, Broker: true, Controller: true})
 	Expect(err).NotTo(HaveOccurred())
 	Expect(n.Start(ctx, Boot{Kafka: spec.Kafka, Properties: map[string]string{
 		"controller.quorum.voters": "1@" + n.Address(Controller),
@@ -73,7 +73,7 @@ var _ = Describe("Maven", func() {
 		launcher := open(ctx, liveOptions(Process))
 		tools, err := launcher.Tools(ctx, testVersion)
 		Expect(err).NotTo(HaveOccurred())
-		cluster, _ := startCluster(ctx, launcher, SiteSpec{Kafka: prepare(ctx, launcher, testVersion)}, 1)
+		cluster, _ := startCluster(ctx, launcher, WorkspaceSpec{Kafka: prepare(ctx, launcher, testVersion)}, 1)
 		script := `kafka-topics.sh --bootstrap-server "$1" --create --topic "$2" && kafka-get-offsets --bootstrap-server "$1"`
 		cmd := exec.CommandContext(ctx, "sh", "-c", script, "sh", cluster.brokers[0].Address(Client), "orders")
 		cmd.Env = append(os.Environ(), "PATH="+tools+":"+os.Getenv("PATH"))
@@ -87,11 +87,11 @@ var _ = Describe("storage", func() {
 		launcher := open(ctx, liveOptions(Process))
 		kafka := prepare(ctx, launcher, testVersion)
 		if !kafka.version.HasELR() {
-			Expect(launcher.NewSite(ctx, SiteSpec{Kafka: kafka, ELR: new(true), Stock: stock})).Error().To(MatchError(ErrBadInput))
+			Expect(launcher.NewWorkspace(ctx, WorkspaceSpec{Kafka: kafka, ELR: new(true), Stock: stock})).Error().To(MatchError(ErrBadInput))
 			return
 		}
 		on := !kafka.version.ELRByDefault()
-		Expect(elrLevel(ctx, launcher, SiteSpec{Kafka: kafka, ELR: &on, Stock: stock}) > 0).To(Equal(on))
+		Expect(elrLevel(ctx, launcher, WorkspaceSpec{Kafka: kafka, ELR: &on, Stock: stock}) > 0).To(Equal(on))
 	},
 		Entry("when copied", false, preparation),
 		Entry("when a stock node formats its own", true, preparation),
@@ -112,7 +112,7 @@ var _ = DescribeTable("a Kafka home", func(ctx SpecContext, kind Runtime) {
 	kafka := prepare(ctx, launcher, "")
 	Expect(kafka.Version).To(Equal(testVersion))
 	Expect(kafka.Source).To(Equal("folder " + options.KafkaHome))
-	Expect(elrLevel(ctx, launcher, SiteSpec{Kafka: kafka}) > 0).To(Equal(kafka.version.ELRByDefault()))
+	Expect(elrLevel(ctx, launcher, WorkspaceSpec{Kafka: kafka}) > 0).To(Equal(kafka.version.ELRByDefault()))
 },
 	Entry("in a container", Docker, preparation),
 	Entry("as a process", Process, preparation),
@@ -147,7 +147,7 @@ var _ = Describe("an image in a registry", Ordered, func() {
 			Expect(docker.ImageRemove(ctx, repository+":"+testVersion, image.RemoveOptions{})).NotTo(BeEmpty())
 		})
 		Expect(kafka.Source).To(Equal("image " + repository + ":" + testVersion))
-		Expect(elrLevel(ctx, launcher, SiteSpec{Kafka: kafka}) > 0).To(Equal(kafka.version.ELRByDefault()))
+		Expect(elrLevel(ctx, launcher, WorkspaceSpec{Kafka: kafka}) > 0).To(Equal(kafka.version.ELRByDefault()))
 
 		By("reading the version of an image that is named with its tag")
 		pinned := withImage(ctx, repository+":"+testVersion)

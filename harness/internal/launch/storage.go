@@ -96,12 +96,12 @@ func (n *Node) seedStorage() error {
 		return err
 	}
 	if n.spec.Controller {
-		if err := os.CopyFS(data, os.DirFS(n.site.template)); err != nil {
+		if err := os.CopyFS(data, os.DirFS(n.workspace.template)); err != nil {
 			return err
 		}
 	}
 	return writeProperties(filepath.Join(data, metaName), map[string]string{
-		"version": "1", "cluster.id": n.site.clusterID, "node.id": fmt.Sprint(n.spec.ID), "directory.id": newUUID(),
+		"version": "1", "cluster.id": n.workspace.clusterID, "node.id": fmt.Sprint(n.spec.ID), "directory.id": newUUID(),
 	})
 }
 
@@ -110,9 +110,9 @@ func (n *Node) formatIfNew(ctx context.Context) error {
 	if _, err := os.Stat(filepath.Join(n.dir, dataName, metaName)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	call := formatCall(n.dir, n.site.clusterID, n.site.features)
+	call := formatCall(n.dir, n.workspace.clusterID, n.workspace.features)
 	call.stock, call.flags = true, append([]string{"-Xmx256M"}, strings.Fields(distribution.ScriptFlags)...)
-	return n.site.launcher.runJava(ctx, n.site.spec.Kafka, call)
+	return n.workspace.launcher.runJava(ctx, n.workspace.spec.Kafka, call)
 }
 
 // wipeStorage leaves what makes the folder this node's, and its copy of the cluster's metadata.

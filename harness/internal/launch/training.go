@@ -14,10 +14,10 @@ const trainingTopic = "training"
 
 // train has a small cluster do what scenarios do, and returns a controller and a broker that are down and have
 // listed the classes they loaded. A class that it misses is read from its jar when needed, which only costs time.
-func train(ctx context.Context, site *Site) ([]*Node, error) {
+func train(ctx context.Context, workspace *Workspace) ([]*Node, error) {
 	ctx, cancel := context.WithTimeout(ctx, trainingTimeout)
 	defer cancel()
-	cluster, err := newTrial(ctx, site, 2)
+	cluster, err := newTrial(ctx, workspace, 2)
 	if err != nil {
 		return nil, err
 	}

@@ -17,7 +17,7 @@ const trialControllerID = 100
 
 // trial is the least that makes nodes a cluster: one controller, and a plain forwarder in the relay's place.
 type trial struct {
-	site       *Site
+	workspace  *Workspace
 	controller *Node
 	brokers    []*Node
 	// forwarders are by the address that they lead to.
@@ -25,8 +25,8 @@ type trial struct {
 }
 
 // newTrial lays out a cluster whose brokers are numbered from 1, and starts no node.
-func newTrial(ctx context.Context, site *Site, brokers int32) (t *trial, err error) {
-	t = &trial{site: site, forwarders: map[string]net.Listener{}}
+func newTrial(ctx context.Context, workspace *Workspace, brokers int32) (t *trial, err error) {
+	t = &trial{workspace: workspace, forwarders: map[string]net.Listener{}}
 	if t.controller, err = t.add(ctx, NodeSpec{ID: trialControllerID, Controller: true}); err != nil {
 		t.close()
 		return nil, err
@@ -43,7 +43,7 @@ func newTrial(ctx context.Context, site *Site, brokers int32) (t *trial, err err
 }
 
 func (t *trial) add(ctx context.Context, spec NodeSpec) (*Node, error) {
-	n, err := t.site.NewNode(ctx, spec)
+	n, err := t.workspace.NewNode(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +51,7 @@ func (t *trial) add(ctx context.Context, spec NodeSpec) (*Node, error) {
 	if spec.Broker {
 		target = n.Address(Replication)
 	}
-	listener, err := net.Listen("tcp4", net.JoinHostPort(t.site.RelayBind(), "0"))
+	listener, err := net.Listen("tcp4", net.JoinHostPort(t.workspace.RelayBind(), "0"))
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +89,7 @@ func (t *trial) close() {
 func (t *trial) nodes() []*Node { return append([]*Node{t.controller}, t.brokers...) }
 
 func (t *trial) forwarded(n *Node, listener Listener) string {
-	return fmt.Sprintf("%s:%d", t.site.RelayHost(), t.forwarders[n.Address(listener)].Addr().(*net.TCPAddr).Port)
+	return fmt.Sprintf("%s:%d", t.workspace.RelayHost(), t.forwarders[n.Address(listener)].Addr().(*net.TCPAddr).Port)
 }
 
 func (t *trial) boot(n *Node) Boot {
@@ -98,17 +98,17 @@ func (t *trial) boot(n *Node) Boot {
 	if n.spec.Broker {
 		properties["advertised.listeners"] = fmt.Sprintf("%s://%s,%s://%s", Client, n.Address(Client), Replication, t.forwarded(n, Replication))
 		properties["broker.rack"] = fmt.Sprint("rack-", n.spec.ID)
-	} else if t.site.spec.Kafka.version.AtLeast(3, 9) {
+	} else if t.workspace.spec.Kafka.version.AtLeast(3, 9) {
 		properties["advertised.listeners"] = fmt.Sprintf("%s://%s", Controller, voter)
 	}
-	if !t.site.spec.Stock {
+	if !t.workspace.spec.Stock {
 		maps.Copy(properties, map[string]string{
 			"broker.heartbeat.interval.ms": "500", "replica.fetch.wait.max.ms": "100", "replica.fetch.backoff.ms": "100",
 			"controller.quorum.append.linger.ms": "5", "log.cleaner.dedupe.buffer.size": "2097152",
 			"num.network.threads": "1", "num.io.threads": "2", "background.threads": "2",
 		})
 	}
-	return Boot{Kafka: t.site.spec.Kafka, Properties: properties}
+	return Boot{Kafka: t.workspace.spec.Kafka, Properties: properties}
 }
 
 func (t *trial) start(ctx context.Context) error {

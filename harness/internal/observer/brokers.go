@@ -159,7 +159,7 @@ func (q *question) highWatermarks() error {
 			if id := (scenario.Partition{Topic: topic.Topic, Index: p.Partition}); p.ErrorCode != 0 {
 				delete(q.answers, id)
 			} else if q.answers[id] != nil {
-				q.answers[id].HW = p.HighWatermark
+				q.answers[id].HW, q.answers[id].Start = p.HighWatermark, p.LogStartOffset
 			}
 		}
 	}

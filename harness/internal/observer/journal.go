@@ -3,7 +3,9 @@
 package observer
 
 import (
+	"cmp"
 	"maps"
+	"strings"
 	"sync"
 	"time"
 
@@ -30,6 +32,8 @@ type View struct {
 	TopicIDs map[string][16]byte
 	// Tenure is the epoch in which each partition's present leader took over.
 	Tenure map[scenario.Partition]int32
+	// Compacted holds the topics whose cleanup policy includes compaction, or once did.
+	Compacted map[string]bool
 	// Offset is that of the last metadata record that changed something.
 	Offset int64
 	// Events counts the events that have not been taken yet, and Latest is the time of the last of all.
@@ -37,13 +41,15 @@ type View struct {
 	Latest trace.Time
 	// Rejoined is when a node last had to find the controller again.
 	Rejoined time.Time
+	// Elected is set if the last active controller has not been started again since it was elected.
+	Elected bool
 }
 
 // NewJournal returns the journal of a cluster whose nodes are being started.
 func NewJournal(began time.Time, setup trace.Setup) *Journal {
 	return &Journal{
 		began:   began,
-		view:    View{Cluster: trace.NewCluster(setup), TopicIDs: map[string][16]byte{}, Tenure: map[scenario.Partition]int32{}},
+		view:    View{Cluster: trace.NewCluster(setup), TopicIDs: map[string][16]byte{}, Tenure: map[scenario.Partition]int32{}, Compacted: map[string]bool{}},
 		changed: make(chan struct{}),
 	}
 }
@@ -73,12 +79,29 @@ func (j *Journal) record(events []trace.Event) {
 		if e.Controller != nil || e.Faults != nil || e.Signal != nil && e.Signal.Signal != scenario.Kill && e.Signal.Signal != scenario.Stop {
 			j.view.Rejoined = time.Now()
 		}
+		if e.Controller != nil || e.Signal != nil && e.Signal.Signal == scenario.Start && e.Signal.Node.ID == j.view.Controller {
+			j.view.Elected = e.Controller != nil
+		}
 		j.view.Apply(e)
 		j.events = append(j.events, e)
 	}
+	j.view.noteCompaction()
 	j.view.Events, j.view.Latest = len(j.events), now
 	close(j.changed)
 	j.changed = make(chan struct{})
+}
+
+func (v View) noteCompaction() {
+	const own, inherited = "cleanup.policy", "log.cleanup.policy"
+	byDefault := ""
+	for id := range v.Nodes {
+		byDefault += v.Setting(inherited, "", id)
+	}
+	for topic := range v.TopicIDs {
+		if strings.Contains(cmp.Or(v.Topics[topic][own], byDefault), "compact") {
+			v.Compacted[topic] = true
+		}
+	}
 }
 
 // View returns a copy of what is known, and a channel that is closed when there is more.
@@ -87,6 +110,7 @@ func (j *Journal) View() (View, <-chan struct{}) {
 	defer j.mu.Unlock()
 	view := j.view
 	view.Cluster, view.TopicIDs, view.Tenure = view.Clone(), maps.Clone(view.TopicIDs), maps.Clone(view.Tenure)
+	view.Compacted = maps.Clone(view.Compacted)
 	return view, j.changed
 }
 

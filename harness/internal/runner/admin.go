@@ -1,9 +1,11 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"highwater/harness/internal/cluster"
@@ -48,10 +50,13 @@ func (r *Runner) administer(ctx context.Context, ask func(context.Context, *clus
 	defer admin.Close()
 	bounded, cancel := context.WithTimeout(ctx, timeout+time.Second)
 	defer cancel()
-	began := time.Now()
+	began := r.journal.Now()
 	replies := ask(bounded, admin)
 	for i := range replies {
-		replies[i].Latency = time.Since(began)
+		replies[i].Latency = r.journal.Now() - began
+	}
+	if connected && slices.ContainsFunc(replies, unanswered) {
+		r.machine.suspect(began, "an admin request went unanswered")
 	}
 	return replies, ctx.Err()
 }
@@ -68,7 +73,31 @@ func (r *Runner) createTopic(ctx context.Context, topic scenario.Topic) (trace.R
 	return r.administerOne(ctx, func(ctx context.Context, admin *cluster.Admin) trace.Reply { return admin.CreateTopic(ctx, topic) })
 }
 
-func (r *Runner) alter(ctx context.Context, view observer.View, alter scenario.Alter, brokers []NodeID) error {
+func (r *Runner) addTopic(ctx context.Context, _ call, create scenario.CreateTopic) error {
+	r.journal.Record(trace.Event{Request: &trace.Request{Verb: create.Verb()}})
+	reply, err := r.createTopic(ctx, create.Topic)
+	return r.answer(err, reply)
+}
+
+// unanswered reports whether Kafka neither did nor refused what it was asked in time.
+func unanswered(reply trace.Reply) bool {
+	return reply.Result == scenario.ResultNoReply || reply.Result == "REQUEST_TIMED_OUT"
+}
+
+// needed returns the error for a request that the run cannot do without, or nil if it succeeded.
+func needed(request string, reply trace.Reply) error {
+	if reply.Result == scenario.ResultOK {
+		return nil
+	}
+	err := fmt.Errorf("Kafka answered %s with %s (%s)", request, reply.Result, reply.Message) //nolint:staticcheck // Kafka is a name.
+	if unanswered(reply) {
+		return stuckError{err}
+	}
+	return ImpossibleError{err}
+}
+
+func (r *Runner) alter(ctx context.Context, c call, alter scenario.Alter) error {
+	view, brokers := c.view, c.nodes
 	r.journal.Record(trace.Event{Request: &trace.Request{Verb: alter.Verb(), Brokers: brokers}})
 	reply, err := r.administerOne(ctx, func(ctx context.Context, admin *cluster.Admin) trace.Reply {
 		if alter.Features != nil {
@@ -79,7 +108,8 @@ func (r *Runner) alter(ctx context.Context, view observer.View, alter scenario.A
 	return r.answer(err, reply)
 }
 
-func (r *Runner) reassign(ctx context.Context, view observer.View, move scenario.Reassign) error {
+func (r *Runner) reassign(ctx context.Context, c call, move scenario.Reassign) error {
+	view := c.view
 	if move.Throttle > 0 {
 		if err := r.throttle(ctx, view, move); err != nil {
 			return err
@@ -99,9 +129,7 @@ func (r *Runner) throttle(ctx context.Context, view observer.View, move scenario
 		return []trace.Reply{admin.Alter(ctx, scenario.Alter{Topic: move.Topic, Config: topic}, nil), admin.Alter(ctx, scenario.Alter{Config: rates}, brokers)}
 	})
 	for _, reply := range replies {
-		if err == nil && reply.Result != scenario.ResultOK {
-			err = fmt.Errorf("setting the throttle failed with %s (%s)", reply.Result, reply.Message)
-		}
+		err = cmp.Or(err, needed("the setting of the throttle", reply))
 	}
 	if err == nil {
 		_, err = r.settle(ctx, false)
@@ -109,8 +137,8 @@ func (r *Runner) throttle(ctx context.Context, view observer.View, move scenario
 	return err
 }
 
-func (r *Runner) elect(ctx context.Context, view observer.View, elect scenario.Elect) error {
-	return r.ask(ctx, view, elect, elect.Selection, func(scenario.Partition) []NodeID { return nil },
+func (r *Runner) elect(ctx context.Context, c call, elect scenario.Elect) error {
+	return r.ask(ctx, c.view, elect, elect.Selection, func(scenario.Partition) []NodeID { return nil },
 		func(admin *cluster.Admin, ctx context.Context, requests []trace.Request) []trace.Reply {
 			return admin.Elect(ctx, requests, elect.Unclean)
 		})

@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"fmt"
-	"io"
 	"slices"
 	"time"
 
@@ -19,8 +18,18 @@ type load struct {
 	running bool
 }
 
-func (r *Runner) startLoad(ctx context.Context, view observer.View, spec scenario.Load) error {
-	env := workload.Env{Now: r.journal.Now, Timers: view.Timers(), Number: len(r.loads) + 1, Seeds: r.Bootstrap()}
+// switchLoad starts a load or stops one: the two share a verb.
+func (r *Runner) switchLoad(ctx context.Context, c call) error {
+	if stop, ok := c.step.Action.(scenario.StopLoad); ok {
+		r.stopLoad(ctx, stop.Name)
+		return nil
+	}
+	return acting((*Runner).startLoad)(r, ctx, c)
+}
+
+func (r *Runner) startLoad(ctx context.Context, c call, spec scenario.Load) error {
+	view := c.view
+	env := workload.Env{Now: r.journal.Now, Timers: view.Timers(), Number: len(r.loads) + 1, Seeds: r.Bootstrap(), Writes: r.writes}
 	for _, p := range view.Select(spec.Selection) {
 		env.Partitions = append(env.Partitions, p.Index)
 	}
@@ -48,7 +57,8 @@ func (r *Runner) startLoad(ctx context.Context, view observer.View, spec scenari
 		case <-time.After(limit):
 		}
 		if !slices.ContainsFunc(env.Partitions, func(p int32) bool { return l.Attempted(p) > before }) || spec.Retries > 0 && !r.accepts(l) {
-			return ImpossibleError{fmt.Errorf("load %s cannot finish, since Kafka takes none of its records; give it no count, and stop it in a later step", spec.Name)}
+			r.machine.suspect(before, "load "+spec.Name+" got no answer")
+			return stuck("load %s cannot finish, since Kafka takes none of its records; give it no count, and stop it in a later step", spec.Name)
 		}
 	}
 }
@@ -87,47 +97,4 @@ func (r *Runner) Bootstrap() []string {
 		}
 	}
 	return addresses
-}
-
-// leaderLogs gives an audit each partition's log as its leader has it.
-func (r *Runner) leaderLogs(ctx context.Context, at rest) workload.Leader {
-	return func(p scenario.Partition) (io.ReadCloser, int64, bool, error) {
-		leader := at.view.Partitions[p].Leader
-		answer, ok := at.answers[p][leader]
-		if !ok || answer.Leader != leader {
-			return nil, 0, false, nil
-		}
-		log, err := r.Cluster.Node(leader).Segments(ctx, p.Topic, p.Index)
-		return log, answer.HW, err == nil, err
-	}
-}
-
-// audit ends the loads and finds the fate of every record. It does not wait for timers: the last step has said whether to.
-func (r *Runner) audit(ctx context.Context) (*trace.Audit, error) {
-	audit := &trace.Audit{Writes: slices.Clone(r.writes)}
-	for _, l := range r.loads {
-		r.stopLoad(ctx, l.spec.Name)
-	}
-	if len(r.writes)+len(r.loads) > 0 {
-		at, err := r.settle(ctx, false)
-		if err != nil {
-			return nil, err
-		}
-		leader := r.leaderLogs(ctx, at)
-		if err := workload.AuditWrites(audit.Writes, leader); err != nil {
-			return nil, fmt.Errorf("the audit cannot read a log: %w", err)
-		}
-		for _, l := range r.loads {
-			report, err := l.Report(leader, true)
-			if err != nil {
-				return nil, fmt.Errorf("the audit cannot read a log: %w", err)
-			}
-			audit.Loads = append(audit.Loads, report)
-		}
-	}
-	// What happened since the last step belongs to it: an election may explain what the audit found.
-	last := &r.trace.Steps[len(r.trace.Steps)-1]
-	last.Events = append(slices.Clip(last.Events), r.journal.Take()...)
-	audit.At = r.journal.Now()
-	return audit, nil
 }

@@ -26,6 +26,8 @@ const (
 	holdPoll = 100 * time.Millisecond
 	// extraValues is how many values a consumer's reading lists beyond those expected.
 	extraValues = 100
+	// crashNotice is how long a runtime may take to say that a process has ended.
+	crashNotice = 2 * time.Second
 )
 
 // observe waits for the end of a step, and probes. Scene is the cluster as the step began.
@@ -62,20 +64,36 @@ func alike(a, b trace.Probe) bool {
 
 // probeAtRest probes a cluster whose metadata did not change meanwhile, so that the probe shows one state.
 func (r *Runner) probeAtRest(ctx context.Context, step scenario.Step, scene trace.Scene, timers bool) (*trace.Probe, rest, error) {
-	for deadline := time.Now().Add(2 * patience); ; {
+	for began := r.journal.Now(); ; {
 		at, err := r.settle(ctx, timers)
 		if err != nil {
 			return nil, at, err
 		}
 		probe, err := r.probe(ctx, step, scene, at)
+		if errors.As(err, new(stuckError)) {
+			r.awaitCrash(ctx, at.view)
+		}
 		r.tail.Sync()
 		switch steady := r.view().Latest == at.view.Latest; {
 		case steady && err != nil, ctx.Err() != nil:
 			return nil, at, errors.Join(err, ctx.Err())
 		case steady:
 			return probe, at, nil
-		case time.Now().After(deadline):
-			return nil, at, errors.New("the metadata never stood still for long enough to probe the brokers")
+		case r.journal.Now() > began+2*patience:
+			r.machine.suspect(began, "the metadata kept changing")
+			return nil, at, stuck("the metadata never stood still for long enough to probe the brokers")
+		}
+	}
+}
+
+// awaitCrash gives the runtime time to tell of a node whose end has broken a probe's connection.
+func (r *Runner) awaitCrash(ctx context.Context, probed observer.View) {
+	if view, changed := r.journal.View(); view.Latest == probed.Latest {
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		case <-time.After(crashNotice):
+			r.machine.suspect(probed.Latest, "a node did not answer a probe")
 		}
 	}
 }
@@ -101,7 +119,7 @@ func (r *Runner) probe(ctx context.Context, step scenario.Step, scene trace.Scen
 	}
 	for _, l := range r.loads {
 		if slices.ContainsFunc(expected, func(e scenario.Expectation) bool { return names(e.Load, l.spec.Name) }) {
-			report, err := l.Report(r.leaderLogs(ctx, at), false)
+			report, err := l.Audit(r.leaderLogs(ctx, at), false)
 			if err != nil {
 				return nil, fmt.Errorf("auditing load %s: %w", l.spec.Name, err)
 			}
@@ -126,11 +144,8 @@ func (r *Runner) probePartition(ctx context.Context, p scenario.Partition, expec
 		if answer, ok := at.answers[p][id]; ok {
 			replica.Answer = &answer.ReplicaAnswer
 		}
-		segments, err := r.Cluster.Node(id).Segments(ctx, p.Topic, p.Index)
-		if err == nil {
-			replica.Log, err = workload.Spans(segments)
-			segments.Close()
-		}
+		var err error
+		replica.Log, err = r.writes.Spans(id, p, func() (io.ReadCloser, error) { return r.Cluster.Node(id).Segments(ctx, p.Topic, p.Index) })
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return probe, err
 		}
@@ -145,7 +160,7 @@ func (r *Runner) probePartition(ctx context.Context, p scenario.Partition, expec
 	if answer, ok := at.answers[p][state.Leader]; limit >= 0 && ok && answer.Leader == state.Leader {
 		read, err := workload.Consume(ctx, r.Cluster.Node(state.Leader).Address(launch.Client), p, limit)
 		if err != nil {
-			return probe, err
+			return probe, stuckError{err}
 		}
 		probe.Read = &read
 	}
@@ -183,7 +198,7 @@ func (r *Runner) probeConfig(ctx context.Context, probe *trace.Probe, index int,
 		}
 		address := r.Cluster.Node(config.Node).Address(listener)
 		if config.Values, err = observer.Settings(ctx, address, config.Topic, config.Node, slices.Sorted(maps.Keys(e.Config))); err != nil {
-			return fmt.Errorf("reading settings from node %s: %w", scenario.NodeName(config.Node), err)
+			return stuck("reading settings from node %s: %w", scenario.NodeName(config.Node), err)
 		}
 		probe.Configs = append(probe.Configs, config)
 	}

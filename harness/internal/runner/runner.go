@@ -3,21 +3,18 @@
 package runner
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"slices"
-	"strconv"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"highwater/harness/internal/cluster"
-	"highwater/harness/internal/launch"
 	"highwater/harness/internal/observer"
+	"highwater/harness/internal/workload"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 )
@@ -35,15 +32,18 @@ type Runner struct {
 	journal  *observer.Journal
 	tail     *observer.Tail
 	brokers  *observer.Brokers
-	stalls   *stallWatch
+	machine  *machine
 
 	aliases map[string][]NodeID
-	writes  []trace.Write
+	writes  *workload.Writes
 	loads   []*load
 	// open is set once something other than the scenario may write.
 	open bool
 	// logMarks holds, for each step, how long each node's log was as it began.
 	logMarks []map[NodeID]int64
+	// processes holds the latest start of each node.
+	processMu sync.Mutex
+	processes map[NodeID]*process
 	// watchers wait for nodes to exit, to tell a crash from a signal.
 	watchers sync.WaitGroup
 	life     context.Context
@@ -54,10 +54,16 @@ type Runner struct {
 // ImpossibleError is a step that cannot be done in the state that Kafka has chosen.
 type ImpossibleError struct{ error }
 
+// stuckError is a wait for something that Kafka never did. Whether the machine is to blame is for the judge to say.
+type stuckError struct{ error }
+
+func stuck(format string, args ...any) error { return stuckError{fmt.Errorf(format, args...)} }
+
 // New returns a runner with an empty trace. Of the setup, the caller fills in what was asked for.
 func New(s *scenario.Scenario, setup trace.Setup, progress func(string)) *Runner {
+	setup.Revision = trace.Revision
 	t := &trace.Trace{Format: trace.Format, Began: time.Now(), Setup: setup}
-	r := &Runner{scenario: s, trace: t, progress: progress, aliases: map[string][]NodeID{}}
+	r := &Runner{scenario: s, trace: t, progress: progress, aliases: map[string][]NodeID{}, writes: workload.NewWrites(), processes: map[NodeID]*process{}}
 	r.life, r.end = context.WithCancelCause(context.Background())
 	return r
 }
@@ -65,111 +71,11 @@ func New(s *scenario.Scenario, setup trace.Setup, progress func(string)) *Runner
 // Setup returns what runs. It is complete once Start has succeeded.
 func (r *Runner) Setup() trace.Setup { return r.trace.Setup }
 
-// Start starts the cluster, creates the topics and returns the set-up as step 0.
-func (r *Runner) Start(ctx context.Context, launcher *launch.Launcher) (trace.Step, error) {
-	setup := &r.trace.Setup
-	start, _ := r.scenario.Plan(setup.Kafka, setup.ELRFlag)
-	setup.Runtime, setup.Network = string(launcher.Runtime()), string(launcher.Network())
-	if err := r.prepare(ctx, launcher, start.Kafka); err != nil {
-		return trace.Step{}, err
-	}
-	spec := Spec(r.scenario, start)
-	r.progress(fmt.Sprintf("starting %d nodes of Kafka %s", len(spec.Nodes), start.Kafka))
-	r.trace.Began = time.Now()
-	var err error
-	if r.Cluster, err = cluster.New(ctx, launcher, spec); err != nil {
-		return trace.Step{}, err
-	}
-	setup.Nodes, setup.Settings, setup.Source = spec.Nodes, spec.Settings, r.Cluster.Source
-	r.journal, r.stalls = observer.NewJournal(r.trace.Began, *setup), watchStalls(r.trace.Began)
-	r.brokers = observer.NewBrokers(func(id NodeID) string { return r.Cluster.Node(id).Address(launch.Client) })
-	r.tail = observer.Follow(r.journal, func(id NodeID) string { return r.Cluster.Node(id).Address(launch.Controller) })
-	return r.record(ctx, scenario.Step{}, r.boot)
-}
-
-// Spec returns the cluster on which a scenario starts.
-func Spec(s *scenario.Scenario, start scenario.Profile) cluster.Spec {
-	spec := cluster.Spec{Nodes: trace.NodesOf(s.Cluster, start.Kafka), Settings: s.StaticConfig()}
-	if start.ELR != start.Kafka.ELRByDefault() {
-		spec.ELR = &start.ELR
-	}
-	// With fewer brokers than Kafka's default of 3, no consumer group could ever start.
-	const offsetsFactor = "offsets.topic.replication.factor"
-	if brokers := len(s.Cluster.Brokers); brokers < 3 && spec.Settings[offsetsFactor] == "" {
-		spec.Settings[offsetsFactor] = strconv.Itoa(brokers)
-	}
-	for _, topic := range s.AllTopics() {
-		spec.Replicas += int(topic.Partitions) * topic.ReplicationFactor / len(s.Cluster.Brokers)
-	}
-	return spec
-}
-
-// prepare gets every version that the scenario needs now, since a download beside a running cluster would starve it.
-func (r *Runner) prepare(ctx context.Context, launcher *launch.Launcher, start scenario.Version) error {
-	versions := []scenario.Version{start}
-	for _, step := range r.scenario.Steps {
-		if roll, ok := step.Action.(scenario.Roll); ok {
-			versions = append(versions, roll.Version(start, r.trace.Setup.Kafka))
-		}
-	}
-	for _, version := range slices.Compact(versions) {
-		if _, err := launcher.Prepare(ctx, version.String()); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (r *Runner) boot(ctx context.Context) error {
-	setup := &r.trace.Setup
-	if err := together(setup.Nodes, func(node trace.Node) error { return r.launch(ctx, node, setup.Settings) }); err != nil {
-		return err
-	}
-	if err := r.awaitJoined(ctx, r.scenario.Cluster.BrokerIDs()); err != nil {
-		return err
-	}
-	setup.Startup, setup.Features = r.journal.Now(), r.view().Features
-	for _, topic := range r.scenario.Topics {
-		r.progress("creating topic " + topic.Name)
-		reply, err := r.createTopic(ctx, topic)
-		if err != nil {
-			return err
-		}
-		if reply.Result != scenario.ResultOK {
-			err := fmt.Errorf("Kafka answered the creation of topic %s with %s (%s)", topic.Name, reply.Result, reply.Message) //nolint:staticcheck // Kafka is a name.
-			if reply.Result == scenario.ResultNoReply || reply.Result == "REQUEST_TIMED_OUT" {
-				return err
-			}
-			return ImpossibleError{err}
-		}
-	}
-	setup.Memory = r.memory(ctx)
-	return nil
-}
-
-// memory returns the nodes' resident size. It is for the report alone, so a runtime that cannot give it stops nothing.
-func (r *Runner) memory(ctx context.Context) int64 {
-	var total atomic.Int64
-	_ = together(r.trace.Setup.Nodes, func(node trace.Node) error {
-		bytes, err := r.Cluster.Node(node.ID).Memory(ctx)
-		total.Add(bytes)
-		return err
-	})
-	return total.Load()
-}
-
 // Step plays the scenario's next step. If it fails, the trace keeps what was seen of it.
 func (r *Runner) Step(ctx context.Context, outside func(context.Context) error) (trace.Step, error) {
 	step := r.scenario.Steps[len(r.trace.Steps)-1]
 	r.progress(fmt.Sprintf("step %d of %d: %s", len(r.trace.Steps), len(r.scenario.Steps), step))
-	return r.record(ctx, step, func(ctx context.Context) error {
-		if _, external := step.Action.(scenario.External); external {
-			if r.open = true; outside != nil {
-				return outside(ctx)
-			}
-		}
-		return r.act(ctx, step)
-	})
+	return r.record(ctx, step, func(ctx context.Context) error { return r.act(ctx, step, outside) })
 }
 
 // record does a step's action, waits as the step asks, and probes.
@@ -192,7 +98,7 @@ func (r *Runner) record(ctx context.Context, step scenario.Step, act func(contex
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	recorded.Events, recorded.Done = r.journal.Take(), err == nil
+	recorded.Troubles, recorded.Events, recorded.Done = r.machine.take(), r.journal.Take(), err == nil
 	if recorded.To = r.journal.Now(); len(r.aliases) > 0 {
 		recorded.Aliases = maps.Clone(r.aliases)
 	}
@@ -203,42 +109,6 @@ func (r *Runner) record(ctx context.Context, step scenario.Step, act func(contex
 func (r *Runner) view() observer.View {
 	view, _ := r.journal.View()
 	return view
-}
-
-// launch starts a node, and ends the run if its process later ends without having been told to.
-func (r *Runner) launch(ctx context.Context, node trace.Node, settings scenario.Config) error {
-	if err := r.Cluster.Start(ctx, node, settings); err != nil {
-		return err
-	}
-	launched := r.Cluster.Node(node.ID)
-	exited := launched.Exited()
-	r.watchers.Go(func() {
-		select {
-		case <-r.life.Done():
-		case <-exited:
-			if err := launched.Unwatched(); err != nil {
-				r.end(err)
-			} else if facts := r.view().Nodes[node.ID]; facts.Running && facts.Signal != scenario.Stop && launched.Exited() == exited {
-				log, _ := launched.Log()
-				r.end(fmt.Errorf("node %s ended by itself: %s", scenario.NodeName(node.ID), lastWords(log)))
-			}
-		}
-	})
-	return nil
-}
-
-// lastWords returns the line of a log that best says why the node ended.
-func lastWords(log []byte) string {
-	lines := bytes.Split(bytes.TrimSpace(log), []byte("\n"))
-	for _, line := range slices.Backward(lines[max(0, len(lines)-200):]) {
-		if !bytes.HasPrefix(line, []byte("\t")) && (bytes.Contains(line, []byte("Exception")) || bytes.Contains(line, []byte("Error"))) {
-			return string(line)
-		}
-	}
-	if last := lines[len(lines)-1]; len(last) > 0 {
-		return "its log ends with " + strconv.Quote(string(last))
-	}
-	return "its log is empty"
 }
 
 // together does something to several things at once.
@@ -271,14 +141,20 @@ func (r *Runner) Finish(ctx context.Context, kind trace.EndKind, cause error) *t
 		kind, cause = trace.Interrupted, nil
 	case errors.As(cause, new(ImpossibleError)):
 		kind = trace.Impossible
+	case r.life.Err() != nil:
+		kind, cause = trace.Broken, context.Cause(r.life)
+	case errors.As(cause, new(stuckError)):
+		kind = trace.Stuck
 	}
 	t := r.trace
 	t.File, t.Scenario, t.Ending = r.scenario.File, r.scenario.Source, trace.Ending{Kind: kind, At: time.Since(t.Began)}
 	if cause != nil {
 		t.Ending.Reason = cause.Error()
 	}
-	if r.stalls != nil {
-		t.Stalls = r.stalls.stop()
+	if r.machine != nil {
+		last := &t.Steps[len(t.Steps)-1]
+		last.Troubles = append(slices.Clip(last.Troubles), r.machine.take()...)
+		t.Stalls = r.machine.stop()
 	}
 	return t
 }
@@ -317,7 +193,7 @@ func (r *Runner) Close() error {
 		return nil
 	}
 	r.closed = true
-	r.stalls.stop()
+	r.machine.stop()
 	r.brokers.Close()
 	r.tail.Close()
 	return r.Cluster.Close()

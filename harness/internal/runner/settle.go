@@ -76,6 +76,9 @@ func (r *Runner) settle(ctx context.Context, timers bool) (rest, error) {
 		}
 		if w.waiting == nil {
 			if r.tail.Sync(); r.view().Latest == view.Latest {
+				if !timers && r.journal.Now()-began > 2*stallGap+time.Duration(len(view.Partitions))*10*time.Millisecond {
+					r.machine.suspect(began, "the brokers were slow to answer")
+				}
 				return w.rest, nil
 			}
 			w.await(true, "the metadata to stop changing")
@@ -89,13 +92,14 @@ func (r *Runner) settle(ctx context.Context, timers bool) (rest, error) {
 			progressed, leastLag = r.journal.Now(), w.lag
 		}
 		if r.journal.Now() > progressed+w.limit() {
-			if askErr != nil {
-				return rest{}, askErr
-			}
-			if w.answers == nil {
+			r.machine.suspect(progressed, "the cluster did not settle")
+			if askErr == nil && w.answers == nil {
 				w.answers, askErr = r.brokers.Ask(ctx, view)
 			}
-			return w.rest, askErr
+			if askErr != nil {
+				return rest{}, stuck("there was no answer from %w", askErr)
+			}
+			return w.rest, nil
 		}
 		poll := slowPoll
 		if w.soon {
@@ -139,7 +143,7 @@ func (w *wait) checkNodes(synced bool) {
 		return
 	}
 	if !synced {
-		if w.timers {
+		if w.timers && !slices.ContainsFunc(w.quorum, w.abandoned) {
 			w.await(true, "a controller to be active")
 			w.booting = true
 		}
@@ -150,7 +154,7 @@ func (w *wait) checkNodes(synced bool) {
 		switch connected := w.view.Connected(node, w.quorum); {
 		case !node.Broker:
 		case node.Awake() && w.view.Faults.Reach(node.ID, w.quorum) == trace.PartlyReached && w.view.Faults.Reach(node.ID, []NodeID{w.view.Controller}) == trace.Reached:
-		case !connected:
+		case !connected, !node.Joined && w.abandoned(node.ID):
 			if w.timers && node.Status != "" && !node.Fenced() {
 				w.await(false, "broker %d to be fenced", node.ID)
 			}
@@ -168,6 +172,8 @@ func (w *wait) checkNodes(synced bool) {
 		}
 	}
 }
+
+func (w *wait) abandoned(id NodeID) bool { return w.runner.process(id).abandoned }
 
 // checkReplicas asks the brokers. The relay's notes are taken first, so a leader's answer reflects every fetch in them.
 func (w *wait) checkReplicas(ctx context.Context) (err error) {
@@ -208,7 +214,8 @@ func (w *wait) checkFollowers(p scenario.Partition, leader NodeID, led observer.
 	state := w.view.Partitions[p]
 	// Only the elected leader, and only while it reaches the controller, can change the ISR.
 	proposes := state.Leader == leader && w.view.Connected(w.view.Nodes[leader], w.quorum)
-	loaded := w.runner.open || slices.ContainsFunc(w.runner.loads, func(l *load) bool { return l.running && l.spec.Covers(p) })
+	underLoad := slices.ContainsFunc(w.runner.loads, func(l *load) bool { return l.running && l.spec.Covers(p) })
+	loaded := underLoad || w.runner.open
 	flowing := slices.ContainsFunc(w.runner.loads, func(l *load) bool { return l.reaches(w.view, p) })
 	if _, marked := w.marks[epochOf{p, led.Epoch}]; !marked {
 		w.marks[epochOf{p, led.Epoch}] = led.LEO
@@ -228,9 +235,16 @@ func (w *wait) checkFollowers(p scenario.Partition, leader NodeID, led observer.
 			}
 			continue
 		}
+		// While records arrive, a follower whose every fetch takes longer than the lag limit can neither stay in the ISR nor join it.
+		if loaded && link.Requests.Latency+link.Responses.Latency > scenario.TimersOf(w.view.Nodes[leader].Static).Lag {
+			if w.timers && proposes && inSync && flowing {
+				w.await(false, "broker %d, which fetches too slowly, to leave the ISR of %s", id, p)
+			}
+			continue
+		}
 		slow := link.Sluggish() || !inSync && w.throttled(p, leader, id)
 		erratic := link.Requests.Bandwidth > 0 || link.Responses.Bandwidth > 0 || 4*link.RoundTrip() > w.view.Timers().Lag
-		if slow && !w.timers || erratic && loaded && !w.runner.open {
+		if slow && !w.timers || erratic && underLoad {
 			continue
 		}
 		target := led.LEO
@@ -256,32 +270,4 @@ func (w *wait) throttled(p scenario.Partition, leader, follower NodeID) bool {
 		return w.view.Topics[p.Topic][side+".replication.throttled.replicas"] != "" && w.view.Setting(side+".replication.throttled.rate", "", node) != ""
 	}
 	return on("leader", leader) || on("follower", follower)
-}
-
-// awaitJoined waits until brokers that were started serve, and until a controller is active.
-func (r *Runner) awaitJoined(ctx context.Context, ids []NodeID) error {
-	deadline := time.After(r.view().Timers().Session*9/8 + time.Duration(len(ids)+1)*bootPatience)
-	for {
-		view, changed := r.journal.View()
-		late := slices.DeleteFunc(slices.Clone(ids), func(id NodeID) bool { return !view.Nodes[id].Broker || view.Nodes[id].Joined })
-		poll := slowPoll
-		if len(late) == 0 {
-			// A broker opens its listeners only after it has been unfenced.
-			if _, err := r.brokers.Ask(ctx, view); err == nil && r.tail.Sync() {
-				return nil
-			}
-			poll = quickPoll
-		}
-		select {
-		case <-changed:
-		case <-time.After(poll):
-			if err := r.tail.Err(); err != nil {
-				return err
-			}
-		case <-deadline:
-			return fmt.Errorf("nodes %s did not come up in time; their logs say why, and a busy machine is the usual cause", trace.List(ids))
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
 }

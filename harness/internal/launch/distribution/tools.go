@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"highwater/harness/internal/launch/cache"
-	"highwater/harness/internal/shellword"
+	"highwater/internal/text"
 )
 
 // ScriptFlags are the JVM's performance flags in bin/kafka-run-class.sh.
@@ -63,7 +63,7 @@ func Tools(ctx context.Context, store cache.Cache, jars Jars, java string) (stri
 				return fmt.Errorf("the jars of Kafka %s have no %s for %s; in a source tree, run ./gradlew jar first",
 					jars.Version, simpleName, command)
 			}
-			script := fmt.Appendf(nil, toolScript, shellword.Quote(java), ScriptFlags, shellword.Quote(loggingFlag), shellword.Quote(classPath), class)
+			script := fmt.Appendf(nil, toolScript, text.ShellQuote(java), ScriptFlags, text.ShellQuote(loggingFlag), text.ShellQuote(classPath), class)
 			for _, file := range []string{command, command + ".sh"} {
 				if err := os.WriteFile(filepath.Join(dir, file), script, 0o755); err != nil {
 					return err

@@ -46,7 +46,9 @@ type Container struct {
 
 	engine *Engine
 	exited chan struct{}
-	err    error // Set before exited is closed.
+	// err and outOfMemory are set before exited is closed.
+	err         error
+	outOfMemory bool
 }
 
 // Start runs a container through testcontainers' Kafka module. The module's own start script gives each node
@@ -118,6 +120,12 @@ func (c *Container) watch() {
 		if status.StatusCode != 0 {
 			c.err = fmt.Errorf("exit status %d", status.StatusCode)
 		}
+		if status.StatusCode == 128+int64(syscall.SIGKILL) {
+			ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
+			defer cancel()
+			found, err := c.engine.client.ContainerInspect(ctx, c.Name)
+			c.outOfMemory = err == nil && found.State.OOMKilled
+		}
 	case err := <-failed:
 		// An engine that dies ends the answer halfway, with one of several errors.
 		if c.err = ErrGone; errdefs.IsNotFound(err) {
@@ -133,6 +141,12 @@ func (c *Container) Exited() <-chan struct{} { return c.exited }
 func (c *Container) Err() error {
 	<-c.exited
 	return c.err
+}
+
+// OutOfMemory waits for the end, and reports whether the engine puts it down to a lack of memory.
+func (c *Container) OutOfMemory() bool {
+	<-c.exited
+	return c.outOfMemory
 }
 
 // Signal signals the container's first process. One that has just ended is no error.

@@ -11,8 +11,8 @@ import (
 	"highwater/harness/internal/launch/engine"
 )
 
-// SiteSpec describes the storage and JVMs of one cluster.
-type SiteSpec struct {
+// WorkspaceSpec describes the storage and JVMs of one cluster.
+type WorkspaceSpec struct {
 	// Kafka formats the storage, which fixes the cluster's first feature levels.
 	Kafka *Kafka
 	// ELR switches eligible leader replicas on or off. Nil is that version's default.
@@ -24,10 +24,10 @@ type SiteSpec struct {
 	Partitions int
 }
 
-// Site is the home of one cluster. It is safe for concurrent use.
-type Site struct {
+// Workspace is the folder and the nodes of one cluster. It is safe for concurrent use.
+type Workspace struct {
 	launcher  *Launcher
-	spec      SiteSpec
+	spec      WorkspaceSpec
 	dir       string
 	clusterID string
 	features  []string
@@ -42,62 +42,62 @@ type Site struct {
 	closeErr error
 }
 
-// NewSite makes an empty site with a new cluster id.
-func (l *Launcher) NewSite(ctx context.Context, spec SiteSpec) (_ *Site, err error) {
+// NewWorkspace makes an empty workspace with a new cluster id.
+func (l *Launcher) NewWorkspace(ctx context.Context, spec WorkspaceSpec) (_ *Workspace, err error) {
 	if spec.Kafka == nil {
-		return nil, errors.New("a site needs a prepared Kafka")
+		return nil, errors.New("a workspace needs a prepared Kafka")
 	}
-	s := &Site{launcher: l, spec: spec, clusterID: newUUID()}
-	if s.features, err = featureArguments(spec.Kafka.version, spec.ELR); err != nil {
+	w := &Workspace{launcher: l, spec: spec, clusterID: newUUID()}
+	if w.features, err = featureArguments(spec.Kafka.version, spec.ELR); err != nil {
 		return nil, err
 	}
 	if !spec.Stock {
-		if s.template, err = l.formatted(ctx, spec.Kafka, s.features); err != nil {
+		if w.template, err = l.formatted(ctx, spec.Kafka, w.features); err != nil {
 			return nil, err
 		}
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.sites == nil {
+	if l.workspaces == nil {
 		return nil, errClosed
 	}
-	if s.dir, err = l.run.newDir("site"); err != nil {
+	if w.dir, err = l.run.newDir("cluster"); err != nil {
 		return nil, err
 	}
-	l.sites[s] = true
-	return s, nil
+	l.workspaces[w] = true
+	return w, nil
 }
 
 // RelayBind is the IP address on which the relay must listen for nodes to reach it. The harness reaches it there too.
-func (s *Site) RelayBind() string {
-	if gateway := s.launcher.gateway; gateway != nil {
+func (w *Workspace) RelayBind() string {
+	if gateway := w.launcher.gateway; gateway != nil {
 		return gateway.Bind
 	}
 	return loopback
 }
 
 // RelayHost is the host by which nodes reach RelayBind. On the Bridge network only they can resolve it.
-func (s *Site) RelayHost() string {
-	if s.launcher.gateway != nil {
+func (w *Workspace) RelayHost() string {
+	if w.launcher.gateway != nil {
 		return engine.HostName
 	}
 	return loopback
 }
 
 // NewNode reserves a node's ports and storage, and starts nothing.
-func (s *Site) NewNode(ctx context.Context, spec NodeSpec) (*Node, error) {
+func (w *Workspace) NewNode(ctx context.Context, spec NodeSpec) (*Node, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	if !spec.Broker && !spec.Controller {
 		return nil, fmt.Errorf("node %d is neither a broker nor a controller", spec.ID)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.closed {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.closed {
 		return nil, errClosed
 	}
-	n := &Node{site: s, spec: spec, dir: filepath.Join(s.dir, fmt.Sprint("node-", spec.ID)), ports: map[Listener]port{}}
+	n := &Node{workspace: w, spec: spec, dir: filepath.Join(w.dir, fmt.Sprint("node-", spec.ID)), ports: map[Listener]port{}}
 	if err := os.Mkdir(n.dir, 0o755); errors.Is(err, os.ErrExist) {
 		return nil, fmt.Errorf("the cluster already has a node %d", spec.ID)
 	} else if err != nil {
@@ -106,20 +106,20 @@ func (s *Site) NewNode(ctx context.Context, spec NodeSpec) (*Node, error) {
 	if err := n.reserve(); err != nil {
 		return nil, errors.Join(err, n.close())
 	}
-	s.nodes = append(s.nodes, n)
+	w.nodes = append(w.nodes, n)
 	return n, nil
 }
 
 // Close kills every node and removes its container, data and log.
-func (s *Site) Close() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.closed {
-		s.closed = true
-		s.closeErr = errors.Join(inParallel(s.nodes, (*Node).close), os.RemoveAll(s.dir))
-		s.launcher.mu.Lock()
-		defer s.launcher.mu.Unlock()
-		delete(s.launcher.sites, s)
+func (w *Workspace) Close() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.closed {
+		w.closed = true
+		w.closeErr = errors.Join(inParallel(w.nodes, (*Node).close), os.RemoveAll(w.dir))
+		w.launcher.mu.Lock()
+		defer w.launcher.mu.Unlock()
+		delete(w.launcher.workspaces, w)
 	}
-	return s.closeErr
+	return w.closeErr
 }

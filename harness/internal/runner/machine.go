@@ -1,0 +1,124 @@
+package runner
+
+import (
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"highwater/harness/internal/observer"
+	"highwater/harness/internal/relay"
+	"highwater/model/scenario"
+	"highwater/model/trace"
+)
+
+// Heartbeats and the CPU are sampled every machineTick, and fetches, of which there may be thousands, every fetchTick.
+const (
+	machineTick = 50 * time.Millisecond
+	fetchTick   = 250 * time.Millisecond
+)
+
+// machine measures what may be held against the machine, for as long as a cluster runs. It is safe for concurrent use.
+type machine struct {
+	journal *observer.Journal
+	relay   *relay.Relay
+	// stop ends the watch and returns every stall. It may be called again.
+	stop func() []trace.Interval
+
+	mu       sync.Mutex
+	evidence evidence
+	silences silences
+	// view is current until changed is closed.
+	view    observer.View
+	changed <-chan struct{}
+	// sampled and fetched are when the CPU and the fetches were last sampled, and pressure is the kernel's count then.
+	sampled, fetched trace.Time
+	pressure         time.Duration
+}
+
+func watchMachine(journal *observer.Journal, relay *relay.Relay) *machine {
+	m := &machine{journal: journal, relay: relay}
+	m.view, m.changed = journal.View()
+	quit, done := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(done)
+		for {
+			m.mu.Lock()
+			m.sample(false)
+			m.mu.Unlock()
+			select {
+			case <-quit:
+				return
+			case <-time.After(machineTick):
+			}
+		}
+	}()
+	m.stop = sync.OnceValue(func() []trace.Interval {
+		close(quit)
+		<-done
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		return m.evidence.stalls
+	})
+	return m
+}
+
+// sample needs m.mu. With ongoing, it also reports the silences that have not ended.
+func (m *machine) sample(ongoing bool) trace.Time {
+	// The lateness of the watch's own timer is a measure on every system, and also shows a throttled cgroup or a paused VM.
+	now, pressure := m.journal.Now(), cpuPressure()
+	m.evidence.sample(now, max(pressure-m.pressure, now-m.sampled-machineTick))
+	m.sampled, m.pressure = now, pressure
+	select {
+	case <-m.changed:
+		m.view, m.changed = m.journal.View()
+	default:
+	}
+	delays := m.silences.checkHeartbeats(now, m.view, m.relay.Heartbeat, ongoing)
+	if ongoing || now-m.fetched >= fetchTick {
+		fetches := m.relay.Fetches()
+		m.fetched = now
+		delays = append(delays, m.silences.checkFetches(now, m.view, func(p scenario.Partition, follower NodeID) int64 {
+			fetch, _ := fetches.Of(follower, m.view.Partitions[p].Leader, m.view.TopicIDs[p.Topic], p.Index)
+			return fetch.Offset
+		}, ongoing)...)
+	}
+	for _, d := range delays {
+		m.evidence.delayed(d)
+	}
+	return now
+}
+
+// cpuPressure returns for how long, since the machine started, some task has waited for a CPU. It is 0 where the kernel does not say.
+func cpuPressure() time.Duration {
+	text, _ := os.ReadFile("/proc/pressure/cpu")
+	var average float64
+	var microseconds int64
+	_, _ = fmt.Sscanf(string(text), "some avg10=%f avg60=%f avg300=%f total=%d", &average, &average, &average, &microseconds)
+	return time.Duration(microseconds) * time.Microsecond
+}
+
+// suspect takes note of something that has taken too long since some moment. What is a clause that "for 2 s" can follow.
+func (m *machine) suspect(since trace.Time, what string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.evidence.delayed(delay{trace.Interval{From: since, To: m.sample(false)}, what})
+}
+
+// report adds a trouble that has just happened.
+func (m *machine) report(kind trace.TroubleKind, detail string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	now := m.journal.Now()
+	m.evidence.troubles = append(m.evidence.troubles, trace.Trouble{Kind: kind, Interval: trace.Interval{From: now, To: now}, Detail: detail})
+}
+
+// take returns the troubles since the last call.
+func (m *machine) take() []trace.Trouble {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.sample(true)
+	troubles := m.evidence.troubles
+	m.evidence.troubles = nil
+	return troubles
+}

@@ -1,0 +1,128 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"highwater/harness/internal/cluster"
+	"highwater/harness/internal/launch"
+	"highwater/harness/internal/observer"
+	"highwater/model/scenario"
+	"highwater/model/trace"
+)
+
+// Start starts the cluster, creates the topics and returns the set-up as step 0.
+func (r *Runner) Start(ctx context.Context, launcher *launch.Launcher) (trace.Step, error) {
+	setup := &r.trace.Setup
+	start, _ := r.scenario.Plan(setup.Kafka, setup.ELRFlag)
+	setup.Runtime, setup.Network = string(launcher.Runtime()), string(launcher.Network())
+	if err := r.prepare(ctx, launcher, start.Kafka); err != nil {
+		return trace.Step{}, err
+	}
+	spec := Spec(r.scenario, start)
+	r.progress(fmt.Sprintf("starting %d nodes of Kafka %s", len(spec.Nodes), start.Kafka))
+	r.trace.Began = time.Now()
+	var err error
+	if r.Cluster, err = cluster.New(ctx, launcher, spec); err != nil {
+		return trace.Step{}, err
+	}
+	setup.Nodes, setup.Settings, setup.Source = spec.Nodes, spec.Settings, r.Cluster.Source
+	r.journal = observer.NewJournal(r.trace.Began, *setup)
+	r.machine = watchMachine(r.journal, r.Cluster.Relay)
+	r.brokers = observer.NewBrokers(func(id NodeID) string { return r.Cluster.Node(id).Address(launch.Client) })
+	r.tail = observer.Follow(r.journal, func(id NodeID) string { return r.Cluster.Node(id).Address(launch.Controller) })
+	return r.record(ctx, scenario.Step{}, r.boot)
+}
+
+// Spec returns the cluster on which a scenario starts.
+func Spec(s *scenario.Scenario, start scenario.Profile) cluster.Spec {
+	spec := cluster.Spec{Nodes: trace.NodesOf(s.Cluster, start.Kafka), Settings: s.StaticConfig()}
+	if start.ELR != start.Kafka.ELRByDefault() {
+		spec.ELR = &start.ELR
+	}
+	// With fewer brokers than Kafka's default of 3, no consumer group could ever start.
+	const offsetsFactor = "offsets.topic.replication.factor"
+	if brokers := len(s.Cluster.Brokers); brokers < 3 && spec.Settings[offsetsFactor] == "" {
+		spec.Settings[offsetsFactor] = strconv.Itoa(brokers)
+	}
+	for _, topic := range s.AllTopics() {
+		spec.Replicas += int(topic.Partitions) * topic.ReplicationFactor / len(s.Cluster.Brokers)
+	}
+	return spec
+}
+
+// prepare gets every version that the scenario needs now, since a download beside a running cluster would starve it.
+func (r *Runner) prepare(ctx context.Context, launcher *launch.Launcher, start scenario.Version) error {
+	versions := []scenario.Version{start}
+	for _, step := range r.scenario.Steps {
+		h, err := handlerOf(step.Action)
+		if err != nil {
+			return err
+		}
+		versions = append(versions, h.versions(step.Action, start, r.trace.Setup.Kafka)...)
+	}
+	for _, version := range slices.Compact(versions) {
+		if _, err := launcher.Prepare(ctx, version.String()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Runner) boot(ctx context.Context) error {
+	setup := &r.trace.Setup
+	if err := together(setup.Nodes, func(node trace.Node) error { return r.launch(ctx, node, setup.Settings) }); err != nil {
+		return err
+	}
+	if err := r.awaitCluster(ctx); err != nil {
+		return err
+	}
+	setup.Startup, setup.Features = r.journal.Now(), r.view().Features
+	for _, topic := range r.scenario.Topics {
+		r.progress("creating topic " + topic.Name)
+		reply, err := r.createTopic(ctx, topic)
+		if err != nil {
+			return err
+		}
+		if err := needed("the creation of topic "+topic.Name, reply); err != nil {
+			return err
+		}
+	}
+	setup.Memory = r.memory(ctx)
+	return nil
+}
+
+// awaitCluster waits until every node of the set-up serves, or until the first is known not to.
+func (r *Runner) awaitCluster(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, node := range r.trace.Setup.Nodes {
+		group.Go(func() error {
+			reply, err := r.outcome(ctx, node.ID, len(r.trace.Setup.Nodes))
+			switch name := scenario.NodeName(node.ID); {
+			case reply.Result == scenario.ResultExited:
+				return stuck("node %s exited during the set-up: %s", name, reply.Message)
+			case reply.Result == scenario.ResultNotJoined:
+				return stuck("node %s did not join during the set-up: %s", name, reply.Message)
+			}
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+// memory returns the nodes' resident size. It is for the report alone, so a runtime that cannot give it stops nothing.
+func (r *Runner) memory(ctx context.Context) int64 {
+	var total atomic.Int64
+	_ = together(r.trace.Setup.Nodes, func(node trace.Node) error {
+		bytes, err := r.Cluster.Node(node.ID).Memory(ctx)
+		total.Add(bytes)
+		return err
+	})
+	return total.Load()
+}
