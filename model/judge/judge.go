@@ -64,33 +64,20 @@ func Judge(t *trace.Trace, opts ...Option) (run *verdict.Run, err error) {
 		return run, err
 	}
 	// The model allows for a stall, since it goes by the clock. A scenario's expectations do not.
-	if stall := stallBeforeMiss(t, run); stall != nil {
-		return replay(s, t, stall, opts)
+	if trouble := troubleBeforeMiss(t, run); trouble != nil {
+		return replay(s, t, trouble, opts)
 	}
 	return run, nil
 }
 
-func replay(s *scenario.Scenario, t *trace.Trace, distrusted *trace.Interval, opts []Option) (*verdict.Run, error) {
+func replay(s *scenario.Scenario, t *trace.Trace, distrusted *trace.Trouble, opts []Option) (*verdict.Run, error) {
 	f, err := Follow(s, t.Setup, opts...)
 	if err != nil {
 		return nil, err
 	}
-	f.stalls, f.ending, f.distrusted = t.Stalls, t.Ending, distrusted
+	f.machine.troubles, f.machine.whole, f.machine.ending, f.machine.distrusted = troublesOf(t), true, t.Ending, distrusted
 	for _, step := range t.Steps {
 		f.Step(step)
 	}
 	return f.finish(t), nil
-}
-
-// stallBeforeMiss returns the last stall between the set-up and the first check that failed the run, or nil.
-func stallBeforeMiss(t *trace.Trace, run *verdict.Run) *trace.Interval {
-	missed := slices.IndexFunc(run.Steps, func(step verdict.Step) bool {
-		return slices.ContainsFunc(step.Checks, func(check verdict.Check) bool { return check.Fails })
-	})
-	for _, stall := range slices.Backward(t.Stalls) {
-		if missed > 0 && stall.To > t.Steps[0].To && stall.From < t.Steps[missed].To {
-			return &stall
-		}
-	}
-	return nil
 }

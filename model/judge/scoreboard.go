@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"highwater/internal/text"
 	"highwater/model/internal/expect"
 	"highwater/model/internal/kafka"
 	"highwater/model/scenario"
@@ -24,11 +25,12 @@ type scoreboard struct {
 	broken int
 }
 
-func (s *scoreboard) action(number int) scenario.Action {
+// written returns the scenario's step with this number, or for the set-up an empty one.
+func (s *scoreboard) written(number int) scenario.Step {
 	if number == 0 {
-		return nil
+		return scenario.Step{}
 	}
-	return s.scenario.Steps[number-1].Action
+	return s.scenario.Steps[number-1]
 }
 
 // heading returns a step that has not run.
@@ -70,18 +72,21 @@ func (s *scoreboard) brokenAt() int { return s.broken }
 
 // run returns all of a verdict that does not depend on how the steps went.
 func (s *scoreboard) run(setup trace.Setup, command, file string) *verdict.Run {
+	if strings.HasPrefix(file, "-") {
+		file = "./" + file
+	}
 	start, _ := s.scenario.Plan(setup.Kafka, setup.ELRFlag)
 	run := &verdict.Run{
 		ID: RunID(s.scenario.Name, setup), Scenario: s.scenario.Name, Title: s.scenario.Title, Kafka: setup.Kafka, ELR: start.ELR,
 		Earlier: setup.Earlier, Setup: setup, Source: s.scenario, Claims: []verdict.Claim{},
 		Coverage: []verdict.Coverage{}, Violations: []verdict.Violation{}, Steps: slices.Clone(s.steps),
-		Command: fmt.Sprintf("highwater %s %s --kafka %s", command, shellWord(file), setup.Kafka),
+		Command: fmt.Sprintf("highwater %s %s --kafka %s", command, text.ShellQuote(file), setup.Kafka),
 	}
 	if setup.ELRFlag != "" {
-		run.Command += " --elr " + shellWord(setup.ELRFlag)
+		run.Command += " --elr " + text.ShellQuote(setup.ELRFlag)
 	}
 	if setup.Runtime != "" {
-		run.Command += " --runtime " + shellWord(setup.Runtime)
+		run.Command += " --runtime " + text.ShellQuote(setup.Runtime)
 	}
 	run.Notices = slices.Clone(setup.Warnings)
 	for _, rule := range kafka.AllRules() {
@@ -111,18 +116,6 @@ func RunID(name string, setup trace.Setup) string {
 		id += fmt.Sprintf("-repeat-%d", setup.Repeat)
 	}
 	return unsafeInName.ReplaceAllString(id, "_")
-}
-
-var plainWord = regexp.MustCompile(`^[A-Za-z0-9_./:@%+=,][A-Za-z0-9_./:@%+=,-]*$`)
-
-func shellWord(word string) string {
-	if strings.HasPrefix(word, "-") {
-		word = "./" + word
-	}
-	if plainWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
 // conclude gives each claim its verdict, and returns the first reason why the run fails, if there is one.
@@ -237,6 +230,9 @@ func (s *scoreboard) held(run *verdict.Run) string {
 		} else if counts[v] > 0 {
 			parts = append(parts, text)
 		}
+	}
+	if !slices.ContainsFunc(s.steps, func(step verdict.Step) bool { return len(step.Checks) > 0 }) {
+		return "The scenario expected nothing"
 	}
 	if parts == nil {
 		return "Every expectation held"

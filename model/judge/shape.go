@@ -9,108 +9,168 @@ import (
 	"highwater/model/trace"
 )
 
-// checkShape refuses a trace that no run can have written, so that the judge can rely on what it names.
+// checkShape refuses a trace that no run can have written, so that the checkers can rely on what it names,
+// and so that nothing passes for having been left out.
 func checkShape(t *trace.Trace, s *scenario.Scenario) error {
 	if len(t.Steps) > len(s.Steps)+1 {
 		return errors.New("it has more steps than its scenario")
 	}
-	if t.Ending.Kind == trace.Completed && (len(t.Steps) <= len(s.Steps) || t.Audit == nil) {
+	if t.Ending.Kind == trace.Completed && (len(t.Steps) <= len(s.Steps) || t.Audit == nil || slices.ContainsFunc(t.Steps, func(s trace.Step) bool { return !s.Done })) {
 		return errors.New("it says that the run was completed, but steps or the audit are missing")
 	}
 	if len(t.Steps) > 0 && (!slices.ContainsFunc(t.Setup.Nodes, func(n trace.Node) bool { return n.Broker }) ||
 		!slices.ContainsFunc(t.Setup.Nodes, func(n trace.Node) bool { return n.Controller })) {
 		return errors.New("it lists no broker or no controller")
 	}
-	shape := shapeChecker{scenario: s, cluster: trace.NewCluster(t.Setup)}
-	for number, step := range t.Steps {
-		if err := shape.step(number, step); err != nil {
+	shape := shapeChecker{revision: t.Setup.Revision, cluster: trace.NewCluster(t.Setup), results: map[write]scenario.Result{}, loads: map[string]bool{}}
+	for number, recorded := range t.Steps {
+		var step scenario.Step
+		if number > 0 {
+			step = s.Steps[number-1]
+		}
+		if err := shape.step(number, step, recorded); err != nil {
 			return fmt.Errorf("in step %d, %w", number, err)
 		}
 	}
-	if t.Audit != nil {
-		for _, write := range t.Audit.Writes {
-			if !shape.isProduce(write.Step) {
-				return fmt.Errorf("its audit names step %d, which writes nothing", write.Step)
-			}
-		}
-	}
-	return nil
+	return shape.audit(t.Audit)
 }
 
 type shapeChecker struct {
-	scenario *scenario.Scenario
+	revision int
 	cluster  *trace.Cluster
+	// results has the outcome of each scripted write so far, and loads each load that has started.
+	results map[write]scenario.Result
+	loads   map[string]bool
 }
 
-func (c shapeChecker) isProduce(number int) bool {
-	if number < 1 || number > len(c.scenario.Steps) {
-		return false
-	}
-	_, ok := c.scenario.Steps[number-1].Action.(scenario.Produce)
-	return ok
+type write struct {
+	step      int
+	partition scenario.Partition
 }
 
-func (c shapeChecker) concernsPartitions(number int) bool {
-	if number < 1 {
-		return false
+func (c shapeChecker) step(number int, step scenario.Step, recorded trace.Step) error {
+	left := record{step: step, nodeOutcomes: c.revision > 0, signals: map[scenario.Signal]int{}}
+	// Other clients may create partitions during the step, so only those that were there before it count.
+	created := map[scenario.Partition]bool{}
+	left.selected = func(selection scenario.Selection) int {
+		return len(slices.DeleteFunc(c.cluster.Select(selection), func(p scenario.Partition) bool { return created[p] }))
 	}
-	switch c.scenario.Steps[number-1].Action.(type) {
-	case scenario.Produce, scenario.Reassign, scenario.Elect:
-		return true
+	var probes []trace.Probe
+	if recorded.Probe != nil {
+		probes = append([]trace.Probe{*recorded.Probe}, recorded.Later...)
+	} else if recorded.Done && (step.Settles() || len(step.Expect) > 0) || len(recorded.Later) > 0 {
+		return errors.New("the probe is missing")
 	}
-	return false
-}
-
-func (c shapeChecker) step(number int, step trace.Step) error {
-	for _, e := range step.Events {
-		var named []trace.NodeID
-		switch {
-		case e.Signal != nil && e.Signal.Signal != scenario.Start:
-			named = append(named, e.Signal.Node.ID)
-		case e.Exited != nil:
-			named = append(named, *e.Exited)
-		case e.Broker != nil:
-			named = append(named, e.Broker.Node)
-		case e.Partition != nil && (e.Partition.Topic == "" || len(e.Partition.Replicas) == 0):
-			return errors.New("a partition has no topic or no replicas")
-		case e.Partition != nil:
-			named = slices.Concat(e.Partition.Replicas, e.Partition.ISR)
-		case e.Request != nil && e.Request.Partition.Topic == "" && c.concernsPartitions(number):
-			return errors.New("a request names no topic")
-		case e.Request != nil && (e.Request.Produce != nil) != c.isProduce(number):
-			return errors.New("a request does not match the scenario")
-		case e.Request != nil && e.Request.Produce != nil && e.Request.Produce.Via != scenario.NoLeader:
-			named = append(named, e.Request.Produce.Via)
-		case e.Request != nil:
-			named = slices.Concat(e.Request.Brokers, e.Request.Replicas)
-		case e.Faults != nil && slices.ContainsFunc(*e.Faults, func(f trace.LinkFault) bool { return len(f.Traffic) < 2 }):
-			return errors.New("a link fault names no traffic")
-		}
-		for _, id := range named {
-			if c.cluster.Nodes[id] == nil {
-				return fmt.Errorf("node %d is not in the cluster", id)
+	for i := 0; i <= len(recorded.Events); i++ {
+		for ; len(probes) > 0 && probes[0].After == i; probes = probes[1:] {
+			if err := c.probe(probes[0]); err != nil {
+				return err
 			}
 		}
+		if i == len(recorded.Events) {
+			break
+		}
+		e := recorded.Events[i]
+		if err := c.event(number, step, e); err != nil {
+			return err
+		}
+		if e.Partition != nil && c.cluster.Partitions[e.Partition.Partition].Replicas == nil {
+			created[e.Partition.Partition] = true
+		}
+		left.count(e)
 		c.cluster.Apply(e)
 	}
-	after := 0
-	for _, probe := range probesOf(step) {
-		if probe.After < after || probe.After > len(step.Events) {
-			return errors.New("a probe is out of order")
+	if len(probes) > 0 {
+		return errors.New("a probe is out of order")
+	}
+	if !recorded.Done {
+		return nil
+	}
+	return left.check()
+}
+
+func (c shapeChecker) event(number int, step scenario.Step, e trace.Event) error {
+	_, writes := step.Action.(scenario.Produce)
+	var named []trace.NodeID
+	switch {
+	case e.Signal != nil && e.Signal.Signal != scenario.Start:
+		named = append(named, e.Signal.Node.ID)
+	case e.Exited != nil:
+		named = append(named, *e.Exited)
+	case e.Crashed != nil:
+		named = append(named, e.Crashed.Node)
+	case e.Broker != nil:
+		named = append(named, e.Broker.Node)
+	case e.Partition != nil && (e.Partition.Topic == "" || e.Partition.Index < 0 || len(e.Partition.Replicas) == 0):
+		return errors.New("a partition has no topic, a negative number or no replicas")
+	case e.Partition != nil:
+		p := e.Partition
+		if named = slices.Concat(p.Replicas, p.ISR, p.ELR, p.Adding, p.Removing); p.Leader != scenario.NoLeader {
+			named = append(named, p.Leader)
 		}
-		after = probe.After
-		for _, p := range probe.Partitions {
-			if p.Topic == "" || slices.ContainsFunc(p.Replicas, func(r trace.ReplicaProbe) bool { return c.cluster.Nodes[r.Node] == nil }) {
-				return errors.New("a probe names no topic, or a node that is not in the cluster")
-			}
+	case e.Request != nil && (step.Action == nil || e.Request.Verb != step.Action.Verb() || (e.Request.Produce != nil) != writes):
+		return errors.New("a request does not match the scenario")
+	case e.Request != nil && (e.Request.Partition.Index < 0 || writes && e.Request.Partition.Topic == ""):
+		return errors.New("a request names no partition")
+	case e.Request != nil && writes && e.Request.Produce.Via != scenario.NoLeader:
+		named = append(named, e.Request.Produce.Via)
+	case e.Request != nil:
+		named = slices.Concat(e.Request.Brokers, e.Request.Replicas)
+	case e.Reply != nil && e.Reply.Node != nil:
+		named = append(named, *e.Reply.Node)
+	case e.Reply != nil && (e.Reply.Partition.Index < 0 || e.Reply.Result == "" || e.Reply.Result == scenario.ResultExited):
+		return errors.New("a reply has no outcome, or names no partition or node")
+	case e.Reply != nil && writes:
+		c.results[write{number, e.Reply.Partition}] = e.Reply.Result
+	case e.Load != nil && e.Load.Running:
+		if load, _ := step.Action.(scenario.Load); load.Name != e.Load.Name {
+			return errors.New("a load does not match the scenario")
+		}
+		c.loads[e.Load.Name] = true
+	case e.Faults != nil && slices.ContainsFunc(*e.Faults, func(f trace.LinkFault) bool { return len(f.Traffic) < 2 }):
+		return errors.New("a link fault names no traffic")
+	}
+	for _, id := range named {
+		if c.cluster.Nodes[id] == nil {
+			return fmt.Errorf("node %d is not in the cluster", id)
 		}
 	}
 	return nil
 }
 
-func probesOf(step trace.Step) []trace.Probe {
-	if step.Probe == nil {
+// probe demands each replica of each partition, and no other.
+func (c shapeChecker) probe(probe trace.Probe) error {
+	if len(probe.ByPartition()) != len(c.cluster.Partitions) {
+		return errors.New("a probe does not have the partitions that the metadata has")
+	}
+	for _, p := range probe.Partitions {
+		replicas := c.cluster.Partitions[p.Partition].Replicas
+		if replicas == nil || !slices.EqualFunc(p.Replicas, replicas, func(r trace.ReplicaProbe, id trace.NodeID) bool { return r.Node == id }) {
+			return fmt.Errorf("the probe of %s does not have the replicas that the metadata has", p.Partition)
+		}
+	}
+	return nil
+}
+
+// audit demands each write with the outcome that it had, and each load, and no other.
+func (c shapeChecker) audit(audit *trace.Audit) error {
+	if audit == nil {
 		return nil
 	}
-	return append([]trace.Probe{*step.Probe}, step.Later...)
+	for _, w := range audit.Writes {
+		if result := c.results[write{w.Step, w.Partition}]; result == "" || result != w.Result {
+			return fmt.Errorf("its audit has a write of step %d that the step does not", w.Step)
+		}
+		delete(c.results, write{w.Step, w.Partition})
+	}
+	for _, load := range audit.Loads {
+		if !c.loads[load.Name] {
+			return fmt.Errorf("its audit has a load %q that never started", load.Name)
+		}
+		delete(c.loads, load.Name)
+	}
+	if len(c.results)+len(c.loads) > 0 {
+		return errors.New("its audit lacks a write or a load")
+	}
+	return nil
 }

@@ -130,6 +130,8 @@ type Step struct {
 	Events []Event `json:"events,omitempty"`
 	// Unsettled lists what the cluster was still waiting for when the step's deadline passed.
 	Unsettled []string `json:"unsettled,omitempty"`
+	// OutsideWrites counts the produce requests that clients other than Highwater's own sent since the step before.
+	OutsideWrites int64 `json:"outside_writes,omitempty"`
 	// Troubles are what was measured against the machine during the step.
 	Troubles []Trouble `json:"troubles,omitempty"`
 	// Probe is nil where the step did not settle and expected nothing that needs one.

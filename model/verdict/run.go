@@ -15,7 +15,7 @@ type Outcome string
 // The outcomes of a run.
 const (
 	Passed       Outcome = "passed"
-	Failed       Outcome = "failed"   // an expectation or a recorded verdict did not hold, or records were lost without leave
+	Failed       Outcome = "failed"   // an expectation or a recorded verdict did not hold, or records were lost without permission
 	Diverged     Outcome = "diverged" // Kafka did something that the model does not allow
 	Inconclusive Outcome = "inconclusive"
 	Skipped      Outcome = "skipped"
@@ -59,7 +59,7 @@ type Run struct {
 	// Divergence is the first one; the model follows the run no further.
 	Divergence *Divergence  `json:"divergence,omitempty"`
 	Audit      *trace.Audit `json:"audit,omitempty"`
-	// Anomalies are the audit's findings.
+	// Anomalies are the violations again, summed up over partitions.
 	Anomalies []Anomaly `json:"anomalies,omitempty"`
 
 	// Source is the scenario, and Trace the record that was judged; a prediction has no trace.
@@ -107,6 +107,7 @@ const (
 	Duplicated        AnomalyKind = "duplicated"
 	Reordered         AnomalyKind = "reordered"
 	RefusedButPresent AnomalyKind = "refused_but_present"
+	Vanished          AnomalyKind = "vanished" // read by a consumer, and gone since
 )
 
 // Anomaly is records that missed a guarantee. One that the configuration does not permit fails the run.

@@ -1,10 +1,12 @@
-package judge
+package replication
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"highwater/model/internal/check"
 	"highwater/model/internal/expect"
 	"highwater/model/internal/kafka"
 	"highwater/model/scenario"
@@ -12,7 +14,7 @@ import (
 )
 
 // probe compares what the replicas said and held with the model. An answer picks a high watermark from the allowed range.
-func (t *track) probe(s *scenario.Scenario, probe trace.PartitionProbe, settled bool) *mismatch {
+func (t *track) probe(run *check.Run, probe trace.PartitionProbe, settled bool) *mismatch {
 	miss := t.require(func(c candidate) *mismatch {
 		p := c.partition()
 		for _, seen := range probe.Replicas {
@@ -22,7 +24,7 @@ func (t *track) probe(s *scenario.Scenario, probe trace.PartitionProbe, settled 
 			}
 			miss := c.compareView(r, seen)
 			if miss == nil && p.Inexact {
-				miss = c.compareUnderLoad(r, seen, probe, settled)
+				miss = c.compareUnderLoad(run, r, seen, probe, settled)
 			} else if miss == nil {
 				miss = c.compareExactly(r, seen)
 			}
@@ -30,7 +32,7 @@ func (t *track) probe(s *scenario.Scenario, probe trace.PartitionProbe, settled 
 				return miss
 			}
 		}
-		return c.compareRead(s, probe)
+		return cmp.Or(t.compareProgress(c, probe, settled), c.compareRead(run, probe))
 	})
 	if miss != nil {
 		return miss
@@ -43,7 +45,64 @@ func (t *track) probe(s *scenario.Scenario, probe trace.PartitionProbe, settled 
 			}
 		}
 	}
-	return compareEpochs(probe)
+	placement := t.candidates[0].partition().Placement
+	if answer := probe.LeaderAnswer(placement.Leader); answer != nil {
+		t.led, t.ledEpoch = *answer, placement.Epoch
+	}
+	return cmp.Or(compareEpochs(probe), t.compareOffsets(probe))
+}
+
+// compareOffsets checks that each write is stored where its acknowledgement said.
+func (t *track) compareOffsets(probe trace.PartitionProbe) *mismatch {
+	acknowledged := t.acknowledged
+	t.acknowledged = nil
+	for _, replica := range probe.Replicas {
+		for _, span := range replica.Log {
+			i, found := slices.BinarySearchFunc(acknowledged, span.Step, func(write trace.Span, step int) int { return write.Step - step })
+			if found && acknowledged[i].Offset != span.Offset {
+				return differs(replica.Node, fmt.Sprintf("the write of step %d at offset", span.Step), acknowledged[i].Offset, span.Offset, "")
+			}
+		}
+	}
+	return nil
+}
+
+// compareProgress holds a leader under load to what it had at the last probe. Within an epoch neither of its offsets
+// falls, and once the followers have caught up, all that it had then, or as the epoch began, is committed.
+func (t *track) compareProgress(c candidate, probe trace.PartitionProbe, settled bool) *mismatch {
+	p := c.partition()
+	leader, answer := c.Leader(p), probe.LeaderAnswer(p.Placement.Leader)
+	if !p.Inexact || leader == nil || answer == nil {
+		return nil
+	}
+	var before trace.ReplicaAnswer
+	if t.ledEpoch == p.Placement.Epoch {
+		before = t.led
+	}
+	least := before.HW
+	if settled && c.commitsAll(leader) {
+		least = max(least, before.LEO)
+		for _, span := range probe.Replica(leader.Node).Log {
+			if span.Epoch < p.Placement.Epoch || span.Step != 0 {
+				least = max(least, span.End())
+			}
+		}
+	}
+	switch {
+	case answer.LEO < before.LEO:
+		return differs(leader.Node, "log end", fmt.Sprint("at least ", before.LEO), answer.LEO, "")
+	case answer.HW < least:
+		return differs(leader.Node, "high watermark", fmt.Sprint("at least ", least), answer.HW, kafka.ShortestLogHW.String())
+	}
+	return nil
+}
+
+// commitsAll reports whether every replica is in sync and keeps up, and nothing holds the high watermark back.
+func (c candidate) commitsAll(leader *kafka.Replica) bool {
+	p := c.partition()
+	return leader.HW.Min == leader.LEO() && !slices.ContainsFunc(p.Placement.Replicas, func(id trace.NodeID) bool {
+		return !slices.Contains(p.Placement.ISR, id) || id != leader.Node && !c.KeepsUp(p, p.Replica(id))
+	})
 }
 
 func differs(node trace.NodeID, what string, predicted, observed any, rule string) *mismatch {
@@ -52,6 +111,9 @@ func differs(node trace.NodeID, what string, predicted, observed any, rule strin
 
 func (c candidate) compareView(r *kafka.Replica, seen trace.ReplicaProbe) *mismatch {
 	leader, ok := r.Believes()
+	if ok && seen.Answer == nil && c.Node(r.Node).Healthy() {
+		return &mismatch{predicted: fmt.Sprintf("broker %d answers for its replica", r.Node), observed: "no answer"}
+	}
 	if !ok || seen.Answer == nil || seen.Answer.Leader == leader {
 		return nil
 	}
@@ -63,12 +125,15 @@ func (c candidate) compareView(r *kafka.Replica, seen trace.ReplicaProbe) *misma
 }
 
 func (c candidate) compareExactly(r *kafka.Replica, seen trace.ReplicaProbe) *mismatch {
-	if !slices.Equal(r.Spans(), seen.Log) {
+	if !r.Holds(seen.Log) {
 		return differs(r.Node, "the log", logText(r.Spans()), logText(seen.Log), c.lastRule())
 	}
 	// A slow follower may have fetched between its answer and the reading of its disk.
 	if seen.Answer == nil || c.Trails(c.partition(), r) {
 		return nil
+	}
+	if seen.Answer.Start != 0 {
+		return differs(r.Node, "log start", 0, seen.Answer.Start, "")
 	}
 	if seen.Answer.LEO != r.LEO() {
 		return differs(r.Node, "log end", r.LEO(), seen.Answer.LEO, c.lastRule())
@@ -90,7 +155,7 @@ func (c candidate) hwRule() string {
 }
 
 // compareUnderLoad holds offsets to invariants. The leader's high watermark was read before any log end.
-func (c candidate) compareUnderLoad(r *kafka.Replica, seen trace.ReplicaProbe, probe trace.PartitionProbe, settled bool) *mismatch {
+func (c candidate) compareUnderLoad(run *check.Run, r *kafka.Replica, seen trace.ReplicaProbe, probe trace.PartitionProbe, settled bool) *mismatch {
 	p := c.partition()
 	leader, answer := c.Leader(p), probe.LeaderAnswer(p.Placement.Leader)
 	if leader == nil || answer == nil || seen.Answer == nil {
@@ -103,10 +168,12 @@ func (c candidate) compareUnderLoad(r *kafka.Replica, seen trace.ReplicaProbe, p
 	if r != leader && !c.KeepsUp(p, r) {
 		return nil
 	}
-	predicted, observed := scriptedSteps(r.Spans()), scriptedSteps(seen.Log)
+	predicted, observed := run.StepsIn(p.ID, r.Spans()...), run.StepsIn(p.ID, seen.Log...)
 	// An outsider's DeleteRecords leaves no mark in the metadata log.
-	if c.Open && trimmed(seen) {
+	if c.Open && run.LogStart(seen) > 0 {
 		predicted = predicted[max(len(predicted)-len(observed), 0):]
+	} else if miss := compareDisk(seen); miss != nil {
+		return miss
 	}
 	if !slices.Equal(predicted, observed) {
 		return differs(r.Node, "the writes of steps", predicted, observed, c.lastRule())
@@ -117,16 +184,28 @@ func (c candidate) compareUnderLoad(r *kafka.Replica, seen trace.ReplicaProbe, p
 	if seen.Answer.LEO != answer.LEO {
 		return differs(r.Node, "log end", answer.LEO, seen.Answer.LEO, kafka.FollowersFetch.String())
 	}
-	if r == leader && r.HW.Min == r.LEO() && answer.HW != answer.LEO && !slices.ContainsFunc(p.Placement.Replicas, func(id trace.NodeID) bool {
-		return !slices.Contains(p.Placement.ISR, id) || id != r.Node && !c.KeepsUp(p, p.Replica(id))
-	}) {
+	if r == leader && c.commitsAll(leader) && answer.HW != answer.LEO {
 		return differs(r.Node, "high watermark", answer.LEO, answer.HW, hwRule)
 	}
 	return nil
 }
 
+// compareDisk checks that a log holds every offset up to the end that its broker had named just before.
+func compareDisk(seen trace.ReplicaProbe) *mismatch {
+	var end int64
+	for _, span := range seen.Log {
+		if span.Offset == end {
+			end = span.End()
+		}
+	}
+	if end < seen.Answer.LEO {
+		return differs(seen.Node, "on its disk every offset up to", seen.Answer.LEO, end, "")
+	}
+	return nil
+}
+
 // compareRead checks that a consumer got the scripted values below the high watermark.
-func (c candidate) compareRead(s *scenario.Scenario, probe trace.PartitionProbe) *mismatch {
+func (c candidate) compareRead(run *check.Run, probe trace.PartitionProbe) *mismatch {
 	p := c.partition()
 	leader, answer := c.Leader(p), probe.LeaderAnswer(p.Placement.Leader)
 	if probe.Read == nil || leader == nil || answer == nil || p.Inexact ||
@@ -134,7 +213,7 @@ func (c candidate) compareRead(s *scenario.Scenario, probe trace.PartitionProbe)
 		return nil
 	}
 	committed := slices.DeleteFunc(leader.Spans(), func(span trace.Span) bool { return span.End() > answer.HW })
-	predicted, read := expect.Values(s, scriptedSteps(committed)), *probe.Read
+	predicted, read := expect.Values(run.Scenario, run.StepsIn(p.ID, committed...)), *probe.Read
 	listed := min(len(predicted.Values), len(read.Values))
 	total := func(r trace.Read) int64 { return int64(len(r.Values)) + r.More }
 	if total(predicted) == total(read) && slices.Equal(predicted.Values[:listed], read.Values[:listed]) {
@@ -163,16 +242,6 @@ func compareEpochs(probe trace.PartitionProbe) *mismatch {
 	return nil
 }
 
-func scriptedSteps(log []trace.Span) []int {
-	var steps []int
-	for _, span := range log {
-		if span.Step != 0 {
-			steps = append(steps, span.Step)
-		}
-	}
-	return steps
-}
-
 // logText shows the end of a log.
 func logText(log []trace.Span) string {
 	const shown = 4
@@ -184,6 +253,8 @@ func logText(log []trace.Span) string {
 		writer := fmt.Sprintf("step %d", span.Step)
 		if span.Step == 0 {
 			writer = "another writer"
+		} else if span.Through != 0 {
+			writer = fmt.Sprintf("steps %d to %d", span.Step, span.Through)
 		}
 		parts = append(parts, fmt.Sprintf("%s up to %d in epoch %d", writer, span.End(), span.Epoch))
 	}

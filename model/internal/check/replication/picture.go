@@ -1,4 +1,4 @@
-package judge
+package replication
 
 import (
 	"slices"
@@ -8,18 +8,19 @@ import (
 	"highwater/model/verdict"
 )
 
-// maxTransitions keeps a step of a large cluster readable.
-const maxTransitions = 120
-
 // picture shows the model's state. After a divergence, Kafka's choices no longer steer it,
 // so it first makes the moves that the step would have waited for.
-func (m *comparison) picture(diverged, settles bool) *verdict.Picture {
+func (m *checker) picture() *verdict.Picture {
+	tracks := m.judged()
+	if tracks == nil {
+		return nil
+	}
 	picture := &verdict.Picture{}
 	replies := []trace.Reply{{Result: m.result}}
-	for _, t := range m.tracks() {
+	for _, t := range tracks {
 		c := t.candidates[0]
-		if diverged {
-			c.runOn(settles)
+		if m.findings.Divergence != nil {
+			c.runOn(m.step.Settles())
 		}
 		if p := c.partition(); p != nil {
 			picture.Partitions = append(picture.Partitions, c.Picture(p))
@@ -44,29 +45,10 @@ func (c candidate) runOn(settles bool) {
 	}
 }
 
-func (m *comparison) transitions() []verdict.Transition {
+func (m *checker) notes() [][]verdict.Transition {
 	var lists [][]verdict.Transition
-	for _, t := range m.tracks() {
+	for _, t := range m.judged() {
 		lists = append(lists, t.candidates[0].Notes)
 	}
-	if m.number == 0 {
-		return mergeNotes(lists, func(note verdict.Transition) bool { return note.Partition.Topic != "" })
-	}
-	return mergeNotes(lists, func(verdict.Transition) bool { return true })
-}
-
-// mergeNotes lists each partition's notes in order. Notes on the cluster, which every list repeats, come once:
-// in the first partition's order, which shows cause before effect.
-func mergeNotes(lists [][]verdict.Transition, wanted func(verdict.Transition) bool) []verdict.Transition {
-	if len(lists) > 1 {
-		lists = append(slices.Clone(lists[1:]), lists[0])
-	}
-	var merged []verdict.Transition
-	for _, note := range slices.Concat(lists...) {
-		newRule := !slices.ContainsFunc(merged, func(n verdict.Transition) bool { return n.Rule == note.Rule })
-		if wanted(note) && (len(merged) < maxTransitions || newRule) && !slices.Contains(merged, note) {
-			merged = append(merged, note)
-		}
-	}
-	return merged
+	return lists
 }

@@ -1,4 +1,4 @@
-package judge
+package replication
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"highwater/model/internal/check"
 	"highwater/model/internal/kafka"
 	"highwater/model/scenario"
 	"highwater/model/trace"
@@ -27,6 +28,18 @@ const (
 type track struct {
 	id         scenario.Partition
 	candidates []candidate
+
+	// suspended says why the track is not being judged, and unjudged why it has not been for all of this step.
+	suspended, unjudged string
+	// pendingUntil is how long an admin request that got no answer may still take effect.
+	pendingUntil trace.Time
+	// lastGap is the position of the track's latest gap in the coverage, counted from 1.
+	lastGap int
+	// acknowledged holds the step and the offset of each write answered with ok since the last probe.
+	acknowledged []trace.Span
+	// led is the leader's answer at the last probe, and ledEpoch its epoch.
+	led      trace.ReplicaAnswer
+	ledEpoch int32
 }
 
 type candidate struct {
@@ -131,16 +144,14 @@ func (t *track) advance(now trace.Time) *mismatch {
 		for _, move := range c.Moves() {
 			if move.Pace == kafka.Timed && !move.Optional && now > move.When.Max+lateSlack {
 				miss := c.describe(move)
-				miss.predicted += fmt.Sprintf(", by %s", clock(move.When.Max))
-				miss.observed = "no such change by " + clock(now)
+				miss.predicted += fmt.Sprintf(", by %s", check.Clock(move.When.Max))
+				miss.observed = "no such change by " + check.Clock(now)
 				return miss
 			}
 		}
 		return nil
 	})
 }
-
-func clock(t trace.Time) string { return fmt.Sprintf("%.2f s", t.Seconds()) }
 
 // due reports whether a move may be made now. A timer may seem early, because the last heartbeat
 // or fetch before a fault may itself have been held up.
@@ -166,7 +177,7 @@ func (t *track) broker(change *trace.BrokerChange) *mismatch {
 		move, ok := c.brokerMove(*change)
 		if !ok {
 			miss := c.expected(func(m kafka.Move) bool { return m.Partition < 0 && m.Node == change.Node })
-			miss.observed = fmt.Sprintf("broker %d is %s at %s", change.Node, statusText(change.Status), clock(c.Now.Max))
+			miss.observed = fmt.Sprintf("broker %d is %s at %s", change.Node, statusText(change.Status), check.Clock(c.Now.Max))
 			return miss
 		}
 		c.Apply(move)
@@ -308,7 +319,7 @@ func (c candidate) expected(relevant func(kafka.Move) bool) *mismatch {
 		if relevant(move) {
 			miss := c.describe(move)
 			if !c.due(move) {
-				miss.predicted += ", not before " + clock(move.When.Min)
+				miss.predicted += ", not before " + check.Clock(move.When.Min)
 			}
 			return miss
 		}

@@ -1,0 +1,124 @@
+package records
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"highwater/model/scenario"
+	"highwater/model/trace"
+)
+
+// election is a change of leader, which is the only way in which Kafka may drop a record that it has appended.
+type election struct {
+	at     trace.Time
+	leader trace.NodeID
+	epoch  int32
+	// unsafe says why the new leader may lack committed records. It is empty for a clean election.
+	unsafe string
+	// kept is what the new leader's disk held at the probe before, which was taken at the time since.
+	kept  []trace.Span
+	since trace.Time
+	// cut is the offset from which the log may differ from the former leader's. It is 0 until a probe has shown it.
+	cut     int64
+	cutSeen bool
+	// until is when every former leader was seen to have stepped down. Till then they may have acknowledged records.
+	until trace.Time
+}
+
+const never = trace.Time(math.MaxInt64)
+
+// history is what the metadata and the probes have shown of one partition's leaders.
+type history struct {
+	elections []election
+	// wiped lists the replicas that lost their disks and have not copied the log since.
+	wiped []trace.NodeID
+	// deposed lists the former leaders that may not know it yet.
+	deposed []trace.NodeID
+	// probe is the latest one, taken at probedAt.
+	probe    trace.PartitionProbe
+	probedAt trace.Time
+}
+
+// change takes a new state of the partition.
+func (h *history) change(at trace.Time, before, after trace.PartitionState) {
+	if after.Leader != before.Leader && before.Leader != scenario.NoLeader {
+		h.deposed = append(h.deposed, before.Leader)
+	}
+	if after.Leader != before.Leader && after.Leader != scenario.NoLeader {
+		e := election{at: at, leader: after.Leader, epoch: after.Epoch, unsafe: h.unsafety(before, after), since: h.probedAt, until: never}
+		if replica := h.probe.Replica(after.Leader); replica != nil && !slices.Contains(h.wiped, after.Leader) {
+			e.kept = replica.Log
+		}
+		h.elections = append(h.elections, e)
+	}
+	h.wiped = slices.DeleteFunc(h.wiped, func(id trace.NodeID) bool {
+		return id == after.Leader || slices.Contains(after.ISR, id) && !slices.Contains(before.ISR, id)
+	})
+}
+
+// unsafety says why a new leader may lack committed records, or is empty.
+func (h *history) unsafety(before, after trace.PartitionState) string {
+	// A reassignment may elect the replica whose joining finishes it.
+	if before.Leader != scenario.NoLeader && slices.Contains(before.Adding, after.Leader) && !slices.Contains(after.Replicas, before.Leader) {
+		return ""
+	}
+	how := ""
+	if !slices.Contains(before.ISR, after.Leader) && !slices.Contains(before.ELR, after.Leader) {
+		how = " uncleanly"
+	}
+	wiped := slices.Sorted(slices.Values(h.wiped))
+	switch wiped = slices.Compact(wiped); {
+	case slices.Contains(wiped, after.Leader) && len(wiped) > 1:
+		return fmt.Sprintf("the disks of brokers %s were wiped, and broker %d was then elected%s", trace.List(wiped), after.Leader, how)
+	case slices.Contains(wiped, after.Leader):
+		return fmt.Sprintf("broker %d was elected%s after its disk was wiped", after.Leader, how)
+	case how != "":
+		return fmt.Sprintf("broker %d was elected%s", after.Leader, how)
+	}
+	return ""
+}
+
+// see takes a probe. Leader is the replica that leads in it, or nil.
+func (h *history) see(at trace.Time, probe trace.PartitionProbe, leader *trace.ReplicaProbe, facts *trace.Cluster) {
+	h.probe, h.probedAt = probe, at
+	h.deposed = slices.DeleteFunc(h.deposed, func(id trace.NodeID) bool {
+		replica := probe.Replica(id)
+		if replica != nil && replica.Answer != nil {
+			return replica.Answer.Leader != id || replica == leader
+		}
+		// A broker that has been dropped from the partition hears of it unless it is cut off, which fences it.
+		return !facts.Nodes[id].Running || replica == nil && facts.Nodes[id].Awake() && !facts.Nodes[id].Fenced()
+	})
+	for i := len(h.elections) - 1; i >= 0 && (!h.elections[i].cutSeen || h.elections[i].until == never); i-- {
+		e := &h.elections[i]
+		if len(h.deposed) == 0 {
+			e.until = min(e.until, at)
+		}
+		if leader != nil && !e.cutSeen {
+			e.cutSeen = true
+			for _, span := range leader.Log {
+				if span.Epoch < e.epoch {
+					e.cut = span.End()
+				}
+			}
+		}
+	}
+}
+
+// loss says whether records may be lost, and why. MayHaveCut says whether an election can be what dropped them.
+func (h *history) loss(acks scenario.Acks, mayHaveCut func(election) bool) (permitted bool, why string) {
+	if acks == scenario.AcksNone {
+		return true, "acks=0 promises nothing"
+	}
+	causes := slices.DeleteFunc(slices.Clone(h.elections), func(e election) bool { return !mayHaveCut(e) })
+	switch i := slices.IndexFunc(causes, func(e election) bool { return e.unsafe != "" }); {
+	case acks == scenario.AcksOne && len(causes) > 0 && i != 0:
+		return true, "acks=1 is answered before any follower has the record, and the leader changed"
+	case i >= 0:
+		return true, causes[i].unsafe
+	case acks == scenario.AcksOne:
+		return false, "a record acknowledged with acks=1 must survive while its leader does"
+	}
+	return false, "a record that is committed, or acknowledged with acks=all, must survive every clean election"
+}

@@ -1,0 +1,142 @@
+package records
+
+import (
+	"slices"
+
+	"highwater/model/scenario"
+	"highwater/model/trace"
+	"highwater/model/verdict"
+)
+
+type load struct {
+	spec scenario.Load
+	// violations are what its latest figures break, and current is set if those are of the latest probe.
+	violations []verdict.Violation
+	current    bool
+}
+
+// judgeLoad replaces a load's violations by those in its newest figures. Each keeps the step at which it first showed.
+func (c *checker) judgeLoad(l *load, figures trace.Load) {
+	type kind struct {
+		guarantee scenario.Guarantee
+		partition scenario.Partition
+		why       string
+	}
+	firstSeen, index := map[kind]int{}, map[kind]int{}
+	for _, v := range l.violations {
+		firstSeen[kind{v.Guarantee, v.Partition, v.Why}] = v.Step
+	}
+	l.violations = nil
+	add := func(guarantee scenario.Guarantee, run trace.Run, permitted bool, why string) {
+		key := kind{guarantee, run.Partition, why}
+		if _, known := firstSeen[key]; !known {
+			firstSeen[key] = c.number
+		}
+		if _, known := index[key]; !known {
+			index[key] = len(l.violations)
+			l.violations = append(l.violations, verdict.Violation{
+				Guarantee: guarantee, Permitted: permitted, Why: why, Step: firstSeen[key], Partition: run.Partition, Writer: "load " + l.spec.Name,
+			})
+		}
+		l.violations[index[key]].Records += run.Records
+	}
+	for _, run := range runsOf(figures) {
+		if run.Partition.Topic != "" && run.From < c.partition(run.Partition).deletedAt {
+			continue
+		}
+		switch run.Kind {
+		case trace.LostRun:
+			permitted, why := c.lostRun(l.spec, run, l.spec.Acks)
+			add(scenario.NoLoss, run, permitted, why)
+		case trace.VanishedRun:
+			permitted, why := c.lostRun(l.spec, run, scenario.AcksAll)
+			if !permitted {
+				why = "a record that a consumer has read must survive every clean election"
+			}
+			add(scenario.ReadStays, run, permitted, why)
+		case trace.DuplicatedRun:
+			permitted, why := c.resending(l.spec, figures, run)
+			add(scenario.NoDuplicate, run, permitted, why)
+		case trace.ReorderedRun:
+			permitted, why := c.resending(l.spec, figures, run)
+			if l.spec.Acks == scenario.AcksNone {
+				permitted, why = true, "acks=0 promises nothing"
+			}
+			add(scenario.InOrder, run, permitted, why)
+		case trace.UnreadRun:
+		}
+	}
+	if figures.RefusedButPresent > 0 {
+		add(scenario.RefusalIsFinal, trace.Run{Records: figures.RefusedButPresent}, false, refusalIsFinal)
+	}
+}
+
+// runsOf returns a load's runs, and makes up for counts that have none, as in a trace of revision 0:
+// those records may be anywhere in the load's time.
+func runsOf(figures trace.Load) []trace.Run {
+	runs := slices.Clone(figures.Runs)
+	if len(runs) == 0 {
+		for _, loss := range figures.Losses {
+			runs = append(runs, trace.Run{Kind: trace.LostRun, Partition: loss.Partition, Records: loss.Records, Offset: -1, Interval: loss.Interval})
+		}
+	}
+	counts := map[trace.RunKind]int64{trace.LostRun: figures.Lost, trace.DuplicatedRun: figures.Duplicated, trace.ReorderedRun: figures.Reordered}
+	if figures.Group != nil {
+		counts[trace.VanishedRun] = figures.Group.Vanished
+	}
+	for _, run := range runs {
+		counts[run.Kind] -= run.Records
+	}
+	for _, kind := range []trace.RunKind{trace.LostRun, trace.DuplicatedRun, trace.ReorderedRun, trace.VanishedRun} {
+		if counts[kind] > 0 {
+			runs = append(runs, trace.Run{Kind: kind, Records: counts[kind], Offset: -1, Interval: figures.Interval})
+		}
+	}
+	return runs
+}
+
+// historyOf returns the elections that bear on a run: its partition's, or if it names none, those of all that the load writes to.
+func (c *checker) historyOf(spec scenario.Load, run trace.Run) *history {
+	if run.Partition.Topic != "" {
+		return &c.partition(run.Partition).history
+	}
+	all := &history{}
+	for _, id := range c.run.Facts.Select(spec.Selection) {
+		all.elections = append(all.elections, c.partition(id).elections...)
+	}
+	return all
+}
+
+// lostRun says whether a run may be gone. An election can have dropped it if a former leader may have taken it, and the
+// log was cut at or below it. The first that did so after the run was over is the cause, and no later one.
+func (c *checker) lostRun(spec scenario.Load, run trace.Run, acks scenario.Acks) (permitted bool, why string) {
+	if run.Partition.Topic != "" && c.run.Setup.Revision == 0 && c.partition(run.Partition).start > 0 {
+		return true, "retention or a client deleted the start of the log"
+	}
+	goneBy := never
+	return c.historyOf(spec, run).loss(acks, func(e election) bool {
+		if e.until < run.From || run.Offset >= 0 && e.cut > run.Offset || e.since > goneBy {
+			return false
+		}
+		if run.Offset >= 0 && run.To < e.since && e.cutSeen {
+			goneBy = min(goneBy, e.since)
+		}
+		return true
+	})
+}
+
+// resending says whether a run may be stored twice or out of order.
+func (c *checker) resending(spec scenario.Load, figures trace.Load, run trace.Run) (permitted bool, why string) {
+	switch {
+	case figures.Retries == 0:
+		return false, "a producer that resends nothing must store each record once, in order"
+	case !spec.Idempotent:
+		return true, "the producer resends without idempotence"
+	}
+	for _, e := range c.historyOf(spec, run).elections {
+		if e.unsafe != "" && e.since <= run.To && run.From <= e.until {
+			return true, e.unsafe + " while they were being sent, which loses the producer's sequence numbers"
+		}
+	}
+	return false, "an idempotent producer must store each record once, in order"
+}

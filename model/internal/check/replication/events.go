@@ -1,0 +1,250 @@
+package replication
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"highwater/model/internal/check"
+	"highwater/model/internal/kafka"
+	"highwater/model/internal/simulate"
+	"highwater/model/scenario"
+	"highwater/model/trace"
+)
+
+func (m *checker) Event(events []trace.Event) {
+	e := events[0]
+	if e.Partition == nil {
+		m.upcoming = nil
+	}
+	switch {
+	case m.stopped != "":
+	case e.Signal != nil:
+		m.do(m.all(), e.At, func(c candidate) { c.Signal(*e.Signal) })
+	case e.Exited != nil:
+		m.unsure[*e.Exited] = m.nodes.suspended != ""
+		m.do(m.all(), e.At, func(c candidate) { c.Exit(*e.Exited) })
+	case e.Crashed != nil:
+		m.do(m.all(), e.At, func(c candidate) { c.Crash(e.Crashed.Node) })
+	case e.Faults != nil:
+		m.do(m.all(), e.At, func(c candidate) { c.SetFaults(*e.Faults) })
+	case e.Controller != nil:
+		m.do(m.all(), e.At, func(c candidate) { c.Failover() })
+	case e.Feature != nil:
+		m.do(m.all(), e.At, func(c candidate) { c.SetFeature(*e.Feature) })
+	case e.Config != nil:
+		m.config(e.At, *e.Config)
+	case e.Load != nil:
+		m.load(e.At, *e.Load)
+	case e.Request != nil && m.verb.request != nil:
+		m.verb.request(m, e.At, e.Request)
+	case e.Reply != nil:
+		m.reply(e.At, *e.Reply)
+	case e.Broker != nil:
+		m.broker(e.At, e.Broker)
+	case e.Partition != nil:
+		if m.upcoming == nil {
+			m.upcoming = new(upcomingFence(events))
+		}
+		m.partition(e.At, e.Partition.Partition, e.Partition.PartitionState, *m.upcoming)
+	case e.Deleted != "":
+		m.deleteTopic(e.At, e.Deleted)
+	default:
+		m.stop("the trace has an event that the model has no handler for")
+	}
+}
+
+// upcomingFence returns the fence or registration that directly follows a run of partition changes.
+func upcomingFence(events []trace.Event) *trace.BrokerChange {
+	for _, e := range events {
+		if e.Broker != nil && (e.Broker.Status == trace.Fenced || e.Broker.Status == trace.Registered) {
+			return e.Broker
+		}
+		if e.Partition == nil {
+			break
+		}
+	}
+	return nil
+}
+
+func (m *checker) load(at trace.Time, change trace.LoadSwitch) {
+	if load, starts := m.step.Action.(scenario.Load); starts && change.Running {
+		partitions := simulate.PartitionCount(load, m.run.Scenario.AllTopics())
+		m.do(m.all(), at, func(c candidate) { c.StartLoad(load, partitions) })
+	} else {
+		m.do(m.all(), at, func(c candidate) { c.StopLoad(change.Name) })
+	}
+}
+
+// config applies a committed setting. One that decides replication must be what the step asked for.
+func (m *checker) config(at trace.Time, change trace.ConfigChange) {
+	if alter, ok := m.step.Action.(scenario.Alter); ok && alter.Features == nil && change.Name == trace.MinISRSetting && m.alone(at) {
+		asked, sets := alter.Config[change.Name]
+		if change.Topic != alter.Topic || sets != (change.Value != nil) || sets && asked != *change.Value {
+			m.diverge(at, scenario.Partition{}, &mismatch{predicted: "min ISR changes as the step asks", observed: "another change of min ISR"})
+		}
+	}
+	if change.Topic != "" {
+		m.do(m.ofTopic(change.Topic), at, func(c candidate) { c.Configure(change) })
+	} else {
+		m.do(m.all(), at, func(c candidate) { c.Configure(change) })
+	}
+}
+
+// alone reports whether the step's own request is the only one that the controller may be handling.
+func (m *checker) alone(at trace.Time) bool {
+	return !m.cluster().Open && m.nodes.suspended == "" && at >= m.nodes.pendingUntil
+}
+
+func (m *checker) reply(at trace.Time, reply trace.Reply) {
+	tracks := m.only(reply.Partition)
+	if reply.Partition.Topic == "" {
+		tracks = []*track{&m.nodes}
+	}
+	for _, t := range tracks {
+		if m.verb.administers && (reply.Result == scenario.ResultNoReply || reply.Result == "REQUEST_TIMED_OUT") {
+			t.pendingUntil = at + forwardingTime
+		}
+	}
+	switch {
+	case reply.Node != nil && reply.Result == scenario.ResultNotJoined:
+		m.do(m.all(), at, func(c candidate) { c.NotJoined(*reply.Node) })
+	case reply.Node != nil:
+	case reply.Partition.Topic != "":
+		m.each(tracks, at, func(t *track) *mismatch {
+			if _, writes := m.step.Action.(scenario.Produce); writes && reply.Result == scenario.ResultOK {
+				t.acknowledged = append(t.acknowledged, trace.Span{Step: m.number, Offset: reply.Offset})
+			}
+			return t.reply(reply.Result)
+		})
+	case m.nodes.suspended == "":
+		m.clusterReply(at, reply.Result)
+	}
+}
+
+// clusterReply checks the outcome of a request that concerns no single partition.
+func (m *checker) clusterReply(at trace.Time, result scenario.Result) {
+	create, creates := m.step.Action.(scenario.CreateTopic)
+	alter, _ := m.step.Action.(scenario.Alter)
+	switch {
+	case result == scenario.ResultOK && (m.result == result || m.result == "") && creates:
+		m.created = []scenario.Topic{create.Topic}
+	case result == scenario.ResultOK && (m.result == result || m.result == ""):
+		m.checkCommitted(at, alter)
+	case m.result == result:
+	case m.result == "", creates && len(create.Config) > 0 && result == "INVALID_CONFIG":
+		// A refusal changes nothing, so the next step is judged again.
+		m.nodes.unjudged = "the model does not know which values of this setting Kafka takes"
+	default:
+		m.diverge(at, scenario.Partition{}, &mismatch{"result " + string(m.result), "result " + string(result), m.cluster().lastRule()})
+	}
+}
+
+// checkCommitted checks that the metadata log has the settings which Kafka has accepted for a topic or the cluster.
+func (m *checker) checkCommitted(at trace.Time, alter scenario.Alter) {
+	committed := m.run.Facts.Defaults
+	if alter.Topic != "" {
+		committed = m.run.Facts.Topics[alter.Topic]
+	} else if !alter.Cluster {
+		return
+	}
+	for _, name := range slices.Concat(slices.Sorted(maps.Keys(alter.Config)), alter.Unset) {
+		if committed[name] != alter.Config[name] && m.alone(at) {
+			m.diverge(at, scenario.Partition{}, &mismatch{predicted: name + " changes as the step asks", observed: "no such change"})
+		}
+	}
+}
+
+func (m *checker) broker(at trace.Time, change *trace.BrokerChange) {
+	if change.Status == trace.Unfenced {
+		delete(m.unsure, change.Node)
+	}
+	m.cluster().Now = kafka.At(at)
+	if m.nodes.suspended != "" {
+		m.cluster().Apply(kafka.Move{Kind: kafka.SetStatus, Partition: -1, Node: change.Node, Status: change.Status})
+		return
+	}
+	if move, ok := m.cluster().brokerMove(*change); ok && m.beatsTimers && move.Pace == kafka.Timed {
+		m.overtaken(at, fmt.Sprintf("the fencing of broker %d", change.Node))
+	}
+	silence := m.untouchedFence(change)
+	m.each(m.all(), at, func(t *track) *mismatch {
+		miss := t.broker(change)
+		for i := range t.candidates {
+			t.candidates[i].ahead = nil
+		}
+		return miss
+	})
+	m.blameSilence(silence)
+}
+
+func (m *checker) overtaken(at trace.Time, by string) {
+	detail := fmt.Sprintf("the step has `settle: false`, but %s overtook it at %s", by, check.Clock(at))
+	m.findings.Delay = &trace.Trouble{Kind: trace.Stalled, Interval: trace.Interval{From: at, To: at}, Detail: detail}
+	m.stop(detail)
+}
+
+// untouchedFence describes a fence that no fault explains, or is empty.
+func (m *checker) untouchedFence(change *trace.BrokerChange) string {
+	if change == nil || change.Status != trace.Fenced || !m.cluster().Node(change.Node).Healthy() {
+		return ""
+	}
+	if _, allowed := m.cluster().brokerMove(*change); allowed {
+		return ""
+	}
+	return fmt.Sprintf("broker %d was fenced although no step had touched it", change.Node)
+}
+
+// blameSilence rewords a divergence that has just been found, if it is that a broker fell silent.
+func (m *checker) blameSilence(silence string) {
+	if d := m.findings.Divergence; d != nil && silence != "" {
+		d.Observed, d.Silence = silence, true
+	}
+}
+
+func (m *checker) partition(at trace.Time, id scenario.Partition, state trace.PartitionState, upcoming *trace.BrokerChange) {
+	tracks := m.only(id)
+	if tracks == nil {
+		m.addPartition(at, id, state)
+		return
+	}
+	timed := false
+	m.each(tracks, at, func(t *track) (miss *mismatch) {
+		timed, miss = t.change(state, upcoming)
+		return miss
+	})
+	switch {
+	case m.findings.Divergence != nil:
+		if evicted := tracks[0].candidates[0].untouchedEviction(state); evicted != nil {
+			m.blameSilence(fmt.Sprintf("%s left the ISR although no step had touched them", trace.List(evicted)))
+		}
+		m.blameSilence(m.untouchedFence(upcoming))
+	case timed && m.beatsTimers:
+		m.overtaken(at, "an eviction from "+id.String())
+	case id.Index == 0 && len(m.run.Facts.Partitions[id].Replicas) != len(state.Replicas):
+		for _, t := range m.ofTopic(id.Topic) {
+			for _, c := range t.candidates {
+				c.SetFirstReplicas(id.Topic, len(state.Replicas))
+			}
+		}
+	}
+}
+
+// untouchedEviction returns the followers that a leader evicted, if nothing kept any of them from fetching.
+func (c candidate) untouchedEviction(state trace.PartitionState) []trace.NodeID {
+	p := c.partition()
+	if len(p.Changes) > 0 || state.Leader != p.Placement.Leader || !slices.Equal(state.Replicas, p.Placement.Replicas) {
+		return nil
+	}
+	var evicted []trace.NodeID
+	for _, id := range p.Placement.ISR {
+		if slices.Contains(state.ISR, id) {
+			continue
+		}
+		if !c.Node(id).Healthy() || !c.KeepsUp(p, p.Replica(id)) {
+			return nil
+		}
+		evicted = append(evicted, id)
+	}
+	return evicted
+}

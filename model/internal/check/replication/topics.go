@@ -1,0 +1,86 @@
+package replication
+
+import (
+	"fmt"
+	"slices"
+
+	"highwater/model/internal/kafka"
+	"highwater/model/scenario"
+	"highwater/model/trace"
+)
+
+// addPartition starts a track for a new partition. Where Kafka placed the replicas, any allowed placement will do.
+func (m *checker) addPartition(at trace.Time, id scenario.Partition, state trace.PartitionState) {
+	if id.Index == 0 {
+		m.cluster().SetFirstReplicas(id.Topic, len(state.Replicas))
+	}
+	c := m.cluster().clone()
+	c.Now, c.Notes = kafka.At(at), nil
+	miss := &mismatch{observed: state.String()}
+	switch topic, asked := m.askedFor(id); {
+	case c.Open:
+	case !asked:
+		miss.predicted = "no such partition"
+	case topic.Assignment != nil && !slices.Equal(topic.Assignment[id.Index], state.Replicas):
+		miss.predicted = "replicas " + trace.List(topic.Assignment[id.Index])
+	case topic.Assignment == nil && !c.MayPlace(id, state.Replicas, topic.ReplicationFactor):
+		miss.predicted = fmt.Sprintf("%d replicas, spread evenly over the racks", topic.ReplicationFactor)
+		miss.rule = kafka.RackPlacement.String()
+	}
+	p := c.AddPartition(id, state.Replicas)
+	if p.Changes = nil; miss.predicted == "" && !p.Placement.Equal(state) {
+		miss.predicted, miss.rule = p.Placement.String(), kafka.BornWithActiveISR.String()
+	}
+	t := &track{id: id, candidates: []candidate{c}}
+	if m.topics[id.Topic] == nil {
+		m.topics[id.Topic] = map[int32]*track{}
+	}
+	m.topics[id.Topic][id.Index], m.sorted = t, nil
+	switch {
+	case m.nodes.suspended != "":
+		m.suspend(t, m.nodes.suspended)
+	case miss.predicted != "":
+		m.diverge(at, id, miss)
+	case c.Unmodelled != "":
+		m.suspend(t, c.Unmodelled)
+	}
+}
+
+// askedFor returns the topic that the step creates, if it has this partition.
+func (m *checker) askedFor(id scenario.Partition) (scenario.Topic, bool) {
+	if m.asked == nil {
+		m.asked = map[string]scenario.Topic{}
+		if create, ok := m.step.Action.(scenario.CreateTopic); ok {
+			m.asked[create.Name] = create.Topic
+		}
+		for _, topic := range m.created {
+			m.asked[topic.Name] = topic
+		}
+	}
+	topic, ok := m.asked[id.Topic]
+	return topic, ok && id.Index < topic.Partitions
+}
+
+// checkCreated checks that each topic which Kafka has accepted has its partitions and its settings.
+func (m *checker) checkCreated(at trace.Time) {
+	for _, topic := range m.created {
+		for index := range topic.Partitions {
+			if id := (scenario.Partition{Topic: topic.Name, Index: index}); m.only(id) == nil && m.alone(at) {
+				m.diverge(at, id, &mismatch{"the partition is created", "no such partition", kafka.BornWithActiveISR.String()})
+			}
+		}
+		m.checkCommitted(at, scenario.Alter{Topic: topic.Name, Config: topic.Config})
+	}
+	m.created = nil
+}
+
+// deleteTopic ends a topic's tracks. No step deletes one, so only an outsider can have.
+func (m *checker) deleteTopic(at trace.Time, name string) {
+	if m.alone(at) {
+		m.diverge(at, scenario.Partition{}, &mismatch{predicted: "topic " + name + " stays", observed: "it is deleted"})
+		return
+	}
+	delete(m.topics, name)
+	m.sorted = nil
+	m.cluster().DeleteTopic(name)
+}

@@ -1,0 +1,55 @@
+package replication
+
+import (
+	"highwater/model/internal/kafka"
+	"highwater/model/scenario"
+	"highwater/model/trace"
+)
+
+// verb is what the checker must know of a verb, beyond the events that it leaves in the trace.
+type verb struct {
+	// request applies one of the step's requests. It is nil for a verb that makes none.
+	request func(m *checker, at trace.Time, request *trace.Request)
+	// waits is set if Kafka's timers may fire during the step even with `settle: false`.
+	waits bool
+	// administers is set if the request is the controller's to handle, which it may do long after its sender has given up.
+	administers bool
+	// opens is set if other clients may act on the cluster from this step on.
+	opens bool
+}
+
+// none is for a verb whose events say all that the model needs.
+var none = verb{}
+
+var verbs = map[string]verb{
+	"produce":      {request: (*checker).produce, waits: true},
+	"reassign":     {request: (*checker).ask, administers: true},
+	"elect":        {request: (*checker).ask, administers: true},
+	"alter":        {request: (*checker).alter, administers: true},
+	"create_topic": {request: (*checker).createTopic, administers: true},
+	"roll":         {waits: true},
+	"load":         {waits: true},
+	"wait":         {waits: true},
+	"external":     {waits: true, opens: true},
+
+	"kill": none, "stop": none, "start": none, "pause": none, "resume": none, "wipe": none, "add_broker": none,
+	"cut": none, "slow": none, "isolate": none, "drop_acks": none, "heal": none,
+}
+
+func (m *checker) produce(at trace.Time, request *trace.Request) {
+	m.do(m.only(request.Partition), at, func(c candidate) {
+		c.Produce(c.partition(), m.number, m.run.Produce(m.number), request.Produce.Via, request.Produce.Timeout)
+	})
+}
+
+func (m *checker) ask(at trace.Time, request *trace.Request) {
+	m.do(m.only(request.Partition), at, func(c candidate) { c.Ask(c.partition(), kafka.RequestFor(m.step.Action, request.Replicas)) })
+}
+
+func (m *checker) alter(at trace.Time, request *trace.Request) {
+	m.do([]*track{&m.nodes}, at, func(c candidate) { m.result = c.AlterResult(m.step.Action.(scenario.Alter), request.Brokers) })
+}
+
+func (m *checker) createTopic(at trace.Time, _ *trace.Request) {
+	m.do([]*track{&m.nodes}, at, func(c candidate) { m.result = c.CreateResult(m.step.Action.(scenario.CreateTopic).Topic) })
+}

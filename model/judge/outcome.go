@@ -1,0 +1,119 @@
+package judge
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"highwater/internal/text"
+	"highwater/model/scenario"
+	"highwater/model/trace"
+	"highwater/model/verdict"
+)
+
+// finish returns the verdict once every step of the trace has been judged.
+func (f *Follower) finish(t *trace.Trace) *verdict.Run {
+	run := f.run(t.Setup, "run", t.File)
+	run.Began, run.Duration, run.Trace, run.Audit, run.Divergence = t.Began, t.Ending.At, t, t.Audit, f.divergence
+	run.Complete = t.Ending.Kind == trace.Completed && f.spoiled == nil
+	for _, c := range f.checkers {
+		report := c.Finish(t.Audit)
+		if run.Violations = append(run.Violations, report.Violations...); report.Coverage != nil {
+			run.Coverage = append(run.Coverage, *report.Coverage)
+			run.Complete = run.Complete && len(report.Coverage.Gaps) == 0
+		}
+	}
+	run.Anomalies = anomalies(run.Violations)
+	run.Outcome, run.Summary = f.outcome(t, run)
+	return run
+}
+
+func (f *Follower) outcome(t *trace.Trace, run *verdict.Run) (verdict.Outcome, string) {
+	failure := f.conclude(run, t.Ending.Kind == trace.Completed && f.spoiled == nil)
+	if violation := f.violationFailure(run); f.spoiled == nil {
+		failure = cmp.Or(failure, violation)
+	}
+	at := func(step int) string { return f.place(step, scenario.Partition{}) }
+	last, reason := max(len(t.Steps)-1, 0), strings.TrimSuffix(t.Ending.Reason, ".")
+	var excuse string
+	if len(t.Steps) > 0 && (t.Ending.Kind == trace.Stuck || t.Ending.Kind == trace.Impossible && f.machine.measured) {
+		excuse = f.machine.excuseWait(trace.Interval{From: t.Steps[last].From, To: t.Ending.At}, f.seen.Facts.Timers(), reason)
+	}
+	switch d, unread := run.Divergence, f.firstUnchecked(); {
+	case t.Ending.Kind == trace.Skipped:
+		return verdict.Skipped, "Skipped: " + reason + "."
+	case t.Ending.Kind == trace.Interrupted:
+		return verdict.Interrupted, fmt.Sprintf("Interrupted after %d of %d steps.", stepsDone(t), len(f.scenario.Steps))
+	case d != nil:
+		return verdict.Diverged, fmt.Sprintf("Kafka and the model disagree at %s: predicted %s; observed %s.", f.place(d.Step, d.Partition), d.Predicted, d.Observed)
+	case t.Objection != nil && (!t.Objection.Undecided || t.Ending.Kind == trace.Impossible):
+		return verdict.Failed, t.Objection.Summary
+	case failure != "":
+		return verdict.Failed, failure
+	case t.Objection != nil:
+		return verdict.Inconclusive, t.Objection.Summary
+	case f.spoiled != nil:
+		return verdict.Inconclusive, fmt.Sprintf("Inconclusive at %s: %s.", at(f.spoiled.step), f.spoiled.text)
+	case f.unsettled != nil:
+		return verdict.Failed, fmt.Sprintf("After %s, %s.", at(f.unsettled.step), f.unsettled.text)
+	case excuse != "":
+		return verdict.Inconclusive, fmt.Sprintf("Inconclusive at %s: %s.", at(last), excuse)
+	case t.Ending.Kind == trace.Impossible, t.Ending.Kind == trace.Stuck:
+		return verdict.Failed, fmt.Sprintf("The run could not go on at %s: %s.", at(last), reason)
+	case t.Ending.Kind != trace.Completed:
+		return verdict.Inconclusive, "Inconclusive: " + reason + "."
+	case unread != "":
+		return verdict.Failed, "There was nothing to measure for " + unread + ", which could not be read."
+	case !run.Complete:
+		return verdict.Passed, fmt.Sprintf("%s, but the run is incomplete: %s.", f.held(run), describeGaps(run.Coverage))
+	case slices.ContainsFunc(run.Violations, func(v verdict.Violation) bool { return v.Expected }):
+		return verdict.Passed, f.held(run) + ". Kafka broke a guarantee, as the scenario and the model expect."
+	}
+	return verdict.Passed, f.held(run) + ", and Kafka did what the model allows."
+}
+
+func stepsDone(t *trace.Trace) int {
+	done := 0
+	for number, step := range t.Steps {
+		if step.Done {
+			done = number
+		}
+	}
+	return done
+}
+
+// describeGaps says how much each checker with a gap has judged, and gives the reason for its first.
+func describeGaps(all []verdict.Coverage) string {
+	units := map[verdict.Checker]string{verdict.ReplicationChecker: "step", verdict.RecordsChecker: "record"}
+	var parts []string
+	for _, c := range all {
+		if len(c.Gaps) == 0 {
+			continue
+		}
+		reason := c.Gaps[0].Reason
+		if c.Gaps[0].Partition.Topic != "" {
+			reason = c.Gaps[0].Partition.String() + ": " + reason
+		}
+		parts = append(parts, fmt.Sprintf("the %s checker judged %s of %s in full (%s)", c.Checker, text.Number(c.Judged), text.Count(c.Of, units[c.Checker]), reason))
+	}
+	return strings.Join(parts, "; ")
+}
+
+var anomalyKinds = map[scenario.Guarantee]verdict.AnomalyKind{
+	scenario.NoLoss: verdict.Lost, scenario.NoDuplicate: verdict.Duplicated, scenario.InOrder: verdict.Reordered,
+	scenario.RefusalIsFinal: verdict.RefusedButPresent, scenario.ReadStays: verdict.Vanished,
+}
+
+// anomalies sums violations up over partitions.
+func anomalies(violations []verdict.Violation) (all []verdict.Anomaly) {
+	index := map[verdict.Anomaly]int{}
+	for _, v := range violations {
+		anomaly := verdict.Anomaly{Kind: anomalyKinds[v.Guarantee], Writer: v.Writer, Permitted: v.Permitted, Why: v.Why}
+		if _, known := index[anomaly]; !known {
+			index[anomaly], all = len(all), append(all, anomaly)
+		}
+		all[index[anomaly]].Records += v.Records
+	}
+	return all
+}

@@ -1,0 +1,94 @@
+package judge
+
+import (
+	"errors"
+
+	"highwater/model/scenario"
+	"highwater/model/trace"
+)
+
+// record is what one finished step has left in the trace, counted.
+type record struct {
+	step scenario.Step
+	// selected counts the partitions of a selection as the step began.
+	selected func(scenario.Selection) int
+	// nodeOutcomes is set if the trace is of a revision that records the outcomes of starts and stops.
+	nodeOutcomes bool
+
+	requests, replies, nodeReplies, faults, loads, exits int
+	signals                                              map[scenario.Signal]int
+}
+
+func (r *record) count(e trace.Event) {
+	switch {
+	case e.Request != nil:
+		r.requests++
+	case e.Reply != nil && e.Reply.Node != nil:
+		r.nodeReplies++
+	case e.Reply != nil:
+		r.replies++
+	case e.Faults != nil:
+		r.faults++
+	case e.Load != nil:
+		r.loads++
+	case e.Exited != nil:
+		r.exits++
+	case e.Signal != nil:
+		r.signals[e.Signal.Signal]++
+	}
+}
+
+// leaves says, for each verb, whether a finished step has left all that it must in the trace.
+// Without this, a trace that lacks what was done would show nothing wrong.
+var leaves = map[string]func(record) bool{
+	"produce":      func(r record) bool { return r.asked(r.selected(r.step.Action.(scenario.Produce).Selection)) },
+	"reassign":     func(r record) bool { return r.asked(r.selected(r.step.Action.(scenario.Reassign).Selection)) },
+	"elect":        func(r record) bool { return r.asked(r.selected(r.step.Action.(scenario.Elect).Selection)) },
+	"alter":        func(r record) bool { return r.asked(1) },
+	"create_topic": func(r record) bool { return r.asked(1) },
+
+	"kill": signalled, "pause": signalled, "resume": signalled, "wipe": signalled,
+	"stop":       func(r record) bool { return signalled(r) && r.stopped() && r.answered(r.signals[scenario.Stop]) },
+	"start":      started,
+	"add_broker": started,
+	"roll": func(r record) bool {
+		return r.signals[scenario.Start] > 0 && r.stopped() && r.answered(r.signals[scenario.Start])
+	},
+
+	"cut": linked, "slow": linked, "isolate": linked, "drop_acks": linked, "heal": linked,
+
+	"load": func(r record) bool {
+		_, starts := r.step.Action.(scenario.Load)
+		return r.loads > 0 || !starts
+	},
+	"wait": nothing, "external": nothing,
+}
+
+func (r record) asked(requests int) bool { return r.requests >= requests && r.replies == r.requests }
+
+func (r record) answered(nodes int) bool { return !r.nodeOutcomes || r.nodeReplies >= nodes }
+
+func (r record) stopped() bool { return r.exits+r.signals[scenario.Kill] >= r.signals[scenario.Stop] }
+
+func signalled(r record) bool { return r.signals[r.step.Action.(scenario.SignalNodes).Signal] > 0 }
+
+func started(r record) bool {
+	return r.signals[scenario.Start] > 0 && (r.step.NoSettle || r.answered(r.signals[scenario.Start]))
+}
+
+func linked(r record) bool { return r.faults == 1 }
+
+func nothing(record) bool { return true }
+
+func (r record) check() error {
+	if r.step.Action == nil {
+		return nil
+	}
+	switch whole, known := leaves[r.step.Action.Verb()]; {
+	case !known:
+		return errors.New("the judge has no handler for the verb " + r.step.Action.Verb())
+	case !whole(r):
+		return errors.New("what was done, or its outcome, is missing")
+	}
+	return nil
+}
