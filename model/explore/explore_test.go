@@ -156,7 +156,7 @@ func TestWhatDependsOnKafkasChoiceIsOnlyPossible(t *testing.T) {
 	result := find(t, pair, v39, HiddenAck, within(4, Kill).down(2))
 	g.Expect(result.Findings).To(HaveExactElements(HaveField("Certain", false)))
 	g.Expect(result.Findings[0].Scenario.Description).To(ContainSubstring("only possible"))
-	g.Expect(predict(t, result.Findings[0], v39).Outcome).To(Equal(verdict.Failed))
+	g.Expect(predict(t, result.Findings[0], v39).Outcome).To(Equal(verdict.NotModelled))
 }
 
 func TestDifferencesHoldOnEachVersionAndNotOnTheOther(t *testing.T) {

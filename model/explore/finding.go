@@ -77,8 +77,40 @@ func (sp *space) finding(q question, a answer) Finding {
 		}
 		s.Steps = append(s.Steps, step)
 	}
+	if last := len(s.Steps) - 1; last >= 0 {
+		s.Steps[last].Expect = append(s.Steps[last].Expect, sp.violations(&s, shown)...)
+	}
 	f.Scenario = &s
 	return f
+}
+
+// violations expects a loss that nothing permits, since a run fails on one that is not expected.
+func (sp *space) violations(s *scenario.Scenario, shown [][]view) []scenario.Expectation {
+	var expected []scenario.Expectation
+	for side, profile := range sp.profiles {
+		player := simulate.Player{Flipped: sp.flipped, Audit: true}
+		worlds, err := player.Start(s, profile)
+		for i := 0; i < len(s.Steps) && err == nil; i++ {
+			worlds, err = player.Play(worlds, i+1, s.Steps[i])
+		}
+		if !slices.ContainsFunc(worlds, func(w simulate.World) bool {
+			return viewOf(w, false).lost == shown[side][0].lost &&
+				slices.ContainsFunc(w.Losses(partitionOf(w).ID), func(loss simulate.Loss) bool { return !loss.Permitted })
+		}) {
+			continue
+		}
+		e := scenario.Expectation{Violates: []scenario.Guarantee{scenario.NoLoss}}
+		if len(sp.profiles) > 1 {
+			e.When = only(profile)
+		}
+		expected = append(expected, e)
+	}
+	return expected
+}
+
+// only holds on a profile's line of releases.
+func only(profile scenario.Profile) scenario.Condition {
+	return scenario.Condition{Kafka: []scenario.Constraint{{Operator: "=", Version: profile.Kafka.Line(), WholeLine: true}}}
 }
 
 // finalExpectation states what was found, so that a run passes only if Kafka shows it.
@@ -104,8 +136,7 @@ func (sp *space) expectations(sides [][]view, expect func([]view) scenario.Expec
 	if reflect.DeepEqual(older, newer) {
 		return []scenario.Expectation{older}
 	}
-	older.When.Kafka = []scenario.Constraint{{Operator: "=", Version: sp.profiles[0].Kafka.Line(), WholeLine: true}}
-	newer.When.Kafka = []scenario.Constraint{{Operator: "=", Version: sp.profiles[1].Kafka.Line(), WholeLine: true}}
+	older.When, newer.When = only(sp.profiles[0]), only(sp.profiles[1])
 	return []scenario.Expectation{older, newer}
 }
 

@@ -9,6 +9,7 @@ import (
 	"highwater/model/internal/kafka"
 	"highwater/model/internal/simulate"
 	"highwater/model/scenario"
+	"highwater/model/trace"
 )
 
 // position is where a schedule has led.
@@ -74,6 +75,9 @@ func (sp *space) addSide(p *position, worlds []simulate.World, err error) {
 		p.gap, worlds = err.Error(), nil
 	}
 	worlds = slices.DeleteFunc(worlds, func(w simulate.World) bool {
+		if slices.ContainsFunc(w.Replies, func(r trace.Reply) bool { return r.Result == scenario.ResultKilled }) {
+			w.Unmodelled = "a stop of a broker that cannot reach a controller ends in a kill, and is not searched"
+		}
 		p.gap = cmp.Or(p.gap, w.Unmodelled)
 		return w.Unmodelled != ""
 	})
@@ -152,7 +156,7 @@ func (sp *space) appendWorld(key []byte, w simulate.World, rename func(scenario.
 
 func acknowledged(w simulate.World) kafka.Steps {
 	var steps kafka.Steps
-	for _, write := range w.Acknowledged {
+	for write := range w.Acknowledged() {
 		steps = steps.With(write.Step)
 	}
 	return steps

@@ -38,7 +38,7 @@ func (p position) views() [][]view {
 func viewOf(w simulate.World, probed bool) view {
 	p := partitionOf(w)
 	v := view{Placement: p.Placement, probed: probed, acknowledged: acknowledged(w)}
-	if len(w.Replies) > 0 {
+	if len(w.Replies) > 0 && w.Replies[0].Node == nil {
 		v.result = w.Replies[0].Result
 	}
 	leader := w.Leader(p)

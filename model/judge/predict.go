@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"highwater/internal/text"
 	"highwater/model/internal/expect"
 	"highwater/model/internal/simulate"
 	"highwater/model/scenario"
@@ -13,7 +14,8 @@ import (
 	"highwater/model/verdict"
 )
 
-// Predict plays a scenario on the model alone. An expectation holds only if it does in every state that Kafka may choose.
+// Predict plays a scenario on the model alone. An expectation holds if it does in every state that Kafka may choose,
+// fails if it does in none, and otherwise may or may not hold, which makes the outcome verdict.NotModelled.
 // Of the setup it reads Kafka and ELRFlag. A step that is impossible in every state is a *scenario.Error.
 func Predict(s *scenario.Scenario, setup trace.Setup, opts ...Option) (*verdict.Run, error) {
 	o := gather(opts)
@@ -22,211 +24,280 @@ func Predict(s *scenario.Scenario, setup trace.Setup, opts ...Option) (*verdict.
 	}
 	start, skip := s.Plan(setup.Kafka, setup.ELRFlag)
 	setup.Nodes, setup.Settings = trace.NodesOf(s.Cluster, start.Kafka), s.StaticConfig()
-	p := &prediction{scoreboard: scoreboard{scenario: s, flipped: o.flipped}, classes: classesOf(s, simulate.Player{Version: setup.Kafka, Explain: true, Flipped: o.flipped})}
-	for number := 0; skip == "" && number <= len(s.Steps) && p.brokenAt() == 0; number++ {
-		if err := p.step(number, start); err != nil {
+	p := &prediction{scoreboard: scoreboard{scenario: s, flipped: o.flipped}, profile: start}
+	if skip == "" {
+		if err := p.play(simulate.Player{Version: setup.Kafka, Explain: true, Audit: true, Flipped: o.flipped}); err != nil {
 			return nil, err
 		}
 	}
 	run := p.run(setup, "predict", s.File)
-	run.Simulated, run.Complete = true, p.unknown == ""
-	failure := p.conclude(run, skip == "" && p.unknown == "")
-	switch unchecked := p.firstUnchecked(); {
-	case skip != "":
-		run.Outcome, run.Summary = verdict.Skipped, "Skipped: "+skip+"."
-	case failure != "":
-		run.Outcome, run.Summary = verdict.Failed, failure
-	case p.unknown != "":
-		run.Outcome, run.Summary = verdict.NotModelled, fmt.Sprintf("The prediction ends at %s: %s.", p.place(p.unknownAt, scenario.Partition{}), p.unknown)
-	case unchecked != "":
-		run.Outcome, run.Summary = verdict.NotModelled, fmt.Sprintf("Only a real run can check %s.", unchecked)
-	default:
-		run.Outcome, run.Summary = verdict.Passed, p.held(run)+" in every state that the model allows."
-	}
+	run.Simulated = true
+	p.answer(run, skip)
 	return run, nil
 }
 
 type prediction struct {
 	scoreboard
-	classes []*class
-	// unknown is why the model has no word from the step unknownAt on.
-	unknown   string
-	unknownAt int
+	// classes holds them all, and live those on which the model still has a word.
+	classes, live []*predictedClass
+	// profile is the latest that is known.
+	profile scenario.Profile
+	budget  predictionBudget
+	// pictured lists every partition, sorted.
+	pictured []picturedPartition
 }
 
-// class is partitions that no step can tell apart. Its worlds follow the first, and those that targets depend on.
-type class struct {
-	members []scenario.Partition
-	player  simulate.Player
-	worlds  []simulate.World
+// predictedClass is a class of partitions, with the states that it may be in.
+type predictedClass struct {
+	simulate.Class
+	player simulate.Player
+	worlds []simulate.World
+	// losses holds those of each world, as of the latest step on which the model had a word.
+	losses [][]simulate.Loss
+	// gap is why the model has no word from the step gapAt on.
+	gap   string
+	gapAt int
+	// size is the memory that the worlds take.
+	size int64
 }
 
-func classesOf(s *scenario.Scenario, player simulate.Player) []*class {
-	var anchors []scenario.Partition
-	named := map[scenario.Partition]bool{}
-	name := func(selection scenario.Selection) {
-		for _, topic := range s.AllTopics() {
-			for _, index := range selection.Partitions {
-				if id := (scenario.Partition{Topic: topic.Name, Index: index}); selection.Covers(id) {
-					named[id] = true
-				}
-			}
-		}
+func (p *prediction) play(player simulate.Player) error {
+	classes, err := simulate.Classes(p.scenario)
+	if err != nil {
+		return err
 	}
-	resized := map[string]bool{}
-	for _, step := range s.Steps {
-		for _, target := range step.Targets() {
-			if target.Kind == scenario.TargetLeader || target.Kind == scenario.TargetFollower {
-				anchors, named[target.Partition] = append(anchors, target.Partition), true
-			}
-		}
-		switch a := step.Action.(type) {
-		case scenario.Produce:
-			name(a.Selection)
-		case scenario.Elect:
-			name(a.Selection)
-		case scenario.Load:
-			name(a.Selection)
-		case scenario.Reassign:
-			name(a.Selection)
-			resized[a.Topic] = resized[a.Topic] || a.ReplicationFactor > 0
-		}
+	for _, step := range p.scenario.Steps {
 		for _, e := range step.Expect {
-			name(e.Selection)
 			player.History = player.History || e.Seen != nil
 			player.FencedHistory = player.FencedHistory || e.Seen != nil && e.Fenced != nil
 		}
 	}
-	var classes []*class
-	byKey := map[string]*class{}
-	for _, topic := range s.AllTopics() {
-		for index := range topic.Partitions {
-			id, key := scenario.Partition{Topic: topic.Name, Index: index}, topic.Name+" "
-			if named[id] || resized[topic.Name] {
-				key += fmt.Sprint(index)
-			} else if topic.Assignment != nil {
-				key += fmt.Sprint(topic.Assignment[index])
-			}
-			if byKey[key] == nil {
-				byKey[key] = &class{player: player}
-				byKey[key].player.Follows = func(p scenario.Partition) bool { return p == id || slices.Contains(anchors, p) }
-				classes = append(classes, byKey[key])
-			}
-			byKey[key].members = append(byKey[key].members, id)
-		}
+	cluster, err := player.Boot(p.scenario, p.profile)
+	if err != nil {
+		return p.badStep(0, err)
 	}
-	if classes == nil {
-		classes = []*class{{player: player}}
+	for _, class := range classes {
+		c := &predictedClass{Class: class, player: player}
+		c.player.Follows = class.Follows
+		p.classes = append(p.classes, c)
 	}
-	return classes
-}
-
-func (p *prediction) step(number int, start scenario.Profile) error {
-	step, checks := p.heading(number), expect.NewChecks(p.scenario, number)
-	for _, c := range p.classes {
-		if p.unknown != "" {
-			break
-		}
-		var err error
-		if number == 0 {
-			c.worlds, err = c.player.Start(p.scenario, start)
-		} else {
-			c.worlds, err = c.player.Play(c.worlds, number, p.scenario.Steps[number-1])
-		}
-		if err := p.examine(number, c, err); err != nil {
+	p.live, p.pictured = slices.Clone(p.classes), sortPartitions(p.classes)
+	p.budget.foresee(p.scenario, len(classes), cluster)
+	for number := 0; number <= len(p.scenario.Steps) && p.brokenAt() == 0; number++ {
+		if err := p.step(number, cluster); err != nil {
 			return err
 		}
 	}
-	if p.unknown == "" {
-		step.Agreement, step.Predicted = verdict.Predicted, p.picture()
-		for _, c := range p.classes {
-			if err := p.examine(number, c, p.check(number, c, checks)); err != nil {
-				return err
-			}
+	return nil
+}
+
+func (p *prediction) step(number int, cluster simulate.World) error {
+	step, checks := p.heading(number), expect.NewChecks(p.scenario, number)
+	err := p.advance(number, func(c *predictedClass) ([]simulate.World, error) {
+		if number == 0 {
+			return c.player.Place(cluster, c.Slots())
+		}
+		return c.player.Play(c.worlds, number, p.scenario.Steps[number-1])
+	})
+	if err != nil {
+		return err
+	}
+	if len(p.live) > 0 {
+		p.profile = p.live[0].worlds[0].Profile()
+		p.draw(&step)
+	}
+	if number > 0 {
+		if err := p.check(number, checks); err != nil {
+			return err
 		}
 	}
-	if p.unknown != "" {
-		step.Agreement, step.Reason, checks = verdict.Unmodelled, p.unknown, expect.NewChecks(p.scenario, number)
-	} else {
+	if step.Agreement = verdict.Predicted; len(p.live) == 0 {
+		last := slices.MaxFunc(p.classes, func(a, b *predictedClass) int { return a.gapAt - b.gapAt })
+		step.Agreement, step.Reason, step.Predicted = verdict.Unmodelled, last.gap, nil
+	} else if step.Predicted != nil {
 		step.Transitions = p.transitions()
 	}
 	p.add(step, checks)
 	return nil
 }
 
-// examine notes whether a class has left the model, and turns an impossible step into bad input.
-func (p *prediction) examine(number int, c *class, err error) error {
-	if errors.As(err, new(simulate.ImpossibleError)) {
-		position := scenario.Position{File: p.scenario.File}
-		if number > 0 {
-			position = p.scenario.Steps[number-1].Position
+// advance moves each live class on, and sets aside those that leave the model.
+func (p *prediction) advance(number int, next func(*predictedClass) ([]simulate.World, error)) error {
+	for _, c := range p.live {
+		if p.budget.exceeded != "" {
+			break
 		}
-		return &scenario.Error{Position: position, Message: err.Error() + "; change this step or those before it"}
+		var err error
+		c.worlds, err = next(c)
+		switch p.budget.charge(c, err); {
+		case errors.Is(err, simulate.ErrTooManyWorlds):
+			c.gap = err.Error()
+		case err != nil:
+			return p.badStep(number, err)
+		}
+		if i := slices.IndexFunc(c.worlds, func(w simulate.World) bool { return w.Unmodelled != "" }); i >= 0 {
+			c.gap = c.worlds[i].Unmodelled
+		}
+		if c.gap == "" {
+			c.noteLosses()
+		}
 	}
-	if err != nil {
-		p.unknown, p.unknownAt = err.Error(), number
+	p.live = slices.DeleteFunc(p.live, func(c *predictedClass) bool {
+		if c.gap == "" {
+			c.gap = p.budget.exceeded
+		}
+		if c.gap != "" {
+			c.gapAt, c.worlds = number, nil
+		}
+		return c.gap != ""
+	})
+	return nil
+}
+
+// badStep turns an impossible step into bad input.
+func (p *prediction) badStep(number int, err error) error {
+	if !errors.As(err, new(simulate.ImpossibleError)) {
+		return err
 	}
-	for _, w := range c.worlds {
-		if w.Unmodelled != "" && p.unknown == "" {
-			p.unknown, p.unknownAt = w.Unmodelled, number
+	position := scenario.Position{File: p.scenario.File}
+	if number > 0 {
+		position = p.scenario.Steps[number-1].Position
+	}
+	return &scenario.Error{Position: position, Message: err.Error() + "; change this step or those before it"}
+}
+
+// check holds a step's expectations against the states at its end, and against those that follow where it says `for`.
+func (p *prediction) check(number int, checks *expect.Checks) error {
+	step := p.scenario.Steps[number-1]
+	violated := []*[]scenario.Guarantee{nil}
+	if slices.ContainsFunc(step.Expect, func(e scenario.Expectation) bool { return e.Violates != nil }) {
+		violated = p.violated()
+	}
+	facts := func(c *predictedClass) []expect.Facts {
+		all := make([]expect.Facts, 0, len(c.worlds)*len(violated))
+		for _, w := range c.worlds {
+			facts := w.Facts(p.scenario, number)
+			for _, facts.Violated = range violated {
+				all = append(all, facts)
+			}
+		}
+		return all
+	}
+	for _, c := range p.live {
+		if checks.AddWorlds(facts(c)); len(c.Members) > 1 {
+			checks.Generalise(c.Members[0])
+		}
+	}
+	if slices.ContainsFunc(step.Expect, func(e scenario.Expectation) bool { return !e.For.IsZero() }) {
+		err := p.advance(number, func(c *predictedClass) (_ []simulate.World, err error) {
+			timers := c.worlds[0].Timers()
+			span := step.Hold(timers, c.worlds[0].Profile())
+			if span == 0 {
+				return c.worlds, nil
+			}
+			c.worlds, err = c.player.Hold(c.worlds, span, func(w simulate.World, elapsed time.Duration) {
+				if w.Unmodelled == "" {
+					checks.HoldOnTheWay(w.Facts(p.scenario, number), func(d scenario.Duration) bool { return elapsed > d.In(timers) })
+				}
+			})
+			if !slices.ContainsFunc(c.worlds, func(w simulate.World) bool { return w.Unmodelled != "" }) {
+				checks.HoldWorlds(facts(c), func(d scenario.Duration) bool { return span > d.In(timers) })
+			}
+			return c.worlds, err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if len(p.live) == 0 {
+		checks.Skip(p.profile, nil)
+	} else if len(p.live) < len(p.classes) && len(step.Expect) > 0 {
+		for _, c := range p.classes {
+			if c.gap != "" {
+				checks.Skip(p.profile, c.Members)
+			}
 		}
 	}
 	return nil
 }
 
-func (p *prediction) check(number int, c *class, checks *expect.Checks) (err error) {
-	if number == 0 || p.unknown != "" {
-		return nil
+// answer sums the prediction up.
+func (p *prediction) answer(run *verdict.Run, skip string) {
+	failure := p.conclude(run, skip == "")
+	if run.Complete = true; skip != "" {
+		run.Outcome, run.Summary = verdict.Skipped, "Skipped: "+skip+"."
+		return
 	}
-	for _, w := range c.worlds {
-		checks.Add(w.Facts(p.scenario, number))
+	coverage := p.coverage()
+	run.Coverage, run.Complete = append(run.Coverage, coverage), len(coverage.Gaps) == 0
+	run.Notices = append(run.Notices, p.budget.notices()...)
+	broken, mayBreak := p.guarantees(run)
+
+	run.Outcome = verdict.NotModelled
+	switch undecided, unchecked := p.firstUndecided(), p.firstUnchecked(); {
+	case failure != "":
+		run.Outcome, run.Summary = verdict.Failed, failure
+	case broken != "":
+		run.Outcome, run.Summary = verdict.Failed, broken
+	case undecided != "":
+		run.Summary = undecided
+	case mayBreak != "":
+		run.Summary = mayBreak
+	case !run.Complete:
+		run.Summary = p.describeGaps(coverage.Gaps)
+	case unchecked != "":
+		run.Summary = fmt.Sprintf("Only a real run can check %s.", unchecked)
+	default:
+		run.Outcome, run.Summary = verdict.Passed, p.held(run)+" in every state that the model allows."
 	}
-	if len(c.members) > 1 {
-		checks.Generalise(c.members[0])
-	}
-	timers := c.worlds[0].Timers()
-	if span := p.scenario.Steps[number-1].Hold(timers, c.worlds[0].Profile()); span > 0 {
-		c.worlds, err = c.player.Hold(c.worlds, span, func(w simulate.World, elapsed time.Duration) {
-			checks.Hold(w.Facts(p.scenario, number), func(d scenario.Duration) bool { return elapsed > d.In(timers) })
-		})
-	}
-	return err
 }
 
-// picture shows each partition in the first of its allowed states.
-func (p *prediction) picture() *verdict.Picture {
-	first := p.classes[0].worlds[0]
-	picture := &verdict.Picture{Nodes: first.NodePictures(), Faults: first.Faults}
-	var replies []trace.Reply
-	for _, c := range p.classes {
-		states := map[string]bool{}
-		for _, w := range c.worlds {
-			replies = append(replies, w.Replies...)
-			if len(c.members) > 0 && w.Partition(c.members[0]) != nil {
-				partition := w.Partition(c.members[0])
-				states[fmt.Sprint(partition.Placement, partition.Result)] = true
+// firstUndecided describes the first expectation that may or may not hold, or is empty.
+func (p *prediction) firstUndecided() string {
+	for _, step := range p.steps {
+		for _, check := range step.Checks {
+			if check.Status != verdict.Undecided {
+				continue
+			}
+			key := check.Key
+			if check.Subject != "" {
+				key += " of " + check.Subject
+			}
+			return fmt.Sprintf("At %s, %s may or may not be %s: the model allows %s.", p.place(step.Number, scenario.Partition{}), key, check.Expected, check.Observed)
+		}
+	}
+	return ""
+}
+
+// coverage counts the steps in which the model had a word on every partition.
+func (p *prediction) coverage() verdict.Coverage {
+	last := len(p.steps) - 1
+	coverage := verdict.Coverage{Checker: verdict.ReplicationChecker, Judged: int64(last), Of: int64(last), Gaps: []verdict.Gap{}}
+	first := p.classes[0]
+	if first.gap != "" && !slices.ContainsFunc(p.classes, func(c *predictedClass) bool { return c.gap != first.gap || c.gapAt != first.gapAt }) {
+		coverage.Gaps = append(coverage.Gaps, verdict.Gap{Step: first.gapAt, Through: last, Reason: first.gap})
+	} else {
+		for _, partition := range p.pictured {
+			if c := partition.class; c.gap != "" {
+				coverage.Gaps = append(coverage.Gaps, verdict.Gap{Step: c.gapAt, Through: last, Partition: partition.id, Reason: c.gap})
 			}
 		}
-		if len(states) == 0 || c.worlds[0].Partition(c.members[0]) == nil {
-			continue
-		}
-		shown := c.worlds[0].Picture(c.worlds[0].Partition(c.members[0]))
-		if len(states) > 1 {
-			shown.Choices = len(states)
-		}
-		for _, shown.Partition = range c.members {
-			picture.Partitions = append(picture.Partitions, shown)
-		}
 	}
-	slices.SortFunc(picture.Partitions, func(a, b verdict.PartitionPicture) int { return trace.ComparePartitions(a.Partition, b.Partition) })
-	picture.Results = trace.Results(replies)
-	return picture
+	if slices.SortStableFunc(coverage.Gaps, func(a, b verdict.Gap) int { return a.Step - b.Step }); len(coverage.Gaps) > 0 {
+		coverage.Judged = int64(max(coverage.Gaps[0].Step-1, 0))
+	}
+	return coverage
 }
 
-func (p *prediction) transitions() []verdict.Transition {
-	lists := [][]verdict.Transition{nil}
-	for _, c := range p.classes {
-		lists = append(lists, c.worlds[0].Notes)
+func (p *prediction) describeGaps(gaps []verdict.Gap) string {
+	gap := gaps[0]
+	place := p.place(gap.Step, scenario.Partition{})
+	if gap.Partition.Topic == "" {
+		return fmt.Sprintf("The prediction ends at %s: %s.", place, gap.Reason)
 	}
-	return mergeNotes(lists, func(verdict.Transition) bool { return true })
+	summary := fmt.Sprintf("The prediction leaves out %s from %s on: %s.", gap.Partition, place, gap.Reason)
+	if len(gaps) > 1 {
+		summary += fmt.Sprintf(" It leaves out %s in all.", text.Count(len(gaps), "partition"))
+	}
+	return summary
 }

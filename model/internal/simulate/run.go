@@ -2,6 +2,7 @@ package simulate
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -12,6 +13,17 @@ import (
 
 // MaxWorlds is the most states that one step may pass through.
 const MaxWorlds = 200_000
+
+// maxBytes is the most memory that the states of one step may take at a time.
+const maxBytes = 256 << 20
+
+// maxLagging is the most followers that a leader may evict in any order and grouping.
+const maxLagging = 10
+
+// tooMany reports whether so many worlds like one are more than a step may hold.
+func tooMany(count int, like World) bool {
+	return count > MaxWorlds || int64(count)*like.Size() > maxBytes
+}
 
 // ErrTooManyWorlds ends a prediction that cannot be enumerated.
 var ErrTooManyWorlds = errors.New("Kafka has too many choices here to enumerate them") //nolint:staticcheck // Kafka is a name.
@@ -25,8 +37,10 @@ type until struct {
 	done func(World) bool
 	// pace, without done or span, ends it when Kafka has no move left of this pace or a prompter one.
 	pace kafka.Pace
-	// span is the length of a timed wait.
+	// span is the length of a timed wait, or with done its limit.
 	span time.Duration
+	// anyOrder is set if the order of the moves cannot matter.
+	anyOrder bool
 	// visit is called with every state on the way, and the time since the wait began.
 	visit func(World, time.Duration)
 }
@@ -47,16 +61,7 @@ var (
 // run makes Kafka's moves in every order that their times allow, and returns the distinct worlds at the end.
 func (p *Player) run(worlds []World, wait until) ([]World, error) {
 	var ends []World
-	var key []byte
-	seen, ended := map[string]bool{}, map[string]bool{}
-	first := func(set map[string]bool, w World) bool {
-		key = w.AppendKey(key[:0])
-		if set[string(key)] {
-			return false
-		}
-		set[string(key)] = true
-		return true
-	}
+	var seen, ended worldSet
 	type path struct {
 		World
 		began kafka.Window
@@ -67,10 +72,12 @@ func (p *Player) run(worlds []World, wait until) ([]World, error) {
 	}
 	for ; len(queue) > 0; queue = queue[1:] {
 		w, began := queue[0].World, queue[0].began
-		if len(queue)+len(seen) > 1 && !first(seen, w) {
+		queue[0] = path{}
+		size := w.Size()
+		if p.Work += size; len(queue)+len(seen.keys) > 1 && !seen.add(w) {
 			continue
 		}
-		if len(seen) > MaxWorlds {
+		if len(seen.keys) > MaxWorlds || w.Lagging() > maxLagging {
 			return nil, ErrTooManyWorlds
 		}
 		if w.Unmodelled == "" && w.Erratic() {
@@ -80,6 +87,9 @@ func (p *Player) run(worlds []World, wait until) ([]World, error) {
 			wait.visit(w, w.Now.Min-began.Max)
 		}
 		moves, end := wait.choices(w, began)
+		if int64(len(queue)+len(ends)+len(moves))*size+seen.bytes > maxBytes {
+			return nil, ErrTooManyWorlds
+		}
 		for i, move := range moves {
 			next := w
 			if end != nil || i < len(moves)-1 {
@@ -91,7 +101,7 @@ func (p *Player) run(worlds []World, wait until) ([]World, error) {
 			queue = append(queue, path{next, began})
 		}
 		if end != nil {
-			if w.Now = *end; len(queue)+len(ends) == 1 || first(ended, w) {
+			if w.Now = *end; len(queue)+len(ends) == 1 || ended.add(w) {
 				ends = append(ends, w)
 			}
 		}
@@ -130,7 +140,7 @@ func (wait until) choices(w World, began kafka.Window) ([]kafka.Move, *kafka.Win
 		end, deadline = new(w.Now), min(deadline, w.Now.Max+stepTime)
 	case wait.done == nil && unhurried:
 		// Where the order cannot matter to any partition that this world follows, one order is enough.
-		if i := slices.IndexFunc(moves, func(m kafka.Move) bool { return !m.Optional && bystander(w, m) }); i >= 0 && len(moves) > 1 {
+		if i := slices.IndexFunc(moves, func(m kafka.Move) bool { return !m.Optional && (wait.anyOrder || bystander(w, m)) }); i >= 0 && len(moves) > 1 {
 			moves[i].When = w.Now
 			return moves[i : i+1], nil
 		}
@@ -155,24 +165,22 @@ func bystander(w World, m kafka.Move) bool {
 	return true
 }
 
-// record moves what the state has committed into the history. As in the metadata log,
+// record audits the state, and moves what it has committed into the history. As in the metadata log,
 // an unfencing comes before the changes that it causes, and a fence after them.
 func (p *Player) record(w *World) {
-	var before, fenced []NodeID
+	if p.Audit {
+		p.audit(w)
+	}
+	before := w.fenced
 	if p.FencedHistory {
-		for _, change := range w.History {
-			if change.Partition.Topic == "" {
-				before = change.Fenced
-			}
-		}
-		fenced = w.Fenced()
+		w.fenced = w.Fenced()
 	}
 	add := func(change expect.Change) {
 		change.Step = p.number
-		w.History = append(slices.Clip(w.History), change)
+		w.history = w.history.with(change, kafka.Digest(0).WithText(fmt.Sprint(change)))
 	}
-	if len(fenced) < len(before) {
-		add(expect.Change{Fenced: fenced})
+	if len(w.fenced) < len(before) {
+		add(expect.Change{Fenced: w.fenced})
 	}
 	for i := range w.Partitions {
 		partition := &w.Partitions[i]
@@ -183,7 +191,7 @@ func (p *Player) record(w *World) {
 		}
 		partition.Changes = nil
 	}
-	if len(fenced) > len(before) {
-		add(expect.Change{Fenced: fenced})
+	if len(w.fenced) > len(before) {
+		add(expect.Change{Fenced: w.fenced})
 	}
 }

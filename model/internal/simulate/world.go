@@ -2,6 +2,7 @@
 package simulate
 
 import (
+	"encoding/binary"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,43 +17,76 @@ import (
 // NodeID is a broker's or a controller's node.id.
 type NodeID = scenario.NodeID
 
-// World is one way in which a scenario may have gone so far. Its slices and map are never changed in place.
+// World is one way in which a scenario may have gone so far. Its exported slice and map are never changed in place.
 type World struct {
 	*kafka.State
 	Aliases map[string][]NodeID
-	// Acknowledged lists the scripted writes that were answered with ok or sent.
-	Acknowledged []Write
 	// Replies are the outcomes of the latest step's requests.
 	Replies []trace.Reply
-	// History is kept only if the Player is asked to.
-	History []expect.Change
+
+	acknowledged *chain[Write]
+	// ledgers has an entry for each of State.Partitions.
+	ledgers []ledger
+	// history and fenced, its latest set of fenced brokers, are kept only if the Player is asked to.
+	history *chain[expect.Change]
+	fenced  []NodeID
+	// exited are the nodes that are down because they ended by themselves.
+	exited   []NodeID
+	metadata metadataVersion
 }
 
-// Write is the batch that one produce step sent to one partition.
-type Write struct {
-	Step      int
-	Partition scenario.Partition
-}
-
-// Clone returns a world that shares nothing changeable with w.
+// Clone returns a world that changes apart from w. One goroutine must use both.
 func (w World) Clone() World {
-	w.State = w.State.Clone()
+	w.State, w.ledgers = w.State.Clone(), slices.Clone(w.ledgers)
 	return w
+}
+
+// Size returns roughly how many bytes a clone takes.
+func (w World) Size() int64 {
+	size := 512 + 320*len(w.Nodes) + 64*len(w.Faults) + 32*len(w.Aliases)
+	for i := range w.Partitions {
+		size += 512 + 256*len(w.Partitions[i].Replicas)
+	}
+	return int64(size)
 }
 
 // AppendKey appends bytes that are equal for worlds that nothing can tell apart.
 func (w World) AppendKey(key []byte) []byte {
 	key = w.State.AppendKey(key)
-	for _, write := range w.Acknowledged {
-		key = append(append(key, byte(write.Step), byte(write.Step>>8), byte(write.Partition.Index)), write.Partition.Topic...)
+	past := w.acknowledged.digest().With(int64(w.history.digest()))
+	for i := range w.ledgers {
+		l := &w.ledgers[i]
+		if past = past.With(int64(l.digest), int64(len(l.wipes))); l.log != nil && w.Partitions[i].UncleanEpoch > l.epoch {
+			past = past.With(1)
+		}
 	}
+	key = binary.LittleEndian.AppendUint64(key, uint64(past))
 	for _, reply := range w.Replies {
 		key = append(key, reply.Result...)
 	}
-	if len(w.Aliases) > 0 || len(w.History) > 0 {
-		key = fmt.Append(key, w.Aliases, w.History)
+	if len(w.Aliases) > 0 || len(w.exited) > 0 {
+		key = fmt.Append(key, w.Aliases, w.exited)
 	}
 	return key
+}
+
+// worldSet holds the keys of worlds.
+type worldSet struct {
+	keys    map[string]bool
+	bytes   int64
+	scratch []byte
+}
+
+// add reports whether the world is new to the set.
+func (s *worldSet) add(w World) bool {
+	if s.scratch = w.AppendKey(s.scratch[:0]); s.keys[string(s.scratch)] {
+		return false
+	}
+	if s.keys == nil {
+		s.keys = map[string]bool{}
+	}
+	s.keys[string(s.scratch)], s.bytes = true, s.bytes+int64(len(s.scratch))
+	return true
 }
 
 // Fenced returns the fenced brokers, by id.
@@ -68,6 +102,7 @@ func (w World) Fenced() []NodeID {
 
 func (w World) scene(controller NodeID) trace.Scene {
 	scene := trace.Scene{
+		Nodes:      make([]trace.Node, 0, len(w.Nodes)),
 		Aliases:    w.Aliases,
 		Controller: controller,
 		Partition: func(id scenario.Partition) (trace.PartitionState, bool) {
@@ -92,87 +127,4 @@ func (w *World) keep(alias string, nodes []NodeID) {
 		maps.Copy(aliases, w.Aliases)
 		aliases[alias], w.Aliases = nodes, aliases
 	}
-}
-
-// Lost returns the numbers of the acknowledged steps whose batches a replica does not hold.
-func (w World) Lost(p *kafka.Partition, r *kafka.Replica) []int {
-	var steps []int
-	for _, write := range w.Acknowledged {
-		if write.Partition == p.ID && !slices.ContainsFunc(r.Log, func(b kafka.Batch) bool { return b.Step == write.Step }) {
-			steps = append(steps, write.Step)
-		}
-	}
-	return steps
-}
-
-// Facts returns what the expectations of the step with this number are checked against.
-func (w World) Facts(s *scenario.Scenario, number int) expect.Facts {
-	facts := expect.Facts{
-		Scene: w.scene(w.Controller().ID), Timers: w.Timers(), Profile: w.Profile(), Fenced: w.Fenced(), Replies: w.Replies, History: w.History,
-	}
-	expectations := s.Steps[number-1].Expect
-	values := slices.ContainsFunc(expectations, func(e scenario.Expectation) bool { return e.Readable != nil || e.Lost != nil })
-	for i := range w.Partitions {
-		facts.Partitions = append(facts.Partitions, w.partitionFacts(s, &w.Partitions[i], values))
-	}
-	slices.SortFunc(facts.Partitions, func(a, b expect.Partition) int { return trace.ComparePartitions(a.ID, b.ID) })
-	for i, e := range expectations {
-		if e.Config == nil {
-			continue
-		}
-		nodes, _ := facts.Scene.Resolve(e.Node)
-		for _, id := range nodes {
-			facts.Configs = append(facts.Configs, trace.ConfigProbe{Expectation: i, Node: id, Values: w.settings(e.Config, nil, w.Node(id))})
-		}
-		for topic := range w.Topics() {
-			if e.Node == nil && (e.Topic == "" || e.Topic == topic.Name) {
-				facts.Configs = append(facts.Configs, trace.ConfigProbe{Expectation: i, Topic: topic.Name, Values: w.settings(e.Config, topic, w.Controller())})
-			}
-		}
-	}
-	return facts
-}
-
-// settings returns the effective values of the wanted settings, or nil if the model does not know one of them.
-func (w World) settings(wanted scenario.Config, topic *kafka.Topic, n *kafka.Node) scenario.Config {
-	values := scenario.Config{}
-	for name := range wanted {
-		value, known := w.Setting(name, topic, n)
-		if !known {
-			return nil
-		}
-		values[name] = value
-	}
-	return values
-}
-
-func (w World) partitionFacts(s *scenario.Scenario, p *kafka.Partition, values bool) expect.Partition {
-	leader := w.Leader(p)
-	facts := expect.Partition{ID: p.ID, PartitionState: p.Placement.PartitionState, Silent: leader == nil}
-	if !p.Inexact {
-		facts.LEO = map[NodeID]int64{}
-		for _, id := range p.Placement.Replicas {
-			facts.LEO[id] = p.Replica(id).LEO()
-		}
-	}
-	if leader == nil {
-		return facts
-	}
-	if !p.Inexact {
-		facts.HW = new(leader.HW)
-	}
-	if !values || w.Open {
-		return facts
-	}
-	facts.Lost = new(expect.Values(s, w.Lost(p, leader)))
-	for _, hw := range []int64{leader.HW.Min, leader.HW.Max} {
-		var steps []int
-		for _, batch := range leader.Log {
-			if batch.Step != 0 && batch.End <= hw {
-				steps = append(steps, batch.Step)
-			}
-		}
-		facts.Reads = append(facts.Reads, expect.Values(s, steps))
-	}
-	return facts
 }

@@ -1,0 +1,126 @@
+package simulate
+
+import (
+	"slices"
+
+	"highwater/model/internal/expect"
+	"highwater/model/internal/kafka"
+	"highwater/model/scenario"
+	"highwater/model/trace"
+)
+
+// Facts returns what the expectations of the step with this number are checked against.
+// It leaves Violated unknown, since that also depends on partitions that the world does not follow.
+func (w World) Facts(s *scenario.Scenario, number int) expect.Facts {
+	facts := expect.Facts{
+		Scene: w.scene(w.Controller().ID), Timers: w.Timers(), Profile: w.Profile(), Fenced: w.Fenced(), Exited: w.exited, Replies: w.Replies,
+	}
+	// What grows with the run is gathered only for a step that asks for it.
+	var reads, lost, seen bool
+	for i, e := range s.Steps[number-1].Expect {
+		reads, lost, seen = reads || e.Readable != nil, lost || e.Lost != nil, seen || e.Seen != nil
+		if e.Config != nil {
+			facts.Configs = append(facts.Configs, w.configs(i, e, facts.Scene)...)
+		}
+	}
+	if seen {
+		facts.History = slices.Collect(w.history.newestFirst())
+		slices.Reverse(facts.History)
+	}
+	for i := range w.Partitions {
+		p := &w.Partitions[i]
+		partition, leader := w.partitionFacts(p), w.Leader(p)
+		if l := &w.ledgers[i]; leader == nil && len(l.log)+len(l.unseen) > 0 {
+			facts.Unaudited = p.ID.String() + " has no leader that answers"
+		}
+		if reads && leader != nil && !w.Open {
+			partition.Reads = []trace.Read{readable(s, leader, leader.HW.Min), readable(s, leader, leader.HW.Max)}
+		}
+		if lost && leader != nil && !w.Open {
+			partition.Lost = new(expect.Values(s, w.ledgers[i].missing()))
+		}
+		facts.Partitions = append(facts.Partitions, partition)
+	}
+	slices.SortFunc(facts.Partitions, func(a, b expect.Partition) int { return trace.ComparePartitions(a.ID, b.ID) })
+	return facts
+}
+
+// configs reads an expectation's settings. Of "every topic" it reads those that the world follows, or else any one.
+func (w World) configs(index int, e scenario.Expectation, scene trace.Scene) []trace.ConfigProbe {
+	var probes []trace.ConfigProbe
+	read := func(topic *kafka.Topic) {
+		if topic != nil {
+			probes = append(probes, trace.ConfigProbe{Expectation: index, Topic: topic.Name, Values: w.settings(e.Config, topic, w.Controller())})
+		}
+	}
+	switch {
+	case e.Node != nil:
+		nodes, _ := scene.Resolve(e.Node)
+		for _, id := range nodes {
+			probes = append(probes, trace.ConfigProbe{Expectation: index, Node: id, Values: w.settings(e.Config, nil, w.Node(id))})
+		}
+	case e.Topic != "":
+		read(w.Topic(e.Topic))
+	case len(w.Partitions) > 0:
+		for i := range w.Partitions {
+			read(w.Topic(w.Partitions[i].ID.Topic))
+		}
+	default:
+		for topic := range w.Topics() {
+			read(topic)
+			break
+		}
+	}
+	return probes
+}
+
+// settings returns the effective values of the wanted settings, or nil if the model does not know one of them.
+func (w World) settings(wanted scenario.Config, topic *kafka.Topic, n *kafka.Node) scenario.Config {
+	values := scenario.Config{}
+	for name := range wanted {
+		value, known := w.Setting(name, topic, n)
+		if !known {
+			return nil
+		}
+		values[name] = value
+	}
+	return values
+}
+
+func (w World) partitionFacts(p *kafka.Partition) expect.Partition {
+	leader := w.Leader(p)
+	facts := expect.Partition{ID: p.ID, PartitionState: p.Placement.PartitionState, Silent: leader == nil}
+	if p.Inexact {
+		return facts
+	}
+	facts.LEO = map[NodeID]int64{}
+	for _, id := range p.Placement.Replicas {
+		facts.LEO[id] = p.Replica(id).LEO()
+	}
+	if leader != nil {
+		facts.HW = new(leader.HW)
+	}
+	return facts
+}
+
+func readable(s *scenario.Scenario, leader *kafka.Replica, hw int64) trace.Read {
+	var steps []int
+	for _, batch := range leader.Log {
+		if batch.Step != 0 && batch.End <= hw {
+			steps = append(steps, batch.Step)
+		}
+	}
+	return expect.Values(s, steps)
+}
+
+// missing returns the steps whose writes the leader lacks now.
+func (l *ledger) missing() []int {
+	var steps []int
+	for _, loss := range l.losses {
+		if !loss.back {
+			steps = append(steps, loss.Step)
+		}
+	}
+	slices.Sort(steps)
+	return steps
+}

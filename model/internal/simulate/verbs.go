@@ -1,0 +1,114 @@
+package simulate
+
+import (
+	"errors"
+	"fmt"
+
+	"highwater/model/scenario"
+	"highwater/model/trace"
+)
+
+// ErrNoHandler is an action that the simulator does not know.
+var ErrNoHandler = errors.New("the model has no handler for this action")
+
+// handler is what the simulator knows of one verb.
+type handler struct {
+	play playFunc
+	// selects returns the partitions that an action may treat unlike the others.
+	selects func(scenario.Action) scenario.Selection
+}
+
+type playFunc func(*Player, World, turn) ([]World, error)
+
+// turn is a step with its targets resolved in one world.
+type turn struct {
+	scenario.Step
+	scene trace.Scene
+	nodes []NodeID
+	// faults are the link faults after a verb that changes them.
+	faults trace.LinkFaults
+}
+
+var handlers = map[string]handler{
+	"produce":      {on((*Player).produce), selection(func(a scenario.Produce) scenario.Selection { return a.Selection })},
+	"load":         {(*Player).load, selection(func(a scenario.Load) scenario.Selection { return a.Selection })},
+	"reassign":     {on((*Player).reassign), selection(func(a scenario.Reassign) scenario.Selection { return a.Selection })},
+	"elect":        {on((*Player).elect), selection(func(a scenario.Elect) scenario.Selection { return a.Selection })},
+	"alter":        {on((*Player).alter), none},
+	"create_topic": {on((*Player).createTopic), none},
+	"kill":         {on((*Player).signal), none},
+	"pause":        {on((*Player).signal), none},
+	"resume":       {on((*Player).signal), none},
+	"wipe":         {on((*Player).signal), none},
+	"stop":         {(*Player).stopNodes, none},
+	"start":        {(*Player).startNodes, none},
+	"add_broker":   {on((*Player).addBroker), none},
+	"roll":         {on((*Player).roll), none},
+	"cut":          {(*Player).setFaults, none},
+	"slow":         {(*Player).setFaults, none},
+	"isolate":      {(*Player).setFaults, none},
+	"drop_acks":    {(*Player).setFaults, none},
+	"heal":         {(*Player).setFaults, none},
+	"wait":         {on((*Player).wait), none},
+	"external":     {(*Player).external, none},
+}
+
+// onlyExpects handles a step without an action.
+var onlyExpects = handler{func(p *Player, w World, _ turn) ([]World, error) { return p.only(w) }, none}
+
+func handlerOf(action scenario.Action) (handler, error) {
+	if action == nil {
+		return onlyExpects, nil
+	}
+	if found, ok := handlers[action.Verb()]; ok {
+		return found, nil
+	}
+	return handler{}, noHandler(action)
+}
+
+func noHandler(action scenario.Action) error {
+	return fmt.Errorf("%w: %s (%T)", ErrNoHandler, action.Verb(), action)
+}
+
+// on gives a function the step's action as its own type.
+func on[A scenario.Action](play func(*Player, World, turn, A) ([]World, error)) playFunc {
+	return func(p *Player, w World, t turn) ([]World, error) {
+		if action, ok := t.Action.(A); ok {
+			return play(p, w, t, action)
+		}
+		return nil, noHandler(t.Action)
+	}
+}
+
+func selection[A scenario.Action](of func(A) scenario.Selection) func(scenario.Action) scenario.Selection {
+	return func(action scenario.Action) scenario.Selection {
+		typed, _ := action.(A)
+		return of(typed)
+	}
+}
+
+// none is for a verb that treats all partitions of a topic alike.
+func none(scenario.Action) scenario.Selection { return scenario.Selection{} }
+
+// only ends an action that leaves Kafka no choice.
+func (p *Player) only(w World) ([]World, error) {
+	p.record(&w)
+	return []World{w}, nil
+}
+
+func (p *Player) setFaults(w World, t turn) ([]World, error) {
+	w.SetFaults(t.faults)
+	return p.only(w)
+}
+
+func (p *Player) wait(w World, _ turn, wait scenario.Wait) ([]World, error) {
+	if span := wait.For.In(w.Timers()); span > 0 {
+		return p.run([]World{w}, until{span: span})
+	}
+	return p.only(w)
+}
+
+func (p *Player) external(w World, _ turn) ([]World, error) {
+	w.LetOutsidersIn()
+	return p.only(w)
+}

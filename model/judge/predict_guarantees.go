@@ -1,0 +1,123 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+
+	"highwater/model/internal/kafka"
+	"highwater/model/internal/simulate"
+	"highwater/model/scenario"
+	"highwater/model/verdict"
+)
+
+// Of the guarantees, a scripted write can break only no-loss in the model: it is sent once, after the one before
+// has ended, and a refusal appends nothing.
+
+func (c *predictedClass) noteLosses() {
+	c.losses = c.losses[:0]
+	for _, w := range c.worlds {
+		if len(c.Members) > 0 {
+			c.losses = append(c.losses, w.Losses(c.Members[0]))
+		}
+	}
+}
+
+func forbidden(loss simulate.Loss) bool { return !loss.Permitted }
+
+// breaks reports whether a loss without permission has come about in some of the class's worlds, and whether in all.
+func (c *predictedClass) breaks() (some, all bool) {
+	count := 0
+	for _, losses := range c.losses {
+		if slices.ContainsFunc(losses, forbidden) {
+			count++
+		}
+	}
+	return count > 0, count > 0 && count == len(c.losses)
+}
+
+// violated returns each set of guarantees that may have been broken so far, in the whole cluster. A nil set is not known.
+func (p *prediction) violated() []*[]scenario.Guarantee {
+	var possible, certain bool
+	for _, c := range p.classes {
+		// The model does not follow the records of loads and outsiders.
+		if c.gap != "" || slices.ContainsFunc(c.worlds[0].Partitions, func(p kafka.Partition) bool { return p.Inexact }) {
+			return []*[]scenario.Guarantee{nil}
+		}
+		some, all := c.breaks()
+		possible, certain = possible || some, certain || all
+	}
+	var sets []*[]scenario.Guarantee
+	if !certain {
+		sets = append(sets, &[]scenario.Guarantee{})
+	}
+	if possible {
+		sets = append(sets, &[]scenario.Guarantee{scenario.NoLoss})
+	}
+	return sets
+}
+
+// guarantees gives the run the violations that come about whatever Kafka chooses. It describes the first that
+// fails the prediction, and the first that would if Kafka chose so.
+func (p *prediction) guarantees(run *verdict.Run) (broken, mayBreak string) {
+	var possible verdict.Run
+	for _, c := range p.classes {
+		for _, loss := range c.certainLosses() {
+			run.Violations = append(run.Violations, p.violation(c, loss))
+		}
+		if some, all := c.breaks(); some && !all {
+			losses := c.losses[slices.IndexFunc(c.losses, func(losses []simulate.Loss) bool { return slices.ContainsFunc(losses, forbidden) })]
+			possible.Violations = append(possible.Violations, p.violation(c, losses[slices.IndexFunc(losses, forbidden)]))
+		}
+	}
+	slices.SortStableFunc(run.Violations, func(a, b verdict.Violation) int { return a.Step - b.Step })
+	if p.violationFailure(&possible) != "" {
+		v := possible.Violations[slices.IndexFunc(possible.Violations, func(v verdict.Violation) bool { return !v.Expected })]
+		mayBreak = fmt.Sprintf("At %s, the write of %s may or may not be lost, which would break %s: the model allows that it stays, or that %s.",
+			p.place(v.Step, v.Partition), v.Writer, v.Guarantee, v.Why)
+	}
+	// A `violates` that only a real run can check may yet expect the violation.
+	if broken = p.violationFailure(run); p.leavesViolatesOpen() {
+		broken = ""
+	}
+	return broken, mayBreak
+}
+
+func (p *prediction) leavesViolatesOpen() bool {
+	return slices.ContainsFunc(p.steps, func(step verdict.Step) bool {
+		return slices.ContainsFunc(step.Checks, func(c verdict.Check) bool {
+			return c.Key == "violates" && c.Status == verdict.Unchecked && slices.ContainsFunc(p.scenario.Steps[step.Number-1].Expect,
+				func(e scenario.Expectation) bool { return slices.Contains(e.Violates, scenario.NoLoss) })
+		})
+	})
+}
+
+// certainLosses returns the losses of the first world that every other has too. If each world has some loss
+// without permission, the first world's stand for them.
+func (c *predictedClass) certainLosses() []simulate.Loss {
+	if len(c.losses) == 0 {
+		return nil
+	}
+	worlds := map[int]int{}
+	for _, losses := range c.losses {
+		for _, loss := range losses {
+			worlds[loss.Step]++
+		}
+	}
+	_, all := c.breaks()
+	return slices.DeleteFunc(slices.Clone(c.losses[0]), func(loss simulate.Loss) bool {
+		return loss.Permitted && worlds[loss.Step] < len(c.losses) || !loss.Permitted && !all
+	})
+}
+
+// violation names no partition if the loss is in several.
+func (p *prediction) violation(c *predictedClass, loss simulate.Loss) verdict.Violation {
+	write, _ := p.scenario.Steps[loss.Step-1].Action.(scenario.Produce)
+	v := verdict.Violation{
+		Guarantee: scenario.NoLoss, Permitted: loss.Permitted, Why: loss.Why, Step: loss.Found,
+		Writer: fmt.Sprintf("step %d", loss.Step), Records: int64(write.Records() * len(c.Members)),
+	}
+	if len(c.Members) == 1 {
+		v.Partition = loss.Partition
+	}
+	return v
+}
