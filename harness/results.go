@@ -46,9 +46,9 @@ func (r *Results) Close() { r.lock.Close() }
 // Dir returns the folder of one run.
 func (r *Results) Dir(id string) string { return filepath.Join(r.dir, "runs", id) }
 
-// Clear removes the runs saved earlier, apart from those to keep, and a rehearsal's reports, and nothing else.
+// Clear removes the runs saved earlier, apart from those to keep, their plan and a rehearsal's reports, and nothing else.
 func (r *Results) Clear(keep ...string) error {
-	for _, name := range []string{"rehearsal.json", "rehearsal.txt"} {
+	for _, name := range []string{planFile, "rehearsal.json", "rehearsal.txt"} {
 		if err := os.Remove(filepath.Join(r.dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
@@ -65,13 +65,31 @@ func (r *Results) Clear(keep ...string) error {
 	return err
 }
 
-// Finished returns the saved run of a job, judged again, if it played this very scenario to a verdict.
+// Finished returns the saved run of a job, judged again, if this version of Highwater played this very scenario to a verdict.
+// Resume also compares the build, the runtime and the source of Kafka.
 func (r *Results) Finished(job Job) *verdict.Run {
-	run, err := JudgeSaved(filepath.Join(r.Dir(job.ID()), trace.FileName), job.Judge...)
-	if err != nil || run.Trace.Scenario != job.Scenario.Source || run.Outcome == verdict.Interrupted || run.Outcome == verdict.Inconclusive {
-		return nil
-	}
+	run, _ := r.finished(job)
 	return run
+}
+
+// finished says why not, if there is a saved run that will not do.
+func (r *Results) finished(job Job) (run *verdict.Run, why string) {
+	path := filepath.Join(r.Dir(job.ID()), trace.FileName)
+	if _, err := os.Stat(path); err != nil {
+		return nil, ""
+	}
+	switch run, err := JudgeSaved(path, job.Judge...); {
+	case err != nil:
+		return nil, "the trace cannot be read"
+	case run.Trace.Scenario != job.Scenario.Source:
+		return nil, "the scenario has changed"
+	case run.Outcome == verdict.Interrupted, run.Outcome == verdict.Inconclusive:
+		return nil, string(run.Outcome)
+	case run.Setup.Highwater != Version():
+		return nil, fmt.Sprintf("made by Highwater %s, not by %s", run.Setup.Highwater, Version())
+	default:
+		return run, ""
+	}
 }
 
 // FindTraces returns the traces at or under a path.
@@ -79,9 +97,15 @@ func FindTraces(root string) ([]string, error) {
 	if info, err := os.Stat(root); err != nil || !info.IsDir() {
 		return []string{root}, err
 	}
-	var paths []string
-	err := fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && isTrace(entry.Name()) {
+	return findFiles(root, isTrace)
+}
+
+func findFiles(root string, wanted func(name string) bool) (paths []string, err error) {
+	if info, err := os.Stat(root); err != nil || !info.IsDir() {
+		return nil, err
+	}
+	err = fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && wanted(entry.Name()) {
 			paths = append(paths, filepath.Join(root, path))
 		}
 		return err

@@ -87,12 +87,18 @@ func removeSaved(dir string) error {
 }
 
 // JudgeSaved judges a saved trace again. If it diverges, the node logs beside it add their lines.
-func JudgeSaved(path string, options ...judge.Option) (*verdict.Run, error) {
+func JudgeSaved(path string, options ...judge.Option) (run *verdict.Run, err error) {
+	// A file can be damaged in more ways than the judge tests for, and one such file must not cost the report of the others.
+	defer func() {
+		if p := recover(); p != nil {
+			run, err = nil, fmt.Errorf("%s: the trace is corrupt (%v); if nothing has changed the file, please report this as a bug", path, p)
+		}
+	}()
 	t, err := trace.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	run, err := judge.Judge(t, options...)
+	run, err = judge.Judge(t, options...)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/invopop/jsonschema"
 
 	"highwater/model/scenario"
+	"highwater/model/trace"
 	"highwater/model/verdict"
 	"highwater/reports/internal/digest"
 )
@@ -20,21 +21,34 @@ import (
 const format = 1
 
 type document struct {
-	Format     int            `json:"format" jsonschema:"enum=1"`
-	Highwater  string         `json:"highwater"`
-	ExitCode   int            `json:"exit_code"`
-	Totals     digest.Totals  `json:"totals"`
-	Unreadable []Unreadable   `json:"unreadable,omitempty"`
-	Changes    *Changes       `json:"changes,omitempty"`
-	Runs       []*verdict.Run `json:"runs"`
+	Format     int           `json:"format" jsonschema:"enum=1"`
+	Highwater  string        `json:"highwater"`
+	ExitCode   int           `json:"exit_code"`
+	Totals     digest.Totals `json:"totals"`
+	Unreadable []Unreadable  `json:"unreadable,omitempty"`
+	Changes    *Changes      `json:"changes,omitempty"`
+	Missing    []string      `json:"missing,omitempty"`
+	Runs       []*listedRun  `json:"runs"`
+}
+
+// listedRun adds to a run what the other formats quote from its trace.
+type listedRun struct {
+	verdict.Run
+	// Stated is Run.Complete, which a report from before coverage was counted lacks.
+	Stated   *bool             `json:"complete"`
+	Evidence []digest.Evidence `json:"evidence,omitempty"`
 }
 
 // WriteJSON writes the report in the shape that Schema describes.
 func (r Report) WriteJSON(w io.Writer) error {
-	doc := document{format, r.Highwater, r.ExitCode(), digest.Report(r).Totals(), r.Unreadable, r.Changes, make([]*verdict.Run, len(r.Runs))}
+	doc := document{format, r.Highwater, r.ExitCode(), digest.Report(r).Totals(), r.Unreadable, r.Changes, r.Missing, make([]*listedRun, len(r.Runs))}
 	for i, run := range r.Runs {
-		listed := *run
+		listed := listedRun{*run, &run.Complete, digest.AllEvidence(run)}
 		listed.Claims, listed.Steps = append([]verdict.Claim{}, run.Claims...), append([]verdict.Step{}, run.Steps...)
+		listed.Coverage, listed.Violations = append([]verdict.Coverage{}, run.Coverage...), append([]verdict.Violation{}, run.Violations...)
+		for j, coverage := range listed.Coverage {
+			listed.Coverage[j].Gaps = append([]verdict.Gap{}, coverage.Gaps...)
+		}
 		doc.Runs[i] = &listed
 	}
 	encoder := json.NewEncoder(w)
@@ -43,6 +57,7 @@ func (r Report) WriteJSON(w io.Writer) error {
 }
 
 // ReadJSON reads what WriteJSON wrote. The runs have no Source and no Trace.
+// A run from before coverage was counted has a nil Coverage, and is not read as incomplete.
 func ReadJSON(r io.Reader) (Report, error) {
 	data, err := io.ReadAll(r)
 	if err != nil {
@@ -62,15 +77,23 @@ func ReadJSON(r io.Reader) (Report, error) {
 	if doc.Format != format || doc.Runs == nil || slices.Contains(doc.Runs, nil) {
 		return Report{}, errors.New(`not a report.json of Highwater: it needs "format" and a list of "runs"`)
 	}
-	return Report{doc.Highwater, doc.Runs, doc.Unreadable, doc.Changes}, nil
+	report := Report{Highwater: doc.Highwater, Runs: make([]*verdict.Run, len(doc.Runs)), Unreadable: doc.Unreadable, Changes: doc.Changes, Missing: doc.Missing}
+	for i, listed := range doc.Runs {
+		if listed.Complete = listed.Stated == nil || *listed.Stated; listed.Stated == nil {
+			listed.Coverage = nil
+		}
+		report.Runs[i] = &listed.Run
+	}
+	return report, nil
 }
 
 // Schema returns the JSON Schema of report.json. It allows further fields, which a later release may add.
 func Schema() []byte {
-	reflector := jsonschema.Reflector{Anonymous: true, ExpandedStruct: true, AllowAdditionalProperties: true, Mapper: schemaOf}
+	reflector := jsonschema.Reflector{Anonymous: true, ExpandedStruct: true, AllowAdditionalProperties: true, Mapper: schemaOf, Namer: nameOf}
 	schema := reflector.Reflect(document{})
 	schema.Title = "Highwater report"
 	for _, definition := range schema.Definitions {
+		definition.Required = slices.DeleteFunc(definition.Required, func(name string) bool { return slices.Contains(laterFields, name) })
 		allowNullLists(definition)
 	}
 	text, err := json.MarshalIndent(schema, "", "  ")
@@ -78,6 +101,14 @@ func Schema() []byte {
 		panic(err)
 	}
 	return append(text, '\n')
+}
+
+// laterFields are always written, but not required: earlier releases wrote this format without them.
+var laterFields = []string{"complete", "coverage", "violations", "incomplete"}
+
+// nameOf keeps apart two types that are both called Run. An empty name stands for the type's own.
+func nameOf(t reflect.Type) string {
+	return map[reflect.Type]string{reflect.TypeFor[listedRun](): "Run", reflect.TypeFor[trace.Run](): "RecordRun"}[t]
 }
 
 // allowNullLists admits what encoding/json writes for a nil list or map, such as an empty ISR.
@@ -101,7 +132,7 @@ func schemaOf(t reflect.Type) *jsonschema.Schema {
 	case reflect.TypeFor[verdict.Agreement]():
 		return oneOf(verdict.Agrees, verdict.Diverges, verdict.Predicted, verdict.Unmodelled, verdict.NotJudged, verdict.NotRun)
 	case reflect.TypeFor[verdict.CheckStatus]():
-		return oneOf(verdict.Held, verdict.Missed, verdict.Unchecked)
+		return oneOf(verdict.Held, verdict.Missed, verdict.Unchecked, verdict.Unmeasured, verdict.Undecided)
 	case reflect.TypeFor[scenario.Verdict]():
 		return oneOf(scenario.Confirmed, scenario.Refuted, scenario.Untested)
 	}

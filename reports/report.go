@@ -25,6 +25,10 @@ type Report struct {
 	Unreadable []Unreadable
 	// Changes is nil without a baseline.
 	Changes *Changes
+	// Missing has a sentence for each shard, or each shard's runs, that should be in the report and is not.
+	Missing []string
+	// Strict says which runs must be complete to count as passed. If it is nil, none must.
+	Strict func(*verdict.Run) bool
 }
 
 // Unreadable is the Path of a trace that could not be read, and the Reason.
@@ -41,6 +45,7 @@ func Compare(baseline, now []*verdict.Run) *Changes { return digest.Compare(base
 
 // ExitCode is the code that report.json states: that of the runs if one failed, diverged or was
 // interrupted; else 1 for a changed verdict; else 2 for an unreadable trace; else that of the runs.
+// In place of 0, it is 5 if something is Missing or if a Strict run is incomplete.
 func (r Report) ExitCode() int { return digest.Report(r).ExitCode() }
 
 // WriteClaims writes a Markdown table for each source of claims, with the verdict on each version.

@@ -60,7 +60,9 @@ func sampleOf(version string, elr bool, partitions int) *verdict.Run {
 	}
 	run := &verdict.Run{
 		ID: fmt.Sprintf("hidden-%s-%t", kafka, elr), Scenario: "hidden", Title: "A write below min ISR", Kafka: kafka, ELR: elr,
-		Outcome: verdict.Passed, Summary: "Every expectation held.", Duration: 12 * time.Second,
+		Complete: true, Violations: []verdict.Violation{},
+		Coverage: []verdict.Coverage{{Checker: verdict.ReplicationChecker, Judged: 3, Of: 3, Gaps: []verdict.Gap{}}},
+		Outcome:  verdict.Passed, Summary: "Every expectation held.", Duration: 12 * time.Second,
 		Command: "highwater run hidden --kafka " + kafka.String(),
 		Setup:   trace.Setup{Kafka: kafka, Repeat: 1, Attempt: 1, Runtime: "docker", Settings: scenario.Config{"broker.session.timeout.ms": "2000"}},
 		Claims:  []verdict.Claim{{ID: "readable", Text: "The write is readable.", Source: "https://example.org/acks", Verdict: result, Recorded: result, Steps: []int{2}}},

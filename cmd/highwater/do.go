@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -77,14 +78,17 @@ func (c *doCommand) send(cmd *cobra.Command, text string) error {
 	}
 	reports.NewTerminal(cmd.OutOrStdout()).Step(step)
 	for _, check := range step.Checks {
-		if check.Status != verdict.Held {
-			fmt.Fprintf(cmd.OutOrStdout(), "Expected %s to be %s, but observed %s.\n", strings.TrimSpace(check.Subject+" "+check.Key), check.Expected, check.Observed)
+		subject := strings.TrimSpace(check.Subject + " " + check.Key)
+		if check.Status == verdict.Unmeasured {
+			fmt.Fprintf(cmd.OutOrStdout(), "Expected %s to be %s, but it could not be measured: %s.\n", subject, check.Expected, check.Observed)
+		} else if check.Status != verdict.Held {
+			fmt.Fprintf(cmd.OutOrStdout(), "Expected %s to be %s, but observed %s.\n", subject, check.Expected, check.Observed)
 		}
 	}
 	if step.Agreement == verdict.Diverges {
 		fmt.Fprintln(cmd.OutOrStdout(), "Kafka and the model disagree. The report of `highwater down` says how.")
-	} else if step.Reason != "" {
-		fmt.Fprintf(cmd.OutOrStdout(), "Not compared with the model: %s.\n", step.Reason)
+	} else if step.Agreement != verdict.Agrees {
+		fmt.Fprintf(cmd.OutOrStdout(), "Incomplete: some or all of this step was not compared with the model: %s.\n", cmp.Or(step.Reason, "see the report of `highwater down`"))
 	}
 	return exitWith(stepExitCode(step))
 }
@@ -93,7 +97,7 @@ func stepExitCode(step verdict.Step) int {
 	switch {
 	case step.Agreement == verdict.Diverges:
 		return verdict.ExitDiverged
-	case slices.ContainsFunc(step.Checks, func(c verdict.Check) bool { return c.Fails }):
+	case slices.ContainsFunc(step.Checks, func(c verdict.Check) bool { return c.Fails || c.Status == verdict.Unmeasured }):
 		return verdict.ExitFailed
 	case slices.ContainsFunc(step.Checks, func(c verdict.Check) bool { return c.Status == verdict.Unchecked }):
 		return verdict.ExitInconclusive

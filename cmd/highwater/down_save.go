@@ -27,6 +27,8 @@ type practiceFolder struct {
 	dir string
 	// made is set if the folder was not there before.
 	made bool
+	// strictFlag is that of `down`.
+	strictFlag
 }
 
 func openPracticeFolder(dir string) (*practiceFolder, error) {
@@ -96,7 +98,7 @@ func (f *practiceFolder) save(ctx context.Context, cluster *harness.Cluster, opt
 		return saved, nil, errors.Join(clearErr, err)
 	}
 	return saved, run, errors.Join(clearErr, err,
-		reports.Report{Highwater: harness.Version(), Runs: []*verdict.Run{run}}.WriteDir(f.dir),
+		reports.Report{Highwater: harness.Version(), Runs: []*verdict.Run{run}, Strict: f.onRequest}.WriteDir(f.dir),
 		os.WriteFile(recorded, []byte(run.Trace.Scenario), 0o644),
 		os.WriteFile(saved.Scenario, append([]byte(replayHeader), practice.Replay(run)...), 0o644))
 }

@@ -26,10 +26,10 @@ func printCampaign(out io.Writer, s *campaign.Summary) error {
 		}
 		exercised += min(steps, 1)
 	}
-	fmt.Fprint(w, "\n\nKafka\tELR\tRuns\tInconclusive\tSteps judged\tAgreed\tDiverged\tNot judged\n")
+	fmt.Fprint(w, "\n\nKafka\tELR\tRuns\tInconclusive\tIncomplete\tSteps judged\tAgreed\tDiverged\tNot judged\n")
 	judged := 0
 	for _, p := range s.Profiles {
-		fmt.Fprintf(w, "%s\t%s\t%d\t%d\t%d\t%d\t%d\t%d\n", p.Kafka, onOrOff(p.ELR), p.Runs, p.Inconclusive, p.Agreed+p.Diverged, p.Agreed, p.Diverged, p.NotJudged)
+		fmt.Fprintf(w, "%s\t%s\t%d\t%d\t%d\t%d\t%d\t%d\t%d\n", p.Kafka, onOrOff(p.ELR), p.Runs, p.Inconclusive, p.Incomplete, p.Agreed+p.Diverged, p.Agreed, p.Diverged, p.NotJudged)
 		judged += p.Agreed + p.Diverged
 	}
 	fmt.Fprintln(w)
@@ -37,7 +37,7 @@ func printCampaign(out io.Writer, s *campaign.Summary) error {
 		return err
 	}
 	for _, r := range s.Unjudged {
-		fmt.Fprintf(out, "%s\n  %s\n  trace: %s\n\n", r.Run, r.Summary, r.Trace)
+		fmt.Fprintf(out, "%s was not judged in full\n  %s\n  trace: %s\n\n", r.Run, r.Summary, r.Trace)
 	}
 	for _, f := range s.Findings {
 		printCampaignFinding(out, f)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -57,7 +58,7 @@ func (o *output) run(run *verdict.Run) {
 	o.progress.Progress("")
 	switch {
 	case o.asJSON:
-	case o.brief && (run.Outcome == verdict.Passed || run.Outcome == verdict.Skipped):
+	case o.brief && !run.Incomplete() && (run.Outcome == verdict.Passed || run.Outcome == verdict.Skipped):
 		fmt.Fprintf(o.cmd.OutOrStdout(), "%-8s %s\n", run.Outcome, run.ID)
 	default:
 		o.results.Run(run)
@@ -91,7 +92,7 @@ func (o *output) finish(report reports.Report) error {
 			return err
 		}
 	} else {
-		if report.Changes == nil || len(report.Unreadable) > 0 {
+		if report.Changes == nil || len(report.Unreadable)+len(report.Missing) > 0 || slices.ContainsFunc(report.Runs, (*verdict.Run).Incomplete) {
 			o.results.Summary(report)
 		}
 		o.results.Changes(report.Changes)

@@ -20,7 +20,7 @@ func newPredictCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "predict SCENARIO...",
 		Short:             "Play scenarios on the model alone, at once and with no Kafka",
-		Long:              "Play scenarios on the model alone. An expectation passes only if it holds whatever\nKafka may choose. Nothing is observed.",
+		Long:              "Play scenarios on the model alone. An expectation passes only if it holds whatever\nKafka may choose; one that may or may not hold exits 5. Nothing is observed.",
 		Example:           "  highwater predict scenario.yaml --kafka all",
 		ValidArgsFunction: completeScenarios,
 		RunE:              c.execute,

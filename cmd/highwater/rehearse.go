@@ -24,6 +24,7 @@ import (
 
 type rehearseCommand struct {
 	output
+	strictFlag
 	engine             harness.Options
 	kafka, elr         string
 	yes, dryRun, print bool
@@ -46,6 +47,7 @@ func newRehearseCommand() *cobra.Command {
 		ValidArgsFunction: cobra.FixedCompletions(suites.RunbookNames(), cobra.ShellCompDirectiveDefault),
 	}
 	c.addFlags(cmd, "highwater-out")
+	c.addStrict(cmd)
 	addEngineFlags(cmd, &c.engine)
 	cmd.Flags().StringVar(&c.kafka, "kafka", "", fmt.Sprintf("the Kafka `VERSION`: a release, or a line such as 3.9 (default %s)", scenario.NewestVersion()))
 	addChoice(cmd, &c.elr, "elr", "eligible leader replicas (default: as the version has them)", "on", "off")
@@ -171,20 +173,24 @@ func (c *rehearseCommand) rehearse(book *runbook.Runbook, options harness.RunOpt
 	if report == nil {
 		return err
 	}
-	if err = errors.Join(err, c.show(report), engine.Close()); err != nil {
+	runs := reports.Report{Highwater: harness.Version(), Runs: []*verdict.Run{report.Run}, Strict: c.onRequest}
+	if err = errors.Join(err, c.show(report, runs), engine.Close()); err != nil {
 		return err
 	}
-	return exitWith(verdict.ExitCode([]*verdict.Run{report.Run}))
+	return exitWith(runs.ExitCode())
 }
 
 // show saves the reports before it prints, since standard output may be a closed pipe.
-func (c *rehearseCommand) show(report *runbook.Report) error {
-	runs := reports.Report{Highwater: harness.Version(), Runs: []*verdict.Run{report.Run}}
+func (c *rehearseCommand) show(report *runbook.Report, runs reports.Report) error {
 	err := errors.Join(runs.WriteDir(c.dir), report.WriteDir(c.dir))
 	if c.say(""); c.asJSON {
 		err = errors.Join(err, printJSON(c.cmd.OutOrStdout(), report))
 	} else {
 		fmt.Fprint(c.cmd.OutOrStdout(), report.Text())
+		if report.Run.Incomplete() {
+			c.results.Coverage(report.Run)
+			c.results.Summary(runs)
+		}
 	}
 	if err == nil {
 		c.say("Reports: %s and %s", filepath.Join(c.dir, "rehearsal.txt"), filepath.Join(c.dir, "report.html"))

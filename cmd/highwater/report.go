@@ -20,6 +20,7 @@ import (
 
 type reportCommand struct {
 	flipFlag
+	strictFlag
 	output
 	baseline string
 	claims   bool
@@ -30,13 +31,14 @@ func newReportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "report DIR...",
 		Short: "Judge saved runs again, merge them and render them",
-		Long:  "Judge the traces under some folders again with this release's model, and merge them\ninto one report. It exits as `run` would.",
+		Long:  "Judge the traces under some folders again with this release's model, and merge them\ninto one report. It exits as `run` would, and with 5 if a shard or a run is missing.",
 		Example: "  highwater report shard-1 shard-2 --out merged\n" +
 			"  highwater report tonight --baseline last-night",
 		Args: atLeastOne("a folder that `run --out` wrote, such as highwater-out"),
 		RunE: c.execute,
 	}
 	c.add(cmd)
+	c.addStrict(cmd)
 	c.addFlags(cmd, "")
 	cmd.Flags().StringVar(&c.baseline, "baseline", "", "list only what changed since the runs in this `DIR`; exit 1 if a verdict did")
 	cmd.Flags().BoolVar(&c.claims, "claims", false, "print only Markdown tables of each claim's verdict by version")
@@ -55,7 +57,7 @@ func (c *reportCommand) execute(cmd *cobra.Command, dirs []string) error {
 	if err != nil {
 		return err
 	}
-	if c.baseline != "" {
+	if report.Strict = c.byDefault; c.baseline != "" {
 		earlier, err := readBaseline(c.baseline)
 		if err != nil {
 			return err
@@ -100,13 +102,17 @@ func readBaseline(dir string) (reports.Report, error) {
 
 func judgeSaved(dirs []string, options []judge.Option) (report reports.Report, err error) {
 	taken := map[string]*verdict.Run{}
-	var traceless []string
+	var traceless, plans []string
 	for _, dir := range dirs {
 		paths, err := harness.FindTraces(dir)
 		if err != nil {
 			return report, badInputf("%w: give a folder that `run --out` wrote", err)
 		}
-		if paths == nil {
+		own, err := harness.FindPlans(dir)
+		if err != nil {
+			return report, badInput{err}
+		}
+		if plans = append(plans, own...); paths == nil && own == nil {
 			traceless = append(traceless, dir)
 		}
 		for _, path := range paths {
@@ -118,13 +124,16 @@ func judgeSaved(dirs []string, options []judge.Option) (report reports.Report, e
 			}
 		}
 	}
-	// An empty shard has a report and no trace, and so has an earlier merge. Neither may hide a run, which might have failed.
+	// An earlier merge has a report but no trace and no plan, and so has an empty shard of an earlier release.
+	// Neither may hide a run, which might have failed.
 	for _, dir := range traceless {
 		saved, err := readSavedReport(filepath.Join(dir, reportFile))
 		if err != nil || len(dirs) == 1 || slices.ContainsFunc(saved.Runs, func(run *verdict.Run) bool { return taken[run.ID] == nil }) {
 			return report, badInputf("%s holds no trace: give a folder that `run --out` wrote, with its runs/", dir)
 		}
 	}
+	slices.Sort(plans)
+	report.Missing = harness.Missing(slices.Compact(plans), report.Runs)
 	slices.SortStableFunc(report.Runs, func(a, b *verdict.Run) int {
 		return cmp.Or(a.Kafka.Compare(b.Kafka), cmp.Compare(a.Setup.ELRFlag, b.Setup.ELRFlag), cmp.Compare(a.Scenario, b.Scenario), cmp.Compare(a.Setup.Repeat, b.Setup.Repeat))
 	})

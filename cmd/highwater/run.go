@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"highwater/harness"
+	"highwater/internal/text"
 	"highwater/model/judge"
 	"highwater/model/scenario"
 	"highwater/model/verdict"
@@ -23,12 +24,15 @@ type runCommand struct {
 	versionFlags
 	tagFlag
 	flipFlag
+	strictFlag
 	output
 	pausing
 	engine           harness.Options
 	repeat, parallel int
 	shard, pauseAt   string
 	resume           bool
+	// index and count are --shard, once it has been read.
+	index, count int
 }
 
 func newRunCommand() *cobra.Command {
@@ -45,12 +49,13 @@ func newRunCommand() *cobra.Command {
 	c.versionFlags.add(cmd)
 	c.tagFlag.add(cmd)
 	c.flipFlag.add(cmd)
+	c.addStrict(cmd)
 	c.addFlags(cmd, "highwater-out")
 	addEngineFlags(cmd, &c.engine)
 	cmd.Flags().IntVar(&c.repeat, "repeat", 1, "play everything `N` times")
 	cmd.Flags().IntVar(&c.parallel, "parallel", 1, "run `N` clusters at a time; allow two cores for each")
 	cmd.Flags().StringVar(&c.shard, "shard", "", "play only share `I/N` of the runs, counted from 1")
-	cmd.Flags().BoolVar(&c.resume, "resume", false, "keep the finished runs in --out, and play the rest")
+	cmd.Flags().BoolVar(&c.resume, "resume", false, "keep the runs in --out that this build finished on the same Kafka, and play the rest")
 	cmd.Flags().StringVar(&c.pauseAt, "pause-at", "", "pause after this `STEP`, an id or a number from 1, with the cluster open")
 	return cmd
 }
@@ -70,7 +75,7 @@ func (c *runCommand) execute(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	c.open(cmd, len(jobs))
+	c.open(cmd, len(harness.Shard(jobs, c.index, c.count)))
 	results, err := harness.OpenResults(c.dir)
 	if err != nil {
 		return badInput{err}
@@ -93,7 +98,7 @@ func (c *runCommand) execute(cmd *cobra.Command, args []string) error {
 	return c.play(ctx, engine, results, jobs)
 }
 
-// plan returns the jobs, once all that can be checked without Kafka has been.
+// plan returns the jobs of all the shards, once all that can be checked without Kafka has been.
 func (c *runCommand) plan(scenarios []*scenario.Scenario, versions []scenario.Version) ([]harness.Job, error) {
 	if c.repeat < 1 || c.repeat > maxRepeats {
 		return nil, badInputf("--repeat %d: write a number from 1 to %d", c.repeat, maxRepeats)
@@ -106,16 +111,22 @@ func (c *runCommand) plan(scenarios []*scenario.Scenario, versions []scenario.Ve
 		return nil, err
 	}
 	jobs := harness.Matrix(scenarios, versions, c.elrFlags(), c.repeat, harness.RunOptions{Judge: flipped})
-	if c.shard != "" {
+	if c.index, c.count = 1, 1; c.shard != "" {
 		first, second, _ := strings.Cut(c.shard, "/")
-		index, _ := strconv.Atoi(first)
-		count, _ := strconv.Atoi(second)
-		if index < 1 || index > count {
+		c.index, _ = strconv.Atoi(first)
+		c.count, _ = strconv.Atoi(second)
+		if c.index < 1 || c.index > c.count {
 			return nil, badInputf("--shard %s: write I/N with I from 1 to N, such as 2/4", c.shard)
 		}
-		jobs = harness.Shard(jobs, index, count)
+	}
+	mine := map[string]bool{}
+	for _, job := range harness.Shard(jobs, c.index, c.count) {
+		mine[job.ID()] = true
 	}
 	for i, job := range jobs {
+		if !mine[job.ID()] {
+			continue
+		}
 		pause, err := pauseStep(job.Scenario, c.pauseAt)
 		if err != nil {
 			return nil, err
@@ -139,31 +150,28 @@ func (c *runCommand) plan(scenarios []*scenario.Scenario, versions []scenario.Ve
 	return jobs, nil
 }
 
-func (c *runCommand) play(ctx context.Context, engine *harness.Engine, results *harness.Results, jobs []harness.Job) error {
-	var runs []*verdict.Run
-	var kept []string
-	var pending []harness.Job
-	for _, job := range jobs {
-		job.Dir = results.Dir(job.ID())
-		if c.resume {
-			if run := results.Finished(job); run != nil {
-				runs, kept = append(runs, run), append(kept, run.ID)
-				continue
-			}
-		}
-		pending = append(pending, job)
-		// A missing version is found out before any earlier result is removed.
-		if start, skip := job.Scenario.Plan(job.Kafka, job.ELR); skip == "" {
-			if _, err := engine.Prepare(ctx, start.Kafka); err != nil {
-				return err
-			}
-		}
+func (c *runCommand) play(ctx context.Context, engine *harness.Engine, results *harness.Results, all []harness.Job) error {
+	// A missing version or a refused setting is found out before any earlier result is removed.
+	plan, err := engine.Plan(ctx, all, c.index, c.count)
+	if err != nil {
+		return err
 	}
+	//CHECK
+	var kept map[string]*verdict.Run
 	if c.resume {
-		c.say("Resuming: %d of %d runs are done.", len(runs), len(jobs))
+		var stale map[string]string
+		kept, stale = results.Resume(plan)
+		c.say("Resuming: %d of %d runs are done.", len(kept), len(plan.Jobs))
+		c.explainReplays(stale)
 	}
-	if err := results.Clear(kept...); err != nil {
-		return fmt.Errorf("the earlier results could not be removed: %w", err)
+	if err := results.Begin(plan, slices.Collect(maps.Keys(kept))...); err != nil {
+		return err
+	}
+	var pending []harness.Job
+	for _, job := range plan.Jobs {
+		if job.Dir = results.Dir(job.ID()); kept[job.ID()] == nil {
+			pending = append(pending, job)
+		}
 	}
 	begin := func(job harness.Job) {
 		if !job.Skipped() {
@@ -171,15 +179,26 @@ func (c *runCommand) play(ctx context.Context, engine *harness.Engine, results *
 		}
 	}
 	played, err := engine.PlayAll(ctx, pending, c.parallel, begin, c.run)
-	runs = append(runs, played...)
+	runs := slices.AppendSeq(played, maps.Values(kept))
 	place := map[string]int{}
-	for i, job := range jobs {
+	for i, job := range plan.Jobs {
 		place[job.ID()] = i
 	}
 	slices.SortFunc(runs, func(a, b *verdict.Run) int { return place[a.ID] - place[b.ID] })
-	result := c.finish(reports.Report{Runs: runs})
+	result := c.finish(reports.Report{Runs: runs, Strict: c.byDefault})
 	if err = errors.Join(err, engine.Close()); err != nil {
 		return err
 	}
 	return result
+}
+
+// explainReplays prints a line for each reason why saved runs are played again.
+func (c *runCommand) explainReplays(stale map[string]string) {
+	byReason := map[string][]string{}
+	for _, id := range slices.Sorted(maps.Keys(stale)) {
+		byReason[stale[id]] = append(byReason[stale[id]], id)
+	}
+	for _, reason := range slices.Sorted(maps.Keys(byReason)) {
+		c.say("Playing again (%s): %s", reason, text.List(byReason[reason], 3))
+	}
 }

@@ -63,9 +63,9 @@ func isVersion(text string) bool {
 
 // completeScenarios offers the catalogue's names beside files.
 func completeScenarios(_ *cobra.Command, _ []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	catalogue, _ := suites.Catalogue()
+	scenarios, _ := catalogue()
 	var names []cobra.Completion
-	for _, s := range catalogue {
+	for _, s := range scenarios {
 		if strings.HasPrefix(s.Name, prefix) {
 			names = append(names, cobra.CompletionWithDesc(s.Name, s.Title))
 		}

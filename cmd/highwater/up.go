@@ -92,7 +92,7 @@ func (c *upCommand) execute(cmd *cobra.Command, args []string) error {
 	}
 	// At rest, Ctrl-C is the usual way to end the cluster, and interrupts nothing.
 	cmd.SetContext(context.WithoutCancel(ctx))
-	return c.showSaved(run, saved)
+	return c.showSaved(run, saved, nil)
 }
 
 // shape returns the cluster and topics to start.
@@ -150,7 +150,11 @@ func (c *upCommand) practise(ctx context.Context, host *practice.Host, s *scenar
 
 	_, cut := host.Serve(ctx, cluster, practice.Session{
 		Tools: tools, Ready: c.ready, AfterStep: c.progress.Step,
-		Leave: func(farewell practice.Farewell) error { return folder.moveTo(farewell.Dir) },
+		Leave: func(farewell practice.Farewell) error {
+			err := folder.moveTo(farewell.Dir)
+			folder.strict = err == nil && farewell.Strict
+			return err
+		},
 	})
 	if cut == nil {
 		ctx = context.WithoutCancel(ctx)

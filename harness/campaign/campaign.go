@@ -38,8 +38,8 @@ type Options struct {
 	Say func(format string, args ...any)
 }
 
-// maxBarren is how many clusters in a row may fail to start before the machine is given up on.
-const maxBarren = 3
+// maxFailedStarts is how many clusters in a row may fail to start before the machine is given up on.
+const maxFailedStarts = 3
 
 const schedulesDir, findingsDir = "schedules", "findings"
 
@@ -96,7 +96,7 @@ func (c *campaign) playAll(ctx context.Context) (err error) {
 	for i, model := range c.Models {
 		generators[i] = schedule.NewGenerator(c.Seed, model)
 	}
-	for turn, barren := 0, 0; !c.spent() && ctx.Err() == nil; turn = (turn + 1) % len(c.Models) {
+	for turn, failedStarts := 0, 0; !c.spent() && ctx.Err() == nil; turn = (turn + 1) % len(c.Models) {
 		s, err := generators[turn].Next()
 		if err != nil {
 			return fmt.Errorf("%w: a schedule could not be made: %s", harness.ErrBug, err.Error())
@@ -111,8 +111,8 @@ func (c *campaign) playAll(ctx context.Context) (err error) {
 			return err
 		}
 		c.summary.add(turn, run, c.tracePath(run))
-		c.Say("%-12s %s: %d steps in %s (%d in all)", run.Outcome, run.ID, c.played-before, run.Duration.Round(time.Second), c.played)
-		if run.Outcome != verdict.Passed {
+		c.Say("%-12s %s: %d steps in %s (%d in all)", standing(run), run.ID, c.played-before, run.Duration.Round(time.Second), c.played)
+		if run.Outcome != verdict.Passed || run.Incomplete() {
 			c.Say("  %s", run.Summary)
 		}
 		if run.Outcome == verdict.Diverged || run.Outcome == verdict.Failed {
@@ -120,10 +120,10 @@ func (c *campaign) playAll(ctx context.Context) (err error) {
 				return err
 			}
 		}
-		if barren++; c.played > before {
-			barren = 0
+		if failedStarts++; c.played > before {
+			failedStarts = 0
 		}
-		if err != nil || barren == maxBarren {
+		if err != nil || failedStarts == maxFailedStarts {
 			return err
 		}
 	}
@@ -200,7 +200,7 @@ func (c *campaign) pursue(ctx context.Context, failed *verdict.Run, model schedu
 		s.Name = fmt.Sprintf("%s-try-%d", failed.Scenario, finding.Tries)
 		run, err := c.play(ctx, s, model, func(step verdict.Step, _ bool) bool { return step.Agreement == verdict.Agrees })
 		if run != nil {
-			c.Say("%-12s %s: %d steps", run.Outcome, run.ID, len(s.Steps))
+			c.Say("%-12s %s: %d steps", standing(run), run.ID, len(s.Steps))
 		}
 		return run, cmp.Or(err, ctx.Err())
 	}, func(run *verdict.Run) error {
@@ -212,6 +212,13 @@ func (c *campaign) pursue(ctx context.Context, failed *verdict.Run, model schedu
 		c.summary.Runs = append(c.summary.Runs, shortest)
 	}
 	return err
+}
+
+func standing(run *verdict.Run) string {
+	if run.Incomplete() {
+		return "incomplete"
+	}
+	return string(run.Outcome)
 }
 
 func (c *campaign) tracePath(run *verdict.Run) string {

@@ -17,7 +17,7 @@ type Summary struct {
 	// Profiles has an entry for each of the Options' Models.
 	Profiles []Profile `json:"profiles"`
 	Findings []Finding `json:"findings"`
-	// Unjudged lists the runs that were inconclusive or interrupted, or that the model could not follow to their end.
+	// Unjudged lists the runs that were inconclusive or interrupted, or in which something was not judged.
 	Unjudged []Remark `json:"unjudged"`
 	ExitCode int      `json:"exit_code"`
 	// Runs holds the run of each schedule, and the shortest that a finding was shrunk to.
@@ -31,7 +31,9 @@ type Profile struct {
 	Runs  int              `json:"runs"`
 	// Inconclusive counts runs. None of their steps is judged, not even those before the trouble.
 	Inconclusive int `json:"inconclusive_runs"`
-	// Each step that was played is in one of these three.
+	// Incomplete counts the runs that passed although something in them was not judged.
+	Incomplete int `json:"incomplete_runs"`
+	// Each step that was played is in one of these three. One that was judged for some partitions only is NotJudged.
 	Agreed    int `json:"steps_agreed"`
 	Diverged  int `json:"steps_diverged"`
 	NotJudged int `json:"steps_not_judged"`
@@ -86,8 +88,11 @@ func (s *Summary) add(turn int, run *verdict.Run, tracePath string) {
 	if profile.Runs++; run.Outcome == verdict.Inconclusive {
 		profile.Inconclusive++
 	}
+	if run.Incomplete() {
+		profile.Incomplete++
+	}
 	void := run.Outcome == verdict.Inconclusive || run.Outcome == verdict.Interrupted
-	if void || slices.ContainsFunc(run.Steps, func(step verdict.Step) bool { return step.Agreement == verdict.Unmodelled }) {
+	if void || run.Incomplete() || slices.ContainsFunc(run.Steps, func(step verdict.Step) bool { return step.Agreement == verdict.Unmodelled }) {
 		s.Unjudged = append(s.Unjudged, Remark{run.ID, run.Outcome, run.Summary, tracePath})
 	}
 	for _, step := range run.Steps[1:] {

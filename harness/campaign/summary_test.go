@@ -40,6 +40,15 @@ func TestStepsAfterADivergenceAreNotJudged(t *testing.T) {
 	g.Expect(profile.Rules["session-fencing"]).To(BeZero())
 }
 
+func TestAStepThatWasJudgedInPartCountsAsNotJudged(t *testing.T) {
+	g := NewWithT(t)
+	summary := summarise(g, func(run *verdict.Run) { run.Complete, run.Steps[2].Agreement = false, verdict.Unmodelled })
+	profile := summary.Profiles[0]
+	g.Expect([]int{profile.Incomplete, profile.Agreed, profile.NotJudged}).To(Equal([]int{1, len(summary.Runs[0].Source.Steps) - 1, 1}))
+	g.Expect(summary.Unjudged).To(HaveLen(1))
+	g.Expect(summarise(g, func(run *verdict.Run) { run.Complete = false }).Unjudged).To(HaveLen(1), "a gap in the records alone")
+}
+
 func TestAnInconclusiveRunAgreesWithNothing(t *testing.T) {
 	g := NewWithT(t)
 	summary := summarise(g, func(run *verdict.Run) { run.Outcome = verdict.Inconclusive })

@@ -18,6 +18,7 @@ import (
 	"testing"
 
 	"highwater/harness"
+	"highwater/internal/text"
 	"highwater/model/scenario"
 	"highwater/model/verdict"
 )
@@ -42,7 +43,7 @@ func Start(t testing.TB, options ...harness.ClusterOption) *Cluster {
 		t.Fatalf("harnesstest: %s", withoutPosition(err))
 	}
 	if spec.Progress == nil {
-		spec.Progress = func(text string) { t.Log("harnesstest:", text) }
+		spec.Progress = func(line string) { t.Log("harnesstest:", line) }
 	}
 	// The test's own context ends before its clean-up, which still needs the cluster.
 	ctx := context.Background()
@@ -94,7 +95,7 @@ func withoutPosition(err error) string {
 	return err.Error()
 }
 
-// close audits what Produce wrote. Where Kafka and the model part, the test is not at fault, so that is only logged.
+// close audits what Produce wrote. Where Kafka and the model disagree, the test is not at fault, so that is only logged.
 func (c *Cluster) close() {
 	c.steps.Lock()
 	defer c.steps.Unlock()
@@ -108,7 +109,28 @@ func (c *Cluster) close() {
 	case run.Outcome == verdict.Failed && !c.t.Failed():
 		c.t.Errorf("harnesstest: %s", run.Summary)
 	default:
-		c.t.Log("harnesstest:", run.Summary)
+		logVerdict(c.t, run)
+	}
+}
+
+// logVerdict says what was not judged, such as the records of the test's own clients, so that a pass promises no more than it should.
+func logVerdict(t testing.TB, run *verdict.Run) {
+	if run.Incomplete() {
+		t.Log("harnesstest: incomplete:", run.Summary)
+	} else {
+		t.Log("harnesstest:", run.Summary)
+	}
+	for _, coverage := range run.Coverage {
+		said := map[string]bool{}
+		for _, gap := range coverage.Gaps {
+			if !said[gap.Reason] {
+				t.Logf("harnesstest: the %s checker has a gap from step %d: %s", coverage.Checker, gap.Step, gap.Reason)
+			}
+			said[gap.Reason] = true
+		}
+	}
+	for _, v := range run.Violations {
+		t.Logf("harnesstest: %s was broken for %s of %s: %s", v.Guarantee, text.Count(v.Records, "record"), v.Writer, v.Why)
 	}
 }
 
@@ -129,7 +151,7 @@ func (c *Cluster) Do(step string) verdict.Step {
 		c.t.Fatalf("harnesstest: %s: %v", step, err)
 	}
 	for _, check := range judged.Checks {
-		if check.Fails || check.Status == verdict.Unchecked {
+		if check.Fails || check.Status == verdict.Unchecked || check.Status == verdict.Unmeasured {
 			c.t.Fatalf("harnesstest: %s: expected %s to be %s, but observed %s",
 				judged.Text, strings.TrimSpace(check.Subject+" "+check.Key), check.Expected, cmp.Or(check.Observed, "nothing"))
 		}

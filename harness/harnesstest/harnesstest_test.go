@@ -8,6 +8,7 @@ import (
 
 	"highwater/harness"
 	"highwater/model/scenario"
+	"highwater/model/verdict"
 )
 
 // stopper is a test whose Fatalf panics with its message.
@@ -26,6 +27,26 @@ func TestBadOptionsFailTheTestBeforeAnythingStarts(t *testing.T) {
 	} {
 		NewWithT(t).Expect(func() { Start(stopper{t}, option) }).To(PanicWith(ContainSubstring(want)))
 	}
+}
+
+// logger is a test that keeps its log.
+type logger struct {
+	testing.TB
+	log string
+}
+
+func (l *logger) Log(args ...any)                 { l.log += fmt.Sprintln(args...) }
+func (l *logger) Logf(format string, args ...any) { l.log += fmt.Sprintf(format+"\n", args...) }
+
+func TestTheLogSaysWhatWasNotJudged(t *testing.T) {
+	gap := verdict.Gap{Step: 1, Through: 3, Reason: "outside clients may have written"}
+	test := &logger{TB: t}
+	logVerdict(test, &verdict.Run{
+		Outcome: verdict.Passed, Summary: "Nothing failed.",
+		Coverage: []verdict.Coverage{{Checker: verdict.RecordsChecker, Gaps: []verdict.Gap{gap, gap}}},
+	})
+	NewWithT(t).Expect(test.log).To(Equal("harnesstest: incomplete: Nothing failed.\n" +
+		"harnesstest: the records checker has a gap from step 1: outside clients may have written\n"))
 }
 
 func TestOptionsDescribeTheCluster(t *testing.T) {

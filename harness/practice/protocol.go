@@ -53,6 +53,8 @@ type Farewell struct {
 	Dir string `json:"dir,omitempty"`
 	// Now interrupts a step that is being played.
 	Now bool `json:"now,omitempty"`
+	// Strict has the reports count an incomplete run as not passed.
+	Strict bool `json:"strict,omitempty"`
 }
 
 // request asks for the status, unless one of its fields is set. A connection carries one, and its reply.

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"highwater/internal/text"
 	"highwater/model/scenario"
+	"highwater/model/trace"
 	"highwater/model/verdict"
 	"highwater/reports/internal/words"
 )
@@ -38,10 +40,14 @@ func Causes(run *verdict.Run) []Cause {
 	if run.Divergence != nil {
 		causes = append(causes, divergenceCause(run))
 	}
+	if t := run.Trace; t != nil && t.Ending.Kind == trace.Stuck {
+		last := len(t.Steps) - 1
+		causes = append(causes, Cause{last, "Kafka got stuck at " + stepName(run, last), []Detail{{"Why", t.Ending.Reason}}})
+	}
 	explained := map[string]bool{}
 	for _, step := range run.Steps {
 		for _, check := range step.Checks {
-			if check.Fails {
+			if check.Fails || check.Status == verdict.Undecided {
 				causes = append(causes, checkCause(run, step, check))
 				explained[check.Claim] = true
 			}
@@ -61,9 +67,9 @@ func Causes(run *verdict.Run) []Cause {
 			causes = append(causes, cause)
 		}
 	}
-	for _, anomaly := range run.Anomalies {
-		if !anomaly.Permitted {
-			causes = append(causes, Cause{NoStep, AnomalyText(anomaly), []Detail{{"Why", anomaly.Why}}})
+	for _, v := range Violations(run) {
+		if v.Mark == Mark(verdict.Failed) {
+			causes = append(causes, Cause{NoStep, v.Label, []Detail{{"Why", v.Text}}})
 		}
 	}
 	if more := len(causes) - maxCauses; more > 1 {
@@ -75,15 +81,6 @@ func Causes(run *verdict.Run) []Cause {
 // Surprising reports whether a claim was tested and got another verdict than the scenario records.
 func Surprising(claim verdict.Claim) bool {
 	return claim.Verdict != scenario.Untested && claim.Recorded != "" && claim.Verdict != claim.Recorded
-}
-
-// AnomalyText says what happened to whose records.
-func AnomalyText(a verdict.Anomaly) string {
-	leave := "not permitted"
-	if a.Permitted {
-		leave = "permitted"
-	}
-	return fmt.Sprintf("%s of %s %s (%s)", words.Count(a.Records, "record"), a.Writer, words.Name(a.Kind), leave)
 }
 
 func divergenceCause(run *verdict.Run) Cause {
@@ -117,7 +114,15 @@ func checkCause(run *verdict.Run, step verdict.Step, check verdict.Check) Cause 
 	if run.Simulated {
 		got = "Model"
 	}
-	cause := Cause{step.Number, "Missed expectation at " + stepName(run, step.Number), []Detail{
+	heading := "Missed expectation at "
+	switch check.Status {
+	case verdict.Unmeasured:
+		heading = "Nothing to measure at "
+	case verdict.Undecided:
+		heading = "May or may not hold at "
+	case verdict.Held, verdict.Missed, verdict.Unchecked:
+	}
+	cause := Cause{step.Number, heading + stepName(run, step.Number), []Detail{
 		{"Check", key}, {"Expected", check.Expected}, {got, check.Observed},
 	}}
 	if i := slices.IndexFunc(run.Claims, func(c verdict.Claim) bool { return c.ID == check.Claim }); i >= 0 {
@@ -160,6 +165,8 @@ func StepMark(step verdict.Step) string {
 		return "≠"
 	case slices.ContainsFunc(step.Checks, func(c verdict.Check) bool { return c.Fails }):
 		return "✗"
+	case undecided(step):
+		return "?"
 	case step.Agreement == verdict.Agrees, step.Agreement == verdict.Predicted:
 		return "✓"
 	case step.Agreement == verdict.NotRun:
@@ -173,6 +180,11 @@ func StepRemark(step verdict.Step) string {
 	switch step.Agreement {
 	case verdict.Agrees, verdict.Predicted, verdict.Diverges:
 		return ""
+	case verdict.Unmodelled:
+		if step.Predicted != nil && step.Observed != nil && len(step.Predicted.Partitions) > 0 {
+			return fmt.Sprintf("judged for %s of %s: %s", text.Number(len(step.Predicted.Partitions)), text.Count(len(step.Observed.Partitions), "partition"), step.Reason)
+		}
+	case verdict.NotJudged, verdict.NotRun:
 	}
 	if step.Reason == "" {
 		return words.Name(step.Agreement)

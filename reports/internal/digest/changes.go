@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"highwater/internal/text"
 	"highwater/model/verdict"
 	"highwater/reports/internal/words"
 )
@@ -14,6 +15,8 @@ type Changes struct {
 	Compared int `json:"compared"`
 	// Changed are the outcomes and claim verdicts that differ.
 	Changed []Change `json:"changed,omitempty"`
+	// Completeness are runs that passed on both sides, but were complete on only one.
+	Completeness []Change `json:"completeness,omitempty"`
 	// Undecided are pairs that cannot be compared, because one side was inconclusive or interrupted.
 	Undecided []Change `json:"undecided,omitempty"`
 	// Added and Removed are the runs and claims that only one side has.
@@ -59,7 +62,7 @@ func Compare(baseline, now []*verdict.Run) *Changes {
 			}
 		}
 		if at < 0 {
-			changes.Added = append(changes.Added, Change{Scenario: run.Scenario, Now: finding(cell, string(cell.Outcome()))})
+			changes.Added = append(changes.Added, Change{Scenario: run.Scenario, Now: finding(cell, string(cell.Standing()))})
 			continue
 		}
 		paired[at] = true
@@ -67,7 +70,7 @@ func Compare(baseline, now []*verdict.Run) *Changes {
 	}
 	for i, cell := range before {
 		if !paired[i] {
-			changes.Removed = append(changes.Removed, Change{Scenario: cell[0].Scenario, Before: finding(cell, string(cell.Outcome()))})
+			changes.Removed = append(changes.Removed, Change{Scenario: cell[0].Scenario, Before: finding(cell, string(cell.Standing()))})
 		}
 	}
 	return changes
@@ -75,7 +78,7 @@ func Compare(baseline, now []*verdict.Run) *Changes {
 
 func (c *Changes) compare(before, now Cell) {
 	name := now[0].Scenario
-	outcome := Change{Scenario: name, Before: finding(before, string(before.Outcome())), Now: finding(now, string(now.Outcome()))}
+	outcome := Change{Scenario: name, Before: finding(before, string(before.Standing())), Now: finding(now, string(now.Standing()))}
 	if spoiled(before[0]) || spoiled(now[0]) {
 		c.Undecided = append(c.Undecided, outcome)
 		return
@@ -83,6 +86,9 @@ func (c *Changes) compare(before, now Cell) {
 	c.Compared++
 	if before.Outcome() != now.Outcome() {
 		c.Changed = append(c.Changed, outcome)
+	} else if before[0].Incomplete() != now[0].Incomplete() && before[0].Coverage != nil {
+		// A baseline with no coverage is from before it was counted, and does not say whether it was complete.
+		c.Completeness = append(c.Completeness, outcome)
 	}
 	if before.Outcome() == verdict.Skipped || now.Outcome() == verdict.Skipped {
 		return
@@ -121,10 +127,16 @@ func finding(cell Cell, result string) *Finding {
 // cellsOf gathers repeats. One that was spoiled is left out where another came to a verdict.
 func cellsOf(runs []*verdict.Run) []Cell {
 	var cells []Cell
+	type place struct {
+		scenario string
+		Column
+	}
+	places := map[place]int{}
 	for _, run := range runs {
-		at := slices.IndexFunc(cells, func(c Cell) bool { return c[0].Scenario == run.Scenario && ColumnOf(c[0]) == ColumnOf(run) })
-		if at < 0 {
-			at, cells = len(cells), append(cells, nil)
+		key := place{run.Scenario, ColumnOf(run)}
+		at, seen := places[key]
+		if !seen {
+			at, places[key], cells = len(cells), len(cells), append(cells, nil)
 		}
 		cells[at] = cells[at].with(run)
 	}
@@ -157,19 +169,21 @@ func (c Change) String() string {
 func ChangesHeadline(c *Changes) string {
 	switch {
 	case c.VerdictChanged():
-		return fmt.Sprintf("%s changed from the baseline, in %s compared.", words.Count(len(c.Changed), "verdict"), words.Count(c.Compared, "run"))
+		return fmt.Sprintf("%s changed from the baseline, in %s compared.", text.Count(len(c.Changed), "verdict"), text.Count(c.Compared, "run"))
+	case len(c.Completeness) > 0:
+		return fmt.Sprintf("No verdict changed from the baseline, but the coverage of %s did.", text.Count(len(c.Completeness), "run"))
 	case c.Compared == 0:
 		return "No run could be compared with the baseline."
 	}
-	return fmt.Sprintf("No verdict changed from the baseline, in %s compared.", words.Count(c.Compared, "run"))
+	return fmt.Sprintf("No verdict changed from the baseline, in %s compared.", text.Count(c.Compared, "run"))
 }
 
 // ChangeLines returns every change with its kind as the label, changed verdicts first.
 func ChangeLines(c *Changes) []Detail {
 	var lines []Detail
-	for i, changes := range [][]Change{c.Changed, c.Undecided, c.Added, c.Removed} {
+	for i, changes := range [][]Change{c.Changed, c.Completeness, c.Undecided, c.Added, c.Removed} {
 		for _, change := range changes {
-			lines = append(lines, Detail{[]string{"changed", "undecided", "added", "removed"}[i], change.String()})
+			lines = append(lines, Detail{[]string{"changed", "coverage", "undecided", "added", "removed"}[i], change.String()})
 		}
 	}
 	return lines

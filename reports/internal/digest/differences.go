@@ -163,6 +163,8 @@ func rulesBehind(row Row, d Difference) []Rule {
 	}
 	for _, sameStep := range []bool{false, true} {
 		var rules []Rule
+		// Over all the steps, a rule's answer is the same wherever it is met.
+		tried := make([]map[string]bool, len(d.Groups))
 		for number := d.Step; number >= 0; number-- {
 			from := 0
 			if sameStep {
@@ -173,12 +175,14 @@ func rulesBehind(row Row, d Difference) []Rule {
 				if step == nil {
 					continue
 				}
-				tried := map[string]bool{}
+				if sameStep || tried[i] == nil {
+					tried[i] = map[string]bool{}
+				}
 				for _, t := range step.Transitions {
-					if tried[t.Rule] || slices.ContainsFunc(rules, func(r Rule) bool { return r.Name == t.Rule }) {
+					if tried[i][t.Rule] || slices.ContainsFunc(rules, func(r Rule) bool { return r.Name == t.Rule }) {
 						continue
 					}
-					tried[t.Rule] = true
+					tried[i][t.Rule] = true
 					to := d.Step
 					if sameStep {
 						to = number
@@ -200,9 +204,8 @@ func rulesBehind(row Row, d Difference) []Rule {
 // countApplying counts the runs in which a rule applied between two steps, both included.
 func countApplying(runs []*verdict.Run, rule string, from, to int) (n int) {
 	for _, run := range runs {
-		if slices.ContainsFunc(run.Steps, func(step verdict.Step) bool {
-			return from <= step.Number && step.Number <= to &&
-				slices.ContainsFunc(step.Transitions, func(t verdict.Transition) bool { return t.Rule == rule })
+		if slices.ContainsFunc(run.Steps[min(from, len(run.Steps)):min(to+1, len(run.Steps))], func(step verdict.Step) bool {
+			return slices.ContainsFunc(step.Transitions, func(t verdict.Transition) bool { return t.Rule == rule })
 		}) {
 			n++
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"highwater/internal/text"
 	"highwater/model/scenario"
 	"highwater/model/verdict"
 	"highwater/reports/internal/words"
@@ -39,7 +40,7 @@ func (f Fact) Mark() string {
 		return "✗"
 	case f.Status == verdict.Missed:
 		return "!"
-	case f.Status == verdict.Unchecked:
+	case f.Status == verdict.Unchecked, f.Status == verdict.Unmeasured, f.Status == verdict.Undecided:
 		return "?"
 	case f.Status == verdict.Held:
 		return "✓"
@@ -104,9 +105,9 @@ func checkFacts(run *verdict.Run, step verdict.Step) []Fact {
 	for _, check := range step.Checks {
 		f := Fact{Key: check.Key, Subject: check.Subject, Expected: check.Expected, Status: check.Status, Claim: check.Claim, Fails: check.Fails}
 		if run.Simulated {
-			f.Model = check.Observed
+			f.Model = checkResult(check)
 		} else {
-			f.Model, f.Observed = checkedValue(step.Predicted, check), check.Observed
+			f.Model, f.Observed = checkedValue(step, check), checkResult(check)
 		}
 		if now := Shown(step); now != nil && len(now.Partitions) == 1 && f.Subject == now.Partitions[0].Partition.String() {
 			f.Subject = ""
@@ -116,23 +117,38 @@ func checkFacts(run *verdict.Run, step verdict.Step) []Fact {
 	return facts
 }
 
-// checkedValue reads a check's key from a picture: for its subject, or for all partitions if they agree.
-func checkedValue(picture *verdict.Picture, check verdict.Check) string {
+// checkResult is what was observed, led by the status where the value alone would mislead.
+func checkResult(check verdict.Check) string {
+	status := words.Name(check.Status)
+	if check.Status != verdict.Unmeasured && check.Status != verdict.Undecided || strings.Contains(check.Observed, status) {
+		return check.Observed
+	}
+	return strings.TrimSuffix(status+": "+check.Observed, ": ")
+}
+
+// checkedValue reads a check's key from the prediction: for its subject, or for all partitions if they agree.
+func checkedValue(step verdict.Step, check verdict.Check) string {
+	picture := step.Predicted
 	if picture == nil {
 		return ""
 	}
+	partitions := picture.Partitions
+	if i := slices.IndexFunc(partitions, func(p verdict.PartitionPicture) bool {
+		return strings.HasPrefix(check.Subject, p.Topic) && p.Partition.String() == check.Subject
+	}); i >= 0 {
+		partitions = partitions[i : i+1]
+	} else if step.Agreement == verdict.Unmodelled {
+		// The prediction has only the partitions that were judged, and says nothing of the others.
+		return ""
+	}
 	var values []string
-	for _, p := range picture.Partitions {
+	for _, p := range partitions {
 		if check.Key == "leo" {
 			p.Logs = slices.DeleteFunc(slices.Clone(p.Logs), func(log verdict.ReplicaPicture) bool {
 				return !strings.Contains(strings.ReplaceAll(check.Expected, "{", " "), fmt.Sprintf(" %d:", log.Node))
 			})
 		}
-		value := partitionValue(&p, check.Key)
-		if p.Partition.String() == check.Subject && value != "" {
-			return value
-		}
-		values = append(values, value)
+		values = append(values, partitionValue(&p, check.Key))
 	}
 	if values = slices.Compact(values); len(values) == 1 && values[0] != "" {
 		return values[0]
@@ -191,9 +207,9 @@ func countMoved(picture *verdict.Picture, earlier map[scenario.Partition]*verdic
 		}
 	}
 	if created > 0 {
-		return words.Number(created) + " created"
+		return text.Number(created) + " created"
 	}
-	return words.Number(changed) + " changed"
+	return text.Number(changed) + " changed"
 }
 
 func byPartition(picture *verdict.Picture) map[scenario.Partition]*verdict.PartitionPicture {
@@ -295,13 +311,13 @@ func Gist(step verdict.Step) string {
 			}
 		}
 		if offline > 0 {
-			parts = append(parts, words.Number(offline)+" offline")
+			parts = append(parts, text.Number(offline)+" offline")
 		}
 		if short > 0 {
-			parts = append(parts, words.Number(short)+" under-replicated")
+			parts = append(parts, text.Number(short)+" under-replicated")
 		}
 		if offline+short == 0 {
-			parts = append(parts, words.Number(n)+" partitions in sync")
+			parts = append(parts, text.Number(n)+" partitions in sync")
 		}
 	}
 	return strings.Join(parts, ", ")

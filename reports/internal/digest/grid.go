@@ -3,6 +3,7 @@ package digest
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"strings"
 
 	"highwater/model/scenario"
@@ -53,8 +54,7 @@ func decided(run *verdict.Run) bool {
 
 // with adds a run. A skipped one gives way to any other: before 4.0, --elr on shares a cell with --elr off.
 func (c Cell) with(run *verdict.Run) Cell {
-	c = append(c, run)
-	slices.SortStableFunc(c, worstFirst)
+	c = slices.Insert(c, sort.Search(len(c), func(i int) bool { return worstFirst(c[i], run) > 0 }), run)
 	if len(c) > 1 && c[len(c)-1].Outcome == verdict.Skipped {
 		return c[:len(c)-1]
 	}
@@ -67,6 +67,14 @@ func (c Cell) Outcome() verdict.Outcome {
 		return ""
 	}
 	return c[0].Outcome
+}
+
+// Standing is the worst of the runs' standings, or empty if there are no runs.
+func (c Cell) Standing() verdict.Outcome {
+	if len(c) == 0 {
+		return ""
+	}
+	return Standing(c[0])
 }
 
 // Verdict returns the verdict on a claim and whether it is not the recorded one. It is empty

@@ -3,6 +3,7 @@ package digest
 import (
 	"slices"
 
+	"highwater/internal/text"
 	"highwater/model/trace"
 	"highwater/model/verdict"
 	"highwater/reports/internal/words"
@@ -25,14 +26,14 @@ func LoadTable(run *verdict.Run) [][]string {
 		}
 	}
 	count := func(label string, always bool, figure func(trace.Load) int64) {
-		add(label, always, func(l trace.Load) string { return words.Number(figure(l)) })
+		add(label, always, func(l trace.Load) string { return text.Number(figure(l)) })
 	}
 	group := func(label string, figure func(*trace.Group) int64) {
 		add(label, false, func(l trace.Load) string {
 			if l.Group == nil {
 				return ""
 			}
-			return words.Number(figure(l.Group))
+			return text.Number(figure(l.Group))
 		})
 	}
 	add("Load", true, func(l trace.Load) string { return l.Name })
@@ -40,6 +41,7 @@ func LoadTable(run *verdict.Run) [][]string {
 	count("refused", false, func(l trace.Load) int64 { return l.Refused })
 	count("unknown", false, func(l trace.Load) int64 { return l.Unknown })
 	count("lost", true, func(l trace.Load) int64 { return l.Lost })
+	count("removed", false, func(l trace.Load) int64 { return l.Removed })
 	count("hidden", false, func(l trace.Load) int64 { return l.Hidden })
 	count("unavailable", false, func(l trace.Load) int64 { return l.Unavailable })
 	count("duplicated", true, func(l trace.Load) int64 { return l.Duplicated })
@@ -53,5 +55,6 @@ func LoadTable(run *verdict.Run) [][]string {
 	group("group consumed", func(g *trace.Group) int64 { return g.Consumed })
 	group("group redelivered", func(g *trace.Group) int64 { return g.Redelivered })
 	group("read, then vanished", func(g *trace.Group) int64 { return g.Vanished })
+	group("never read", func(g *trace.Group) int64 { return g.Unread })
 	return rows
 }

@@ -3,11 +3,11 @@
 package digest
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"highwater/internal/text"
 	"highwater/model/scenario"
 	"highwater/model/verdict"
 	"highwater/reports/internal/words"
@@ -19,6 +19,13 @@ type Report struct {
 	Runs       []*verdict.Run
 	Unreadable []Unreadable
 	Changes    *Changes
+	Missing    []string
+	Strict     func(*verdict.Run) bool
+}
+
+// Rejects reports whether a run counts as not passed for being incomplete.
+func (r Report) Rejects(run *verdict.Run) bool {
+	return run.Incomplete() && r.Strict != nil && r.Strict(run)
 }
 
 // Unreadable is a trace that could not be read.
@@ -38,6 +45,8 @@ type Totals struct {
 	NotModelled  int `json:"not_modelled"`
 	Interrupted  int `json:"interrupted"`
 	Unreadable   int `json:"unreadable"`
+	// Incomplete counts those of Passed in which something was not judged.
+	Incomplete int `json:"incomplete"`
 
 	Confirmed int `json:"claims_confirmed"`
 	Refuted   int `json:"claims_refuted"`
@@ -48,6 +57,9 @@ type Totals struct {
 func (r Report) Totals() Totals {
 	runs, claims := map[verdict.Outcome]int{}, map[scenario.Verdict]int{}
 	for _, run := range r.Runs {
+		if run.Incomplete() {
+			runs[Incomplete]++
+		}
 		if runs[run.Outcome]++; run.Outcome == verdict.Skipped {
 			continue
 		}
@@ -58,12 +70,12 @@ func (r Report) Totals() Totals {
 	return Totals{
 		Runs: len(r.Runs), Passed: runs[verdict.Passed], Failed: runs[verdict.Failed], Diverged: runs[verdict.Diverged],
 		Inconclusive: runs[verdict.Inconclusive], Skipped: runs[verdict.Skipped], NotModelled: runs[verdict.NotModelled],
-		Interrupted: runs[verdict.Interrupted], Unreadable: len(r.Unreadable),
+		Interrupted: runs[verdict.Interrupted], Unreadable: len(r.Unreadable), Incomplete: runs[Incomplete],
 		Confirmed: claims[scenario.Confirmed], Refuted: claims[scenario.Refuted], Untested: claims[scenario.Untested],
 	}
 }
 
-// ExitCode adds the baseline and unreadable traces to the runs' own code.
+// ExitCode adds the baseline, unreadable traces, missing runs and rejected runs to the runs' own code.
 func (r Report) ExitCode() int {
 	code := verdict.ExitCode(r.Runs)
 	switch {
@@ -73,8 +85,25 @@ func (r Report) ExitCode() int {
 		return verdict.ExitFailed
 	case len(r.Unreadable) > 0:
 		return verdict.ExitBadInput
+	case code == verdict.ExitOK && (len(r.Missing) > 0 || slices.ContainsFunc(r.Runs, r.Rejects)):
+		return verdict.ExitNothingShown
 	}
 	return code
+}
+
+// Mark is the sign of the whole report. An incomplete run denies it a tick, whatever the exit code.
+func (r Report) Mark() string {
+	switch code := r.ExitCode(); {
+	case code == verdict.ExitDiverged:
+		return Mark(verdict.Diverged)
+	case code == verdict.ExitFailed, code == verdict.ExitBadInput:
+		return Mark(verdict.Failed)
+	case code != verdict.ExitOK:
+		return Mark(verdict.Inconclusive)
+	case r.Totals().Incomplete > 0:
+		return Mark(Incomplete)
+	}
+	return Mark(verdict.Passed)
 }
 
 // Simulated reports whether every run is a prediction.
@@ -88,29 +117,32 @@ func (r Report) Headline() string {
 	for _, outcome := range bySeverity {
 		n := 0
 		for _, run := range r.Runs {
-			if run.Outcome == outcome {
+			if Standing(run) == outcome {
 				n++
 			}
 		}
 		if n > 0 {
-			parts = append(parts, words.Number(n)+" "+words.Name(outcome))
+			parts = append(parts, text.Number(n)+" "+words.Name(outcome))
 		}
 	}
 	noun := "run"
 	if r.Simulated() {
 		noun = "simulation"
 	}
-	text := "No runs."
+	headline := "No runs."
 	if len(parts) > 0 {
-		text = fmt.Sprintf("%s: %s.", words.Count(len(r.Runs), noun), strings.Join(parts, ", "))
+		headline = fmt.Sprintf("%s: %s.", text.Count(len(r.Runs), noun), strings.Join(parts, ", "))
 	}
 	if n := len(r.Unreadable); n > 0 {
-		text += fmt.Sprintf(" %s could not be read.", words.Count(n, "trace"))
+		headline += fmt.Sprintf(" %s could not be read.", text.Count(n, "trace"))
+	}
+	if len(r.Missing) > 0 {
+		headline += " Some runs are missing."
 	}
 	if r.Changes.VerdictChanged() {
-		text += fmt.Sprintf(" %s changed from the baseline.", words.Count(len(r.Changes.Changed), "verdict"))
+		headline += fmt.Sprintf(" %s changed from the baseline.", text.Count(len(r.Changes.Changed), "verdict"))
 	}
-	return text
+	return headline
 }
 
 // ClaimsLine counts the verdicts over all runs. It is empty if there are no claims.
@@ -119,19 +151,6 @@ func (t Totals) ClaimsLine() string {
 		return ""
 	}
 	return fmt.Sprintf("Claim verdicts: %d confirmed, %d refuted, %d untested.", t.Confirmed, t.Refuted, t.Untested)
-}
-
-var bySeverity = []verdict.Outcome{
-	verdict.Diverged, verdict.Failed, verdict.Inconclusive, verdict.Interrupted, verdict.NotModelled, verdict.Passed, verdict.Skipped,
-}
-
-func worstFirst(a, b *verdict.Run) int {
-	return cmp.Compare(slices.Index(bySeverity, a.Outcome), slices.Index(bySeverity, b.Outcome))
-}
-
-// Troubled reports whether a run needs a reader's attention.
-func Troubled(run *verdict.Run) bool {
-	return run.Outcome != verdict.Passed && run.Outcome != verdict.Skipped
 }
 
 // Trouble returns the runs that need attention, worst first.
@@ -163,21 +182,6 @@ func Profile(run *verdict.Run) string {
 
 // SimulationNotice marks every view of a prediction.
 const SimulationNotice = "Simulation: this is the model alone. No Kafka was started."
-
-// Mark is the sign of an outcome, so that colour is never the only signal.
-func Mark(outcome verdict.Outcome) string {
-	switch outcome {
-	case verdict.Passed:
-		return "✓"
-	case verdict.Failed:
-		return "✗"
-	case verdict.Diverged:
-		return "≠"
-	case verdict.Skipped:
-		return "–"
-	}
-	return "?"
-}
 
 // Settings returns each static setting that differs from Kafka's default as name=value, in order.
 func Settings(run *verdict.Run) []string {

@@ -66,11 +66,15 @@ func Write(w io.Writer, report digest.Report) error {
 		if run.Simulated {
 			name += ", simulated"
 		}
-		doc.add(name, runCase(run))
+		doc.add(name, runCase(run, report.Rejects(run)))
 	}
 	for _, trace := range report.Unreadable {
 		reason := words.Line(trace.Reason)
 		doc.add("Unreadable traces", testCase{Name: words.Line(trace.Path), Class: "highwater.traces", Error: &problem{reason, "unreadable", reason}})
+	}
+	for _, missing := range report.Missing {
+		missing = words.Line(missing)
+		doc.add("Missing runs", testCase{Name: missing, Class: "highwater.missing", Error: &problem{missing, "missing", missing}})
 	}
 	if report.Changes != nil {
 		doc.add("Baseline", baselineCase(report.Changes))
@@ -110,7 +114,7 @@ func (d *document) add(name string, c testCase) {
 }
 
 // runCase names the case in full, because CI systems merge cases that have one class and name.
-func runCase(run *verdict.Run) testCase {
+func runCase(run *verdict.Run, rejected bool) testCase {
 	c := testCase{
 		Name:   words.Line(run.Scenario) + " (" + digest.Profile(run) + ")",
 		Class:  "highwater." + words.Line(run.Scenario),
@@ -123,11 +127,20 @@ func runCase(run *verdict.Run) testCase {
 	for _, cause := range digest.Causes(run) {
 		text.WriteString(cause.String() + "\n")
 	}
+	for _, line := range slices.Concat(quoted(digest.KeyEvidence(run)), listed(digest.Coverage(run))) {
+		text.WriteString(words.Line(line) + "\n")
+	}
 	if run.Command != "" {
 		text.WriteString("Run it again: " + words.Line(run.Command) + "\n")
 	}
 	switch run.Outcome {
 	case verdict.Passed:
+		// JUnit has no pass with a reservation. A skipped case is neither green nor a failure.
+		if rejected {
+			c.Failure = &problem{"Incomplete: " + summary, string(digest.Incomplete), text.String()}
+		} else if run.Incomplete() {
+			c.Skipped = &problem{Message: "Incomplete: " + summary}
+		}
 	case verdict.Failed, verdict.Diverged:
 		c.Failure = &problem{summary, string(run.Outcome), text.String()}
 	case verdict.Skipped, verdict.NotModelled:
@@ -158,13 +171,28 @@ func output(run *verdict.Run) string {
 	for _, claim := range run.Claims {
 		lines = append(lines, fmt.Sprintf("Claim %s, %s: %s", claim.ID, claim.Verdict, claim.Text))
 	}
-	for _, anomaly := range run.Anomalies {
-		lines = append(lines, digest.AnomalyText(anomaly)+": "+anomaly.Why)
-	}
+	lines = slices.Concat(lines, listed(digest.Violations(run)), listed(digest.Coverage(run)), quoted(digest.AllEvidence(run)))
 	for i := range lines {
 		lines[i] = words.Line(lines[i])
 	}
 	return strings.TrimSpace(strings.Join(lines, "\n"))
+}
+
+func listed(items []digest.Item) (lines []string) {
+	for _, item := range items {
+		lines = append(lines, item.Mark+" "+item.String())
+	}
+	return lines
+}
+
+func quoted(all []digest.Evidence) (lines []string) {
+	for _, e := range all {
+		lines = append(lines, e.Title())
+		for _, line := range e.Lines {
+			lines = append(lines, "> "+line)
+		}
+	}
+	return lines
 }
 
 func baselineCase(changes *digest.Changes) testCase {

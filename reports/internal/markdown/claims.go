@@ -25,6 +25,9 @@ func WriteClaims(w io.Writer, report digest.Report) error {
 	if slices.ContainsFunc(report.Runs, func(run *verdict.Run) bool { return run.Simulated }) {
 		page.WriteString("> " + digest.SimulationNotice + "\n\n")
 	}
+	if report.Totals().Incomplete > 0 || len(report.Missing) > 0 {
+		page.WriteString("> " + report.Headline() + "\n\n")
+	}
 	sources := slices.Sorted(maps.Keys(bySource))
 	if len(sources) > 0 && sources[0] == "" {
 		sources = append(sources[1:], "")

@@ -43,17 +43,14 @@ func (p *page) section(head string, items []string, share int) {
 // Write writes the report, the most urgent part first.
 func Write(w io.Writer, report digest.Report) error {
 	var p page
-	mark := "✓"
-	if report.ExitCode() != verdict.ExitOK {
-		mark = "✗"
-	}
-	fmt.Fprintf(&p, "## %s Highwater: %s\n\n", mark, strings.TrimSuffix(report.Headline(), "."))
+	fmt.Fprintf(&p, "## %s Highwater: %s\n\n", report.Mark(), strings.TrimSuffix(report.Headline(), "."))
 	if report.Simulated() {
 		p.WriteString("> **" + digest.SimulationNotice + "**\n\n")
 	}
 	if line := report.Totals().ClaimsLine(); line != "" {
 		p.WriteString(line + "\n\n")
 	}
+	p.section("### Missing\n\n", each(report.Missing, func(missing string) string { return "- " + escape(missing) + "\n" }), 10)
 	p.section("", each(report.Trouble(), trouble), 35)
 	p.section("### Traces that could not be read\n\n", each(report.Unreadable, func(u digest.Unreadable) string {
 		return "- " + escape(u.Path) + ": " + escape(u.Reason) + "\n"
@@ -90,15 +87,35 @@ func each[T any](values []T, render func(T) string) []string {
 	return items
 }
 
+func list(items []digest.Item) string {
+	return strings.Join(each(items, func(item digest.Item) string {
+		return fmt.Sprintf("- %s **%s**: %s\n", item.Mark, escape(item.Label), escape(item.Text))
+	}), "")
+}
+
+func quotes(all []digest.Evidence) string {
+	return strings.Join(each(all, func(e digest.Evidence) string {
+		if e.Lines == nil {
+			return "\n" + escape(e.Title()) + "\n\n"
+		}
+		return "\n" + escape(e.Title()) + ":\n\n" + fenced("text", e.Lines...)
+	}), "")
+}
+
 func trouble(run *verdict.Run) string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "### %s %s %s (%s)\n\n%s\n\n", digest.Mark(run.Outcome), escape(run.Scenario), words.Name(run.Outcome), digest.Profile(run), escape(run.Summary))
+	standing := digest.Standing(run)
+	fmt.Fprintf(&out, "### %s %s %s (%s)\n\n%s\n\n", digest.Mark(standing), escape(run.Scenario), words.Name(standing), digest.Profile(run), escape(run.Summary))
 	for _, cause := range digest.Causes(run) {
 		fmt.Fprintf(&out, "- **%s**\n", escape(cause.Heading))
 		for _, d := range cause.Details {
 			fmt.Fprintf(&out, "  - %s: %s\n", d.Label, escape(d.Value))
 		}
 	}
+	if run.Incomplete() {
+		out.WriteString(list(digest.Coverage(run)))
+	}
+	out.WriteString(quotes(digest.KeyEvidence(run)))
 	if run.Command != "" {
 		out.WriteString("\n" + fenced("sh", run.Command))
 	}
@@ -120,9 +137,9 @@ func difference(d digest.Difference) string {
 func gridRows(r digest.Row) string {
 	cells := []string{"**" + escape(r.Scenario) + "**"}
 	for _, cell := range r.Cells {
-		text := words.Name(cell.Outcome())
+		text := words.Name(cell.Standing())
 		if len(cell) > 0 && digest.Troubled(cell[0]) {
-			text = "**" + digest.Mark(cell.Outcome()) + " " + text + "**"
+			text = "**" + digest.Mark(cell.Standing()) + " " + text + "**"
 		}
 		cells = append(cells, text)
 	}
@@ -158,9 +175,7 @@ func details(run *verdict.Run) string {
 	for _, claim := range run.Claims {
 		fmt.Fprintf(&out, "- **%s**: %s %s\n", claim.Verdict, escape(claim.Text), link(claim.Source))
 	}
-	for _, anomaly := range run.Anomalies {
-		fmt.Fprintf(&out, "- **%s**: %s\n", escape(digest.AnomalyText(anomaly)), escape(anomaly.Why))
-	}
+	out.WriteString(list(digest.Violations(run)) + list(digest.Coverage(run)))
 	for i, cells := range digest.LoadTable(run) {
 		if cells = each(cells, escape); i == 0 {
 			out.WriteString("\n" + header(cells...))
@@ -168,7 +183,7 @@ func details(run *verdict.Run) string {
 			out.WriteString(row(cells...))
 		}
 	}
-	out.WriteString("\n<details><summary>Steps and settings</summary>\n\n" + steps(run) + "\n" + settings(run) + "</details>\n\n")
+	out.WriteString("\n<details><summary>Steps and settings</summary>\n\n" + steps(run) + quotes(digest.AllEvidence(run)) + "\n" + settings(run) + "</details>\n\n")
 	return out.String()
 }
 
@@ -177,14 +192,15 @@ func steps(run *verdict.Run) string {
 	if run.Simulated {
 		head = head[:4]
 	}
-	table := header(head...)
+	var table strings.Builder
+	table.WriteString(header(head...))
 	for i, step := range run.Steps {
 		name := fmt.Sprintf("%s %d. %s", digest.StepMark(step), step.Number, escape(step.Text))
 		remark := digest.StepRemark(step)
 		if i > 0 && remark == digest.StepRemark(run.Steps[i-1]) {
 			remark = ""
 		}
-		for _, text := range []string{step.Note, remark} {
+		for _, text := range append([]string{step.Note, remark}, digest.Alternatives(run, i)...) {
 			if text != "" {
 				name += "<br>" + escape(text)
 			}
@@ -195,11 +211,11 @@ func steps(run *verdict.Run) string {
 		}
 		for _, f := range facts {
 			cells := []string{name, escape(f.Mark() + " " + f.Name()), escape(f.Expected), escape(f.Model), escape(f.Observed)}
-			table += row(cells[:len(head)]...)
+			table.WriteString(row(cells[:len(head)]...))
 			name = ""
 		}
 	}
-	return table
+	return table.String()
 }
 
 func settings(run *verdict.Run) string {

@@ -7,11 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"html/template"
-	"slices"
 	"strings"
 
 	"highwater/model/scenario"
-	"highwater/model/trace"
 	"highwater/model/verdict"
 	"highwater/reports/internal/digest"
 	"highwater/reports/internal/kafkacli"
@@ -28,7 +26,11 @@ type packedRun struct {
 	Description string             `json:"description,omitempty"`
 	Text        string             `json:"text,omitempty"`
 	Causes      []digest.Cause     `json:"causes,omitempty"`
-	Findings    []digest.Detail    `json:"findings,omitempty"`
+	Standing    verdict.Outcome    `json:"standing"`
+	Broken      []digest.Item      `json:"broken,omitempty"`
+	Judged      []digest.Item      `json:"judged,omitempty"`
+	Evidence    []digest.Evidence  `json:"evidence,omitempty"`
+	Groups      []digest.Evidence  `json:"groups,omitempty"`
 	LoadTable   [][]string         `json:"load_table,omitempty"`
 	LoadSetups  map[string]string  `json:"load_setups,omitempty"`
 	Timeline    *timeline.Timeline `json:"timeline,omitempty"`
@@ -36,12 +38,12 @@ type packedRun struct {
 
 type packedStep struct {
 	verdict.Step
-	Mark     string        `json:"mark"`
-	Remark   string        `json:"remark,omitempty"`
-	Facts    []packedFact  `json:"facts,omitempty"`
-	Commands []string      `json:"commands,omitempty"`
-	Values   []string      `json:"values,omitempty"`
-	Replies  []trace.Reply `json:"replies,omitempty"`
+	Mark     string            `json:"mark"`
+	Remark   string            `json:"remark,omitempty"`
+	Facts    []packedFact      `json:"facts,omitempty"`
+	Commands []string          `json:"commands,omitempty"`
+	Values   []string          `json:"values,omitempty"`
+	Evidence []digest.Evidence `json:"evidence,omitempty"`
 }
 
 type packedFact struct {
@@ -70,47 +72,33 @@ func (p packer) pack(run *verdict.Run) (template.HTML, error) {
 
 func describe(run *verdict.Run) packedRun {
 	packed := packedRun{
-		Run: run, Steps: []packedStep{}, Mark: digest.Mark(run.Outcome), Profile: digest.Profile(run), Causes: digest.Causes(run),
+		Run: run, Steps: []packedStep{}, Mark: digest.Mark(digest.Standing(run)), Profile: digest.Profile(run), Causes: digest.Causes(run),
+		Standing: digest.Standing(run), Broken: digest.Violations(run), Judged: digest.Coverage(run),
+		Evidence: digest.KeyEvidence(run), Groups: digest.GroupEvidence(run),
 		LoadTable: digest.LoadTable(run), LoadSetups: map[string]string{}, Timeline: timeline.Of(run.Trace),
 	}
 	if run.Source != nil {
 		packed.Description, packed.Text = run.Source.Description, run.Source.Source
 	}
-	for _, anomaly := range run.Anomalies {
-		packed.Findings = append(packed.Findings, digest.Detail{Label: digest.AnomalyText(anomaly), Value: anomaly.Why})
-	}
 	for number, step := range run.Steps {
-		s := packedStep{Step: step, Mark: digest.StepMark(step), Remark: digest.StepRemark(step), Commands: kafkacli.Commands(run, number), Replies: refusals(run, number)}
+		s := packedStep{Step: step, Mark: digest.StepMark(step), Remark: digest.StepRemark(step), Commands: kafkacli.Commands(run, number), Evidence: digest.StepEvidence(run, number)}
 		for _, fact := range digest.Facts(run, number) {
 			s.Facts = append(s.Facts, packedFact{fact, fact.Mark()})
 		}
 		if run.Source != nil && number >= 1 && number <= len(run.Source.Steps) {
-			switch action := run.Source.Steps[number-1].Action.(type) {
-			case scenario.Produce:
-				for _, value := range action.Values[:min(len(action.Values), maxValues)] {
+			action := run.Source.Steps[number-1].Action
+			if produce, ok := action.(scenario.Produce); ok {
+				for _, value := range produce.Values[:min(len(produce.Values), maxValues)] {
 					s.Values = append(s.Values, words.Clip(value, 80))
 				}
-			case scenario.Load:
-				packed.LoadSetups[action.Name] = loadSetup(action)
+			}
+			if load, ok := action.(scenario.Load); ok && load.Name != "" {
+				packed.LoadSetups[load.Name] = loadSetup(load)
 			}
 		}
 		packed.Steps = append(packed.Steps, s)
 	}
 	return packed
-}
-
-// refusals returns the first reply with a message for each result of a step.
-func refusals(run *verdict.Run, number int) []trace.Reply {
-	if run.Trace == nil || number >= len(run.Trace.Steps) {
-		return nil
-	}
-	var replies []trace.Reply
-	for _, e := range run.Trace.Steps[number].Events {
-		if e.Reply != nil && e.Reply.Message != "" && !slices.ContainsFunc(replies, func(r trace.Reply) bool { return r.Result == e.Reply.Result }) {
-			replies = append(replies, *e.Reply)
-		}
-	}
-	return replies
 }
 
 func loadSetup(load scenario.Load) string {

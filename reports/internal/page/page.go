@@ -59,6 +59,7 @@ func Write(w io.Writer, report digest.Report) error {
 	}
 	page, err := template.New("report.html").Funcs(template.FuncMap{
 		"causes": digest.Causes, "profile": digest.Profile, "variant": digest.Variant, "mark": digest.Mark, "troubled": digest.Troubled,
+		"standing": digest.Standing, "coverage": digest.Coverage, "evidence": digest.KeyEvidence, "tone": tone,
 		"changesHeadline": digest.ChangesHeadline, "changeLines": digest.ChangeLines,
 		"outcome": words.Name[verdict.Outcome], "link": link, "claimCell": claimCell, "pack": newPacker().pack,
 		"simulationNotice": func() string { return digest.SimulationNotice }, "noRule": func() string { return digest.NoRule },
@@ -80,6 +81,17 @@ func concatenate(names []string) (string, error) {
 		all.Write(text)
 	}
 	return strings.ReplaceAll(all.String(), "\r", ""), nil
+}
+
+// tone is the class that colours a sign.
+func tone(mark string) string {
+	switch mark {
+	case "✓":
+		return "good"
+	case "✗", "≠":
+		return "bad"
+	}
+	return "unsure"
 }
 
 // link opens a run at a step, or with digest.NoStep where its trouble is.
@@ -122,7 +134,7 @@ func (o overview) Differs(row digest.Row, claim string) bool {
 		return true
 	}
 	return claim == "" && len(o.Grid.Groups(func(column int) string {
-		if outcome := row.Cells[column].Outcome(); outcome != verdict.Skipped {
+		if outcome := row.Cells[column].Standing(); outcome != verdict.Skipped {
 			return string(outcome)
 		}
 		return ""

@@ -8,6 +8,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"highwater/internal/text"
 	"highwater/model/scenario"
 	"highwater/model/verdict"
 	"highwater/reports/internal/digest"
@@ -64,11 +65,19 @@ func (s *Screen) Run(run *verdict.Run) {
 		if run.Outcome != verdict.Skipped {
 			b.steps(run)
 			b.claims(run)
-			b.audit(run)
+			b.loads(run)
+			b.evidence("", digest.GroupEvidence(run))
+			b.items("Broken guarantees", digest.Violations(run))
+			b.items("Coverage", digest.Coverage(run))
 			b.WriteString("\n")
 		}
 		b.verdict(run)
 	})
+}
+
+// Coverage prints how much of a run was judged.
+func (s *Screen) Coverage(run *verdict.Run) {
+	s.print(func(b *block) { b.items("Coverage", digest.Coverage(run)) })
 }
 
 func (b *block) steps(run *verdict.Run) {
@@ -84,7 +93,7 @@ func (b *block) steps(run *verdict.Run) {
 	b.row(widths, cell{}, cell{}, cell{}, cell{"Expected", bold}, cell{"Model", bold}, cell{"Observed", bold})
 	for i, step := range run.Steps {
 		if step.Agreement == verdict.NotRun {
-			b.wrap("– ", faint, words.Count(len(run.Steps)-i, "step")+" not run")
+			b.wrap("– ", faint, text.Count(len(run.Steps)-i, "step")+" not run")
 			break
 		}
 		mark := digest.StepMark(step)
@@ -99,6 +108,10 @@ func (b *block) steps(run *verdict.Run) {
 			}
 			b.row(widths, cell{}, cell{f.Mark(), markStyle(f.Mark())}, cell{f.Name(), faint}, cell{f.Expected, plain}, cell{f.Model, s}, cell{f.Observed, s})
 		}
+		for _, line := range digest.Alternatives(run, i) {
+			b.wrap("      ", yellow, line)
+		}
+		b.evidence("      ", digest.StepEvidence(run, i))
 	}
 }
 
@@ -120,23 +133,25 @@ func (b *block) claims(run *verdict.Run) {
 	}
 }
 
-const maxAnomalies = 10
+func (b *block) items(heading string, items []digest.Item) {
+	if len(items) > 0 {
+		b.heading(heading)
+	}
+	for _, item := range items {
+		b.wrap("  "+b.paint(markStyle(item.Mark), item.Mark)+" ", plain, item.String())
+	}
+}
 
-func (b *block) audit(run *verdict.Run) {
-	if len(run.Anomalies) > 0 {
-		b.heading("Anomalies")
-	}
-	for i, anomaly := range run.Anomalies {
-		if i == maxAnomalies {
-			b.wrap("  ", faint, fmt.Sprintf("and %d more", len(run.Anomalies)-i))
-			break
+func (b *block) evidence(indent string, all []digest.Evidence) {
+	for _, e := range all {
+		b.wrap(indent, yellow, e.Heading)
+		for _, line := range e.Lines {
+			b.wrap(indent+"> ", faint, line)
 		}
-		mark := "✗"
-		if anomaly.Permitted {
-			mark = "!"
-		}
-		b.wrap("  "+b.paint(markStyle(mark), mark)+" ", plain, digest.AnomalyText(anomaly)+": "+anomaly.Why)
 	}
+}
+
+func (b *block) loads(run *verdict.Run) {
 	table := digest.LoadTable(run)
 	const perTable = 4
 	for first := 1; table != nil && first < len(table[0]); first += perTable {
@@ -156,8 +171,8 @@ func (b *block) audit(run *verdict.Run) {
 }
 
 func (b *block) verdict(run *verdict.Run) {
-	mark := digest.Mark(run.Outcome)
-	word := strings.ToUpper(words.Name(run.Outcome))
+	mark := digest.Mark(digest.Standing(run))
+	word := strings.ToUpper(words.Name(digest.Standing(run)))
 	if run.Simulated {
 		word += " (simulated)"
 	}

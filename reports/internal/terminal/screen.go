@@ -95,7 +95,7 @@ func markStyle(mark string) style {
 		return green
 	case "✗", "≠":
 		return red
-	case "?", "!":
+	case "?", "!", "◐":
 		return yellow
 	}
 	return faint

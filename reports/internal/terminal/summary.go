@@ -21,9 +21,9 @@ func (s *Screen) Summary(report digest.Report) {
 			b.differences(grid.Differences())
 		}
 		if trouble := report.Trouble(); len(trouble) > 0 && len(report.Runs) > 1 {
-			b.heading("Not passed")
+			b.heading("Not passed, or incomplete")
 			for _, run := range trouble[:min(len(trouble), maxTrouble)] {
-				mark := digest.Mark(run.Outcome)
+				mark := digest.Mark(digest.Standing(run))
 				b.wrap(b.paint(markStyle(mark), mark)+" ", plain, fmt.Sprintf("%s (%s): %s", run.Scenario, digest.Profile(run), run.Summary))
 			}
 			if more := len(trouble) - maxTrouble; more > 0 {
@@ -36,11 +36,17 @@ func (s *Screen) Summary(report digest.Report) {
 		for _, trace := range report.Unreadable {
 			b.wrap(b.paint(red, "✗")+" ", plain, trace.Path+": "+trace.Reason)
 		}
+		if len(report.Missing) > 0 {
+			b.heading("Missing")
+		}
+		for _, missing := range report.Missing {
+			b.wrap(b.paint(yellow, "?")+" ", plain, missing)
+		}
 		b.WriteString("\n")
 		if line := report.Totals().ClaimsLine(); line != "" {
 			b.wrap("", plain, line)
 		}
-		total := green
+		total := markStyle(report.Mark())
 		if report.ExitCode() != verdict.ExitOK {
 			total = red
 		}
@@ -99,7 +105,7 @@ func (b *block) grid(grid digest.Grid, simulated bool) {
 				if len(row.Cells[column]) == 0 {
 					return cell{}
 				}
-				mark := digest.Mark(row.Cells[column].Outcome())
+				mark := digest.Mark(row.Cells[column].Standing())
 				return cell{mark, markStyle(mark)}
 			})
 			for _, claim := range row.Claims {
@@ -108,7 +114,7 @@ func (b *block) grid(grid digest.Grid, simulated bool) {
 		}
 		b.WriteString("\n")
 	}
-	b.wrap("", faint, "Runs: ✓ passed, ✗ failed, ≠ diverged, ? no verdict, – skipped.")
+	b.wrap("", faint, "Runs: ✓ passed, ◐ incomplete, ✗ failed, ≠ diverged, ? no verdict, – skipped.")
 	b.wrap("", faint, "Claims: yes confirmed, no refuted, · untested, mix varies, capitals unexpected.")
 }
 

@@ -48,15 +48,16 @@ type watch struct {
 
 func incidents(t *trace.Trace) []Incident {
 	cluster := trace.NewCluster(t.Setup)
-	var watches []*watch
+	var watches, active []*watch
 	for number, step := range t.Steps {
 		for _, e := range step.Events {
-			for _, w := range watches {
+			for _, w := range active {
 				w.see(e, cluster)
 			}
+			active = slices.DeleteFunc(active, (*watch).over)
 			if w := begin(e, cluster); w != nil {
 				w.Step = number
-				watches = append(watches, w)
+				watches, active = append(watches, w), append(active, w)
 			}
 			cluster.Apply(e)
 		}
@@ -110,7 +111,7 @@ func (w *watch) see(e trace.Event, before *trace.Cluster) {
 		w.open = false
 		w.closeIfOver()
 	case w.links != nil && (e.Signal != nil || e.Faults != nil):
-		// A link has two ends, so what follows another deed may be that deed's doing.
+		// A link has two ends, so what follows another fault may be that fault's doing.
 		w.open = false
 	case e.Broker != nil && e.Broker.Status != trace.Unfenced && w.suspect(e.Broker.Node):
 		w.detect(e.At)
@@ -119,6 +120,11 @@ func (w *watch) see(e trace.Event, before *trace.Cluster) {
 	case e.Partition != nil:
 		w.seePartition(e.At, *e.Partition, before.Partitions[e.Partition.Partition])
 	}
+}
+
+// over reports whether no later event can change the incident.
+func (w *watch) over() bool {
+	return w.Repaired && !w.open && len(w.leaderless) == 0 && len(w.out) == 0
 }
 
 // closeIfOver lets go of a fault that Kafka never noticed, so that no later election is put down to it.

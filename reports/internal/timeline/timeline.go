@@ -80,7 +80,7 @@ func Of(t *trace.Trace) *Timeline {
 			cluster.Apply(e)
 			line.To = max(line.To, e.At)
 			switch {
-			case e.Signal != nil, e.Exited != nil, e.Broker != nil:
+			case e.Signal != nil, e.Exited != nil, e.Crashed != nil, e.Broker != nil:
 				line.recordNodes(cluster, e.At)
 			case e.Faults != nil:
 				line.Faults = append(line.Faults, FaultChange{e.At, *e.Faults})
@@ -89,7 +89,7 @@ func Of(t *trace.Trace) *Timeline {
 				p.Changes = append(p.Changes, PartitionChange{e.At, e.Partition.PartitionState})
 			case e.Request != nil:
 				producing = e.Request.Produce != nil
-			case e.Reply != nil && producing:
+			case e.Reply != nil && e.Reply.Node == nil && producing:
 				line.Writes = append(line.Writes, Write{trace.Interval{From: e.At - e.Reply.Latency, To: e.At}, number, e.Reply.Partition.String(), e.Reply.Result})
 			}
 		}
@@ -150,9 +150,10 @@ func stateOf(n *trace.NodeFacts) string {
 func (t *Timeline) recordOffsets(probe trace.Probe) {
 	for _, probed := range probe.Partitions {
 		p, leader := t.partition(probed.Partition), scenario.NoLeader
-		for _, change := range p.Changes {
+		for _, change := range slices.Backward(p.Changes) {
 			if change.At <= probe.At {
 				leader = change.Leader
+				break
 			}
 		}
 		for _, replica := range probed.Replicas {

@@ -1,10 +1,9 @@
-// Package words spells numbers, times and lists the same way in every report.
+// Package words spells times, names and lists the same way in every report.
 package words
 
 import (
 	"fmt"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -33,23 +32,6 @@ func Clip(text string, limit int) string {
 		}
 	}
 	return text
-}
-
-// Number groups a count's digits in threes.
-func Number[N ~int | ~int64](n N) string {
-	digits := strconv.FormatInt(int64(n), 10)
-	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
-}
-
-// Count returns a number with its noun, such as "1 run" or "2 runs".
-func Count[N ~int | ~int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return Number(n) + " " + noun
 }
 
 // Duration keeps two or three digits.

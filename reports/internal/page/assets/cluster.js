@@ -81,11 +81,14 @@ function record(run, replica, column, hw) {
   const range = to - column.from === 1 ? `offset ${number(to - 1)}` : `offsets ${number(column.from)} to ${number(to - 1)}`;
   const span = !column.folded && replica.log?.find(s => s.offset <= column.from && column.from < s.offset + s.count);
   if (!span) return h('span', {class: 'record', title: range}, h('b', null, '…'));
-  const value = to - column.from > 1 ? `×${compact(to - column.from)}` : run.steps[span.step]?.values?.[column.from - span.offset] ?? '•';
+  // A merged span holds the writes of several steps, so the first step's values do not say what is where.
+  const values = span.through ? [] : run.steps[span.step]?.values ?? [];
+  const value = to - column.from > 1 ? `×${compact(to - column.from)}` : values[column.from - span.offset] ?? '•';
+  const writers = span.through ? `, written in steps ${span.step} to ${span.through}` : '';
   const above = hw !== undefined && column.from >= hw;
   return h('span', {
     class: classes('record', `epoch${span.epoch % 6}`, above && 'above'),
-    title: `${value}: ${range}, epoch ${span.epoch}${above ? ', above the high watermark' : ''}`,
+    title: `${value}: ${range}, epoch ${span.epoch}${writers}${above ? ', above the high watermark' : ''}`,
   }, h('b', null, value), h('small', null, `e${span.epoch}`));
 }
 
@@ -123,6 +126,9 @@ function partitionLine(p, twin) {
     item('min ISR', q => q.min_isr), item('high watermark', q => q.hw === undefined ? undefined : number(q.hw)));
 }
 
+const stateLine = p => [`leader ${nodeName(p.leader)}`, `epoch ${p.epoch}`, `ISR ${nodeList(p.isr)}`, p.elr && `ELR ${nodeList(p.elr)}`,
+  `replicas ${nodeList(p.replicas)}`, p.result && `result ${p.result}`].filter(Boolean).join(', ');
+
 const resultChip = result => ['ok', 'sent'].includes(result) ? h('span', {class: 'chip good'}, result) : h('span', {class: 'chip unsure'}, result);
 
 // clusterPicture marks what differs from twin, which is the other side's partition in a step that diverges.
@@ -146,5 +152,6 @@ function clusterPicture(run, {title, picture, name, columns, twin, absent}) {
       })),
       faultLines(picture.faults).map(line => h('li', {class: 'unsure'}, `✂ ${line}`)),
       p && !p.logs && h('li', {class: 'faint'}, 'The logs are not known at this step.'),
-      p?.choices > 1 && h('li', {class: 'faint'}, `One of ${number(p.choices)} states that the model allows.`)));
+      p?.choices > 1 && h('li', {class: 'faint'}, `One of ${number(p.choices)} states that the model allows.`),
+      (p?.alternatives ?? []).map(other => h('li', {class: 'unsure alternative'}, `Or: ${stateLine(other)}`))));
 }

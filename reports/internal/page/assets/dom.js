@@ -29,6 +29,11 @@ function table(head, rows, attributes) {
 
 const definitions = pairs => h('dl', null, pairs.filter(([, value]) => value).map(([label, value]) => [h('dt', null, label), h('dd', null, value)]));
 
+const itemList = items => h('ul', {class: 'plain'}, items.map(item => h('li', null, h('b', {class: tone(item.mark)}, `${item.mark} ${item.label}: `), item.text)));
+
+const quotations = evidence => (evidence ?? []).map(e => h('div', {class: 'evidence'},
+  h('h4', null, e.heading), e.lines && h('pre', {class: 'log quote', tabindex: 0}, e.lines.join('\n'))));
+
 function command(text) {
   // A word is kept whole, so that a line never ends in the middle of a flag.
   const code = h('pre', {tabindex: 0}, text.split(/(\s+)/).map((part, i) => i % 2 ? part : h('span', null, part)));
@@ -47,7 +52,7 @@ function command(text) {
 const number = n => Math.round(n).toLocaleString('en-US');
 const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? '' : 's'}`;
 const spaced = name => name.replaceAll('_', ' ');
-const tone = mark => ({'✓': 'good', '✗': 'bad', '≠': 'bad', '?': 'unsure', '!': 'unsure'})[mark] ?? 'faint';
+const tone = mark => ({'✓': 'good', '✗': 'bad', '≠': 'bad', '?': 'unsure', '!': 'unsure', '◐': 'unsure'})[mark] ?? 'faint';
 
 function duration(ns) {
   if (ns === 0) return '0 ms';

@@ -3,7 +3,7 @@
 function factsTable(run, step) {
   if (!step.facts) return null;
   const sides = run.simulated ? ['expected', 'model'] : ['expected', 'model', 'observed'];
-  const meaning = {'✓': 'held', '✗': 'missed', '≠': 'differs from the model', '!': 'missed, which refutes the claim', '?': 'not checked'};
+  const meaning = {'✓': 'held', '✗': 'missed', '≠': 'differs from the model', '!': 'missed, which refutes the claim', '?': 'not decided'};
   return h('table', {class: 'facts'},
     h('thead', null, h('tr', null, h('td'), sides.map(side => h('th', {scope: 'col'}, side)))),
     h('tbody', null, step.facts.map(fact => h('tr', {class: classes((fact.fails || fact.differs) && 'differs')},
@@ -42,8 +42,8 @@ function pictures(run, step, name, room) {
   const diverges = step.agreement === 'diverges';
   return h('div', {class: 'pictures'},
     clusterPicture(run, {
-      title: run.simulated ? 'Simulated' : 'Predicted', picture: step.predicted, name, columns, twin: diverges && observed,
-      absent: 'The model has no prediction for this step.',
+      title: run.simulated ? 'Simulated' : 'Predicted', picture: observed && !predicted && !diverges ? null : step.predicted, name, columns, twin: diverges && observed,
+      absent: step.predicted ? `${name} was not judged at this step.` : 'The model has no prediction for this step.',
     }),
     !run.simulated && clusterPicture(run, {
       title: 'Observed', picture: step.observed, name, columns, twin: diverges && predicted, absent: 'Nothing was recorded for this step.',
@@ -123,7 +123,7 @@ function createPlayer(run) {
       findPartition(shownPicture(step), name)?.logs?.some(replica => replica.leo > 0) &&
         h('p', {class: 'legend'}, 'A record shows its value and its leader epoch. Dashed records are above the high watermark (HW), where no consumer reads.'),
       factsTable(run, step),
-      (step.replies ?? []).map(reply => h('p', {class: 'faint'}, h('code', null, reply.result), ` ${reply.message}`)),
+      quotations(step.evidence),
       rules(step, name),
       divergence && nodeLogs(divergence),
       step.commands && [h('h4', null, 'With Kafka’s own tools'), command(step.commands.join('\n'))]);

@@ -4,9 +4,9 @@ const section = (title, ...children) => h('section', null, h('h2', null, title),
 const stepLink = (run, step, ...children) => h('a', {href: `#run=${encodeURIComponent(run.id)}&step=${step}`}, children);
 
 function runBanner(run) {
-  const troubled = !['passed', 'skipped'].includes(run.outcome);
+  const troubled = !['passed', 'skipped'].includes(run.standing);
   return h('div', {class: `banner ${tone(run.mark)}`},
-    h('p', {class: 'about'}, h('span', {class: `outcome ${run.outcome}`}, `${run.mark} ${spaced(run.outcome)}`), ' ', h('b', null, run.scenario), ' ',
+    h('p', {class: 'about'}, h('span', {class: `outcome ${run.standing}`}, `${run.mark} ${spaced(run.standing)}`), ' ', h('b', null, run.scenario), ' ',
       h('span', {class: 'faint'}, run.profile), run.simulated && [' ', h('span', {class: 'simulation'}, 'Simulation')]),
     h('h1', {tabindex: -1}, run.summary),
     run.title && h('p', {class: 'title'}, run.title),
@@ -15,6 +15,8 @@ function runBanner(run) {
     run.causes && h('div', {class: 'causes'}, run.causes.map(cause => h('div', {class: 'cause'},
       h('h3', null, cause.step < 0 ? cause.heading : stepLink(run, cause.step, cause.heading)),
       definitions((cause.details ?? []).map(detail => [detail.label, detail.value]))))),
+    run.standing === 'incomplete' && run.judged && itemList(run.judged),
+    quotations(run.evidence),
     troubled && run.command && command(run.command));
 }
 
@@ -24,7 +26,7 @@ function claimsSection(run) {
     const surprising = claim.verdict !== 'untested' && claim.recorded && claim.verdict !== claim.recorded;
     const evidence = run.steps.flatMap(step => (step.checks ?? []).filter(check => check.claim === claim.id).map(check => h('li', null,
       stepLink(run, step.number, `Step ${step.number}`), `: ${[check.subject, check.key].filter(Boolean).join(' ')} expected `, h('code', null, check.expected),
-      check.status === 'unchecked' ? ', not checked' : [run.simulated ? ', the model gives ' : ', observed ', h('code', null, check.observed), ` (${check.status})`])));
+      check.status === 'unchecked' ? ', not checked' : [run.simulated ? ', the model gives ' : ', observed ', h('code', null, check.observed), ` (${spaced(check.status)})`])));
     return h('div', {class: 'card'},
       h('h3', null, h('span', {class: classes('verdict', claim.verdict, surprising && 'surprising')}, surprising && '✗ ', claim.verdict), ' ', claim.text),
       surprising && h('p', {class: 'bad'}, `The scenario records this claim as ${claim.recorded}.`),
@@ -52,20 +54,20 @@ function loadsSection(run) {
       loadPlot(run, 'Latency p50', load => load.p50, duration, 'latency'),
       loadPlot(run, 'Latency p99', load => load.p99, duration, 'latency'),
       some('outage') && loadPlot(run, 'Longest outage', load => load.outage, duration, 'latency')),
-    scroller('Figures of the loads', table(head, rows))));
+    scroller('Figures of the loads', table(head, rows)),
+    quotations(run.groups)));
 }
 
 function auditSection(run) {
   const batches = new Map();
   for (const write of run.audit?.writes ?? []) {
-    const fate = [write.fate, write.copies > 1 && `${write.copies} copies`, write.reordered && 'reordered', write.refused_but_present && 'refused but present'].filter(Boolean).join(', ');
+    const fate = [write.fate === 'removed' ? 'removed by retention, compaction or a deletion' : write.fate, write.copies > 1 && `${write.copies} copies`, write.reordered && 'reordered', write.refused_but_present && 'refused but present'].filter(Boolean).join(', ');
     const key = `${write.step} ${write.result} ${fate}`;
     batches.set(key, {...write, fate, records: (batches.get(key)?.records ?? 0) + write.records});
   }
-  if (batches.size === 0 && !run.findings) return null;
+  if (batches.size === 0 && !run.broken) return null;
   return section('Where the records ended up', h('div', {class: 'card'},
-    (run.findings ?? []).map((finding, i) => h('p', null,
-      run.anomalies[i].permitted ? h('b', {class: 'unsure'}, `! ${finding.label}. `) : h('b', {class: 'bad'}, `✗ ${finding.label}. `), finding.value)),
+    run.broken && itemList(run.broken),
     batches.size > 0 && scroller('Scripted writes', table(['Write', 'Records', 'Result', 'Fate'], [...batches.values()].map(write => [
       stepLink(run, write.step, `${write.step}. ${run.steps[write.step]?.text}`), number(write.records), write.result,
       write.fate === 'lost' ? h('b', {class: 'bad'}, 'lost') : write.fate,
@@ -104,7 +106,8 @@ function createRunView(run, siblings, withOverview) {
     player && run.timeline && section('Timeline', h('div', {class: 'card'}, chart,
       h('p', {class: 'legend'}, ['● high watermark', '○ leader’s log end, both as probed after each step', '✓ write accepted', '✗ not accepted; the tail is its latency'].map(text => h('span', null, text))),
       incidentTable(run))),
-    claimsSection(run), loadsSection(run), auditSection(run), setupSection(run),
+    claimsSection(run), loadsSection(run), auditSection(run),
+    run.judged && section('Coverage', h('div', {class: 'card', id: 'coverage'}, itemList(run.judged))), setupSection(run),
   ];
 
   function show() {

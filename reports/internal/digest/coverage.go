@@ -1,0 +1,107 @@
+package digest
+
+import (
+	"fmt"
+
+	"highwater/internal/text"
+	"highwater/model/verdict"
+	"highwater/reports/internal/words"
+)
+
+// Item is one entry in a list of what was judged, or of the guarantees that were broken.
+type Item struct {
+	Mark  string `json:"mark"`
+	Label string `json:"label"`
+	Text  string `json:"text"`
+}
+
+func (i Item) String() string { return i.Label + ": " + i.Text }
+
+// A list has this many items, and an item names this many partitions. The rest are counted.
+const maxItems, maxNamed = 10, 3
+
+func shorten(items []Item) []Item {
+	if len(items) <= maxItems+1 {
+		return items
+	}
+	return append(items[:maxItems], Item{"…", text.Number(len(items)-maxItems) + " more", "see report.json"})
+}
+
+var units = map[verdict.Checker]string{verdict.ReplicationChecker: "step", verdict.RecordsChecker: "record"}
+
+// Coverage returns how much each checker has judged, each followed by its gaps.
+func Coverage(run *verdict.Run) []Item {
+	var items []Item
+	for _, c := range run.Coverage {
+		mark, of := Mark(verdict.Passed), text.Number(c.Of)
+		if c.Judged < c.Of || len(c.Gaps) > 0 {
+			mark = Mark(Incomplete)
+		}
+		if unit, ok := units[c.Checker]; ok {
+			of = text.Count(c.Of, unit)
+		}
+		items = append(items, Item{mark, string(c.Checker), fmt.Sprintf("judged %s of %s", text.Number(c.Judged), of)})
+		items = append(items, shorten(gaps(c.Gaps))...)
+	}
+	return items
+}
+
+// gaps merges the gaps that differ only in their partition.
+func gaps(all []verdict.Gap) []Item {
+	var distinct []verdict.Gap
+	partitions := map[verdict.Gap][]string{}
+	for _, gap := range all {
+		key := verdict.Gap{Step: gap.Step, Through: gap.Through, Reason: gap.Reason}
+		if _, seen := partitions[key]; !seen {
+			distinct, partitions[key] = append(distinct, key), nil
+		}
+		if gap.Partition.Topic != "" {
+			partitions[key] = append(partitions[key], gap.Partition.String())
+		}
+	}
+	items := make([]Item, len(distinct))
+	for i, gap := range distinct {
+		label := fmt.Sprintf("not judged at step %d", gap.Step)
+		if gap.Through > gap.Step {
+			label = fmt.Sprintf("not judged in steps %d to %d", gap.Step, gap.Through)
+		}
+		if names := partitions[gap]; names != nil {
+			label += ", for " + text.List(names, maxNamed)
+		}
+		items[i] = Item{"?", label, gap.Reason}
+	}
+	return items
+}
+
+// Violations returns the guarantees that were broken, those that fail the run first.
+// A run that was read from an older report.json has only anomalies, which then stand in.
+func Violations(run *verdict.Run) []Item {
+	var failing, excused []Item
+	add := func(what, why string, permitted, expected bool) {
+		switch {
+		case permitted:
+			excused = append(excused, Item{"!", what + " (permitted)", why})
+		case expected:
+			excused = append(excused, Item{"!", what + " (not permitted, but expected)", why})
+		default:
+			failing = append(failing, Item{"✗", what + " (not permitted)", why})
+		}
+	}
+	for _, v := range run.Violations {
+		add(violationText(v), v.Why, v.Permitted, v.Expected)
+	}
+	if len(run.Violations) == 0 {
+		for _, a := range run.Anomalies {
+			add(fmt.Sprintf("%s of %s %s", text.Count(a.Records, "record"), a.Writer, words.Name(a.Kind)), a.Why, a.Permitted, false)
+		}
+	}
+	return shorten(append(failing, excused...))
+}
+
+func violationText(v verdict.Violation) string {
+	what := fmt.Sprintf("%s broken at step %d for %s of %s", v.Guarantee, v.Step, text.Count(v.Records, "record"), v.Writer)
+	if v.Partition.Topic != "" {
+		what += " in " + v.Partition.String()
+	}
+	return what
+}
