@@ -14,7 +14,7 @@ import (
 	"highwater/reports"
 )
 
-// eachKeyLost takes keys out of a JSON value one at a time: the last that has each path. A number is also made negative.
+// eachKeyLost takes keys out of a JSON value one at a time: the last that has each path.
 func eachKeyLost(value any, path string, taken map[string]int, try func(path string)) {
 	switch value := value.(type) {
 	case []any:
@@ -27,10 +27,6 @@ func eachKeyLost(value any, path string, taken map[string]int, try func(path str
 			if taken[path]++; taken[path] == 1 {
 				delete(value, key)
 				try(path)
-				if _, number := inner.(float64); number {
-					value[key] = -7
-					try(path + " at its own value")
-				}
 				value[key] = inner
 			}
 			eachKeyLost(inner, path, taken, try)

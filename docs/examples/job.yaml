@@ -24,10 +24,15 @@ spec:
         - name: highwater
           image: registry.example/highwater:latest
           command: [sh, -c]
+          # Each Job has its own folder, so --resume continues after a restarted pod and never reuses an earlier Job's runs.
+          env:
+            - name: JOB_UID
+              valueFrom: {fieldRef: {fieldPath: "metadata.labels['batch.kubernetes.io/controller-uid']"}}
           args:
             - >-
-              exec highwater run --runtime process --kafka 3.9,4.4 --resume
-              --shard "$((JOB_COMPLETION_INDEX + 1))/6" --out "/results/shard-$JOB_COMPLETION_INDEX"
+              mkdir -p "/results/$JOB_UID" && ln -sfn "$JOB_UID" /results/latest &&
+              exec highwater run --runtime process --kafka 3.9,4.4 --strict --resume
+              --shard "$((JOB_COMPLETION_INDEX + 1))/6" --out "/results/$JOB_UID/shard-$JOB_COMPLETION_INDEX"
           # There is no CPU limit, because a throttled broker gets fenced.
           resources:
             requests: {cpu: "2", memory: 3Gi}
@@ -57,7 +62,7 @@ spec:
       containers:
         - name: highwater
           image: registry.example/highwater:latest
-          command: [highwater, report, /results, --out, /results/merged]
+          command: [highwater, report, /results/latest, --strict, --out, /results/latest/merged]
           volumeMounts:
             - {name: results, mountPath: /results}
       volumes:

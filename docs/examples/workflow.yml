@@ -12,6 +12,7 @@ permissions:
 env:
   # Files, folders or catalogue names. Empty means the whole catalogue.
   SCENARIOS: ""
+  KAFKA: "3.9,4.4"
 
 jobs:
   build:
@@ -36,9 +37,8 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        kafka: ["3.9", "4.4"]
-        # The last number is also the N of --shard below.
-        shard: [1, 2, 3]
+        # The last number is also the N of --shard below. All versions are in one batch, so the merge notices any missing shard.
+        shard: [1, 2, 3, 4, 5, 6]
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-java@v5
@@ -50,24 +50,23 @@ jobs:
           path: |
             ~/.cache/highwater
             !~/.cache/highwater/runs
-          key: highwater-${{ runner.os }}-${{ matrix.kafka }}-${{ github.run_id }}-${{ matrix.shard }}
-          restore-keys: highwater-${{ runner.os }}-${{ matrix.kafka }}-
+          key: highwater-${{ runner.os }}-${{ github.run_id }}-${{ matrix.shard }}
+          restore-keys: highwater-${{ runner.os }}-
       - uses: actions/download-artifact@v5
         with:
           name: highwater
           path: ${{ runner.temp }}
       - name: Play this shard
         env:
-          KAFKA: ${{ matrix.kafka }}
           SHARD: ${{ matrix.shard }}
         run: |
           chmod +x "$RUNNER_TEMP/highwater"
           read -ra scenarios <<<"$SCENARIOS"
-          "$RUNNER_TEMP/highwater" run "${scenarios[@]}" --kafka "$KAFKA" --shard "$SHARD/3" --out shard
+          "$RUNNER_TEMP/highwater" run "${scenarios[@]}" --kafka "$KAFKA" --strict --shard "$SHARD/6" --out shard
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:
-          name: shard-${{ matrix.kafka }}-${{ matrix.shard }}
+          name: shard-${{ matrix.shard }}
           path: shard
 
   report:
@@ -85,7 +84,7 @@ jobs:
       - name: Merge the shards
         run: |
           chmod +x highwater
-          ./highwater report shards --out report
+          ./highwater report shards --strict --out report
       - name: Write the job summary
         if: ${{ !cancelled() }}
         run: cat report/report.md >>"$GITHUB_STEP_SUMMARY"
