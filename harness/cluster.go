@@ -39,8 +39,13 @@ func (e *Engine) newCluster(s *scenario.Scenario, options RunOptions, setup trac
 var ErrSkipped = errors.New("skipped")
 
 // Start starts a scenario's cluster and creates its topics. It plays no step. The caller must Close the cluster.
+// A setting that Kafka refuses is a *scenario.Error.
 func (e *Engine) Start(ctx context.Context, s *scenario.Scenario, options RunOptions) (*Cluster, error) {
-	c := e.newCluster(s, options, options.Setup())
+	setup, err := e.checkedSetup(ctx, s, options)
+	if err != nil {
+		return nil, err
+	}
+	c := e.newCluster(s, options, setup)
 	if _, err := c.start(ctx); err != nil {
 		_, closeErr := c.Close(ctx)
 		return nil, errors.Join(err, closeErr)

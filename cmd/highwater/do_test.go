@@ -43,26 +43,28 @@ steps: [{load: {name: old}}, {external: anything}]`))
 	}
 	covered := map[string]bool{}
 	for line, want := range map[string]string{
-		"kill 2":                             "kill: 2",
-		"stop leader --partition 1 --as old": "{stop: leader, partition: 1, as: old}",
-		"start 1,2 c1 --settle=false":        "{start: [1, 2, c1], settle: false}",
-		"pause rack:a":                       "pause: rack:a",
-		"resume [1,2]":                       "resume: [1, 2]",
-		"wipe 3 --id gone":                   "{wipe: 3, id: gone}",
-		"isolate controller":                 "isolate: controller",
-		"drop_acks 1":                        "drop_acks: 1",
-		"cut --from 3 --to 1":                "cut: {from: 3, to: 1}",
-		"heal":                               "heal: all",
-		"heal all":                           "heal: all",
-		"heal --from clients":                "heal: {from: clients}",
-		"elect unclean":                      "elect: unclean",
-		"add-broker 4 --rack b":              "add_broker: {id: 4, rack: b}",
-		"roll":                               "roll: all",
-		"load --stop old":                    "load: {stop: old}",
-		"wait 2 lag":                         "wait: 2 lag",
-		"external a note":                    "external: a note",
-		"reassign 3,1 --throttle 1MB/s":      "reassign: {replicas: [3, 1], throttle: 1MB/s}",
-		"reassign --cancel":                  "reassign: {cancel: true}",
+		"kill 2":                                         "kill: 2",
+		"stop leader --partition 1 --as old":             "{stop: leader, partition: 1, as: old}",
+		"start 1,2 c1 --settle=false":                    "{start: [1, 2, c1], settle: false}",
+		"stop 2 --grace 3s":                              "{stop: 2, grace: 3s}",
+		"check --expect exited:~[2],violates:~[no-loss]": "expect: {exited: [2], violates: [no-loss]}",
+		"pause rack:a":                                   "pause: rack:a",
+		"resume [1,2]":                                   "resume: [1, 2]",
+		"wipe 3 --id gone":                               "{wipe: 3, id: gone}",
+		"isolate controller":                             "isolate: controller",
+		"drop_acks 1":                                    "drop_acks: 1",
+		"cut --from 3 --to 1":                            "cut: {from: 3, to: 1}",
+		"heal":                                           "heal: all",
+		"heal all":                                       "heal: all",
+		"heal --from clients":                            "heal: {from: clients}",
+		"elect unclean":                                  "elect: unclean",
+		"add-broker 4 --rack b":                          "add_broker: {id: 4, rack: b}",
+		"roll":                                           "roll: all",
+		"load --stop old":                                "load: {stop: old}",
+		"wait 2 lag":                                     "wait: 2 lag",
+		"external a note":                                "external: a note",
+		"reassign 3,1 --throttle 1MB/s":                  "reassign: {replicas: [3, 1], throttle: 1MB/s}",
+		"reassign --cancel":                              "reassign: {cancel: true}",
 
 		"slow --from 3 --to 1,2 --latency 200ms --traffic replication": "slow: {from: 3, to: [1, 2], latency: 200ms, traffic: replication}",
 		"produce a,b {c}: *d null --acks 1 --partition all":            `produce: {values: ["a,b", "{c}:", "*d", "null"], acks: 1, partition: all}`,
@@ -86,8 +88,9 @@ steps: [{load: {name: old}}, {external: anything}]`))
 		g.Expect(canonical(got)).To(Equal(canonical(want)), line)
 		covered[dashed(args[0])] = true
 	}
-	for _, verb := range verbCommands(nil) {
-		g.Expect(covered).To(HaveKey(verb.Name()))
+	// A new verb gets its subcommand from the schema, and needs a line above to show that it works.
+	for _, verb := range scenario.Verbs() {
+		g.Expect(covered).To(HaveKey(dashed(verb)))
 	}
 }
 
@@ -106,6 +109,7 @@ func TestPracticeRefusesBadInputAndStartsNothing(t *testing.T) {
 		"do cut --form 3":                "highwater do cut --help",
 		"do alter min.insync.replicas":   "write NAME=VALUE",
 		"do produce x --acks 1 --acks 0": "more than once",
+		"do kill 2 --grace 3s":           "unknown flag",
 		"do kill 2":                      "no cluster is up",
 		"status --watch":                 "no cluster is up",
 		"down":                           "no cluster is up",

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -35,8 +36,8 @@ func (s keyShape) as(kind string) *keyShape {
 	return nil
 }
 
-// stepKeys are the keys of a step that are no verbs.
-var stepKeys = []string{"id", "note", "as", "topic", "partition", "settle", "expect"}
+// onlyBeside names the one verb that a key of a step may stand beside, for the keys that not all verbs take.
+var onlyBeside = map[string]string{"grace": "stop"}
 
 // mainKeys says which key of a verb its arguments stand for. Those of the other verbs are the verb's whole value.
 var mainKeys = map[string]string{
@@ -56,13 +57,14 @@ func verbCommands(send func(*cobra.Command, string) error) []*cobra.Command {
 	keys := file.Properties["steps"].Items.Properties
 	keys[checkVerb] = keyShape{Description: "Does nothing, and checks --expect.", Type: "null"}
 	var commands []*cobra.Command
-	for name, shape := range keys {
-		if slices.Contains(stepKeys, name) {
-			continue
-		}
+	verbs := append(scenario.Verbs(), checkVerb)
+	for _, name := range verbs {
+		shape := keys[name]
 		v := verbCommand{name: name, shape: shape, keys: map[string]keyShape{}, given: map[string]*[]string{}}
-		for _, key := range stepKeys {
-			v.keys[key] = keys[key]
+		for key, stepKey := range keys {
+			if !slices.Contains(verbs, key) && cmp.Or(onlyBeside[key], name) == name {
+				v.keys[key] = stepKey
+			}
 		}
 		// A target may be a map too, but `rack:NAME` says the same.
 		if form := shape.as("object"); form != nil && shape.as("array") == nil {

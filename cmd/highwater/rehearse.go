@@ -173,6 +173,9 @@ func (c *rehearseCommand) rehearse(book *runbook.Runbook, options harness.RunOpt
 	if report == nil {
 		return err
 	}
+	for _, warning := range report.Run.Setup.Warnings {
+		c.warn(warning)
+	}
 	runs := reports.Report{Highwater: harness.Version(), Runs: []*verdict.Run{report.Run}, Strict: c.onRequest}
 	if err = errors.Join(err, c.show(report, runs), engine.Close()); err != nil {
 		return err

@@ -156,7 +156,9 @@ func (c *runCommand) play(ctx context.Context, engine *harness.Engine, results *
 	if err != nil {
 		return err
 	}
-	//CHECK
+	if err := c.checkSettings(ctx, engine, plan.Jobs...); err != nil {
+		return err
+	}
 	var kept map[string]*verdict.Run
 	if c.resume {
 		var stale map[string]string

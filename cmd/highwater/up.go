@@ -2,9 +2,9 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
@@ -63,7 +63,7 @@ func (c *upCommand) execute(cmd *cobra.Command, args []string) error {
 	if c.name, err = practice.CheckName(c.name); err != nil {
 		return badInput{err}
 	}
-	s, err := c.shape(args)
+	s, err := c.find(args)
 	if err != nil {
 		return err
 	}
@@ -95,26 +95,29 @@ func (c *upCommand) execute(cmd *cobra.Command, args []string) error {
 	return c.showSaved(run, saved, nil)
 }
 
-// shape returns the cluster and topics to start.
-func (c *upCommand) shape(args []string) (*scenario.Scenario, error) {
-	if c.daemon {
-		text, err := io.ReadAll(c.cmd.InOrStdin())
-		if err != nil {
-			return nil, err
+// scenarioText takes a scenario to the daemon as the user wrote it, so that an error there names the right line.
+type scenarioText struct{ File, Source string }
+
+// find returns the scenario whose cluster and topics are to be started, without its steps.
+func (c *upCommand) find(args []string) (s *scenario.Scenario, err error) {
+	switch {
+	case c.daemon:
+		var given scenarioText
+		if err = json.NewDecoder(c.cmd.InOrStdin()).Decode(&given); err == nil {
+			s, err = scenario.Parse(given.File, []byte(given.Source))
 		}
-		return scenario.Parse(practiceName, text)
+	case len(args) == 0:
+		s, err = scenario.Parse(practiceName, []byte(defaultPractice))
+	default:
+		if s, err = findOne(args[0]); err == nil && s.Steps != nil {
+			c.say("Taking the cluster and topics of %s. To play its steps too, use `run --pause-at`.", s.Name)
+		}
 	}
-	if len(args) == 0 {
-		return scenario.Parse(practiceName, []byte(defaultPractice))
-	}
-	found, err := findOne(args[0])
 	if err != nil {
 		return nil, err
 	}
-	if found.Steps != nil {
-		c.say("Taking the cluster and topics of %s. To play its steps too, use `run --pause-at`.", found.Name)
-	}
-	return &scenario.Scenario{Name: practiceName, Requires: found.Requires, Cluster: found.Cluster, Topics: found.Topics}, nil
+	s.Steps = nil
+	return s, nil
 }
 
 // practise starts the cluster, serves it until it is ended, and saves the results. The run is nil if there are none.
@@ -134,6 +137,9 @@ func (c *upCommand) practise(ctx context.Context, host *practice.Host, s *scenar
 			return saved, nil, err
 		}
 	}
+	if err := c.checkSettings(ctx, engine, harness.Job{Scenario: s, RunOptions: options}); err != nil {
+		return saved, nil, err
+	}
 	var tools string
 	if start, skip := s.Plan(options.Kafka, options.ELR); skip == "" {
 		if _, err := engine.Prepare(ctx, start.Kafka); err != nil {
@@ -143,7 +149,7 @@ func (c *upCommand) practise(ctx context.Context, host *practice.Host, s *scenar
 			c.say("Kafka's own commands are not at hand: %v", err)
 		}
 	}
-	cluster, err := engine.Start(ctx, s, options)
+	cluster, err := engine.Start(ctx, &scenario.Scenario{Name: practiceName, Requires: s.Requires, Cluster: s.Cluster, Topics: s.Topics}, options)
 	if err != nil {
 		return saved, nil, err
 	}

@@ -41,8 +41,9 @@ func (c *upCommand) spawn(s *scenario.Scenario) error {
 			args = append(args, "--"+flag.Name+"="+flag.Value.String())
 		}
 	})
+	given, _ := json.Marshal(scenarioText{s.File, s.Source}) // It holds only text.
 	daemon := exec.Command(self, args...)
-	daemon.Stdin, daemon.SysProcAttr = bytes.NewReader(scenario.Marshal(s)), &syscall.SysProcAttr{Setsid: true}
+	daemon.Stdin, daemon.SysProcAttr = bytes.NewReader(given), &syscall.SysProcAttr{Setsid: true}
 	said, err := daemon.StderrPipe()
 	if err != nil {
 		return err

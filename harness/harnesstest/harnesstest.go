@@ -68,7 +68,7 @@ func Start(t testing.TB, options ...harness.ClusterOption) *Cluster {
 		_, err = c.cluster.CatchUp(ctx)
 	}
 	if err != nil {
-		t.Fatalf("harnesstest: %v", err)
+		t.Fatalf("harnesstest: %s", withoutPosition(err))
 	}
 	return c
 }
@@ -119,6 +119,9 @@ func logVerdict(t testing.TB, run *verdict.Run) {
 		t.Log("harnesstest: incomplete:", run.Summary)
 	} else {
 		t.Log("harnesstest:", run.Summary)
+	}
+	for _, notice := range run.Notices {
+		t.Log("harnesstest:", notice)
 	}
 	for _, coverage := range run.Coverage {
 		said := map[string]bool{}

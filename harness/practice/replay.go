@@ -102,12 +102,10 @@ func (r *replayer) pinned(step scenario.Step, events []trace.Event) scenario.Ste
 	}
 	results := trace.Results(replies)
 	refused := slices.ContainsFunc(results, func(result scenario.Result) bool { return result != scenario.ResultOK })
-	switch a := step.Action.(type) {
-	case scenario.CreateTopic:
-		if !refused {
-			step.Action, r.created[a.Name] = scenario.CreateTopic{Topic: placed(a.Topic, events)}, true
-		}
-	case scenario.SignalNodes:
+	if a, ok := step.Action.(scenario.CreateTopic); ok && !refused {
+		step.Action, r.created[a.Name] = scenario.CreateTopic{Topic: placed(a.Topic, events)}, true
+	}
+	if a, ok := step.Action.(scenario.SignalNodes); ok {
 		a.Nodes = slices.Clone(a.Nodes)
 		for i, target := range a.Nodes {
 			if target.Kind == scenario.TargetActiveController && step.As == "" {
@@ -118,24 +116,9 @@ func (r *replayer) pinned(step scenario.Step, events []trace.Event) scenario.Ste
 	}
 	// A request that Kafka refused would end the replay there.
 	if refused && !is[scenario.Produce](step.Action) && !slices.ContainsFunc(step.Expect, func(e scenario.Expectation) bool { return e.Result != nil }) {
-		step.Expect = append(slices.Clip(step.Expect), scenario.Expectation{Selection: subject(step.Action), Result: results})
+		step.Expect = append(slices.Clip(step.Expect), scenario.Expectation{Result: results})
 	}
 	return step
-}
-
-// subject returns the partitions that an admin verb concerns.
-func subject(action scenario.Action) scenario.Selection {
-	switch a := action.(type) {
-	case scenario.Alter:
-		return scenario.Selection{Topic: a.Topic}
-	case scenario.CreateTopic:
-		return scenario.Selection{Topic: a.Name}
-	case scenario.Reassign:
-		return a.Selection
-	case scenario.Elect:
-		return a.Selection
-	}
-	return scenario.Selection{}
 }
 
 // placed returns a topic with the replicas that its partitions were born with.

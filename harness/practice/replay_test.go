@@ -62,7 +62,7 @@ steps:
   - reassign: {replicas: [2, 1], topic: orders}
   - elect: {type: preferred, topic: orders, partition: 0}
   - alter: {topic: orders, config: {min.insync.replicas: many}}
-    expect: {result: INVALID_CONFIG}
+    expect: {result: INVALID_CONFIG, topic: '*'}
   - alter: {topic: orders, config: {min.insync.replicas: 2}}
   - alter: {topic: orders, unset: [min.insync.replicas]}
   - external: topic audit was deleted`))
