@@ -30,7 +30,9 @@ func TestManualGivesTheVerdictsOfRealRuns(t *testing.T) {
 	catalogue, err := suites.Catalogue()
 	g.Expect(err).NotTo(HaveOccurred())
 	for _, s := range catalogue {
-		g.Expect(played[s.Name]).To(BeTrue(), "%s has no real trace: run `make matrix traces`", s.Name)
+		if !played[s.Name] {
+			t.Errorf("%s has no real trace: run `make matrix traces`", s.Name)
+		}
 	}
 
 	page, err := os.ReadFile(path)
