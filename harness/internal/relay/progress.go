@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"highwater/harness/internal/wire"
 	"highwater/model/scenario"
 )
 
@@ -66,6 +67,9 @@ func (f Fetches) Of(follower, leader NodeID, topic [16]byte, index int32) (Fetch
 	return fetch, ok
 }
 
+// TakeOutsideWrites returns how many produce requests of other clients than Highwater's have gone to a broker since the last call.
+func (r *Relay) TakeOutsideWrites() int64 { return r.outsideWrites.Swap(0) }
+
 // asking notes a request that is about to be passed on.
 func (c *connection) asking(frame []byte) {
 	h, ok := readHeader(frame)
@@ -77,6 +81,9 @@ func (c *connection) asking(frame []byte) {
 	defer c.mu.Unlock()
 	switch traffic := c.link.Traffic; {
 	case h.key == kmsg.Produce && traffic == scenario.ClientTraffic:
+		if h.clientID != wire.StepClient && h.clientID != wire.LoadClient {
+			c.relay.outsideWrites.Add(1)
+		}
 		// Only the start matters, and decoding the records would cost throughput.
 		if !expectsAck(h) {
 			return

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"highwater/model/scenario"
@@ -24,6 +25,8 @@ type Relay struct {
 	life context.Context
 	end  context.CancelFunc
 	work sync.WaitGroup
+	// outsideWrites counts the produce requests of other clients than Highwater's that were passed on.
+	outsideWrites atomic.Int64
 
 	mu     sync.Mutex
 	faults trace.LinkFaults

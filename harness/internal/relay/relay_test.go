@@ -202,6 +202,19 @@ func TestDropAcksLosesOnlyProduceResponses(t *testing.T) {
 	b.Expect(<-caller.frames).To(BeNil())
 }
 
+func TestOnlyOtherClientsWritesAreCounted(t *testing.T) {
+	b := newBench(t, scenario.ClientTraffic)
+	caller := b.dial()
+	caller.request("console-producer", 1, kmsg.NewPtrApiVersionsRequest())
+	for _, id := range []string{wire.StepClient, wire.LoadClient, "console-producer", "highwater-demo", ""} {
+		caller.request(id, 2, &kmsg.ProduceRequest{Version: wire.ProduceVersion, Acks: -1})
+	}
+	caller.request("console-producer", 3, &kmsg.ProduceRequest{Version: wire.ProduceVersion, Acks: 0})
+	b.Eventually(b.server().frames).Should(Receive(correlation(3)))
+	b.Expect(b.TakeOutsideWrites()).To(BeEquivalentTo(4))
+	b.Expect(b.TakeOutsideWrites()).To(BeZero())
+}
+
 func TestAFetchCountsOnceTheLeaderHasAcceptedIt(t *testing.T) {
 	const version, fetcher = 15, "broker-2-fetcher-0"
 	topic := [16]byte{1}

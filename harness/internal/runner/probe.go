@@ -118,7 +118,7 @@ func (r *Runner) probe(ctx context.Context, step scenario.Step, scene trace.Scen
 		probe.Partitions = append(probe.Partitions, partition)
 	}
 	for _, l := range r.loads {
-		if slices.ContainsFunc(expected, func(e scenario.Expectation) bool { return names(e.Load, l.spec.Name) }) {
+		if slices.ContainsFunc(expected, func(e scenario.Expectation) bool { return needsAudit(e, l.spec.Name) }) {
 			report, err := l.Audit(r.leaderLogs(ctx, at), false)
 			if err != nil {
 				return nil, fmt.Errorf("auditing load %s: %w", l.spec.Name, err)
@@ -130,9 +130,9 @@ func (r *Runner) probe(ctx context.Context, step scenario.Step, scene trace.Scen
 	return probe, nil
 }
 
-// names reports whether an expectation needs a load's figures.
-func names(e *scenario.LoadExpectation, load string) bool {
-	return e != nil && (e.Name == load || slices.ContainsFunc(e.Figures, func(f scenario.FigureBounds) bool {
+// needsAudit reports whether an expectation needs a load's figures. Any load may break a guarantee, so `violates` needs them all.
+func needsAudit(e scenario.Expectation, load string) bool {
+	return e.Violates != nil || e.Load != nil && (e.Load.Name == load || slices.ContainsFunc(e.Load.Figures, func(f scenario.FigureBounds) bool {
 		return f.Min != nil && f.Min.Load == load || f.Max != nil && f.Max.Load == load
 	}))
 }

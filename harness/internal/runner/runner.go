@@ -99,6 +99,7 @@ func (r *Runner) record(ctx context.Context, step scenario.Step, act func(contex
 		err = context.Cause(ctx)
 	}
 	recorded.Troubles, recorded.Events, recorded.Done = r.machine.take(), r.journal.Take(), err == nil
+	recorded.OutsideWrites = r.Cluster.Relay.TakeOutsideWrites()
 	if recorded.To = r.journal.Now(); len(r.aliases) > 0 {
 		recorded.Aliases = maps.Clone(r.aliases)
 	}
@@ -154,6 +155,7 @@ func (r *Runner) Finish(ctx context.Context, kind trace.EndKind, cause error) *t
 	if r.machine != nil {
 		last := &t.Steps[len(t.Steps)-1]
 		last.Troubles = append(slices.Clip(last.Troubles), r.machine.take()...)
+		last.OutsideWrites += r.Cluster.Relay.TakeOutsideWrites()
 		t.Stalls = r.machine.stop()
 	}
 	return t

@@ -27,6 +27,12 @@ const (
 	DescribeConfigsVersion = 4
 )
 
+// The client ids under which Highwater writes records. The relay counts every other client's writes.
+const (
+	StepClient = "highwater-step"
+	LoadClient = "highwater-load"
+)
+
 const maxFrame = 1 << 28
 
 var errClosedByBroker = errors.New("the broker closed the connection")

@@ -87,7 +87,7 @@ func (c *catchUp) look(ctx context.Context, position kgo.EpochOffset) standing {
 	}
 	if leader != c.leader || !c.conn.open() {
 		var err error
-		if c.conn, err = dial(ctx, leader.address, loadClient, consumerPatience); err != nil {
+		if c.conn, err = dial(ctx, leader.address, wire.LoadClient, consumerPatience); err != nil {
 			return silent
 		}
 		c.leader = leader

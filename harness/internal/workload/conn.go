@@ -8,12 +8,6 @@ import (
 	"highwater/harness/internal/wire"
 )
 
-// The brokers' logs know Highwater's clients by these ids.
-const (
-	stepClient = "highwater-step"
-	loadClient = "highwater-load"
-)
-
 var errNoPartition = errors.New("the broker's answer is not about the one partition asked for")
 
 // conn is a connection that can produce and consume.

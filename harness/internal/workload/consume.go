@@ -23,7 +23,7 @@ const (
 // watermark that the first fetch reports. The records of loads are left out; of the others,
 // limit values are listed and the rest are counted. The topic is asked for by name, not by id.
 func Consume(ctx context.Context, address string, p scenario.Partition, limit int) (trace.Read, error) {
-	c, err := dial(ctx, address, stepClient, fetchWait)
+	c, err := dial(ctx, address, wire.StepClient, fetchWait)
 	if err != nil {
 		return trace.Read{}, fmt.Errorf("consume %v: %w", p, err)
 	}

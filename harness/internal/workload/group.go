@@ -10,6 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"highwater/harness/internal/wire"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 )
@@ -50,7 +51,7 @@ func joinGroup(ctx context.Context, spec scenario.Load, env Env) (*group, error)
 	g.client, err = kgo.NewClient(
 		kgo.WithContext(life),
 		kgo.SeedBrokers(env.Seeds...),
-		kgo.ClientID(loadClient),
+		kgo.ClientID(wire.LoadClient),
 		kgo.DisableClientMetrics(),
 		kgo.ConsumerGroup(spec.Group),
 		kgo.ConsumeTopics(spec.Topic),

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 
+	"highwater/harness/internal/wire"
 	"highwater/model/scenario"
 )
 
@@ -25,7 +26,7 @@ type LeaderLogs func(scenario.Partition) (*LeaderLog, error)
 
 // LogStart asks a broker, at its own client address and not the relay's, where its replica of a partition starts.
 func LogStart(ctx context.Context, address string, p scenario.Partition) (int64, error) {
-	c, err := dial(ctx, address, stepClient, fetchWait)
+	c, err := dial(ctx, address, wire.StepClient, fetchWait)
 	if err != nil {
 		return 0, err
 	}

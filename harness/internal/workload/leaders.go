@@ -104,7 +104,7 @@ func (l *leaders) poll(address string) {
 		l.setOwing(address, true)
 		if !c.open() {
 			var err error
-			if c, err = dial(l.ctx, address, loadClient, metadataWait); err != nil {
+			if c, err = dial(l.ctx, address, wire.LoadClient, metadataWait); err != nil {
 				continue
 			}
 		}

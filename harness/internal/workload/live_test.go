@@ -40,11 +40,11 @@ func startCluster(t *testing.T) *liveCluster {
 	t.Cleanup(func() { must(t, launcher.Close()) })
 	kafka, err := launcher.Prepare(ctx, cmp.Or(os.Getenv("HIGHWATER_KAFKA"), "4.4.0"))
 	must(t, err)
-	site, err := launcher.NewSite(ctx, launch.SiteSpec{Kafka: kafka})
+	workspace, err := launcher.NewWorkspace(ctx, launch.WorkspaceSpec{Kafka: kafka})
 	must(t, err)
-	t.Cleanup(func() { must(t, site.Close()) })
+	t.Cleanup(func() { must(t, workspace.Close()) })
 
-	controller, err := site.NewNode(ctx, launch.NodeSpec{ID: 100, Controller: true})
+	controller, err := workspace.NewNode(ctx, launch.NodeSpec{ID: 100, Controller: true})
 	must(t, err)
 	boot := func() launch.Boot {
 		properties := new(scenario.Scenario).StaticConfig()
@@ -55,7 +55,7 @@ func startCluster(t *testing.T) *liveCluster {
 
 	c := &liveCluster{brokers: map[int32]*launch.Node{}}
 	for id := int32(1); id <= 3; id++ {
-		broker, err := site.NewNode(ctx, launch.NodeSpec{ID: id, Broker: true})
+		broker, err := workspace.NewNode(ctx, launch.NodeSpec{ID: id, Broker: true})
 		must(t, err)
 		seed := serve(t, func(client net.Conn) { c.forward(client, broker.Address(launch.Client)) })
 		b := boot()
@@ -109,7 +109,7 @@ func eventually(t *testing.T, what string, holds func() bool) {
 }
 
 func (c *liveCluster) ask(ctx context.Context, broker int32, request kmsg.Request, response kmsg.Response) error {
-	conn, err := dial(ctx, c.seeds[broker-1], stepClient, time.Second)
+	conn, err := dial(ctx, c.seeds[broker-1], wire.StepClient, time.Second)
 	if err != nil {
 		return err
 	}
@@ -146,7 +146,7 @@ func (c *liveCluster) leader(t *testing.T) LeaderLogs {
 		must(t, err)
 		start, err := LogStart(t.Context(), c.seeds[0], p)
 		must(t, err)
-		conn, err := dial(t.Context(), c.seeds[0], stepClient, time.Second)
+		conn, err := dial(t.Context(), c.seeds[0], wire.StepClient, time.Second)
 		must(t, err)
 		defer conn.Close()
 		hw, err := conn.listOffset(p, highWatermark, fetchWait)
@@ -275,7 +275,7 @@ func (c *liveCluster) catchingUp(t *testing.T) {
 	position, _ := l.group.progress(0, 0)
 	wait := catchUp{group: l.group, partition: p, end: math.MaxInt64}
 	var err error
-	wait.conn, err = dial(t.Context(), c.seeds[0], stepClient, time.Second)
+	wait.conn, err = dial(t.Context(), c.seeds[0], wire.StepClient, time.Second)
 	must(t, err)
 	for short, want := range []standing{caughtUp, behind} {
 		position.Offset -= int64(short)

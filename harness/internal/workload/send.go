@@ -38,7 +38,7 @@ func Send(ctx context.Context, address string, w Write) trace.Reply {
 	defer cancel()
 
 	began := time.Now()
-	c, err := dial(ctx, address, stepClient, wait)
+	c, err := dial(ctx, address, wire.StepClient, wait)
 	if err != nil {
 		return noReply(err).reply(w.Partition, time.Since(began))
 	}
