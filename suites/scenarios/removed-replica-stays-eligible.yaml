@@ -24,3 +24,6 @@ steps:
   - reassign: {replicas: [3, 1, 2]}
     note: Broker 3 has deleted its log, and only an exception keeps it from being elected.
     expect: {result: UNKNOWN_SERVER_ERROR, leader: none, replicas: [1, 2]}
+  - start: 2
+    note: The refused move did no harm.
+    expect: {leader: 2, readable: [O1]}

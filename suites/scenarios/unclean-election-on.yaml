@@ -26,3 +26,8 @@ steps:
     expect:
       - {leader: 2, claim: setting-is-honoured}
       - {when: {kafka: ">=3.9"}, readable: [O1], lost: [O2], claim: price-is-data}
+  - start: 1
+    note: Before 3.9 only this brings the partition back, and with every record.
+    expect:
+      - {when: {kafka: "<3.9"}, leader: 1, readable: [O1, O2]}
+      - {when: {kafka: ">=3.9"}, leader: 2, readable: [O1]}
