@@ -23,6 +23,8 @@ type handler struct {
 var (
 	signalHandler = handler{acting((*Runner).signalNodes), checking(signalFeasible), noVersions}
 	linkHandler   = handler{(*Runner).changeLinks, alwaysFeasible, noVersions}
+	// checkHandler is for a step that only has expectations.
+	checkHandler = handler{func(*Runner, context.Context, call) error { return nil }, alwaysFeasible, noVersions}
 )
 
 // handlers is keyed by Action.Verb.
@@ -55,6 +57,9 @@ func alwaysFeasible(call) error { return nil }
 func noVersions(scenario.Action, scenario.Version, scenario.Version) []scenario.Version { return nil }
 
 func handlerOf(action scenario.Action) (handler, error) {
+	if action == nil {
+		return checkHandler, nil
+	}
 	h, ok := handlers[action.Verb()]
 	if !ok {
 		return h, unhandled(action)

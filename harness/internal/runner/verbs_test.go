@@ -66,6 +66,12 @@ func TestEveryVerbHasAWholeHandler(t *testing.T) {
 	}
 }
 
+func TestAStepMayHaveNoAction(t *testing.T) {
+	g, r, step := NewWithT(t), idleRunner(), lastStep(t, "{expect: {leader: 1}}")
+	g.Expect(r.Possible(step)).To(Succeed())
+	g.Expect(r.act(t.Context(), step, nil)).To(Succeed())
+}
+
 // foreignAction is an action from outside package scenario, under any verb.
 type foreignAction struct {
 	scenario.Wait
