@@ -3,6 +3,9 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 LDFLAGS := -s -w -X highwater/harness.version=$(VERSION)
 LINT_VERSION := 2.12.2
 LINT := bin/golangci-lint-$(LINT_VERSION)
+APIDIFF_VERSION := v0.0.0-20261211212107-2c960c75c82f
+APIDIFF := bin/apidiff-$(APIDIFF_VERSION)
+RELEASE := c76058f148e34d71cf10ad54f734dc3e4ebf3a1f
 MATRIX := out/matrix
 TRACES := model/judge/testdata/traces
 # `make test` plays this part of the catalogue, and a sample of the slowest tests' cases.
@@ -13,14 +16,14 @@ LIVE = $(shell go list -f '{{if .IgnoredGoFiles}}{{.ImportPath}}{{end}}' ./...)
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 .NOTPARALLEL:
-.PHONY: build run test test-all unit live lint matrix traces bench dist
+.PHONY: build run test test-all unit live lint compat matrix traces bench dist
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/highwater ./cmd/highwater
 
 # The five scenarios that follow the public articles, on the newest Kafka.
 run: build
-	bin/highwater run --tag source --out out/run $(ARGS)
+	bin/highwater run --strict --tag source --out out/run $(ARGS)
 
 test: unit live
 
@@ -47,11 +50,21 @@ lint: $(LINT)
 	$(LINT) run
 	cd .ci/examples && $(CURDIR)/$(LINT) run && go test ./...
 
+$(APIDIFF):
+	GOBIN=$(CURDIR)/bin go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
+	mv bin/apidiff $@
+
+# What the release offered still works: its Go API, commands, flags, exit codes and stored files.
+compat: $(APIDIFF)
+	.ci/apidiff $(APIDIFF) $(RELEASE)
+	go test ./internal/compat
+	go test ./cmd/highwater -run '^TestReleased'
+
 # The catalogue on every supported line. Run it again after an interruption, and it goes on.
 matrix: build
-	bin/highwater run --kafka all --resume --out $(MATRIX)/default $(ARGS)
-	bin/highwater run --tag elr --kafka 4.0 --elr on --resume --out $(MATRIX)/elr-on $(ARGS)
-	bin/highwater run --tag elr --kafka 4.4 --elr off --resume --out $(MATRIX)/elr-off $(ARGS)
+	bin/highwater run --strict --kafka all --resume --out $(MATRIX)/default $(ARGS)
+	bin/highwater run --strict --tag elr --kafka 4.0 --elr on --resume --out $(MATRIX)/elr-on $(ARGS)
+	bin/highwater run --strict --tag elr --kafka 4.4 --elr off --resume --out $(MATRIX)/elr-off $(ARGS)
 	bin/highwater report $(MATRIX) --out $(MATRIX)
 
 # Keeps the matrix's traces for the judge's tests, and rewrites the pages that are generated.
