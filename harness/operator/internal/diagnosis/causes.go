@@ -1,22 +1,14 @@
 package diagnosis
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 
+	result "highwater/harness/internal/diagnosis"
 	"highwater/internal/text"
 	"highwater/model/scenario"
 )
-
-// Cause is a likely reason for what the logs show.
-type Cause struct {
-	// ID is stable, for scripts.
-	ID       string `json:"id"`
-	Evidence string `json:"evidence"`
-	Remedy   string `json:"remedy"`
-}
 
 var remedies = map[string]string{
 	"unclean_election": "Records that only the old leader had are lost, acknowledged ones too. Replay them from their source. " +
@@ -37,10 +29,10 @@ var remedies = map[string]string{
 		"for a broker that was fenced earlier.",
 }
 
-func causes(r *Report, in *incident) []Cause {
-	found := []Cause{}
+func causes(r *result.Report, in *incident) []result.Cause {
+	found := []result.Cause{}
 	add := func(id, format string, args ...any) {
-		found = append(found, Cause{ID: id, Evidence: fmt.Sprintf(format, args...), Remedy: remedies[id]})
+		found = append(found, result.Cause{ID: id, Evidence: fmt.Sprintf(format, args...), Remedy: remedies[id]})
 	}
 	if len(r.Unclean) > 0 {
 		add("unclean_election", "Unclean election: a replica from outside the ISR took over %s.", text.List(r.Unclean, 3))
@@ -55,21 +47,21 @@ func causes(r *Report, in *incident) []Cause {
 		add("fencing", "Lost heartbeats: the controller fenced %s.", text.Named("broker", r.Fenced))
 	}
 
-	evicted := r.brokersBy(func(b *Broker) int { return b.Evicted })
+	evicted := result.BrokersBy(r, func(b *result.Broker) int { return b.Evicted })
 	if leader, ok := soleLeader(r, in, evicted); ok {
 		add("slow_leader", "Slow leader: broker %d asked for every eviction, and dropped %s about equally often.",
 			leader, text.Named("follower", evicted))
 	}
-	if behind := r.brokersBy(func(b *Broker) int { return b.StillOut }); len(behind) > 0 {
+	if behind := result.BrokersBy(r, func(b *result.Broker) int { return b.StillOut }); len(behind) > 0 {
 		add("sustained_lag", "Sustained lag: %s fell behind, and had not rejoined when the logs end.%s",
-			text.Named("broker", behind), r.fetchErrors(behind))
+			text.Named("broker", behind), fetchErrors(r, behind))
 	}
-	if returned := r.brokersBy(func(b *Broker) int { return b.Evicted - b.StillOut }); len(returned) > 0 {
+	if returned := result.BrokersBy(r, func(b *result.Broker) int { return b.Evicted - b.StillOut }); len(returned) > 0 {
 		add("transient_lag", "Transient lag: %s fell behind and caught up again. Broker %d was evicted %s.%s",
-			text.Named("broker", returned), returned[0], text.Count(r.Brokers[returned[0]].Evicted, "time"), r.fetchErrors(returned))
+			text.Named("broker", returned), returned[0], text.Count(r.Brokers[returned[0]].Evicted, "time"), fetchErrors(r, returned))
 	}
 
-	if stopped := r.brokersBy(func(b *Broker) int { return b.Shutdowns }); len(stopped) > 0 && r.Shrinks+r.Refused > 0 {
+	if stopped := result.BrokersBy(r, func(b *result.Broker) int { return b.Shutdowns }); len(stopped) > 0 && r.Shrinks+r.Refused > 0 {
 		add("shutdown", "Controlled shutdown of %s. Kafka does not hold one back for min ISR.", text.Named("broker", stopped))
 	}
 	if len(found) == 0 && len(r.UnderMinISR) > 0 {
@@ -79,14 +71,14 @@ func causes(r *Report, in *incident) []Cause {
 }
 
 // soleLeader finds a leader that lost several followers alike while no other leader lost any.
-func soleLeader(r *Report, in *incident, evicted []scenario.NodeID) (scenario.NodeID, bool) {
+func soleLeader(r *result.Report, in *incident, evicted []scenario.NodeID) (scenario.NodeID, bool) {
 	if len(in.evictedBy) != 1 || len(evicted) < 2 || r.Brokers[evicted[1]].Evicted*3 < r.Brokers[evicted[0]].Evicted*2 {
 		return 0, false
 	}
 	return slices.Collect(maps.Keys(in.evictedBy))[0], true
 }
 
-func (r *Report) fetchErrors(brokers []scenario.NodeID) string {
+func fetchErrors(r *result.Report, brokers []scenario.NodeID) string {
 	failed := 0
 	for _, id := range brokers {
 		failed += r.Brokers[id].FetchErrors
@@ -95,13 +87,4 @@ func (r *Report) fetchErrors(brokers []scenario.NodeID) string {
 		return ""
 	}
 	return fmt.Sprintf(" %s failed, which points at the network or the leader.", text.Count(failed, "fetch request"))
-}
-
-// brokersBy returns the brokers for which a figure is above zero, highest first.
-func (r *Report) brokersBy(figure func(*Broker) int) []scenario.NodeID {
-	ids := slices.DeleteFunc(slices.Collect(maps.Keys(r.Brokers)), func(id scenario.NodeID) bool { return figure(r.Brokers[id]) <= 0 })
-	slices.SortFunc(ids, func(a, b scenario.NodeID) int {
-		return cmp.Or(cmp.Compare(figure(r.Brokers[b]), figure(r.Brokers[a])), cmp.Compare(a, b))
-	})
-	return ids
 }

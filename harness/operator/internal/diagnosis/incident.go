@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	result "highwater/harness/internal/diagnosis"
 	"highwater/harness/operator/internal/brokerlog"
 	"highwater/model/scenario"
 )
@@ -11,21 +12,23 @@ import (
 // An incident sums events up as they come.
 type incident struct {
 	partitions map[string]*history
-	brokers    map[scenario.NodeID]*Broker
+	brokers    map[scenario.NodeID]*result.Broker
 	byTopic    map[string][]*history
 	// minISR has each topic's setting as the logs last gave it.
 	minISR        map[string]int
 	assumedMinISR int
 	// evictedBy counts evictions by the leader that asked for them.
-	evictedBy      map[scenario.NodeID]int
+	evictedBy map[scenario.NodeID]int
+	// leaving has the brokers in a controlled shutdown, until their sessions end or they return.
+	leaving        map[scenario.NodeID]bool
 	diskFailures   int
 	sawLeaderState bool
 }
 
 func newIncident(minISR int) *incident {
 	return &incident{
-		partitions: map[string]*history{}, byTopic: map[string][]*history{}, brokers: map[scenario.NodeID]*Broker{},
-		minISR: map[string]int{}, assumedMinISR: minISR, evictedBy: map[scenario.NodeID]int{},
+		partitions: map[string]*history{}, byTopic: map[string][]*history{}, brokers: map[scenario.NodeID]*result.Broker{},
+		minISR: map[string]int{}, assumedMinISR: minISR, evictedBy: map[scenario.NodeID]int{}, leaving: map[scenario.NodeID]bool{},
 	}
 }
 
@@ -57,28 +60,27 @@ func (in *incident) apply(e brokerlog.Event) {
 		in.diskFailures++
 	case brokerlog.Return:
 		for _, id := range e.Brokers {
-			if broker := in.brokers[id]; broker != nil {
-				broker.leaving = false
-			}
+			delete(in.leaving, id)
 		}
 	case brokerlog.Fencing, brokerlog.Shutdown, brokerlog.FetchError:
 		for _, id := range e.Brokers {
-			in.broker(id).count(e.Kind)
+			in.count(id, e.Kind)
 		}
 	}
 }
 
-func (b *Broker) count(kind brokerlog.Kind) {
+func (in *incident) count(id scenario.NodeID, kind brokerlog.Kind) {
+	b := in.broker(id)
 	switch kind {
 	case brokerlog.Fencing:
 		// A broker that has shut down lets its session end, and 4.x logs that as a fencing.
-		if !b.leaving {
+		if !in.leaving[id] {
 			b.Fenced++
 		}
-		b.leaving = false
+		delete(in.leaving, id)
 	case brokerlog.Shutdown:
 		b.Shutdowns++
-		b.leaving = true
+		in.leaving[id] = true
 	default:
 		b.FetchErrors++
 	}
@@ -94,9 +96,9 @@ func (in *incident) partition(name string) *history {
 	return in.partitions[name]
 }
 
-func (in *incident) broker(id scenario.NodeID) *Broker {
+func (in *incident) broker(id scenario.NodeID) *result.Broker {
 	if in.brokers[id] == nil {
-		in.brokers[id] = &Broker{}
+		in.brokers[id] = &result.Broker{}
 	}
 	return in.brokers[id]
 }

@@ -9,87 +9,15 @@ import (
 	"slices"
 	"time"
 
+	result "highwater/harness/internal/diagnosis"
 	"highwater/harness/operator/internal/brokerlog"
 	"highwater/internal/input"
 	"highwater/internal/text"
 	"highwater/model/scenario"
 )
 
-// Report is what a set of logs shows. Lists are sorted and never nil.
-type Report struct {
-	Lines int `json:"lines"`
-	// From and To are on the brokers' clocks, and empty if the logs have no times.
-	From string `json:"from,omitempty"`
-	To   string `json:"to,omitempty"`
-
-	// Shrinks, Expansions and Refused are the sums over Partitions.
-	Shrinks    int `json:"shrinks"`
-	Expansions int `json:"expansions"`
-	Refused    int `json:"refused"`
-
-	// Flapping are the brokers that left one partition's ISR more than once.
-	Flapping    []scenario.NodeID `json:"flapping"`
-	Fenced      []scenario.NodeID `json:"fenced"`
-	UnderMinISR []string          `json:"under_min_isr"`
-	Unclean     []string          `json:"unclean"`
-	// Mislabelled had a change that Kafka calls UNCLEAN although nobody was elected from outside the ISR.
-	Mislabelled []string `json:"mislabelled"`
-	// Truncated had a replica cut below the high watermark.
-	Truncated []string `json:"truncated"`
-
-	// Causes come most serious first.
-	Causes []Cause `json:"causes"`
-	// Notes say where the logs fall short.
-	Notes []string `json:"notes"`
-
-	Brokers    map[scenario.NodeID]*Broker `json:"brokers"`
-	Partitions map[string]*Partition       `json:"partitions"`
-}
-
-// Partition is what happened to one partition.
-type Partition struct {
-	// Shrinks and Expansions count committed changes. LagShrinks are those that the leader asked for.
-	Shrinks    int `json:"shrinks"`
-	LagShrinks int `json:"lag_shrinks"`
-	Expansions int `json:"expansions"`
-	// Refused counts appends rejected below min ISR.
-	Refused int `json:"refused"`
-	// Uncommitted counts proposed shrinks that no line shows committed.
-	Uncommitted int `json:"uncommitted"`
-	// Removed counts how often each broker left the ISR.
-	Removed map[scenario.NodeID]int `json:"removed"`
-	// UnderMinISR is nil if the logs do not tell.
-	UnderMinISR      *Spells `json:"under_min_isr"`
-	UncleanElections int     `json:"unclean_elections"`
-	Truncations      int     `json:"truncations"`
-}
-
-// Spells are the times that a partition spent under min ISR.
-type Spells struct {
-	Count          int     `json:"spells"`
-	Seconds        float64 `json:"seconds"`
-	LongestSeconds float64 `json:"longest_seconds"`
-	// Open is set if the last spell had not ended when the logs did. It counts up to their end.
-	Open bool `json:"open"`
-}
-
-// Broker is what happened to one broker.
-type Broker struct {
-	// Removed counts its exits from an ISR, and Evicted those that were for lag.
-	Removed int `json:"removed"`
-	Evicted int `json:"evicted"`
-	// StillOut counts the partitions that it was evicted from and not seen to rejoin.
-	StillOut    int `json:"still_out"`
-	Fenced      int `json:"fenced"`
-	Shutdowns   int `json:"shutdowns"`
-	FetchErrors int `json:"fetch_errors"`
-
-	// leaving is set from a controlled shutdown until the broker's session ends or it returns.
-	leaving bool
-}
-
 // Diagnose reads the logs to their ends. minISR stands in where they do not give it; 0 leaves it unknown.
-func Diagnose(ctx context.Context, logs []*brokerlog.Log, minISR int) (*Report, error) {
+func Diagnose(ctx context.Context, logs []*brokerlog.Log, minISR int) (*result.Report, error) {
 	incident := newIncident(minISR)
 	if err := brokerlog.Merge(ctx, logs, incident.apply); err != nil {
 		return nil, err
@@ -98,13 +26,13 @@ func Diagnose(ctx context.Context, logs []*brokerlog.Log, minISR int) (*Report, 
 		return nil, input.Errorf(logs[0].Name(), 0,
 			"no line looks like Kafka's log: give server.log, controller.log or state-change.log")
 	}
-	report := &Report{
+	report := &result.Report{
 		Flapping: []scenario.NodeID{}, Fenced: []scenario.NodeID{},
 		UnderMinISR: []string{}, Unclean: []string{}, Mislabelled: []string{}, Truncated: []string{}, Notes: []string{},
-		Brokers: incident.brokers, Partitions: map[string]*Partition{},
+		Brokers: incident.brokers, Partitions: map[string]*result.Partition{},
 	}
-	end := report.addLogs(logs)
-	report.addPartitions(incident, end)
+	end := addLogs(report, logs)
+	addPartitions(report, incident, end)
 	for _, id := range slices.Sorted(maps.Keys(report.Brokers)) {
 		if report.Brokers[id].Fenced > 0 {
 			report.Fenced = append(report.Fenced, id)
@@ -114,12 +42,12 @@ func Diagnose(ctx context.Context, logs []*brokerlog.Log, minISR int) (*Report, 
 	return report, nil
 }
 
-func (r *Report) notef(format string, args ...any) {
+func notef(r *result.Report, format string, args ...any) {
 	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 }
 
 // addLogs notes what was read, and returns the time at which the logs end.
-func (r *Report) addLogs(logs []*brokerlog.Log) time.Time {
+func addLogs(r *result.Report, logs []*brokerlog.Log) time.Time {
 	var first, last time.Time
 	for _, log := range logs {
 		r.Lines += log.Lines
@@ -127,10 +55,10 @@ func (r *Report) addLogs(logs []*brokerlog.Log) time.Time {
 		case log.Lines == 0:
 			continue
 		case !log.IsKafka():
-			r.notef("%s does not look like Kafka's log, and added nothing.", log.Name())
+			notef(r, "%s does not look like Kafka's log, and added nothing.", log.Name())
 			continue
 		case log.First.IsZero():
-			r.notef("%s has no times in the form 2025-01-31 23:59:59, so its spells are counted but not timed.", log.Name())
+			notef(r, "%s has no times in the form 2025-01-31 23:59:59, so periods below min ISR are counted but not timed.", log.Name())
 		case first.IsZero() || log.First.Before(first):
 			first = log.First
 		}
@@ -138,10 +66,10 @@ func (r *Report) addLogs(logs []*brokerlog.Log) time.Time {
 			last = log.Last
 		}
 		if log.Backwards > 0 {
-			r.notef("%s:%d: time goes backwards. If several logs were joined, give them as separate files.", log.Name(), log.Backwards)
+			notef(r, "%s:%d: time goes backwards. If several logs were joined, give them as separate files.", log.Name(), log.Backwards)
 		}
 		if log.Unread > 0 {
-			r.notef("%s:%d: an ISR change is cut short, wrapped or older than Kafka 2.4, and was not counted (%d in all).",
+			notef(r, "%s:%d: an ISR change is cut short, wrapped or older than Kafka 2.4, and was not counted (%d in all).",
 				log.Name(), log.FirstUnread, log.Unread)
 		}
 	}
@@ -152,8 +80,8 @@ func (r *Report) addLogs(logs []*brokerlog.Log) time.Time {
 	return last
 }
 
-func (r *Report) addPartitions(incident *incident, end time.Time) {
-	var uncommitted, gaps, untold int
+func addPartitions(r *result.Report, incident *incident, end time.Time) {
+	var uncommitted, gaps, unknownMinISR int
 	for _, name := range slices.Sorted(maps.Keys(incident.partitions)) {
 		h := incident.partitions[name]
 		h.finish(end, incident.minISROf(name))
@@ -166,7 +94,7 @@ func (r *Report) addPartitions(incident *incident, end time.Time) {
 		r.Shrinks, r.Expansions, r.Refused = r.Shrinks+p.Shrinks, r.Expansions+p.Expansions, r.Refused+p.Refused
 		uncommitted, gaps = uncommitted+p.Uncommitted, gaps+h.gaps
 		if p.UnderMinISR == nil && p.Shrinks > 0 {
-			untold++
+			unknownMinISR++
 		}
 		for list, applies := range map[*[]string]bool{
 			&r.UnderMinISR: under, &r.Unclean: p.UncleanElections > 0, &r.Mislabelled: h.mislabelled, &r.Truncated: p.Truncations > 0,
@@ -187,13 +115,13 @@ func (r *Report) addPartitions(incident *incident, end time.Time) {
 	}
 	slices.Sort(r.Flapping)
 	if uncommitted > 0 {
-		r.notef("Proposed shrinks that no line shows committed are left out of the counts: %d.", uncommitted)
+		notef(r, "Proposed shrinks that no line shows committed are left out of the counts: %d.", uncommitted)
 	}
-	if untold > 0 {
-		r.notef("For %s the logs do not say what min ISR was. Give --min-isr to see the time under it.", text.Count(untold, "partition"))
+	if unknownMinISR > 0 {
+		notef(r, "For %s the logs do not say what min ISR was. Give --min-isr to see the time under it.", text.Count(unknownMinISR, "partition"))
 	}
 	if !incident.sawLeaderState && (gaps > 0 || len(r.Fenced) > 0 || len(r.Partitions) == 0) {
-		r.notef("A shrink by fencing or shutdown leaves no line in server.log, and followers log no ISR change at all. " +
+		notef(r, "A shrink by fencing or shutdown leaves no line in server.log, and followers log no ISR change at all. "+
 			"For full counts, give server.log and state-change.log of each leader, and controller.log.")
 	}
 }

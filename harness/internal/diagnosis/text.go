@@ -31,14 +31,14 @@ func (r *Report) Text() string {
 	notes := r.Notes
 	if len(r.Mislabelled) > 0 {
 		notes = append([]string{fmt.Sprintf("Kafka wrote UNCLEAN for %s, but no leader was elected from outside the ISR. "+
-			"It mislabels the end of a reassignment so (KAFKA-19212).", text.List(r.Mislabelled, 3))}, notes...)
+			"Kafka also writes that when some reassignments finish (KAFKA-19212).", text.List(r.Mislabelled, 3))}, notes...)
 	}
 	page.Bullets("Notes", notes, rows)
 	return page.String()
 }
 
 func (r *Report) writeBrokers(page *text.Page) {
-	ids := r.brokersBy(func(b *Broker) int { return b.Removed + b.Fenced + b.Shutdowns })
+	ids := BrokersBy(r, func(b *Broker) int { return b.Removed + b.Fenced + b.Shutdowns })
 	if len(ids) == 0 {
 		return
 	}
