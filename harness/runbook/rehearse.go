@@ -131,7 +131,9 @@ func (p *player) step(ctx context.Context, step scenario.Step, result *BlockResu
 			result.Checks++
 		case verdict.Missed:
 			result.end(Failed, line, fmt.Sprintf("expected %s to be %s, but observed %s", key, check.Expected, check.Observed))
-		case verdict.Unchecked:
+		case verdict.Unmeasured:
+			result.end(Failed, line, fmt.Sprintf("expected %s to be %s, but there was nothing to measure: %s", key, check.Expected, check.Observed))
+		default:
 			result.end(Inconclusive, line, key+" could not be read")
 		}
 	}

@@ -38,7 +38,11 @@ type Report struct {
 	Title   string           `json:"title,omitempty"`
 	Kafka   scenario.Version `json:"kafka"`
 	Outcome verdict.Outcome  `json:"outcome"`
-	Summary string           `json:"summary"`
+	// Complete is set if the checkers judged everything. A rehearsal that passed without it is no plain pass.
+	Complete bool `json:"complete"`
+	// Coverage says how much each checker judged, and what it left out.
+	Coverage []verdict.Coverage `json:"coverage"`
+	Summary  string             `json:"summary"`
 	// Stages has all four.
 	Stages map[Stage]Result `json:"stages"`
 	// Writes is nil if no load ran, or if the run ended without its audit.
@@ -99,6 +103,7 @@ func (b *Runbook) report(blocks []BlockResult, run *verdict.Run, interrupted boo
 	run.Command = strings.Replace(run.Command, "highwater run ", "highwater rehearse ", 1)
 	report := &Report{
 		Format: 1, File: b.File, Name: b.Name, Title: b.Title, Kafka: run.Kafka, Outcome: run.Outcome, Summary: run.Summary,
+		Complete: run.Complete, Coverage: run.Coverage,
 		Stages: map[Stage]Result{}, Writes: writesOf(run.Audit, blocks), Blocks: blocks, NotRun: b.NotRun, Run: run,
 	}
 	for _, stage := range stages {

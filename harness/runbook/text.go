@@ -7,11 +7,13 @@ import (
 	"unicode"
 
 	"highwater/internal/text"
+	"highwater/model/scenario"
 )
 
 const (
 	keptOutput  = 16 << 10
 	shownOutput = 12
+	shownGaps   = 6
 )
 
 var (
@@ -56,13 +58,36 @@ func (r *Report) Text() string {
 	for _, notice := range r.Run.Notices {
 		page.Wrap("  ", notice)
 	}
+	page.Bullets("Not checked", r.gaps(), shownGaps)
+	outcome := strings.ToUpper(string(r.Outcome))
+	if r.Run.Incomplete() {
+		outcome = "INCOMPLETE"
+	}
 	page.Linef("")
-	page.Wrap(strings.ToUpper(string(r.Outcome))+"  ", r.Summary)
+	page.Wrap(outcome+"  ", r.Summary)
 	lines := strings.Split(page.String(), "\n")
 	for i, line := range lines {
 		lines[i] = printable(line)
 	}
 	return strings.Join(lines, "\n")
+}
+
+// gaps words what the checkers left out, each at the runbook's line where it began.
+func (r *Report) gaps() []string {
+	var sentences []string
+	for _, coverage := range r.Coverage {
+		for _, gap := range coverage.Gaps {
+			sentence := fmt.Sprintf("By the %s checker", coverage.Checker)
+			if gap.Partition != (scenario.Partition{}) {
+				sentence += ", in " + gap.Partition.String()
+			}
+			if gap.Step < len(r.Run.Steps) && r.Run.Steps[gap.Step].Line > 0 {
+				sentence += fmt.Sprintf(", from line %d", r.Run.Steps[gap.Step].Line)
+			}
+			sentences = append(sentences, sentence+": "+strings.TrimSuffix(gap.Reason, ".")+".")
+		}
+	}
+	return sentences
 }
 
 func (b BlockResult) explain(page *text.Page) {
@@ -98,7 +123,7 @@ func (w *Writes) sentences() string {
 		}
 		text = fmt.Sprintf("Writes were down for %s (%s), at most %s at a stretch.", seconds(w.Down), strings.Join(shares, ", "), seconds(w.Longest))
 	}
-	return fmt.Sprintf("%s %d were acknowledged and %d failed; %d of the acknowledged were lost.", text, w.Acknowledged, w.Failed, w.Lost)
+	return fmt.Sprintf("%s Records: %d acknowledged, %d failed, and %d acknowledged but lost.", text, w.Acknowledged, w.Failed, w.Lost)
 }
 
 func seconds(d time.Duration) string { return fmt.Sprintf("%.2fs", d.Seconds()) }
