@@ -11,6 +11,7 @@ import (
 
 	"github.com/invopop/jsonschema"
 
+	"highwater/internal/text"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 	"highwater/model/verdict"
@@ -59,7 +60,7 @@ func (r Report) WriteJSON(w io.Writer) error {
 // ReadJSON reads what WriteJSON wrote. The runs have no Source and no Trace.
 // A run from before coverage was counted has a nil Coverage, and is not read as incomplete.
 func ReadJSON(r io.Reader) (Report, error) {
-	data, err := io.ReadAll(r)
+	data, err := io.ReadAll(text.Decode(r))
 	if err != nil {
 		return Report{}, err
 	}

@@ -157,5 +157,6 @@ func ReadAll(name string, r io.Reader, limit int) (string, error) {
 		all.Write(line)
 		all.WriteByte('\n')
 	}
-	return all.String(), lines.Err()
+	// Next knows only UTF-8's no-break space.
+	return strings.ReplaceAll(text.OrWindows1252(all.String()), "\u00a0", " "), lines.Err()
 }

@@ -20,7 +20,7 @@ var (
 func Clean(data []byte) string {
 	// Reading from memory cannot fail.
 	all, _ := io.ReadAll(Decode(bytes.NewReader(data)))
-	decoded := strings.TrimRight(strings.TrimLeft(string(all), "\uFEFF"), "\x1a")
+	decoded := strings.TrimRight(strings.TrimLeft(OrWindows1252(string(all)), "\uFEFF"), "\x1a")
 	lines := strings.Split(spacing.Replace(decoded), "\n")
 	blankWrapping(lines)
 	return strings.Join(lines, "\n")

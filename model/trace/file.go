@@ -10,8 +10,7 @@ import (
 	"os"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"highwater/internal/text"
 )
 
 // FileName is what a trace is called in a run's folder.
@@ -37,17 +36,16 @@ func ReadFile(path string) (*Trace, error) {
 func read(file io.Reader) (*Trace, error) {
 	const wayOut = "play the scenario again to record a new one"
 	buffered := bufio.NewReader(file)
-	var text io.Reader = buffered
+	var saved io.Reader = buffered
 	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
 		unpacked, err := gzip.NewReader(buffered)
 		if err != nil {
 			return nil, fmt.Errorf("the trace is corrupt (%w): %s", err, wayOut)
 		}
-		text = unpacked
+		saved = unpacked
 	}
-	text = transform.NewReader(io.LimitReader(text, maxSize), unicode.BOMOverride(transform.Nop))
 	var t Trace
-	err := json.NewDecoder(text).Decode(&t)
+	err := json.NewDecoder(text.Decode(io.LimitReader(saved, maxSize))).Decode(&t)
 	switch {
 	case t.Format > Format:
 		return nil, fmt.Errorf("the trace has format %d, and this release reads up to %d: upgrade Highwater", t.Format, Format)
