@@ -1,6 +1,7 @@
 package runbook
 
 import (
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -16,6 +17,7 @@ import (
 	"highwater/harness/runbook/internal/shell"
 	"highwater/model/scenario"
 	"highwater/model/trace"
+	"highwater/model/verdict"
 )
 
 // The tests write ~~~ for a fence, as Markdown allows. The cluster takes lines 1 to 4.
@@ -198,6 +200,16 @@ func TestAStageNeedsACheckToPass(t *testing.T) {
 	blocks := []BlockResult{block(Incident, Passed, 1), block(Incident, Passed, 0), block(Diagnosis, Passed, 0), block(Fix, Passed, 1), block(Fix, Failed, 0)}
 	for stage, want := range map[Stage]Result{Incident: Passed, Diagnosis: Unchecked, Fix: Failed, Rollback: Absent} {
 		NewWithT(t).Expect(stageResult(stage, blocks)).To(Equal(want))
+	}
+}
+
+func TestAnIncompleteRehearsalIsNoPlainPass(t *testing.T) {
+	g := NewWithT(t)
+	for complete, heading := range map[bool]string{true: "PASSED", false: "INCOMPLETE"} {
+		run := &verdict.Run{Outcome: verdict.Passed, Complete: complete, Summary: "Why."}
+		report := read(t, sample).report(nil, run, false)
+		g.Expect(report.Text()).To(HaveSuffix("\n" + heading + "  Why.\n"))
+		g.Expect(json.Marshal(report)).To(ContainSubstring(`"outcome":"passed","complete":%t`, complete))
 	}
 }
 

@@ -7,13 +7,11 @@ import (
 	"unicode"
 
 	"highwater/internal/text"
-	"highwater/model/scenario"
 )
 
 const (
 	keptOutput  = 16 << 10
 	shownOutput = 12
-	shownGaps   = 6
 )
 
 var (
@@ -58,7 +56,6 @@ func (r *Report) Text() string {
 	for _, notice := range r.Run.Notices {
 		page.Wrap("  ", notice)
 	}
-	page.Bullets("Not checked", r.gaps(), shownGaps)
 	outcome := strings.ToUpper(string(r.Outcome))
 	if r.Run.Incomplete() {
 		outcome = "INCOMPLETE"
@@ -70,24 +67,6 @@ func (r *Report) Text() string {
 		lines[i] = printable(line)
 	}
 	return strings.Join(lines, "\n")
-}
-
-// gaps words what the checkers left out, each at the runbook's line where it began.
-func (r *Report) gaps() []string {
-	var sentences []string
-	for _, coverage := range r.Coverage {
-		for _, gap := range coverage.Gaps {
-			sentence := fmt.Sprintf("By the %s checker", coverage.Checker)
-			if gap.Partition != (scenario.Partition{}) {
-				sentence += ", in " + gap.Partition.String()
-			}
-			if gap.Step < len(r.Run.Steps) && r.Run.Steps[gap.Step].Line > 0 {
-				sentence += fmt.Sprintf(", from line %d", r.Run.Steps[gap.Step].Line)
-			}
-			sentences = append(sentences, sentence+": "+strings.TrimSuffix(gap.Reason, ".")+".")
-		}
-	}
-	return sentences
 }
 
 func (b BlockResult) explain(page *text.Page) {
