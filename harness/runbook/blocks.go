@@ -38,7 +38,7 @@ var knownOptions = map[kind]string{
 	outputKind: "regex, absent or skip",
 }
 
-// decoration is what documentation sites put on a fence.
+// decoration is what documentation tools put on a fence.
 var decoration = regexp.MustCompile(`\b(?:title|filename|linenums|hl_lines)=(?:"[^"]*"|'[^']*'|\S+)|\bshowlinenumbers\b|\{[\d, -]*\}`)
 
 // options are the words after a fence's language.

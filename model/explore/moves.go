@@ -58,10 +58,10 @@ type menu struct {
 	*space
 	position
 	// world stands for all of the position's, in what the schedule alone decides: which processes run.
-	world          simulate.World
-	selection      scenario.Selection
-	brokers        []*kafka.Node
-	settled, hasty []move
+	world              simulate.World
+	selection          scenario.Selection
+	brokers            []*kafka.Node
+	settled, unsettled []move
 }
 
 // moves returns every step that can be taken in all of a position's worlds.
@@ -74,7 +74,7 @@ func (sp *space) moves(p position) []move {
 	m.signals()
 	m.links()
 	m.admin()
-	return append(m.settled, m.hasty...)
+	return append(m.settled, m.unsettled...)
 }
 
 func (m *menu) add(action scenario.Action, cuts []cut) {
@@ -84,7 +84,7 @@ func (m *menu) add(action scenario.Action, cuts []cut) {
 // addRacing also offers the step with `settle: false`. A real cluster keeps up with one such step, not with a run of them.
 func (m *menu) addRacing(action scenario.Action, cuts []cut) {
 	if m.add(action, cuts); !m.hurried {
-		m.hasty = append(m.hasty, move{action, true, cuts})
+		m.unsettled = append(m.unsettled, move{action, true, cuts})
 	}
 }
 

@@ -55,7 +55,7 @@ func BenchmarkReuseBound(b *testing.B) {
 }
 
 // stepTimes returns how long a run's steps took, and how much of that was Kafka's own or asked for by the scenario:
-// each step from its deed to the last reply or change in the metadata log, and its waits.
+// each step from its action to the last reply or change in the metadata log, and its waits.
 func stepTimes(run *verdict.Run) (taken, own time.Duration) {
 	timers, profile := scenario.TimersOf(run.Trace.Setup.Settings), trace.NewCluster(run.Trace.Setup).Profile()
 	for i, recorded := range run.Trace.Steps[1:] {
