@@ -24,6 +24,7 @@ const (
 	Copy                      // Node, whose fetches take time, truncates or copies
 	Hear                      // the leader gets Node's next fetch
 	ReadLate                  // Node, resumed, takes a write from its socket
+	Learn                     // metadata reaches brokers that were still fetching in an old epoch
 )
 
 // Pace says who waits for a move.
@@ -121,6 +122,9 @@ func (s *State) partitionMoves(moves []Move, p *Partition) []Move {
 	if p.write.via != none {
 		moves = append(moves, Move{Kind: TimeOut, When: p.write.deadline.Window})
 	}
+	if s.racing(p) != nil {
+		moves = append(moves, Move{Kind: Learn, When: s.soon()})
+	}
 	for i := range p.Replicas {
 		r := &p.Replicas[i]
 		if r.unread != nil && s.Node(r.Node).Serving() {
@@ -135,10 +139,11 @@ func (s *State) partitionMoves(moves []Move, p *Partition) []Move {
 			copying, hearing = s.catchUp(p, leader, r)
 			pace = Gradual
 		}
-		if !slices.Equal(r.Log, leader.Log) {
+		common := shared(r.Log, leader.Log)
+		if common < max(len(r.Log), len(leader.Log)) {
 			moves = append(moves, Move{Kind: Copy, Node: r.Node, When: copying, Pace: pace})
 		}
-		if shared(r.Log, leader.Log) == len(r.Log) && leader.follower(r.Node).leo != r.LEO() {
+		if common == len(r.Log) && leader.follower(r.Node).leo != r.LEO() {
 			moves = append(moves, Move{Kind: Hear, Node: r.Node, When: hearing, Pace: pace})
 		}
 	}
@@ -348,6 +353,9 @@ func (s *State) Apply(m Move) {
 		s.copy(p, s.source(p, r), r)
 	case Hear:
 		s.hear(p, s.source(p, r), r)
+		s.spreadHW(p, false)
+	case Learn:
+		s.deliverViews(p, nil)
 	case ReadLate:
 		s.readLate(p, r)
 	}

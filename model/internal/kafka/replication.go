@@ -15,7 +15,7 @@ import (
 // replicate lets brokers apply metadata, followers fetch and loads write, until nothing changes.
 func (s *State) replicate(p *Partition) {
 	s.checkSettings(p)
-	s.deliverViews(p)
+	s.deliverViews(p, s.racing(p))
 	s.fetchAll(p)
 	if s.flow(p) {
 		s.fetchAll(p)
@@ -24,18 +24,48 @@ func (s *State) replicate(p *Partition) {
 	s.watchFollowers(p)
 }
 
+// informed reports whether metadata reaches a broker.
+func (s *State) informed(id NodeID) bool {
+	n := s.Node(id)
+	return n.Serving() && (n.connected || !n.Rules.Has(StaleView))
+}
+
+// outdated reports whether a follower and its leader share an epoch that has ended, of which one of them is about to hear.
+func (s *State) outdated(p *Partition, leader, r *Replica) bool {
+	return r.view.Epoch != p.Placement.Epoch && (s.informed(r.Node) || s.informed(leader.Node))
+}
+
+// racing returns the brokers for which it matters whether a fetch in an old epoch comes before the news of its end.
+// After a resume or a heal both are on their way at once, on different threads.
+func (s *State) racing(p *Partition) []NodeID {
+	var ids []NodeID
+	for i := range p.Replicas {
+		r := &p.Replicas[i]
+		if r.view == nil || r.view.Epoch == p.Placement.Epoch {
+			continue
+		}
+		if leader := s.source(p, r); leader != nil && s.outdated(p, leader, r) && !s.trails(p, leader, r) && !caughtUp(leader, r) {
+			ids = append(ids, r.Node, leader.Node)
+		}
+	}
+	return ids
+}
+
+// caughtUp reports whether a follower has the leader's log, and the leader knows it.
+func caughtUp(leader, r *Replica) bool {
+	return shared(r.Log, leader.Log) == max(len(r.Log), len(leader.Log)) && leader.follower(r.Node).leo == r.LEO()
+}
+
 // deliverViews tells each broker that reaches the controller about the partition and its settings, in that order.
-func (s *State) deliverViews(p *Partition) {
+// Those that are late hear nothing yet.
+func (s *State) deliverViews(p *Partition, late []NodeID) {
 	for _, id := range p.Placement.Replicas {
 		if p.Replica(id) == nil {
 			p.Replicas = append(p.Replicas, Replica{Node: id})
 			slices.SortFunc(p.Replicas, func(a, b Replica) int { return cmp.Compare(a.Node, b.Node) })
 		}
 	}
-	hears := func(id NodeID) bool {
-		n := s.Node(id)
-		return n.Serving() && (n.connected || !n.Rules.Has(StaleView))
-	}
+	hears := func(id NodeID) bool { return s.informed(id) && !slices.Contains(late, id) }
 	p.Replicas = slices.DeleteFunc(p.Replicas, func(r Replica) bool {
 		return !slices.Contains(p.Placement.Replicas, r.Node) && hears(r.Node)
 	})
@@ -44,7 +74,7 @@ func (s *State) deliverViews(p *Partition) {
 		r := &p.Replicas[i]
 		n := s.Node(r.Node)
 		if !hears(r.Node) {
-			if r.Leads() && n.Serving() && p.Placement.Leader != r.Node {
+			if r.Leads() && n.Serving() && !n.connected && p.Placement.Leader != r.Node {
 				s.note(StaleView, p, "Broker %d cannot reach the controller, and still acts as the leader.", r.Node)
 			}
 			continue
@@ -139,11 +169,11 @@ func (s *State) trails(p *Partition, leader, r *Replica) bool {
 	return s.slow(p, leader, r) && !s.flowing(p)
 }
 
-// fleeting reports whether a follower's fetches from this leader may end before one has got through. They may if
-// either broker is shutting down, or if a new leader's session is so nearly over that its fence may be the next record.
-func (s *State) fleeting(leader, r *Replica) bool {
+// fleeting reports whether a follower's fetches from this leader may end before one has got through. They may if either
+// broker is shutting down, if their epoch is over, or if a new leader's session is so nearly over that its fence may be the next record.
+func (s *State) fleeting(p *Partition, leader, r *Replica) bool {
 	leaving := func(n *Node) bool { return n.Process == verdict.Stopping && n.connected }
-	return leaving(s.Node(leader.Node)) || leaving(s.Node(r.Node)) ||
+	return leaving(s.Node(leader.Node)) || leaving(s.Node(r.Node)) || s.outdated(p, leader, r) ||
 		s.Node(leader.Node).lapsed && (leader.follower(r.Node).leo < 0 || r.trailing.set)
 }
 
@@ -172,7 +202,7 @@ func (s *State) fetchAll(p *Partition) {
 			r.trailing = stamp{}
 			continue
 		}
-		fleeting := s.fleeting(leader, r)
+		fleeting := s.fleeting(p, leader, r)
 		if r.emptyEpoch && !fleeting {
 			r.emptyEpoch, r.missedHW = false, true
 		}
@@ -193,14 +223,13 @@ func (s *State) fetchAll(p *Partition) {
 
 // trail keeps the clock of a follower that has something to copy, or of which the leader has yet to hear.
 func (s *State) trail(p *Partition, leader, r *Replica) {
-	common := shared(r.Log, leader.Log)
 	if !r.trailing.set {
 		r.lacked = 0
-		for _, batch := range leader.Log[common:] {
+		for _, batch := range leader.Log[shared(r.Log, leader.Log):] {
 			r.lacked += batch.Bytes
 		}
 	}
-	r.trailing.keep(common < max(len(r.Log), len(leader.Log)) || leader.follower(r.Node).leo != r.LEO(), s.Now)
+	r.trailing.keep(!caughtUp(leader, r), s.Now)
 	switch {
 	case !r.trailing.set:
 	case s.throttleRate(p, leader, r) > 0:
@@ -233,7 +262,7 @@ func (s *State) spreadHW(p *Partition, settled bool) {
 			continue
 		}
 		told := scenario.Range{Min: min(leader.HW.Min, r.LEO()), Max: min(leader.HW.Max, r.LEO())}
-		if !settled && (s.slow(p, leader, r) || s.fleeting(leader, r)) {
+		if !settled && (s.slow(p, leader, r) || s.fleeting(p, leader, r)) {
 			told = scenario.Range{Min: min(told.Min, r.HW.Min), Max: max(told.Max, r.HW.Max)}
 		} else if r.missedHW && r.HW.Min < told.Min && s.Node(r.Node).Rules.Has(TruncationDropsHW) {
 			s.note(TruncationDropsHW, p, "Broker %d had to truncate and has nothing to copy, so it may keep its old high watermark.", r.Node)
