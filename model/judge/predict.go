@@ -45,6 +45,8 @@ type prediction struct {
 	budget  predictionBudget
 	// pictured lists every partition, sorted.
 	pictured []picturedPartition
+	// obstacle describes the first step that cannot be done in some of the states before it.
+	obstacle string
 }
 
 // predictedClass is a class of partitions, with the states that it may be in.
@@ -76,13 +78,14 @@ func (p *prediction) play(player simulate.Player) error {
 	if err != nil {
 		return p.badStep(0, err)
 	}
+	p.budget.work, player.Work = player.Work, 0
 	for _, class := range classes {
 		c := &predictedClass{Class: class, player: player}
 		c.player.Follows = class.Follows
 		p.classes = append(p.classes, c)
 	}
 	p.live, p.pictured = slices.Clone(p.classes), sortPartitions(p.classes)
-	p.budget.foresee(p.scenario, len(classes), cluster)
+	p.budget.foresee(p.scenario, len(classes))
 	for number := 0; number <= len(p.scenario.Steps) && p.brokenAt() == 0; number++ {
 		if err := p.step(number, cluster); err != nil {
 			return err
@@ -140,6 +143,10 @@ func (p *prediction) advance(number int, next func(*predictedClass) ([]simulate.
 		}
 		if c.gap == "" {
 			c.noteLosses()
+		}
+		if p.obstacle == "" && c.player.Obstacle != "" {
+			p.obstacle = fmt.Sprintf("Step %d (%s) may or may not be possible: in some states that the model allows, %s.",
+				number, p.heading(number).Text, c.player.Obstacle)
 		}
 	}
 	p.live = slices.DeleteFunc(p.live, func(c *predictedClass) bool {
@@ -230,6 +237,9 @@ func (p *prediction) answer(run *verdict.Run, skip string) {
 	}
 	coverage := p.coverage()
 	run.Coverage, run.Complete = append(run.Coverage, coverage), len(coverage.Gaps) == 0
+	if records := p.recordsCoverage(); records.Of > 0 || len(records.Gaps) > 0 {
+		run.Coverage, run.Complete = append(run.Coverage, records), run.Complete && len(records.Gaps) == 0
+	}
 	run.Notices = append(run.Notices, p.budget.notices()...)
 	broken, mayBreak := p.guarantees(run)
 
@@ -243,10 +253,16 @@ func (p *prediction) answer(run *verdict.Run, skip string) {
 		run.Summary = undecided
 	case mayBreak != "":
 		run.Summary = mayBreak
-	case !run.Complete:
+	case p.obstacle != "":
+		run.Summary = p.obstacle
+	case len(coverage.Gaps) > 0:
 		run.Summary = p.describeGaps(coverage.Gaps)
 	case unchecked != "":
 		run.Summary = fmt.Sprintf("Only a real run can check %s.", unchecked)
+	case !run.Complete:
+		run.Outcome, run.Summary = verdict.Passed, fmt.Sprintf("%s, but the prediction is incomplete: %s.", p.held(run), describeGaps(run.Coverage))
+	case !slices.ContainsFunc(p.steps, func(step verdict.Step) bool { return len(step.Checks) > 0 }):
+		run.Outcome, run.Summary = verdict.Passed, p.held(run)+", and the model covers every step."
 	default:
 		run.Outcome, run.Summary = verdict.Passed, p.held(run)+" in every state that the model allows."
 	}

@@ -12,7 +12,7 @@ import (
 
 // The bounds of a prediction. They count states and not seconds, so a scenario gets the same answer on every machine.
 const (
-	// maxPredictionWork is the sum of the sizes of all states passed through: some tens of seconds.
+	// maxPredictionWork bounds simulate.Player.Work over all classes: some tens of seconds.
 	maxPredictionWork = 12 << 30
 	// maxPredictionBytes is the memory of the states that are kept from one step to the next.
 	maxPredictionBytes = 320 << 20
@@ -35,10 +35,10 @@ type predictionBudget struct {
 }
 
 // foresee ends at once a prediction whose least possible work is too much: each class passes through two states a step.
-func (b *predictionBudget) foresee(s *scenario.Scenario, classes int, cluster simulate.World) {
-	if 2*int64(classes)*int64(len(s.Steps))*cluster.Size() > maxPredictionWork {
-		b.exceeded = fmt.Sprintf("the scenario is too large to predict, with %s, %s and %s that differ; use fewer of one of them",
-			text.Count(len(s.Steps), "step"), text.Count(len(cluster.Nodes), "node"), text.Count(classes, "partition"))
+func (b *predictionBudget) foresee(s *scenario.Scenario, classes int) {
+	if 2*int64(classes)*int64(len(s.Steps))*simulate.StateWork > maxPredictionWork {
+		b.exceeded = fmt.Sprintf("the scenario is too large to predict, with %s and %s that differ; use fewer of either",
+			text.Count(len(s.Steps), "step"), text.Count(classes, "partition"))
 	}
 }
 

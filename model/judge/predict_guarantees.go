@@ -121,3 +121,44 @@ func (p *prediction) violation(c *predictedClass, loss simulate.Loss) verdict.Vi
 	}
 	return v
 }
+
+// recordsCoverage counts the scripted records whose fate the model knows at the end. It does not follow any others.
+func (p *prediction) recordsCoverage() verdict.Coverage {
+	last := len(p.steps) - 1
+	coverage := verdict.Coverage{Checker: verdict.RecordsChecker, Gaps: []verdict.Gap{}}
+	gap := func(step int, id scenario.Partition, reason string) {
+		coverage.Gaps = append(coverage.Gaps, verdict.Gap{Step: step, Through: last, Partition: id, Reason: reason})
+	}
+	// An entry has the index -1 for every partition of its topic, and no topic for every topic.
+	written := map[scenario.Partition]int64{}
+	for i, step := range p.scenario.Steps[:last] {
+		if write, ok := step.Action.(scenario.Produce); ok {
+			indexes := write.Partitions
+			if indexes == nil {
+				indexes = []int32{-1}
+			}
+			for _, index := range indexes {
+				written[scenario.Partition{Topic: write.Topic, Index: index}] += int64(write.Records())
+			}
+		} else if load, ok := step.Action.(scenario.Load); ok {
+			gap(i+1, scenario.Partition{}, "only a real run can audit the records of load "+load.Name)
+		} else if _, ok := step.Action.(scenario.External); ok {
+			gap(i+1, scenario.Partition{}, "other clients may write records, which the model does not follow")
+		}
+	}
+	for _, partition := range p.pictured {
+		id, c := partition.id, partition.class
+		records := written[id] + written[scenario.Partition{Topic: id.Topic, Index: -1}] +
+			written[scenario.Partition{Index: id.Index}] + written[scenario.Partition{Index: -1}]
+		switch coverage.Of += records; {
+		case records == 0:
+		case c.gap != "":
+			gap(c.gapAt, id, c.gap)
+		case slices.ContainsFunc(c.worlds, func(w simulate.World) bool { return !w.Audited(c.Members[0]) }):
+			gap(last, id, "the partition may end with no leader that answers, so its records cannot be looked for")
+		default:
+			coverage.Judged += records
+		}
+	}
+	return coverage
+}

@@ -103,8 +103,24 @@ func (p *prediction) transitions() []verdict.Transition {
 	lists := [][]verdict.Transition{nil}
 	for _, c := range p.live {
 		lists = append(lists, c.worlds[0].Notes)
+		// What applied to the class's first topic applied to its others.
+		for i := 1; i < len(c.Members) && len(lists) < maxTransitions; i++ {
+			if c.Members[i].Topic != c.Members[i-1].Topic {
+				lists = append(lists, renamed(c.worlds[0].Notes, c.Members[0], c.Members[i]))
+			}
+		}
 	}
 	notes := mergeNotes(lists, func(verdict.Transition) bool { return true })
 	p.budget.cells += len(notes)
+	return notes
+}
+
+func renamed(notes []verdict.Transition, from, to scenario.Partition) []verdict.Transition {
+	notes = slices.Clone(notes)
+	for i := range notes {
+		if notes[i].Partition == from {
+			notes[i].Partition = to
+		}
+	}
 	return notes
 }

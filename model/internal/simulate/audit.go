@@ -76,6 +76,12 @@ func (w World) Losses(id scenario.Partition) []Loss {
 	return nil
 }
 
+// Audited reports whether a partition's writes can be looked for: it has none, or it has a leader that answers.
+func (w World) Audited(id scenario.Partition) bool {
+	l := w.ledger(id)
+	return l == nil || len(l.log)+len(l.unseen) == 0 || w.Leader(w.Partition(id)) != nil
+}
+
 func (w World) ledger(id scenario.Partition) *ledger {
 	for i := range w.Partitions {
 		if w.Partitions[i].ID == id {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"highwater/model/scenario"
 )
@@ -32,52 +33,34 @@ type anchors struct {
 
 // Classes divides a scenario's partitions. It fails on an action that has no handler.
 func Classes(s *scenario.Scenario) ([]Class, error) {
-	anchored := &anchors{has: map[scenario.Partition]bool{}}
-	// An entry without a topic stands for that index in every topic.
-	named := map[scenario.Partition]bool{}
-	name := func(selection scenario.Selection) {
-		for _, index := range selection.Partitions {
-			named[scenario.Partition{Topic: selection.Topic, Index: index}] = true
-		}
+	m, err := mentionsIn(s)
+	if err != nil {
+		return nil, err
 	}
-	// The replicas that a new replication factor adds depend on the partition's index.
-	resized := map[string]bool{}
-	for _, step := range s.Steps {
-		verb, err := handlerOf(step.Action)
-		if err != nil {
-			return nil, err
-		}
-		name(verb.selects(step.Action))
-		if move, ok := step.Action.(scenario.Reassign); ok && move.ReplicationFactor > 0 {
-			resized[move.Topic] = true
-		}
-		for _, target := range step.Targets() {
-			if target.Kind == scenario.TargetLeader || target.Kind == scenario.TargetFollower {
-				anchored.has[target.Partition], named[target.Partition] = true, true
-			}
-		}
-		for _, e := range step.Expect {
-			name(e.Selection)
-		}
-	}
-
 	var classes []Class
+	anchored, byKey := &anchors{has: m.anchored}, map[classKey]int{}
 	topics, order := s.AllTopics(), 0
 	for i := range topics {
-		topic, byKey := &topics[i], map[string]int{}
+		topic, created := &topics[i], i >= len(s.Topics)
+		// Topics that no step names are told apart only by how they are set up.
+		likeness := fmt.Sprintf("%d %d %q", topic.Partitions, topic.ReplicationFactor, topic.Config)
+		if created || m.topics[topic.Name] {
+			likeness = fmt.Sprint(i)
+		}
 		for index := range topic.Partitions {
 			at := slot{Slot{topic, index}, order}
-			if order++; i >= len(s.Topics) {
+			if order++; created {
 				at.order = -1
 			}
-			id, key := at.id(), ""
+			id, key := at.id(), classKey{topic: likeness, index: -1}
 			if anchored.has[id] {
 				anchored.slots = append(anchored.slots, at)
 			}
-			if named[id] || named[scenario.Partition{Index: index}] || resized[topic.Name] {
-				key = fmt.Sprint(index)
-			} else if topic.Assignment != nil {
-				key = fmt.Sprint(topic.Assignment[index])
+			if m.singlesOut(topic, index) {
+				key.index = index
+			}
+			if topic.Assignment != nil {
+				key.replicas = fmt.Sprint(topic.Assignment[index])
 			}
 			if _, known := byKey[key]; !known {
 				byKey[key], classes = len(classes), append(classes, Class{first: at, anchors: anchored})
@@ -89,6 +72,64 @@ func Classes(s *scenario.Scenario) ([]Class, error) {
 		classes = []Class{{first: slot{order: -1}, anchors: anchored}}
 	}
 	return classes, nil
+}
+
+// classKey is equal for the members of a class. Index is -1 where it plays no part.
+type classKey struct {
+	topic, replicas string
+	index           int32
+}
+
+// mentions is what a scenario's steps single out. An empty topic stands for every topic.
+type mentions struct {
+	topics               map[string]bool
+	partitions, anchored map[scenario.Partition]bool
+	// indexed holds the topics in which a step treats each partition by its index.
+	indexed map[string]bool
+}
+
+func mentionsIn(s *scenario.Scenario) (mentions, error) {
+	m := mentions{map[string]bool{}, map[scenario.Partition]bool{}, map[scenario.Partition]bool{}, map[string]bool{}}
+	name := func(selection scenario.Selection) {
+		m.topics[selection.Topic] = true
+		for _, index := range selection.Partitions {
+			m.partitions[scenario.Partition{Topic: selection.Topic, Index: index}] = true
+		}
+	}
+	for _, step := range s.Steps {
+		verb, err := handlerOf(step.Action)
+		if err != nil {
+			return m, err
+		}
+		name(verb.selects(step.Action))
+		// The replicas that a new replication factor adds depend on the partition's index.
+		if move, ok := step.Action.(scenario.Reassign); ok && move.ReplicationFactor > 0 {
+			m.indexed[move.Topic] = true
+		}
+		if alter, ok := step.Action.(scenario.Alter); ok && listsReplicas(alter.Config) {
+			m.indexed[alter.Topic] = true
+		}
+		for _, target := range step.Targets() {
+			if id := target.Partition; target.Kind == scenario.TargetLeader || target.Kind == scenario.TargetFollower {
+				m.anchored[id] = true
+				name(scenario.Selection{Topic: id.Topic, Partitions: []int32{id.Index}})
+			}
+		}
+		for _, e := range step.Expect {
+			name(e.Selection)
+		}
+	}
+	return m, nil
+}
+
+func (m mentions) singlesOut(topic *scenario.Topic, index int32) bool {
+	return m.partitions[scenario.Partition{Topic: topic.Name, Index: index}] || m.partitions[scenario.Partition{Index: index}] ||
+		m.indexed[topic.Name] || m.indexed[""] || listsReplicas(topic.Config)
+}
+
+// listsReplicas reports whether a topic's settings throttle replicas by their partition's index.
+func listsReplicas(config scenario.Config) bool {
+	return strings.Contains(config["leader.replication.throttled.replicas"]+config["follower.replication.throttled.replicas"], ":")
 }
 
 // Follows is the Player.Follows of the class.

@@ -30,7 +30,7 @@ func (w World) Facts(s *scenario.Scenario, number int) expect.Facts {
 	for i := range w.Partitions {
 		p := &w.Partitions[i]
 		partition, leader := w.partitionFacts(p), w.Leader(p)
-		if l := &w.ledgers[i]; leader == nil && len(l.log)+len(l.unseen) > 0 {
+		if !w.Audited(p.ID) {
 			facts.Unaudited = p.ID.String() + " has no leader that answers"
 		}
 		if reads && leader != nil && !w.Open {

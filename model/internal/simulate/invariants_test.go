@@ -3,11 +3,13 @@ package simulate
 import (
 	"errors"
 	"flag"
+	"fmt"
 	"os"
 	"slices"
 	"testing"
 	"time"
 
+	. "github.com/onsi/gomega"
 	"pgregory.net/rapid"
 
 	"highwater/model/internal/kafka"
@@ -31,7 +33,7 @@ func drawStep(t *rapid.T, unsafe bool) scenario.Step {
 	if unsafe {
 		signals = append(signals, scenario.Wipe)
 	}
-	step := scenario.Step{NoSettle: rapid.IntRange(0, 3).Draw(t, "haste") == 0}
+	step := scenario.Step{NoSettle: rapid.IntRange(0, 3).Draw(t, "settle") == 0}
 	switch rapid.IntRange(0, 11).Draw(t, "verb") {
 	case 0, 1, 2:
 		write := scenario.Produce{Selection: orders, Values: []string{"x"}, Acks: scenario.Acks(rapid.Int16Range(-1, 1).Draw(t, "acks"))}
@@ -57,14 +59,17 @@ func drawStep(t *rapid.T, unsafe bool) scenario.Step {
 	return step
 }
 
+// invariant gets a world and the steps that led to it.
+type invariant func(World, []scenario.Step) error
+
 // walk plays a drawn schedule, takes a drawn one of Kafka's choices at each step, and shows check every world.
-func walk(t *rapid.T, unsafe bool, flipped kafka.Rules, check func(World, []scenario.Step) error) error {
+func walk(t *rapid.T, unsafe bool, flipped kafka.Rules, check invariant) error {
 	version := rapid.SampledFrom(scenario.KnownVersions()).Draw(t, "version")
 	s, err := scenario.Parse("walk", []byte("cluster: {brokers: 4}\ntopics: {orders: {replicas: [1, 2, 3], config: {min.insync.replicas: 2}}}"))
 	if err != nil {
 		return err
 	}
-	player := Player{Version: version, Flipped: flipped}
+	player := Player{Version: version, Flipped: flipped, Audit: true}
 	worlds, err := player.Start(s, scenario.Profile{Kafka: version, ELR: version.AtLeast(4, 0) && rapid.Bool().Draw(t, "elr")})
 	if err != nil {
 		return err
@@ -92,9 +97,9 @@ func walk(t *rapid.T, unsafe bool, flipped kafka.Rules, check func(World, []scen
 	return nil
 }
 
-func holds(t *testing.T, unsafe bool, invariant func(World, []scenario.Step) error) {
+func holds(t *testing.T, unsafe bool, check invariant) {
 	rapid.Check(t, func(t *rapid.T) {
-		if err := walk(t, unsafe, kafka.Rules{}, invariant); err != nil {
+		if err := walk(t, unsafe, kafka.Rules{}, check); err != nil {
 			t.Fatal(err)
 		}
 	})
@@ -133,27 +138,83 @@ func TestThePlacementIsWellFormed(t *testing.T) {
 	})
 }
 
-func committedRecordsSurvive(w World, steps []scenario.Step) error {
+var errLoss = errors.New("the leader lacks a record that was acknowledged with acks=all")
+
+// lostCommitted returns the steps whose acks=all writes the leader lacks.
+func lostCommitted(w World, steps []scenario.Step) []int {
 	p := &w.Partitions[0]
-	if leader := w.Leader(p); leader != nil {
-		for _, number := range w.Lost(p, leader) {
-			if steps[number-1].Action.(scenario.Produce).Acks == scenario.AcksAll {
-				return errors.New("the leader lacks a record that was acknowledged with acks=all")
-			}
-		}
+	if w.Leader(p) == nil {
+		return nil
 	}
-	return nil
+	return slices.DeleteFunc(w.Lost(p, w.Leader(p)), func(number int) bool {
+		return steps[number-1].Action.(scenario.Produce).Acks != scenario.AcksAll
+	})
 }
 
-func TestCleanElectionsWithDisksIntactLoseNoCommittedRecord(t *testing.T) {
-	holds(t, false, committedRecordsSurvive)
+// committedRecordsSurvive returns the invariant for one walk. Kafka leaves a replica in the ELR when a move drops it
+// and deletes its log, and may later elect it. So nothing is promised while a broker that was once in that state leads.
+func committedRecordsSurvive() invariant {
+	emptied, excused := map[NodeID]bool{}, map[int]bool{}
+	return func(w World, steps []scenario.Step) error {
+		p := w.Partitions[0].Placement
+		for _, id := range p.ELR {
+			emptied[id] = emptied[id] || !slices.Contains(p.Replicas, id)
+		}
+		for _, number := range lostCommitted(w, steps) {
+			if excused[number] = excused[number] || emptied[p.Leader]; !excused[number] {
+				return errLoss
+			}
+		}
+		return nil
+	}
+}
+
+func TestWithDisksIntactOnlyADroppedELRMemberLosesCommittedRecords(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		if err := walk(t, false, kafka.Rules{}, committedRecordsSurvive()); err != nil {
+			t.Fatal(err)
+		}
+	})
+}
+
+// Random walks hardly ever reach the exception, so this schedule shows that it is real.
+func TestACleanElectionOfADroppedELRMemberLosesACommittedRecord(t *testing.T) {
+	g := NewWithT(t)
+	s, err := scenario.Parse("dropped", []byte(`cluster: {brokers: 4}
+topics: {orders: {replicas: [1, 2, 3], config: {min.insync.replicas: 3}}}
+steps: [produce: {value: a}, reassign: {replicas: [1, 2]}, stop: 3, stop: 1, stop: 2, reassign: {replicas: [3, 1, 2]}, start: 3]`))
+	g.Expect(err).NotTo(HaveOccurred())
+	player, survive := Player{Audit: true}, committedRecordsSurvive()
+	worlds, err := player.Start(s, scenario.Profile{Kafka: scenario.NewestVersion(), ELR: true})
+	for i, step := range s.Steps {
+		g.Expect(err).NotTo(HaveOccurred())
+		worlds, err = player.Play(worlds, i+1, step)
+		g.Expect(worlds).NotTo(BeEmpty())
+		g.Expect(survive(worlds[0], s.Steps)).To(Succeed())
+	}
+	for _, w := range worlds {
+		g.Expect(lostCommitted(w, s.Steps)).To(Equal([]int{1}))
+		g.Expect(w.Partitions[0].UncleanEpoch).To(BeZero())
+		g.Expect(w.Losses(w.Partitions[0].ID)).To(ConsistOf(HaveField("Permitted", false)))
+	}
+}
+
+// The audit looks only at what has changed in the leader's log, and must agree with a search of all of it.
+func TestTheAuditFindsExactlyTheWritesThatTheLeaderLacks(t *testing.T) {
+	holds(t, true, func(w World, _ []scenario.Step) error {
+		p := &w.Partitions[0]
+		if leader := w.Leader(p); leader != nil && !slices.Equal(w.ledgers[0].missing(), w.Lost(p, leader)) {
+			return fmt.Errorf("the audit misses steps %v, and the log %v", w.ledgers[0].missing(), w.Lost(p, leader))
+		}
+		return nil
+	})
 }
 
 // The walk must be able to find a loss, or the test above shows nothing.
 func TestTheWalkFindsALossIfAcksAllDoesNotWait(t *testing.T) {
 	losses := 0
 	rapid.Check(t, func(t *rapid.T) {
-		if walk(t, false, (kafka.Rules{}).With(kafka.AcksAllWaits), committedRecordsSurvive) != nil {
+		if errors.Is(walk(t, false, (kafka.Rules{}).With(kafka.AcksAllWaits), committedRecordsSurvive()), errLoss) {
 			losses++
 		}
 	})

@@ -42,7 +42,7 @@ func allAre(process verdict.Process, nodes []NodeID) func(World) bool {
 	}
 }
 
-func (p *Player) stopNodes(w World, t turn) ([]World, error) {
+func (p *Player) stopNodes(w World, t turn, _ scenario.SignalNodes) ([]World, error) {
 	return p.stop(w, t.nodes, t.Grace.In(w.Timers()))
 }
 
@@ -67,22 +67,45 @@ func (p *Player) stop(w World, nodes []NodeID, grace time.Duration) ([]World, er
 	return worlds, err
 }
 
-func (p *Player) startNodes(w World, t turn) ([]World, error) {
+func (p *Player) startNodes(w World, t turn, _ scenario.SignalNodes) ([]World, error) {
 	for _, id := range t.nodes {
 		if err := w.Node(id).Check(scenario.Start); err != nil {
 			return nil, ImpossibleError{err}
 		}
 		w.start(w.Node(id).Node, nil)
 	}
-	w.checkFailedStart(t.Step)
-	return p.only(w)
+	return p.awaitStarts(w, t.Step)
+}
+
+// awaitStarts gives each broker that the step has started its outcome. One that cannot reach a controller does not join.
+// A step with `settle: false` waits for the outcomes only if it expects them.
+func (p *Player) awaitStarts(w World, step scenario.Step) ([]World, error) {
+	expected := slices.ContainsFunc(step.Expect, func(e scenario.Expectation) bool { return e.Result != nil && e.When.Holds(w.Profile()) })
+	if !step.Settles() && !expected {
+		w.Replies = slices.DeleteFunc(w.Replies, func(r trace.Reply) bool { return r.Result == scenario.ResultOK })
+		return p.only(w)
+	}
+	var joining []NodeID
+	for i, reply := range w.Replies {
+		switch id := *reply.Node; {
+		case reply.Result != scenario.ResultOK || !w.Node(id).Broker:
+		case w.Quorum() == nil || w.Faults.Reach(id, w.Quorum()) == trace.Unreached:
+			w.Replies[i].Result = scenario.ResultNotJoined
+		default:
+			joining = append(joining, id)
+		}
+	}
+	w.checkFailedStart(step)
+	if p.record(&w); step.Settles() {
+		return []World{w}, nil
+	}
+	return p.run([]World{w}, until{done: allAre(verdict.Up, joining)})
 }
 
 func (p *Player) addBroker(w World, t turn, add scenario.AddBroker) ([]World, error) {
 	w.keep(t.As, []NodeID{add.ID})
 	w.start(trace.Node{ID: add.ID, Rack: add.Rack, Broker: true, Kafka: w.Profile().Kafka}, nil)
-	w.checkFailedStart(t.Step)
-	return p.only(w)
+	return p.awaitStarts(w, t.Step)
 }
 
 // roll ends at the first node that does not stop or come back.
@@ -115,7 +138,7 @@ func (p *Player) roll(w World, t turn, roll scenario.Roll) ([]World, error) {
 }
 
 func (p *Player) restart(worlds []World, id NodeID, roll scenario.Roll) ([]World, error) {
-	worlds, err := each(worlds, func(w World) ([]World, error) {
+	worlds, err := each(p, worlds, func(w World) ([]World, error) {
 		if roll.How == scenario.Stop {
 			return p.stop(w, []NodeID{id}, 0)
 		}

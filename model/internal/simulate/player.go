@@ -24,8 +24,10 @@ type Player struct {
 	Explain bool
 	// Flipped holds rules to turn round.
 	Flipped kafka.Rules
-	// Work adds up the Size of every state that the player has passed through.
+	// Work adds up StateWork for every state that the player has passed through, and the Size of those that it compared.
 	Work int64
+	// Obstacle says why the latest step could not be done in some of its worlds. It is empty if it could in all.
+	Obstacle string
 
 	number int
 	topics []scenario.Topic
@@ -78,12 +80,12 @@ func (p *Player) Place(cluster World, partitions []Slot) ([]World, error) {
 // Play returns the distinct worlds after a step. It takes the given worlds over, so clone what is still needed.
 // Worlds in which the step cannot be done are dropped; if that is all of them, the error is an ImpossibleError.
 func (p *Player) Play(worlds []World, number int, step scenario.Step) ([]World, error) {
-	p.number = number
+	p.number, p.Obstacle = number, ""
 	verb, err := handlerOf(step.Action)
 	if err != nil {
 		return nil, err
 	}
-	worlds, err = each(worlds, func(w World) ([]World, error) {
+	worlds, err = each(p, worlds, func(w World) ([]World, error) {
 		w.Notes, w.Replies = nil, nil
 		for i := range w.Partitions {
 			w.Partitions[i].Result = ""
@@ -95,7 +97,7 @@ func (p *Player) Play(worlds []World, number int, step scenario.Step) ([]World, 
 		if w.Quorum() == nil || !slices.ContainsFunc(step.Targets(), func(t scenario.Target) bool { return t.Kind == scenario.TargetActiveController }) {
 			return p.act(w, verb, step, scenario.NoLeader)
 		}
-		return each(w.Quorum(), func(controller NodeID) ([]World, error) { return p.act(w.Clone(), verb, step, controller) })
+		return each(p, w.Quorum(), func(controller NodeID) ([]World, error) { return p.act(w.Clone(), verb, step, controller) })
 	})
 	if err != nil {
 		return nil, err
@@ -109,9 +111,8 @@ func (p *Player) Play(worlds []World, number int, step scenario.Step) ([]World, 
 // act does a step's action, and waits for what the step itself waits for.
 func (p *Player) act(w World, verb handler, step scenario.Step, controller NodeID) ([]World, error) {
 	t := turn{Step: step, scene: w.scene(controller)}
-	var isLink bool
 	var err error
-	if t.faults, t.nodes, isLink, err = w.Faults.After(step.Action, t.scene.Nodes, w.Timers(), t.scene.Resolve); !isLink {
+	if t.faults, t.nodes, t.isLink, err = w.Faults.After(step.Action, t.scene.Nodes, w.Timers(), t.scene.Resolve); !t.isLink {
 		t.nodes, err = t.scene.Resolve(step.Targets())
 	}
 	if err != nil {
@@ -148,7 +149,7 @@ func (p *Player) finish(worlds []World, settle bool) ([]World, error) {
 }
 
 // each gathers the worlds that play makes of each choice.
-func each[T any](choices []T, play func(T) ([]World, error)) ([]World, error) {
+func each[T any](p *Player, choices []T, play func(T) ([]World, error)) ([]World, error) {
 	var all []World
 	var impossible error
 	for _, choice := range choices {
@@ -156,7 +157,7 @@ func each[T any](choices []T, play func(T) ([]World, error)) ([]World, error) {
 		switch all = append(all, next...); {
 		case err == nil:
 		case errors.As(err, new(ImpossibleError)):
-			impossible = err
+			impossible, p.Obstacle = err, err.Error()
 		default:
 			return nil, err
 		}

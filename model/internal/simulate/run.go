@@ -14,6 +14,9 @@ import (
 // MaxWorlds is the most states that one step may pass through.
 const MaxWorlds = 200_000
 
+// StateWork is the least that a state adds to Player.Work. It takes about as long as comparing so many bytes of states.
+const StateWork = 2 << 10
+
 // maxBytes is the most memory that the states of one step may take at a time.
 const maxBytes = 256 << 20
 
@@ -74,8 +77,10 @@ func (p *Player) run(worlds []World, wait until) ([]World, error) {
 		w, began := queue[0].World, queue[0].began
 		queue[0] = path{}
 		size := w.Size()
-		if p.Work += size; len(queue)+len(seen.keys) > 1 && !seen.add(w) {
-			continue
+		if p.Work += StateWork; len(queue)+len(seen.keys) > 1 {
+			if p.Work += size; !seen.add(w) {
+				continue
+			}
 		}
 		if len(seen.keys) > MaxWorlds || w.Lagging() > maxLagging {
 			return nil, ErrTooManyWorlds

@@ -14,7 +14,7 @@ var ErrNoHandler = errors.New("the model has no handler for this action")
 // handler is what the simulator knows of one verb.
 type handler struct {
 	play playFunc
-	// selects returns the partitions that an action may treat unlike the others.
+	// selects returns the topic or the partitions that an action may treat unlike the others.
 	selects func(scenario.Action) scenario.Selection
 }
 
@@ -25,8 +25,9 @@ type turn struct {
 	scenario.Step
 	scene trace.Scene
 	nodes []NodeID
-	// faults are the link faults after a verb that changes them.
+	// faults are the link faults after the step, if isLink says that its verb changes them.
 	faults trace.LinkFaults
+	isLink bool
 }
 
 var handlers = map[string]handler{
@@ -34,14 +35,14 @@ var handlers = map[string]handler{
 	"load":         {(*Player).load, selection(func(a scenario.Load) scenario.Selection { return a.Selection })},
 	"reassign":     {on((*Player).reassign), selection(func(a scenario.Reassign) scenario.Selection { return a.Selection })},
 	"elect":        {on((*Player).elect), selection(func(a scenario.Elect) scenario.Selection { return a.Selection })},
-	"alter":        {on((*Player).alter), none},
+	"alter":        {on((*Player).alter), selection(func(a scenario.Alter) scenario.Selection { return scenario.Selection{Topic: a.Topic} })},
 	"create_topic": {on((*Player).createTopic), none},
 	"kill":         {on((*Player).signal), none},
 	"pause":        {on((*Player).signal), none},
 	"resume":       {on((*Player).signal), none},
 	"wipe":         {on((*Player).signal), none},
-	"stop":         {(*Player).stopNodes, none},
-	"start":        {(*Player).startNodes, none},
+	"stop":         {on((*Player).stopNodes), none},
+	"start":        {on((*Player).startNodes), none},
 	"add_broker":   {on((*Player).addBroker), none},
 	"roll":         {on((*Player).roll), none},
 	"cut":          {(*Player).setFaults, none},
@@ -50,7 +51,7 @@ var handlers = map[string]handler{
 	"drop_acks":    {(*Player).setFaults, none},
 	"heal":         {(*Player).setFaults, none},
 	"wait":         {on((*Player).wait), none},
-	"external":     {(*Player).external, none},
+	"external":     {on((*Player).external), none},
 }
 
 // onlyExpects handles a step without an action.
@@ -87,7 +88,7 @@ func selection[A scenario.Action](of func(A) scenario.Selection) func(scenario.A
 	}
 }
 
-// none is for a verb that treats all partitions of a topic alike.
+// none is for a verb that treats all partitions alike.
 func none(scenario.Action) scenario.Selection { return scenario.Selection{} }
 
 // only ends an action that leaves Kafka no choice.
@@ -97,6 +98,9 @@ func (p *Player) only(w World) ([]World, error) {
 }
 
 func (p *Player) setFaults(w World, t turn) ([]World, error) {
+	if !t.isLink {
+		return nil, noHandler(t.Action)
+	}
 	w.SetFaults(t.faults)
 	return p.only(w)
 }
@@ -108,7 +112,7 @@ func (p *Player) wait(w World, _ turn, wait scenario.Wait) ([]World, error) {
 	return p.only(w)
 }
 
-func (p *Player) external(w World, _ turn) ([]World, error) {
+func (p *Player) external(w World, _ turn, _ scenario.External) ([]World, error) {
 	w.LetOutsidersIn()
 	return p.only(w)
 }

@@ -1,0 +1,37 @@
+package simulate
+
+import (
+	"maps"
+	"slices"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"highwater/model/scenario"
+)
+
+func TestEveryVerbHasAHandler(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(slices.Collect(maps.Keys(handlers))).To(ConsistOf(scenario.Verbs()))
+	for _, verb := range scenario.Verbs() {
+		g.Expect(handlers[verb].play).NotTo(BeNil(), verb)
+		g.Expect(handlers[verb].selects).NotTo(BeNil(), "%s needs a selection, or none", verb)
+	}
+}
+
+type foreignAction string
+
+func (a foreignAction) Verb() string { return string(a) }
+
+func TestAnActionWithoutAHandlerIsAnError(t *testing.T) {
+	g := NewWithT(t)
+	s, err := scenario.Parse("mine", []byte("topics: {orders: {replicas: [1]}}"))
+	g.Expect(err).NotTo(HaveOccurred())
+	for _, verb := range append(scenario.Verbs(), "levitate") {
+		var player Player
+		worlds, err := player.Start(s, scenario.Profile{Kafka: scenario.NewestVersion()})
+		g.Expect(err).NotTo(HaveOccurred())
+		_, err = player.Play(worlds, 1, scenario.Step{Action: foreignAction(verb)})
+		g.Expect(err).To(MatchError(ErrNoHandler), verb)
+	}
+}
