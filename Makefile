@@ -5,7 +5,6 @@ LINT_VERSION := 2.12.2
 LINT := bin/golangci-lint-$(LINT_VERSION)
 APIDIFF_VERSION := v0.0.0-20261211212107-2c960c75c82f
 APIDIFF := bin/apidiff-$(APIDIFF_VERSION)
-RELEASE := c76058f148e34d71cf10ad54f734dc3e4ebf3a1f
 MATRIX := out/matrix
 TRACES := model/judge/testdata/traces
 # `make test` plays this part of the catalogue, and a sample of the slowest tests' cases.
@@ -54,9 +53,9 @@ $(APIDIFF):
 	GOBIN=$(CURDIR)/bin go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
 	mv bin/apidiff $@
 
-# What the release offered still works: its Go API, commands, flags, exit codes and stored files.
+# What the release c76058f offered still works: its Go API, commands, flags, exit codes and stored files.
 compat: $(APIDIFF)
-	.ci/apidiff $(APIDIFF) $(RELEASE)
+	.ci/apidiff $(APIDIFF)
 	go test ./internal/compat
 	go test ./cmd/highwater -run '^TestReleased'
 

@@ -2,6 +2,7 @@
 //
 // Everything in testdata comes from that release's tree or its binary, and is never rewritten:
 //
+//	api.zip              GOFLAGS=-trimpath apidiff -m -w, less the internal packages that no exported type leads to
 //	traces/              its own, and two that it recorded: a rehearsal and a run that fails
 //	report.json.gz       highwater report traces --json
 //	scenarios/           from its catalogue
