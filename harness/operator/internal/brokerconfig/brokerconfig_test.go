@@ -97,6 +97,23 @@ func TestBadServerProperties(t *testing.T) {
 	}
 }
 
+func TestARackIsReadWholeOrRefused(t *testing.T) {
+	for text, want := range map[string]string{
+		"broker,owner,rack\n1,data team,a\n2,web,b\n":   "1a 2b ",
+		"broker,rack\n1,zu\u0308rich\n2,zürich\n":       "1zürich 2zürich ",
+		"h:9092 (id: 1 rack: a isFenced: false) -> (\n": "1a ",
+		"Broker ID,Rack\n1,east 1\n2,east 2\n":          "f:2:1: a rack's name may not have a space",
+		"h:9092 (id: 1 rack: east 1) -> (\n":            "f:1:1: a rack's name may not have a space",
+		"broker,rack\n1,\n":                             "f:2:1: the rack of broker 1 is empty",
+	} {
+		c := &forecast.Cluster{}
+		err := ApplyRacks(c, "f", text)
+		if err == nil && racksOf(c) != want || err != nil && !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("%q: got %q and %v, want %q", text, racksOf(c), err, want)
+		}
+	}
+}
+
 func FuzzRacks(f *testing.F) {
 	for _, text := range rackFiles {
 		f.Add(text)

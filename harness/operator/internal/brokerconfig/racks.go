@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"highwater/internal/input"
 	"highwater/model/forecast"
 	"highwater/model/scenario"
@@ -19,12 +21,14 @@ var (
 	// brokerRack is `1=a`, or an entry of a map from broker to rack.
 	brokerRack = regexp.MustCompile(`^[\s,;]*(\d+)\s*[=:]\s*([^\s,;]+)`)
 	// apiVersions is a heading in the output of kafka-broker-api-versions.
-	apiVersions = regexp.MustCompile(`\(id: (\d+) rack: ([^\s)]+)`)
+	apiVersions = regexp.MustCompile(`\(id: (\d+) rack: ([^)\n]+?)(?: \w+:|\)|\s*$)`)
 	// noData is a rule, a prompt, a code fence, a comment or a spreadsheet's hint at its separator.
 	noData      = regexp.MustCompile("^([-.,;|\\s]*$|\\$ |```|//|sep=.?$)")
 	punctuation = strings.NewReplacer(`"`, "", "'", "", "[", "", "]", "", "{", "", "}", "")
 	jsonArray   = regexp.MustCompile(`\[[\d\s,]*\]`)
-	cellBreak   = regexp.MustCompile(`\s*[,;|\t]\s*|\s+`)
+	// delimiter separates the cells of a CSV file, which may hold spaces. Elsewhere a space separates cells too.
+	delimiter = regexp.MustCompile(`\s*[,;|\t]\s*`)
+	cellBreak = regexp.MustCompile(`\s*[,;|\t]\s*|\s+`)
 )
 
 const rackForms = "write a=1,2 b=3,4, or a broker and its rack on each line"
@@ -63,6 +67,8 @@ type rackReader struct {
 	placed  int
 	// brokerColumn is -1 until a table's header names the columns.
 	brokerColumn, rackColumn int
+	// delimited is set if that header has a delimiter between its cells.
+	delimited bool
 	// open is the rack of a YAML key whose brokers follow, one on each line.
 	open string
 }
@@ -70,6 +76,15 @@ type rackReader struct {
 func (r *rackReader) read(line string) string {
 	line = strings.TrimSpace(strings.TrimPrefix(line, "racks:"))
 	cells := cellBreak.Split(line, -1)
+	if whole := delimiter.Split(line, -1); len(whole) > 1 {
+		if r.readHeader(whole) {
+			r.delimited = true
+			return ""
+		}
+		if r.delimited {
+			cells = whole
+		}
+	}
 	switch item, isItem := strings.CutPrefix(line, "- "); {
 	case noData.MatchString(line), r.readHeader(cells):
 		return ""
@@ -96,7 +111,7 @@ func (r *rackReader) readHeader(cells []string) bool {
 	column := func(names ...string) int {
 		return slices.IndexFunc(cells, func(cell string) bool { return slices.Contains(names, strings.ToLower(cell)) })
 	}
-	broker := column("broker", "id", "broker.id", "broker_id", "brokerid", "node", "node.id", "node_id")
+	broker := column("broker", "id", "broker id", "broker.id", "broker_id", "brokerid", "node", "node id", "node.id", "node_id")
 	rack := column("rack", "broker.rack", "zone", "az")
 	if broker < 0 || rack < 0 {
 		return false
@@ -148,7 +163,13 @@ func (r *rackReader) put(broker, rack string) string {
 }
 
 func place(c *forecast.Cluster, id scenario.NodeID, rack string) (problem string) {
-	if !rackName.MatchString(rack) {
+	// macOS may save an accent as a character of its own.
+	switch rack = norm.NFC.String(rack); {
+	case rack == "":
+		return fmt.Sprintf("the rack of broker %d is empty: fill it in", id)
+	case strings.Contains(rack, " "):
+		return "a rack's name may not have a space: write - in its place, or take off the comment"
+	case !rackName.MatchString(rack):
 		return "a rack's name may have letters, digits and . _ - / : only: take off any quotes or comment, and fill in any template"
 	}
 	broker := c.AddBroker(id)
