@@ -19,29 +19,14 @@ const (
 	bootTime = 2300 * time.Millisecond
 )
 
-// ownCost estimates the time that a step takes apart from Kafka's timers.
-func ownCost(step scenario.Step, timers scenario.Timers) time.Duration {
-	switch a := step.Action.(type) {
-	case scenario.SignalNodes:
-		switch a.Signal {
-		case scenario.Start:
-			return bootTime + time.Duration(len(a.Nodes)-1)*bootTime/3
-		case scenario.Stop:
-			return bootTime / 2
-		}
-		return timers.Heartbeat
-	case scenario.AddBroker:
-		return bootTime
-	case scenario.Roll:
-		return bootTime * 3 / 2
-	case scenario.Alter, scenario.Elect, scenario.Reassign, scenario.CreateTopic, scenario.Load, scenario.StopLoad:
-		// A heartbeat is what shows that a broker has applied a change.
-		return timers.Heartbeat
-	case scenario.Wait:
-		return a.For.In(timers)
-	}
-	return 2 * timers.FetchWait
+func takes(d time.Duration) func(scenario.Timers) time.Duration {
+	return func(scenario.Timers) time.Duration { return d }
 }
+
+// oneHeartbeat is what it takes to see that a broker has applied a change.
+func oneHeartbeat(timers scenario.Timers) time.Duration { return timers.Heartbeat }
+
+func twoFetches(timers scenario.Timers) time.Duration { return 2 * timers.FetchWait }
 
 // cost estimates the time that the step which led to a position takes on real Kafka.
 func (p position) cost(step scenario.Step, rules []string, results []scenario.Result) time.Duration {
@@ -69,5 +54,5 @@ func (p position) cost(step scenario.Step, rules []string, results []scenario.Re
 	if i := slices.IndexFunc(cluster.Faults, trace.LinkFault.Sluggish); i >= 0 && applied(kafka.SlowFetch) {
 		wait += 3 * cluster.Faults[i].RoundTrip()
 	}
-	return ownCost(step, timers) + wait
+	return traitsOf(step.Action).cost(timers) + wait
 }

@@ -117,7 +117,7 @@ func (d *draft) gather(mayBeDear bool) []candidate {
 	before, timers := d.at.fingerprint(), d.at.cluster().Timers()
 	for i := 0; i < draws && len(found) < candidates; i++ {
 		step := d.propose()
-		if step.Action == nil || ownCost(step, timers) > limit {
+		if step.Action == nil || traitsOf(step.Action).cost(timers) > limit {
 			continue
 		}
 		c, ok := d.try(step, before)
@@ -137,13 +137,13 @@ func (d *draft) gather(mayBeDear bool) []candidate {
 func (d *draft) hurry(step scenario.Step, before string) (candidate, bool) {
 	// What is put off is paid for later, so a schedule that is deep in debt puts nothing off.
 	mayPutOff := d.credit > -bootTime && len(d.scenario.Steps) < d.length-1
-	switch a := step.Action.(type) {
-	case scenario.Produce:
-		if a.Acks != scenario.AcksNone && len(a.Partitions) == 1 && d.waits(step) {
-			a.Timeout = scenario.Duration{Fixed: shortTimeout}
+	switch write, writes := step.Action.(scenario.Produce); {
+	case writes:
+		if write.Acks != scenario.AcksNone && len(write.Partitions) == 1 && d.waits(step) {
+			write.Timeout = scenario.Duration{Fixed: shortTimeout}
 		}
-		step.Action, mayPutOff = a, mayPutOff && d.unsettled < 2
-	case scenario.SignalNodes, scenario.Cut, scenario.Isolate:
+		step.Action, mayPutOff = write, mayPutOff && d.unsettled < 2
+	case traitsOf(step.Action).startsTimer:
 		// A timer that overtakes such a step makes the run inconclusive, so none may be running yet.
 		mayPutOff = mayPutOff && d.unsettled == 0 && d.credit >= 0
 	default:
@@ -178,12 +178,7 @@ func (d *draft) try(step scenario.Step, before string) (candidate, bool) {
 	rules, results := next.outcome()
 	c := candidate{step: step, next: next, rules: rules, cost: next.cost(step, rules, results)}
 	c.situation = fmt.Sprint(step.Action.Verb(), rules, results)
-	switch step.Action.(type) {
-	case scenario.Roll, scenario.Wait, scenario.Load:
-	default:
-		c.idle = next.fingerprint() == before
-	}
-	if !c.idle {
+	if c.idle = !traitsOf(step.Action).neverIdle && next.fingerprint() == before; !c.idle {
 		return c, true
 	}
 	// A step that changes nothing is worth a place only for its refusal, and that only once or, under a rule, twice.

@@ -73,11 +73,11 @@ func TestEveryScheduleParsesAndIsPredicted(t *testing.T) {
 var leftOut []string
 
 func TestEveryVerbAndNearlyEveryRuleAppears(t *testing.T) {
-	g, verbs, rules := NewWithT(t), tally{}, tally{}
+	g, used, rules := NewWithT(t), tally{}, tally{}
 	for model, schedules := range samples() {
 		for _, s := range schedules {
 			for i, step := range predict(g, s, model).Steps[1:] {
-				verbs[s.Steps[i].Action.Verb()]++
+				used[s.Steps[i].Action.Verb()]++
 				for _, transition := range step.Transitions {
 					rules[transition.Rule]++
 				}
@@ -85,9 +85,13 @@ func TestEveryVerbAndNearlyEveryRuleAppears(t *testing.T) {
 		}
 	}
 	missing := slices.DeleteFunc(kafka.AllRules(), func(r kafka.Rule) bool { return rules[r.String()] > 0 })
-	t.Log(verbs, "\nnot exercised:", missing)
-	g.Expect(slices.Concat(slices.Collect(maps.Keys(verbs)), leftOut)).To(ConsistOf(scenario.Verbs()), "propose each verb, or add it to leftOut")
+	t.Log(used, "\nnot exercised:", missing)
+	g.Expect(slices.Concat(slices.Collect(maps.Keys(used)), leftOut)).To(ConsistOf(scenario.Verbs()), "propose each verb, or add it to leftOut")
 	g.Expect(len(missing)).To(BeNumerically("<=", 6))
+}
+
+func TestEveryVerbHasTraits(t *testing.T) {
+	NewWithT(t).Expect(slices.Collect(maps.Keys(verbs))).To(ConsistOf(scenario.Verbs()))
 }
 
 func TestSchedulesKeepToTheirAllowance(t *testing.T) {

@@ -83,17 +83,8 @@ func (p position) after(step scenario.Step) (position, bool) {
 		return p, false
 	}
 	next := position{tracks: slices.Clone(p.tracks), played: p.played + 1, loads: p.loads}
-	switch a := step.Action.(type) {
-	case scenario.CreateTopic:
-		for index := range a.Partitions {
-			next.tracks = append(next.tracks, p.tracks[0].following(scenario.Partition{Topic: a.Name, Index: index}))
-		}
-	case scenario.Load:
-		if a.Count == 0 {
-			next.loads = append(slices.Clip(p.loads), a.Name)
-		}
-	case scenario.StopLoad:
-		next.loads = slices.DeleteFunc(slices.Clone(p.loads), func(name string) bool { return name == a.Name })
+	if advance := traitsOf(step.Action).advance; advance != nil {
+		advance(&next)
 	}
 	for i := range next.tracks {
 		t := &next.tracks[i]
@@ -114,7 +105,7 @@ func (p position) after(step scenario.Step) (position, bool) {
 	return next, true
 }
 
-// playable reports whether the model has a word on the step that led to a world, and a run could go on from there.
+// playable reports whether the model covers the step that led to a world, and a run could go on from there.
 func playable(w simulate.World, step scenario.Step) bool {
 	// A broker that cannot register gives up after a minute, and its exit would end the run.
 	if w.Unmodelled != "" || slices.ContainsFunc(w.Nodes, func(n kafka.Node) bool { return n.Process == verdict.Starting }) {
@@ -132,39 +123,12 @@ func playable(w simulate.World, step scenario.Step) bool {
 
 // admits reports whether all that a step names exists, and can take the step in every allowed state.
 func (p position) admits(step scenario.Step) bool {
-	var named []nodeID
-	for _, target := range step.Targets() {
-		if target.Kind == scenario.TargetNode {
-			named = append(named, target.Node)
-		}
-	}
-	topic, fits := "", func(simulate.World) bool { return true }
-	switch a := step.Action.(type) {
-	case scenario.Produce:
-		topic = a.Topic
-	case scenario.Elect:
-		topic = a.Topic
-	case scenario.Alter:
-		topic = a.Topic
-	case scenario.Reassign:
-		topic, named = a.Topic, a.Replicas
-		fits = func(w simulate.World) bool { return a.ReplicationFactor <= len(brokers(w, anyNode)) }
-	case scenario.CreateTopic:
-		named = slices.Concat(a.Assignment...)
-	case scenario.SignalNodes:
-		fits = func(w simulate.World) bool {
-			return !slices.ContainsFunc(named, func(id nodeID) bool { return w.Node(id).Check(a.Signal) != nil })
-		}
-	case scenario.Load:
-		topic, fits = a.Topic, func(w simulate.World) bool { return takesLoad(w, a) }
-	case scenario.StopLoad:
-		return slices.Contains(p.loads, a.Name)
-	}
-	cluster := p.cluster()
-	if topic != "" && cluster.Topic(topic) == nil || slices.ContainsFunc(named, func(id nodeID) bool { return cluster.Node(id) == nil }) {
+	t, cluster := traitsOf(step.Action), p.cluster()
+	named := append(nodesByID(step.Targets()), t.nodes...)
+	if t.topic != "" && cluster.Topic(t.topic) == nil || slices.ContainsFunc(named, func(id nodeID) bool { return cluster.Node(id) == nil }) {
 		return false
 	}
-	return !p.some(func(w simulate.World) bool { return !fits(w) })
+	return t.fits == nil || !p.some(func(w simulate.World) bool { return !t.fits(p, w) })
 }
 
 // takesLoad reports whether a load's first records would be answered. Its step waits for that.

@@ -55,25 +55,11 @@ func (d *draft) propose() scenario.Step {
 // anyAnswer lets an admin request be refused. Which answer is right is left to the judge,
 // so a schedule holds nothing of a prediction, and stays valid when the model changes.
 func anyAnswer(action scenario.Action) []scenario.Expectation {
-	expect := func(within scenario.Selection, refusals ...scenario.Result) []scenario.Expectation {
-		return []scenario.Expectation{{Selection: within, Result: append([]scenario.Result{scenario.ResultOK}, refusals...)}}
+	t := traitsOf(action)
+	if t.refusals == nil {
+		return nil
 	}
-	switch a := action.(type) {
-	case scenario.Elect:
-		if a.Unclean {
-			return expect(a.Selection, "ELECTION_NOT_NEEDED", "ELIGIBLE_LEADERS_NOT_AVAILABLE")
-		}
-		return expect(a.Selection, "ELECTION_NOT_NEEDED", "PREFERRED_LEADER_NOT_AVAILABLE")
-	case scenario.Reassign:
-		if a.Cancel {
-			return expect(a.Selection, "NO_REASSIGNMENT_IN_PROGRESS", "INVALID_REPLICA_ASSIGNMENT")
-		}
-	case scenario.Alter:
-		if a.Cluster || a.Brokers != nil {
-			return expect(scenario.Selection{}, "INVALID_CONFIG", "INVALID_REQUEST")
-		}
-	}
-	return nil
+	return []scenario.Expectation{{Selection: t.within, Result: append([]scenario.Result{scenario.ResultOK}, t.refusals...)}}
 }
 
 // partition draws a partition, in one of its allowed states.
