@@ -73,6 +73,7 @@ func TestOnlyAStrictRunFailsForBeingIncomplete(t *testing.T) {
 	if file := junitOf(t, strict); strict.ExitCode() != verdict.ExitNothingShown || file.Failures != 1 || file.Cases[0].Failure == nil {
 		t.Errorf("with strictness: exit %d, %+v", strict.ExitCode(), file)
 	}
+	says(t, read(t, written(t, strict), "report.md"), "## ◐ Highwater")
 	text := asJSON(t, strict)
 	says(t, text, `"exit_code":5`, `"passed":2`, `"incomplete":1`, `"complete":false`, `"violations":[]`)
 	if err := validate(t, text); err != nil {
@@ -131,6 +132,28 @@ func TestViolationsSayWhetherTheyAreExcusedAndWhy(t *testing.T) {
 	}
 }
 
+func TestTheStepThatBreaksAGuaranteeIsMarkedAndOpened(t *testing.T) {
+	run := violating()
+	for i := range run.Steps {
+		run.Steps[i].Checks = nil
+	}
+	formats := inEveryFormat(t, of(run))
+	says(t, formats["terminal"], "✓ 1 ", "✗ 2 produce")
+	says(t, formats["junit"], "✓ 1 ", "✗ 2 produce")
+	says(t, formats["markdown"], "✓ 1. ", "✗ 2. produce")
+	open(t, of(run), "").shows("#step", "Step 2 of")
+}
+
+func TestKafkasTextForARefusalIsPrintedOnce(t *testing.T) {
+	const said = "Only 21 is supported"
+	run := sample("4.4", true)
+	run.Steps[2].Checks = []verdict.Check{{Key: "result", Expected: "INVALID_CONFIG", Observed: "INVALID_CONFIG (" + said + ")", Status: verdict.Held}}
+	run.Trace = &trace.Trace{Steps: []trace.Step{{}, {}, {Events: []trace.Event{{Reply: &trace.Reply{Result: "INVALID_CONFIG", Message: said}}}}}}
+	if text := read(t, written(t, of(run)), "report.md"); strings.Count(text, said) != 1 {
+		t.Errorf("got\n%s", text)
+	}
+}
+
 // stuck is a run that ends at a node's fatal error, which has a user's text in it.
 func stuck() *verdict.Run {
 	run := loaded(ended(verdict.Failed, sample("4.4", true)))
@@ -177,7 +200,7 @@ func racing() *verdict.Run {
 
 func TestAPredictionShowsBothSidesOfARace(t *testing.T) {
 	says(t, printed(func(term *reports.Terminal) { term.Run(racing()) }), "? MAY OR MAY NOT (simulated)", "? 2 produce", "May or may not hold at step 2",
-		"orders-0 has either leader 1, epoch 0, isr [1] or leader 2, epoch 0, isr [2] or 1 other state")
+		"orders-0 has either leader 1, epoch 0, isr [1] or leader 2, epoch 0, isr [2] or 1 other state", "isr [1] or [2]")
 }
 
 func TestAnExpectationWithNothingToMeasureSaysSo(t *testing.T) {

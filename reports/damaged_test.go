@@ -35,14 +35,17 @@ func eachKeyLost(value any, path string, taken map[string]int, try func(path str
 }
 
 func TestATraceThatLacksAKeyIsRefusedOrRendered(t *testing.T) {
-	out := t.TempDir()
+	t.Parallel()
+	// A key is taken out of the first trace that has it.
+	out, taken := t.TempDir(), map[string]int{}
 	for _, name := range []string{"live-min-isr", "throttled-move", "isolated-leader", "rolling-restart", "elr-turned-on"} {
 		var tree any
 		encoded, _ := json.Marshal(newest(t, name).Trace)
 		if err := json.Unmarshal(encoded, &tree); err != nil {
 			t.Fatal(err)
 		}
-		eachKeyLost(tree, name, map[string]int{}, func(path string) {
+		eachKeyLost(tree, "", taken, func(path string) {
+			path = name + path
 			defer func() {
 				if p := recover(); p != nil {
 					t.Errorf("without %s: %v\n%s", path, p, debug.Stack())

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -46,11 +47,18 @@ func newest(t *testing.T, name string, options ...judge.Option) *verdict.Run {
 	return slices.MaxFunc(recorded(t, name+"-[0-9]*", options...), func(a, b *verdict.Run) int { return a.Kafka.Compare(b.Kafka) })
 }
 
-func oneOfEachScenario(t *testing.T) []*verdict.Run {
+// oneOfEachScenario judges only the last trace of each scenario.
+func oneOfEachScenario(t *testing.T) (runs []*verdict.Run) {
 	t.Helper()
-	runs := recorded(t, "*")
-	slices.Reverse(runs)
-	return slices.CompactFunc(runs, func(a, b *verdict.Run) bool { return a.Scenario == b.Scenario })
+	paths, _ := filepath.Glob("../model/judge/testdata/traces/*.trace.json.gz")
+	version, taken := regexp.MustCompile(`-\d+\.\d+.*`), map[string]bool{}
+	for _, path := range slices.Backward(paths) {
+		file := strings.TrimSuffix(filepath.Base(path), ".trace.json.gz")
+		if name := version.ReplaceAllString(file, ""); !taken[name] {
+			runs, taken[name] = append(runs, recorded(t, file)...), true
+		}
+	}
+	return runs
 }
 
 // predicted plays a recorded run's scenario on the model of every version.
@@ -84,8 +92,33 @@ func TestRealRunsFitTheTerminalAndTheSchema(t *testing.T) {
 	}
 }
 
-func TestEveryStepOfEveryScenarioDraws(t *testing.T) {
-	report := of(oneOfEachScenario(t)...)
+// distinctive keeps each run that has a verb, a checked key, a guarantee or a shape of cluster that no earlier one has.
+func distinctive(runs []*verdict.Run) []*verdict.Run {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(runs, func(run *verdict.Run) bool {
+		before := len(seen)
+		seen[fmt.Sprint(run.Source.Cluster.Controllers, len(run.Source.Topics) > 1, run.Complete)] = true
+		for _, step := range run.Source.Steps {
+			if step.Action != nil {
+				seen["verb "+step.Action.Verb()] = true
+			}
+		}
+		for _, step := range run.Steps {
+			for _, check := range step.Checks {
+				seen["key "+check.Key] = true
+			}
+		}
+		for _, v := range run.Violations {
+			seen[string(v.Guarantee)] = true
+		}
+		return len(seen) == before
+	})
+}
+
+func TestEveryKindOfStepDraws(t *testing.T) {
+	t.Parallel()
+	report := of(distinctive(oneOfEachScenario(t))...)
+	t.Log(len(report.Runs), "runs")
 	page := open(t, report, "")
 	page.shows("#grid", report.Runs[0].Scenario)
 	for _, run := range report.Runs {

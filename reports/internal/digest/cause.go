@@ -69,7 +69,7 @@ func Causes(run *verdict.Run) []Cause {
 	}
 	for _, v := range Violations(run) {
 		if v.Mark == Mark(verdict.Failed) {
-			causes = append(causes, Cause{NoStep, v.Label, []Detail{{"Why", v.Text}}})
+			causes = append(causes, Cause{v.step, v.Label, []Detail{{"Why", v.Text}}})
 		}
 	}
 	if more := len(causes) - maxCauses; more > 1 {
@@ -158,7 +158,21 @@ func stepName(run *verdict.Run, number int) string {
 	return fmt.Sprintf("step %d", number)
 }
 
-// StepMark is the sign of a step.
+// StepMarks returns the sign of each step of a run. A step that breaks a guarantee without excuse has failed.
+func StepMarks(run *verdict.Run) []string {
+	marks := make([]string, len(run.Steps))
+	for i, step := range run.Steps {
+		marks[i] = StepMark(step)
+	}
+	for _, v := range run.Violations {
+		if step := stepAt(run, v.Step); step != nil && !v.Permitted && !v.Expected && step.Agreement != verdict.Diverges {
+			marks[v.Step] = Mark(verdict.Failed)
+		}
+	}
+	return marks
+}
+
+// StepMark is the sign of a step as it ends, before the run's guarantees are known.
 func StepMark(step verdict.Step) string {
 	switch {
 	case step.Agreement == verdict.Diverges:

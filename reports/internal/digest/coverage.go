@@ -13,6 +13,8 @@ type Item struct {
 	Mark  string `json:"mark"`
 	Label string `json:"label"`
 	Text  string `json:"text"`
+	// step is where a violation first showed, or NoStep.
+	step int
 }
 
 func (i Item) String() string { return i.Label + ": " + i.Text }
@@ -24,7 +26,7 @@ func shorten(items []Item) []Item {
 	if len(items) <= maxItems+1 {
 		return items
 	}
-	return append(items[:maxItems], Item{"…", text.Number(len(items)-maxItems) + " more", "see report.json"})
+	return append(items[:maxItems], Item{Mark: "…", Label: text.Number(len(items)-maxItems) + " more", Text: "see report.json"})
 }
 
 var units = map[verdict.Checker]string{verdict.ReplicationChecker: "step", verdict.RecordsChecker: "record"}
@@ -40,7 +42,7 @@ func Coverage(run *verdict.Run) []Item {
 		if unit, ok := units[c.Checker]; ok {
 			of = text.Count(c.Of, unit)
 		}
-		items = append(items, Item{mark, string(c.Checker), fmt.Sprintf("judged %s of %s", text.Number(c.Judged), of)})
+		items = append(items, Item{Mark: mark, Label: string(c.Checker), Text: fmt.Sprintf("judged %s of %s", text.Number(c.Judged), of)})
 		items = append(items, shorten(gaps(c.Gaps))...)
 	}
 	return items
@@ -68,7 +70,7 @@ func gaps(all []verdict.Gap) []Item {
 		if names := partitions[gap]; names != nil {
 			label += ", for " + text.List(names, maxNamed)
 		}
-		items[i] = Item{"?", label, gap.Reason}
+		items[i] = Item{Mark: "?", Label: label, Text: gap.Reason}
 	}
 	return items
 }
@@ -77,22 +79,22 @@ func gaps(all []verdict.Gap) []Item {
 // A run that was read from an older report.json has only anomalies, which then stand in.
 func Violations(run *verdict.Run) []Item {
 	var failing, excused []Item
-	add := func(what, why string, permitted, expected bool) {
+	add := func(step int, what, why string, permitted, expected bool) {
 		switch {
 		case permitted:
-			excused = append(excused, Item{"!", what + " (permitted)", why})
+			excused = append(excused, Item{"!", what + " (permitted)", why, step})
 		case expected:
-			excused = append(excused, Item{"!", what + " (not permitted, but expected)", why})
+			excused = append(excused, Item{"!", what + " (not permitted, but expected)", why, step})
 		default:
-			failing = append(failing, Item{"✗", what + " (not permitted)", why})
+			failing = append(failing, Item{"✗", what + " (not permitted)", why, step})
 		}
 	}
 	for _, v := range run.Violations {
-		add(violationText(v), v.Why, v.Permitted, v.Expected)
+		add(v.Step, violationText(v), v.Why, v.Permitted, v.Expected)
 	}
 	if len(run.Violations) == 0 {
 		for _, a := range run.Anomalies {
-			add(fmt.Sprintf("%s of %s %s", text.Count(a.Records, "record"), a.Writer, words.Name(a.Kind)), a.Why, a.Permitted, false)
+			add(NoStep, fmt.Sprintf("%s of %s %s", text.Count(a.Records, "record"), a.Writer, words.Name(a.Kind)), a.Why, a.Permitted, false)
 		}
 	}
 	return shorten(append(failing, excused...))

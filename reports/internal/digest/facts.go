@@ -109,6 +109,10 @@ func checkFacts(run *verdict.Run, step verdict.Step) []Fact {
 		} else {
 			f.Model, f.Observed = checkedValue(step, check), checkResult(check)
 		}
+		// Kafka's text for a result is quoted in full under the step, as evidence.
+		if result, _, explained := strings.Cut(f.Observed, " ("); explained && f.Key == "result" && run.Trace != nil {
+			f.Observed = result
+		}
 		if now := Shown(step); now != nil && len(now.Partitions) == 1 && f.Subject == now.Partitions[0].Partition.String() {
 			f.Subject = ""
 		}
@@ -250,6 +254,19 @@ func partitionValue(p *verdict.PartitionPicture, key string) string {
 	if p == nil {
 		return ""
 	}
+	// Where the model allows several states, no single one stands for them all.
+	values := []string{stateValue(p, key)}
+	for _, alternative := range p.Alternatives {
+		other := *p
+		other.PartitionState, other.Result = alternative.PartitionState, alternative.Result
+		if value := stateValue(&other, key); value != "" && !slices.Contains(values, value) {
+			values = append(values, value)
+		}
+	}
+	return strings.TrimPrefix(strings.Join(values, " or "), " or ")
+}
+
+func stateValue(p *verdict.PartitionPicture, key string) string {
 	switch key {
 	case "result":
 		return string(p.Result)

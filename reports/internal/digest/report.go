@@ -98,7 +98,7 @@ func (r Report) Mark() string {
 		return Mark(verdict.Diverged)
 	case code == verdict.ExitFailed, code == verdict.ExitBadInput:
 		return Mark(verdict.Failed)
-	case code != verdict.ExitOK:
+	case verdict.ExitCode(r.Runs) != verdict.ExitOK, len(r.Missing) > 0:
 		return Mark(verdict.Inconclusive)
 	case r.Totals().Incomplete > 0:
 		return Mark(Incomplete)

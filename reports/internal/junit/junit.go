@@ -159,8 +159,9 @@ func output(run *verdict.Run) string {
 	if run.Earlier != "" {
 		lines = append(lines, "An earlier attempt was inconclusive: "+run.Earlier)
 	}
-	for _, step := range run.Steps {
-		line := fmt.Sprintf("%s %d %s", digest.StepMark(step), step.Number, step.Text)
+	marks := digest.StepMarks(run)
+	for i, step := range run.Steps {
+		line := fmt.Sprintf("%s %d %s", marks[i], step.Number, step.Text)
 		for _, part := range []string{digest.Gist(step), digest.StepRemark(step), step.Note} {
 			if part != "" {
 				line += " | " + part

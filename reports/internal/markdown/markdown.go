@@ -194,8 +194,9 @@ func steps(run *verdict.Run) string {
 	}
 	var table strings.Builder
 	table.WriteString(header(head...))
+	marks := digest.StepMarks(run)
 	for i, step := range run.Steps {
-		name := fmt.Sprintf("%s %d. %s", digest.StepMark(step), step.Number, escape(step.Text))
+		name := fmt.Sprintf("%s %d. %s", marks[i], step.Number, escape(step.Text))
 		remark := digest.StepRemark(step)
 		if i > 0 && remark == digest.StepRemark(run.Steps[i-1]) {
 			remark = ""

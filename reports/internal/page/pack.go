@@ -80,8 +80,9 @@ func describe(run *verdict.Run) packedRun {
 	if run.Source != nil {
 		packed.Description, packed.Text = run.Source.Description, run.Source.Source
 	}
+	marks := digest.StepMarks(run)
 	for number, step := range run.Steps {
-		s := packedStep{Step: step, Mark: digest.StepMark(step), Remark: digest.StepRemark(step), Commands: kafkacli.Commands(run, number), Evidence: digest.StepEvidence(run, number)}
+		s := packedStep{Step: step, Mark: marks[number], Remark: digest.StepRemark(step), Commands: kafkacli.Commands(run, number), Evidence: digest.StepEvidence(run, number)}
 		for _, fact := range digest.Facts(run, number) {
 			s.Facts = append(s.Facts, packedFact{fact, fact.Mark()})
 		}

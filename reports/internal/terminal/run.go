@@ -91,13 +91,13 @@ func (b *block) steps(run *verdict.Run) {
 	}
 	b.WriteString("\n")
 	b.row(widths, cell{}, cell{}, cell{}, cell{"Expected", bold}, cell{"Model", bold}, cell{"Observed", bold})
+	marks := digest.StepMarks(run)
 	for i, step := range run.Steps {
 		if step.Agreement == verdict.NotRun {
 			b.wrap("– ", faint, text.Count(len(run.Steps)-i, "step")+" not run")
 			break
 		}
-		mark := digest.StepMark(step)
-		b.wrap(fmt.Sprintf("%s %d ", b.paint(markStyle(mark), mark), step.Number), bold, words.Clip(step.Text, 2*width))
+		b.wrap(fmt.Sprintf("%s %d ", b.paint(markStyle(marks[i]), marks[i]), step.Number), bold, words.Clip(step.Text, 2*width))
 		if remark := digest.StepRemark(step); remark != "" && (i == 0 || remark != digest.StepRemark(run.Steps[i-1])) {
 			b.wrap("      ", yellow, remark)
 		}
