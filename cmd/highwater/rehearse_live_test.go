@@ -18,7 +18,7 @@ import (
 // rehearsed rehearses a runbook to an exit code, and returns the report once every saved form has agreed with it.
 func rehearsed(t *testing.T, name string, code int) (report runbook.Report, run *verdict.Run) {
 	g, out := NewWithT(t), t.TempDir()
-	got := highwater(t, "rehearse", name, "--yes", "--json", "--out", out, "--runtime", testRuntime)
+	got := highwater(t, "rehearse", name, "--yes", "--strict", "--json", "--out", out, "--runtime", testRuntime)
 	text, err := os.ReadFile(filepath.Join(out, "rehearsal.txt"))
 	t.Log(string(text))
 	g.Expect(err).NotTo(HaveOccurred(), got.stderr)
