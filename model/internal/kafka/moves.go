@@ -155,7 +155,8 @@ func (s *State) partitionMoves(moves []Move, p *Partition) []Move {
 	}
 	moves = s.electionMoves(moves, p)
 
-	if leader := s.Leader(p); leader != nil && s.Node(leader.Node).connected {
+	// The controller refuses a proposal that is based on an older record of the partition.
+	if leader := s.Leader(p); leader != nil && s.Node(leader.Node).connected && leader.view == p.Placement {
 		moves = s.proposals(moves, p, leader)
 	}
 	isr := p.Placement.ISR
