@@ -31,7 +31,8 @@ type Cluster struct {
 // NodeFacts is what is known of one node.
 type NodeFacts struct {
 	Node
-	// Signal is the last one sent, a wipe aside. Running is false once the process has ended.
+	// Signal is the last one sent, a wipe aside; a stop is in force again after a resume.
+	// Running is false once the process has ended.
 	Signal  scenario.Signal
 	Running bool
 	// Crashed is set while it is down because it ended by itself.
@@ -40,6 +41,9 @@ type NodeFacts struct {
 	Status          BrokerStatus
 	Joined          bool
 	Static, Dynamic scenario.Config
+
+	// stopped is set once its present process has been asked to stop.
+	stopped bool
 }
 
 // NewCluster returns a cluster whose nodes have just been started.
@@ -97,7 +101,13 @@ func (c *Cluster) applySignal(s Signal) {
 	case scenario.Wipe:
 		return
 	case scenario.Start:
-		node.Running, node.Joined, node.Crashed = true, false, false
+		node.Running, node.Joined, node.Crashed, node.stopped = true, false, false, false
+	case scenario.Stop:
+		node.stopped = true
+	case scenario.Resume:
+		if node.stopped {
+			s.Signal = scenario.Stop
+		}
 	case scenario.Kill:
 		node.Running = false
 	}

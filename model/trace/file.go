@@ -46,6 +46,10 @@ func read(file io.Reader) (*Trace, error) {
 	}
 	var t Trace
 	err := json.NewDecoder(text.Decode(io.LimitReader(saved, maxSize))).Decode(&t)
+	// gzip compares its checksum only at the end of the stream, which the decoder need not reach.
+	if _, rest := io.Copy(io.Discard, io.LimitReader(saved, maxSize)); err == nil && errors.Is(rest, gzip.ErrChecksum) {
+		err = rest
+	}
 	switch {
 	case t.Format > Format:
 		return nil, fmt.Errorf("the trace has format %d, and this release reads up to %d: upgrade Highwater", t.Format, Format)

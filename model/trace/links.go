@@ -10,7 +10,8 @@ import (
 type Resolver func(scenario.Targets) ([]NodeID, error)
 
 // After returns the faults in force after a link action, and the nodes that the action was aimed at.
-// For any other action it returns ok false.
+// Those are the link's sources, or its ends if clients are among the sources. For any other action it returns ok false.
+// A fault covers the given nodes only, and so not one that is added later.
 func (faults LinkFaults) After(action scenario.Action, nodes []Node, timers scenario.Timers, resolve Resolver) (next LinkFaults, aimed []NodeID, ok bool, err error) {
 	var link scenario.Link
 	var edit func(*LinkFault)
@@ -52,13 +53,16 @@ func (faults LinkFaults) After(action scenario.Action, nodes []Node, timers scen
 		return nil, nil, true, err
 	}
 	to, err := resolve(link.To)
+	if link.To == nil {
+		onlyClients := slices.Equal(from, []NodeID{Clients})
+		for _, node := range nodes {
+			if node.Broker || !onlyClients {
+				to = append(to, node.ID)
+			}
+		}
+	}
 	if aimed = from; slices.Contains(from, Clients) {
 		aimed = to
-	}
-	if link.To == nil {
-		for _, node := range nodes {
-			to = append(to, node.ID)
-		}
 	}
 	return faults.Change(between(nodes, from, to, link.Traffic), edit), aimed, true, err
 }
@@ -116,9 +120,11 @@ const (
 )
 
 // Quorum returns the awake controllers that can all talk to each other, if they are a majority of the voters.
-// It is not whole if another awake controller is cut from some of them only, or one way only.
+// It is whole if the awake controllers fall into groups that are joined within and cut from each other, both ways.
+// Otherwise all depends on which controller is active.
 func (faults LinkFaults) Quorum(awake []NodeID, voters int) (members []NodeID, whole bool) {
 	open := func(from, to NodeID) bool { return !faults.On(from, to, scenario.ControllerTraffic).Cut() }
+	whole = true
 	for _, seed := range awake {
 		group := []NodeID{seed}
 		for _, other := range awake {
@@ -129,11 +135,10 @@ func (faults LinkFaults) Quorum(awake []NodeID, voters int) (members []NodeID, w
 		if len(group) > len(members) {
 			members = group
 		}
+		whole = whole && !slices.ContainsFunc(awake, func(outsider NodeID) bool {
+			return !slices.Contains(group, outsider) && (open(seed, outsider) || open(outsider, seed))
+		})
 	}
-	whole = !slices.ContainsFunc(awake, func(outsider NodeID) bool {
-		return !slices.Contains(members, outsider) &&
-			slices.ContainsFunc(members, func(m NodeID) bool { return open(m, outsider) || open(outsider, m) })
-	})
 	if 2*len(members) <= voters {
 		return nil, whole
 	}
