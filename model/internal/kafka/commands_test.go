@@ -219,6 +219,14 @@ func (c *cluster) act(cmd command) scenario.Result {
 		c.impair(cmd, scenario.Heal{All: !cmd.HasArg("from"), Link: cmd.link()})
 	case "load":
 		c.StartLoad(scenario.Load{Name: "load", Acks: cmd.acks()}, 1)
+	case "stop-load":
+		c.StopLoad("load")
+	case "outsiders":
+		c.LetOutsidersIn()
+	case "failover":
+		c.Failover()
+	case "enable-elr":
+		c.SetFeature(trace.FeatureChange{Name: trace.ELRFeature, Level: 1})
 	case "produce":
 		return c.produce(cmd)
 	case "alter":
