@@ -15,16 +15,26 @@ import (
 	"highwater/model/verdict"
 )
 
-// planted judges a copy of a real trace into which a fault has been put, to show that the judge notices it.
-func planted(t *testing.T, id string, plant func(*trace.Trace)) *verdict.Run {
+// copyOf returns a copy of a real trace with no evidence against the machine, so that no planted fault is put down to it.
+func copyOf(t *testing.T, original *trace.Trace) *trace.Trace {
 	g := NewWithT(t)
-	encoded, err := json.Marshal(realRun(t, id).Trace)
+	encoded, err := json.Marshal(original)
 	g.Expect(err).NotTo(HaveOccurred())
 	var copied trace.Trace
 	g.Expect(json.Unmarshal(encoded, &copied)).To(Succeed())
-	plant(&copied)
-	run, err := judge.Judge(&copied)
-	g.Expect(err).NotTo(HaveOccurred())
+	copied.Stalls = nil
+	for i := range copied.Steps {
+		copied.Steps[i].Troubles = nil
+	}
+	return &copied
+}
+
+// planted judges a copy of a real trace into which a fault has been put, to show that the judge notices it.
+func planted(t *testing.T, id string, plant func(*trace.Trace)) *verdict.Run {
+	copied := copyOf(t, realRun(t, id).Trace)
+	plant(copied)
+	run, err := judge.Judge(copied)
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	return run
 }
 
@@ -40,6 +50,8 @@ func orders(leader trace.NodeID, epoch int32, isr ...trace.NodeID) trace.Event {
 	state := trace.PartitionState{Leader: leader, Epoch: epoch, Replicas: []trace.NodeID{1, 2, 3}, ISR: isr}
 	return trace.Event{Partition: &trace.PartitionChange{Partition: scenario.Partition{Topic: "orders"}, PartitionState: state}}
 }
+
+func evict(t *trace.Trace) { insert(&t.Steps[2], orders(1, 0, 1, 3)) }
 
 func delay(step *trace.Step, by time.Duration) {
 	for i := range step.Events {
@@ -72,10 +84,27 @@ func TestTheJudgeNoticesPlantedFaults(t *testing.T) {
 		}, verdict.Inconclusive, "the machine stood still"},
 		"a fence that no step caused": {func(t *trace.Trace) {
 			insert(&t.Steps[2], orders(1, 0, 1, 3), trace.Event{Broker: &trace.BrokerChange{Node: 2, Status: trace.Fenced}})
-		}, verdict.Inconclusive, "broker 2 was fenced"},
-		"an eviction that no step caused": {func(t *trace.Trace) { insert(&t.Steps[2], orders(1, 0, 1, 3)) },
-			verdict.Inconclusive, "[2] left the ISR"},
-		"a timer that overtakes a hasty step": {func(t *trace.Trace) {
+		}, verdict.Diverged, "broker 2 was fenced"},
+		"an eviction that no step caused": {evict, verdict.Diverged, "[2] left the ISR"},
+		"an eviction of a broker that was starved": {func(t *trace.Trace) {
+			evict(t)
+			t.Steps[2].Troubles = []trace.Trouble{{Kind: trace.Starved, Interval: trace.Interval{To: t.Steps[2].From}, Detail: "broker 2 fell silent"}}
+		}, verdict.Inconclusive, "broker 2 fell silent, and then Kafka showed this: [2] left the ISR"},
+		"an eviction long after a stall": {func(t *trace.Trace) {
+			evict(t)
+			t.Stalls = []trace.Interval{{From: -time.Hour, To: -time.Minute}}
+		}, verdict.Diverged, "[2] left the ISR"},
+		"an eviction in a trace that measured no contention": {func(t *trace.Trace) {
+			evict(t)
+			t.Setup.Revision = 0
+		}, verdict.Inconclusive, "too old to show whether the machine was busy"},
+		"a cluster that never settles": {func(t *trace.Trace) { t.Steps[3].Unsettled = []string{"waiting for broker 2"} },
+			verdict.Failed, "did not settle: waiting for broker 2"},
+		"a node that ends by itself": {func(t *trace.Trace) {
+			last := &t.Steps[len(t.Steps)-1]
+			last.Events = append(last.Events, trace.Event{At: last.To, Crashed: &trace.Crash{Node: 2, Message: "FATAL disk"}})
+		}, verdict.Failed, "exited (FATAL disk)"},
+		"a timer that overtakes a step that does not settle": {func(t *trace.Trace) {
 			t.Scenario = strings.Replace(t.Scenario, "- kill: 3\n", "- kill: 3\n    settle: false\n", 1)
 		}, verdict.Inconclusive, "overtook it"},
 		"a follower that lacks a committed record": {func(t *trace.Trace) { t.Steps[4].Probe.Partitions[0].Replicas[1].Log = nil },
@@ -152,11 +181,22 @@ func FuzzJudge(f *testing.F) {
 	})
 }
 
-func TestAnAcksOneLossNeedsAChangeOfLeaderAfterTheWrite(t *testing.T) {
-	run := planted(t, "isolated-leader-4.4.0", func(t *trace.Trace) {
-		// Its last write comes after the old leader has rejoined.
-		t.Scenario = strings.Replace(t.Scenario, "value: misdirected", "acks: 1, value: misdirected", 1)
-		t.Audit.Writes[len(t.Audit.Writes)-1].Fate = trace.Lost
-	})
-	NewWithT(t).Expect(run.Anomalies).To(ConsistOf(HaveField("Permitted", true), HaveField("Permitted", false)))
+func TestACorruptTraceIsNamedAsSuch(t *testing.T) {
+	for want, plant := range map[string]func(*trace.Trace){
+		"a negative number":              func(t *trace.Trace) { insert(&t.Steps[2], negative()) },
+		"the probe is missing":           func(t *trace.Trace) { t.Steps[2].Probe = nil },
+		"lacks a write":                  func(t *trace.Trace) { t.Audit.Writes = t.Audit.Writes[1:] },
+		"steps or the audit are missing": func(t *trace.Trace) { t.Audit = nil },
+		"node 9 is not in the cluster":   func(t *trace.Trace) { insert(&t.Steps[2], orders(9, 1, 9)) },
+	} {
+		copied := copyOf(t, realRun(t, "live-min-isr-4.4.0").Trace)
+		plant(copied)
+		NewWithT(t).Expect(judge.Judge(copied)).Error().To(MatchError(And(ContainSubstring("the trace is corrupt"), ContainSubstring(want))))
+	}
+}
+
+func negative() trace.Event {
+	e := orders(1, 0, 1)
+	e.Partition.Index = -1
+	return e
 }

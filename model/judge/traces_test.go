@@ -51,6 +51,7 @@ func TestEveryRealTracePassesAndIsModelledThroughout(t *testing.T) {
 	var versions []scenario.Version
 	for _, run := range allRuns(t) {
 		g.Expect(run.Outcome).To(Equal(verdict.Passed), "%s: %s", run.ID, run.Summary)
+		g.Expect(run.Complete).To(BeTrue(), "%s: %s", run.ID, run.Summary)
 		g.Expect(run.Steps).To(HaveEach(HaveField("Agreement", verdict.Agrees)), run.ID)
 		versions = append(versions, run.Kafka)
 	}
@@ -110,7 +111,7 @@ func TestBehaviourChangesWithTheVersion(t *testing.T) {
 func TestLossesAreToldApartByWhatPermitsThem(t *testing.T) {
 	for id, why := range map[string]string{
 		"acknowledged-data-lost-4.4.0":             "broker 2 was elected uncleanly",
-		"last-replica-returns-empty-4.4.0-elr-off": "broker 1 was elected after it lost its disk",
+		"last-replica-returns-empty-4.4.0-elr-off": "broker 1 was elected after its disk was wiped",
 		"isolated-leader-4.4.0":                    "acks=1 is answered before",
 	} {
 		NewWithT(t).Expect(realRun(t, id).Anomalies).To(ConsistOf(And(
@@ -121,9 +122,9 @@ func TestLossesAreToldApartByWhatPermitsThem(t *testing.T) {
 // These come from random schedules: corners that are easy to misjudge, and a loss that is Kafka's own defect.
 func TestWhatCampaignsFoundIsJudgedRightly(t *testing.T) {
 	for name, want := range map[string]string{
-		"write-at-a-paused-leader":        "the model covers the run only up to step 22",
+		"write-at-a-paused-leader":        "judged 53 of 55 steps in full (audit-0: a write that waited at a paused leader",
 		"removed-replica-is-elected":      "A record of step 1 is lost",
-		"first-fetch-with-responses-cut":  "the model covers the run only up to step 59",
+		"first-fetch-with-responses-cut":  "judged 60 of 61 steps in full (late-0: whether a leader hears",
 		"move-that-replaces-a-move":       "Kafka did what the model allows",
 		"dropped-ack-with-responses-cut":  "Kafka did what the model allows",
 		"eviction-beside-a-slow-follower": "Kafka did what the model allows",

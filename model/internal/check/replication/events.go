@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"highwater/model/internal/check"
-	"highwater/model/internal/kafka"
 	"highwater/model/internal/simulate"
 	"highwater/model/scenario"
 	"highwater/model/trace"
@@ -22,8 +20,7 @@ func (m *checker) Event(events []trace.Event) {
 	case e.Signal != nil:
 		m.do(m.all(), e.At, func(c candidate) { c.Signal(*e.Signal) })
 	case e.Exited != nil:
-		m.unsure[*e.Exited] = m.nodes.suspended != ""
-		m.do(m.all(), e.At, func(c candidate) { c.Exit(*e.Exited) })
+		m.exited(e.At, *e.Exited)
 	case e.Crashed != nil:
 		m.do(m.all(), e.At, func(c candidate) { c.Crash(e.Crashed.Node) })
 	case e.Faults != nil:
@@ -152,53 +149,6 @@ func (m *checker) checkCommitted(at trace.Time, alter scenario.Alter) {
 		if committed[name] != alter.Config[name] && m.alone(at) {
 			m.diverge(at, scenario.Partition{}, &mismatch{predicted: name + " changes as the step asks", observed: "no such change"})
 		}
-	}
-}
-
-func (m *checker) broker(at trace.Time, change *trace.BrokerChange) {
-	if change.Status == trace.Unfenced {
-		delete(m.unsure, change.Node)
-	}
-	m.cluster().Now = kafka.At(at)
-	if m.nodes.suspended != "" {
-		m.cluster().Apply(kafka.Move{Kind: kafka.SetStatus, Partition: -1, Node: change.Node, Status: change.Status})
-		return
-	}
-	if move, ok := m.cluster().brokerMove(*change); ok && m.beatsTimers && move.Pace == kafka.Timed {
-		m.overtaken(at, fmt.Sprintf("the fencing of broker %d", change.Node))
-	}
-	silence := m.untouchedFence(change)
-	m.each(m.all(), at, func(t *track) *mismatch {
-		miss := t.broker(change)
-		for i := range t.candidates {
-			t.candidates[i].ahead = nil
-		}
-		return miss
-	})
-	m.blameSilence(silence)
-}
-
-func (m *checker) overtaken(at trace.Time, by string) {
-	detail := fmt.Sprintf("the step has `settle: false`, but %s overtook it at %s", by, check.Clock(at))
-	m.findings.Delay = &trace.Trouble{Kind: trace.Stalled, Interval: trace.Interval{From: at, To: at}, Detail: detail}
-	m.stop(detail)
-}
-
-// untouchedFence describes a fence that no fault explains, or is empty.
-func (m *checker) untouchedFence(change *trace.BrokerChange) string {
-	if change == nil || change.Status != trace.Fenced || !m.cluster().Node(change.Node).Healthy() {
-		return ""
-	}
-	if _, allowed := m.cluster().brokerMove(*change); allowed {
-		return ""
-	}
-	return fmt.Sprintf("broker %d was fenced although no step had touched it", change.Node)
-}
-
-// blameSilence rewords a divergence that has just been found, if it is that a broker fell silent.
-func (m *checker) blameSilence(silence string) {
-	if d := m.findings.Divergence; d != nil && silence != "" {
-		d.Observed, d.Silence = silence, true
 	}
 }
 

@@ -97,11 +97,14 @@ func (t *track) compareProgress(c candidate, probe trace.PartitionProbe, settled
 	return nil
 }
 
-// commitsAll reports whether every replica is in sync and keeps up, and nothing holds the high watermark back.
+// commitsAll reports whether nothing holds the high watermark back: every replica is in sync and keeps up, or is fenced and out of the ISR.
 func (c candidate) commitsAll(leader *kafka.Replica) bool {
 	p := c.partition()
 	return leader.HW.Min == leader.LEO() && !slices.ContainsFunc(p.Placement.Replicas, func(id trace.NodeID) bool {
-		return !slices.Contains(p.Placement.ISR, id) || id != leader.Node && !c.KeepsUp(p, p.Replica(id))
+		if !slices.Contains(p.Placement.ISR, id) {
+			return !c.Node(id).Fenced()
+		}
+		return id != leader.Node && !c.KeepsUp(p, p.Replica(id))
 	})
 }
 
@@ -154,7 +157,7 @@ func (c candidate) hwRule() string {
 	return kafka.ShortestLogHW.String()
 }
 
-// compareUnderLoad holds offsets to invariants. The leader's high watermark was read before any log end.
+// compareUnderLoad holds offsets to invariants. Every high watermark was read before any log end.
 func (c candidate) compareUnderLoad(run *check.Run, r *kafka.Replica, seen trace.ReplicaProbe, probe trace.PartitionProbe, settled bool) *mismatch {
 	p := c.partition()
 	leader, answer := c.Leader(p), probe.LeaderAnswer(p.Placement.Leader)
@@ -164,6 +167,9 @@ func (c candidate) compareUnderLoad(run *check.Run, r *kafka.Replica, seen trace
 	hwRule := kafka.ShortestLogHW.String()
 	if slices.Contains(p.Placement.ISR, r.Node) && seen.Answer.LEO < answer.HW {
 		return differs(r.Node, "log end", fmt.Sprintf("at least %d, the high watermark", answer.HW), seen.Answer.LEO, hwRule)
+	}
+	if slices.Contains(p.Placement.ISR, r.Node) && seen.Answer.HW > answer.LEO {
+		return differs(leader.Node, "log end", fmt.Sprintf("at least %d, broker %d's high watermark", seen.Answer.HW, r.Node), answer.LEO, hwRule)
 	}
 	if r != leader && !c.KeepsUp(p, r) {
 		return nil

@@ -26,8 +26,10 @@ type checker struct {
 	// stopped says why nothing more is judged: a divergence, or a step that was overtaken.
 	stopped string
 	// unsure holds the brokers whose stop was not followed, so that the mark of a clean shutdown may be missing.
-	unsure   map[trace.NodeID]bool
-	coverage verdict.Coverage
+	unsure map[trace.NodeID]bool
+	// dismissed holds the brokers that ended a controlled shutdown whose fence has yet to be read.
+	dismissed map[trace.NodeID]bool
+	coverage  verdict.Coverage
 	current
 }
 
@@ -57,7 +59,8 @@ func New(run *check.Run, flipped kafka.Rules) check.Checker {
 	state := kafka.New(run.Setup.Nodes, run.Setup.Settings, start.ELR, flipped)
 	state.Explain = true
 	return &checker{
-		run: run, nodes: track{candidates: []candidate{{State: state}}}, topics: map[string]map[int32]*track{}, unsure: map[trace.NodeID]bool{},
+		run: run, nodes: track{candidates: []candidate{{State: state}}}, topics: map[string]map[int32]*track{},
+		unsure: map[trace.NodeID]bool{}, dismissed: map[trace.NodeID]bool{},
 		coverage: verdict.Coverage{Checker: verdict.ReplicationChecker, Gaps: []verdict.Gap{}},
 	}
 }
