@@ -3,8 +3,12 @@ run:
   build-tags: [live]
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, depguard, errorlint, gocritic, misspell, nilerr, revive, unconvert, unparam]
+  enable: [bodyclose, copyloopvar, depguard, errorlint, exhaustive, gochecksumtype, gocritic, misspell, nilerr, revive, unconvert, unparam]
   settings:
+    exhaustive:
+      default-signifies-exhaustive: true
+    gochecksumtype:
+      default-signifies-exhaustive: false
     depguard:
       rules:
         model-is-pure:

@@ -14,7 +14,7 @@ import (
 
 // checksOf returns the checks of a step that follows the start of load l.
 func checksOf(t *testing.T, step string) *expect.Checks {
-	s, err := scenario.Parse("s.yaml", []byte("topics: {orders: {replicas: [1, 2, 3], partitions: 2}}\nsteps:\n- load: {name: l}\n- kill: 3\n- "+step))
+	s, err := scenario.Parse("s.yaml", []byte("topics: {orders: {replication_factor: 3, partitions: 2}}\nsteps:\n- load: {name: l}\n- kill: 3\n- "+step))
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	return expect.NewChecks(s, 3)
 }
