@@ -178,6 +178,16 @@ func TestTopicsThatAreAlikeAreEachShown(t *testing.T) {
 	g.Expect(run.Steps[1].Transitions).To(ContainElement(HaveField("Partition.Topic", "t2")))
 }
 
+// The controller caps every partition's min ISR at the number of replicas that partition 0 has.
+func TestAMoveOfPartitionZeroReachesTheOthers(t *testing.T) {
+	run := predict(t, `topics: {orders: {assignment: [[1], [2]], config: {min.insync.replicas: 2}}}
+steps:
+- reassign: {partition: 0, replicas: [1, 2]}
+- reassign: {partition: 1, replicas: [2, 3]}
+- {kill: 3, expect: {partition: 1, isr: [2], elr: [3]}}`)
+	NewWithT(t).Expect(run.Outcome).To(Equal(verdict.Passed), run.Summary)
+}
+
 func TestAScenarioTooLargeToPredictSaysSo(t *testing.T) {
 	run := predict(t, "topics:\n"+numbered(5000, "  t%d: {replicas: [1]}\n")+"steps:\n"+numbered(5000, "- produce: {topic: t%d, value: a}\n"))
 	NewWithT(t).Expect(run).To(And(HaveField("Outcome", verdict.NotModelled), HaveField("Summary", ContainSubstring("too large"))))

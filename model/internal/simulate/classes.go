@@ -4,17 +4,21 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"highwater/model/scenario"
+	"highwater/model/trace"
 )
 
-// Class is partitions that no step can tell apart. Its worlds follow the first, and those that targets depend on.
+// Class is partitions that no step can tell apart. Its worlds follow the first, and those that its fate depends on.
 type Class struct {
 	// Members is empty in the one class of a scenario without topics.
 	Members []scenario.Partition
 
 	first slot
+	// zero is the topic's partition 0 if the class must follow that too, and otherwise first.
+	zero slot
 	// anchors is shared by all classes.
 	anchors *anchors
 }
@@ -47,10 +51,14 @@ func Classes(s *scenario.Scenario) ([]Class, error) {
 		if created || m.topics[topic.Name] {
 			likeness = fmt.Sprint(i)
 		}
+		var zero slot
 		for index := range topic.Partitions {
 			at := slot{Slot{topic, index}, order}
 			if order++; created {
 				at.order = -1
+			}
+			if index == 0 || !m.movesCap(topic) {
+				zero = at
 			}
 			id, key := at.id(), classKey{topic: likeness, index: -1}
 			if anchored.has[id] {
@@ -63,13 +71,13 @@ func Classes(s *scenario.Scenario) ([]Class, error) {
 				key.replicas = fmt.Sprint(topic.Assignment[index])
 			}
 			if _, known := byKey[key]; !known {
-				byKey[key], classes = len(classes), append(classes, Class{first: at, anchors: anchored})
+				byKey[key], classes = len(classes), append(classes, Class{first: at, zero: zero, anchors: anchored})
 			}
 			classes[byKey[key]].Members = append(classes[byKey[key]].Members, id)
 		}
 	}
 	if classes == nil {
-		classes = []Class{{first: slot{order: -1}, anchors: anchored}}
+		classes = []Class{{first: slot{order: -1}, zero: slot{order: -1}, anchors: anchored}}
 	}
 	return classes, nil
 }
@@ -86,10 +94,17 @@ type mentions struct {
 	partitions, anchored map[scenario.Partition]bool
 	// indexed holds the topics in which a step treats each partition by its index.
 	indexed map[string]bool
+	// fewest holds the fewest replicas that a move asks for in partition 0 of a topic.
+	fewest map[string]int
+	// minISR is the highest that is set anywhere, except at a topic's creation.
+	minISR int
 }
 
 func mentionsIn(s *scenario.Scenario) (mentions, error) {
-	m := mentions{map[string]bool{}, map[scenario.Partition]bool{}, map[scenario.Partition]bool{}, map[string]bool{}}
+	m := mentions{
+		topics: map[string]bool{}, partitions: map[scenario.Partition]bool{}, anchored: map[scenario.Partition]bool{},
+		indexed: map[string]bool{}, fewest: map[string]int{}, minISR: minISRIn(s.StaticConfig()),
+	}
 	name := func(selection scenario.Selection) {
 		m.topics[selection.Topic] = true
 		for _, index := range selection.Partitions {
@@ -102,13 +117,7 @@ func mentionsIn(s *scenario.Scenario) (mentions, error) {
 			return m, err
 		}
 		name(verb.selects(step.Action))
-		// The replicas that a new replication factor adds depend on the partition's index.
-		if move, ok := step.Action.(scenario.Reassign); ok && move.ReplicationFactor > 0 {
-			m.indexed[move.Topic] = true
-		}
-		if alter, ok := step.Action.(scenario.Alter); ok && listsReplicas(alter.Config) {
-			m.indexed[alter.Topic] = true
-		}
+		m.noteAction(step.Action)
 		for _, target := range step.Targets() {
 			if id := target.Partition; target.Kind == scenario.TargetLeader || target.Kind == scenario.TargetFollower {
 				m.anchored[id] = true
@@ -120,6 +129,35 @@ func mentionsIn(s *scenario.Scenario) (mentions, error) {
 		}
 	}
 	return m, nil
+}
+
+func (m *mentions) noteAction(action scenario.Action) {
+	if move, ok := action.(scenario.Reassign); ok {
+		// The replicas that a new replication factor adds depend on the partition's index.
+		m.indexed[move.Topic] = m.indexed[move.Topic] || move.ReplicationFactor > 0
+		if count := max(move.ReplicationFactor, len(move.Replicas)); count > 0 && move.Covers(scenario.Partition{Topic: move.Topic}) {
+			m.fewest[move.Topic] = min(cmp.Or(m.fewest[move.Topic], count), count)
+		}
+	}
+	if alter, ok := action.(scenario.Alter); ok {
+		m.indexed[alter.Topic] = m.indexed[alter.Topic] || listsReplicas(alter.Config)
+		m.minISR = max(m.minISR, minISRIn(alter.Config))
+	}
+	if roll, ok := action.(scenario.Roll); ok {
+		m.minISR = max(m.minISR, minISRIn(roll.Config))
+	}
+}
+
+// movesCap reports whether a move of a topic's partition 0 may matter to its other partitions.
+// The controller caps the min ISR of them all at the number of replicas that partition 0 has.
+func (m mentions) movesCap(topic *scenario.Topic) bool {
+	fewest, moved := m.fewest[topic.Name]
+	return moved && min(fewest, topic.ReplicationFactor) < max(m.minISR, minISRIn(topic.Config))
+}
+
+func minISRIn(config scenario.Config) int {
+	count, _ := strconv.Atoi(strings.TrimSpace(config[trace.MinISRSetting]))
+	return count
 }
 
 func (m mentions) singlesOut(topic *scenario.Topic, index int32) bool {
@@ -134,12 +172,12 @@ func listsReplicas(config scenario.Config) bool {
 
 // Follows is the Player.Follows of the class.
 func (c Class) Follows(id scenario.Partition) bool {
-	return len(c.Members) > 0 && id == c.Members[0] || c.anchors.has[id]
+	return len(c.Members) > 0 && (id == c.first.id() || id == c.zero.id()) || c.anchors.has[id]
 }
 
 // Slots returns what to give Player.Place: the partitions that the class follows from the start.
 func (c Class) Slots() []Slot {
-	all := append(slices.Clone(c.anchors.slots), c.first)
+	all := append(slices.Clone(c.anchors.slots), c.zero, c.first)
 	slices.SortFunc(all, func(a, b slot) int { return cmp.Compare(a.order, b.order) })
 	var slots []Slot
 	for _, at := range slices.Compact(all) {
