@@ -50,7 +50,7 @@ func lostOne(f *expect.Facts) {
 
 func answers(result scenario.Result) func(*expect.Facts) {
 	return func(f *expect.Facts) {
-		f.Replies = []trace.Reply{{Node: new(trace.NodeID(3)), Result: result, Message: "FATAL"}}
+		f.Replies = []trace.Reply{{Node: new(trace.NodeID(3)), Result: result, Message: "FATAL\n\tat Kafka.main"}}
 	}
 }
 

@@ -85,11 +85,13 @@ func join[S ~string](items []S, separator string) string {
 	return strings.Join(words, separator)
 }
 
+// describeReply leaves out the stack frames of a node's log entry. The step's reply has them.
 func describeReply(reply trace.Reply) string {
 	if reply.Message == "" {
 		return string(reply.Result)
 	}
-	return fmt.Sprintf("%s (%s)", reply.Result, reply.Message)
+	lines := slices.DeleteFunc(strings.Split(reply.Message, "\n"), func(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "at ") })
+	return fmt.Sprintf("%s (%s)", reply.Result, strings.Join(lines, " "))
 }
 
 func subjectOf(reply trace.Reply) string {

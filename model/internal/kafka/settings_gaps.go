@@ -120,9 +120,8 @@ func (s *State) checkScopes(topic *Settings, n *Node, bears func(reach) bool) {
 	}
 }
 
-// CheckClusterSettings gives up while a setting that bears on fencing, start-up or admin requests is outside the model.
-// A state that follows a partition does so by itself.
-func (s *State) CheckClusterSettings() {
+// checkClusterSettings gives up while a setting that bears on fencing, start-up or admin requests is outside the model.
+func (s *State) checkClusterSettings() {
 	session := s.Controller().Timers.Session
 	for i := range s.Nodes {
 		n := &s.Nodes[i]
@@ -158,7 +157,7 @@ func (s *State) checkSettings(p *Partition) {
 	if throttled {
 		s.checkThrottles(p, topic)
 	}
-	s.CheckClusterSettings()
+	s.checkClusterSettings()
 }
 
 // checkThrottles gives up where a replica is copying and Kafka does not throttle it as the model would. The model takes

@@ -126,7 +126,7 @@ func TestAGapEndsWithItsSetting(t *testing.T) {
 func TestGapsOfAClusterWithoutPartitions(t *testing.T) {
 	gap := func(version scenario.Version, static string) string {
 		s := clusterWith(version, static)
-		s.CheckClusterSettings()
+		s.react()
 		return s.Unmodelled
 	}
 	g := NewWithT(t)

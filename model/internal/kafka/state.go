@@ -159,6 +159,9 @@ func (s *State) active(id NodeID) bool {
 // react lets everything happen that takes no time.
 func (s *State) react() {
 	s.connect()
+	if len(s.Partitions) == 0 {
+		s.checkClusterSettings()
+	}
 	for i := range s.Partitions {
 		s.replicate(&s.Partitions[i])
 	}

@@ -131,7 +131,7 @@ func (m *checker) clusterReply(at trace.Time, result scenario.Result) {
 	case m.result == result:
 	case m.result == "", creates && len(create.Config) > 0 && result == "INVALID_CONFIG":
 		// A refusal changes nothing, so the next step is judged again.
-		m.nodes.unjudged = "the model does not know which values of this setting Kafka takes"
+		m.nodes.unjudged = "the model does not know which values Kafka takes for this setting or feature"
 	default:
 		m.diverge(at, scenario.Partition{}, &mismatch{"result " + string(m.result), "result " + string(result), m.cluster().lastRule()})
 	}

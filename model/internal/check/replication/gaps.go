@@ -39,7 +39,7 @@ func (m *checker) resume(at trace.Time, probes map[scenario.Partition]trace.Part
 		c := m.cluster().clone()
 		c.Notes = nil
 		if c.Adopt(m.run.Facts.Partitions[t.id], probes[t.id], m.writesIn(t.id)) {
-			adopted := track{id: t.id, candidates: []candidate{c}, unjudged: t.unjudged}
+			adopted := track{id: t.id, candidates: []candidate{c}, unjudged: t.unjudged, lastGap: t.lastGap}
 			if adopted.rest(kafka.Timed) == nil && adopted.probe(m.run, probes[t.id], true) == nil {
 				*t = adopted
 			}
@@ -57,7 +57,7 @@ func (m *checker) resumeNodes(at trace.Time) bool {
 	if c.Now = kafka.At(at); at < m.nodes.pendingUntil || !c.Resume() {
 		return false
 	}
-	resumed := track{candidates: []candidate{c}, unjudged: m.nodes.unjudged}
+	resumed := track{candidates: []candidate{c}, unjudged: m.nodes.unjudged, lastGap: m.nodes.lastGap}
 	if resumed.rest(kafka.Timed) != nil {
 		return false
 	}

@@ -1,0 +1,66 @@
+package judge_test
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
+
+	"highwater/model/judge"
+	"highwater/model/scenario"
+	"highwater/model/trace"
+	"highwater/model/verdict"
+)
+
+// judgeCase judges a real run of a scenario that leaves the model, or in which something cannot be measured.
+func judgeCase(t *testing.T, name string, opts ...judge.Option) *verdict.Run {
+	g := NewWithT(t)
+	recorded, err := trace.ReadFile("testdata/cases/" + name + ".trace.json.gz")
+	g.Expect(err).NotTo(HaveOccurred())
+	run, err := judge.Judge(recorded, opts...)
+	g.Expect(err).NotTo(HaveOccurred())
+	return run
+}
+
+func gap(from, through int, topic, reason string) types.GomegaMatcher {
+	return And(HaveField("Step", from), HaveField("Through", through), HaveField("Partition.Topic", topic), HaveField("Reason", ContainSubstring(reason)))
+}
+
+func TestAGapIsNoWiderThanItsCause(t *testing.T) {
+	for name, want := range map[string]types.GomegaMatcher{
+		"slow-heartbeats":        gap(2, 3, "", "heartbeats may time out"),
+		"one-topic-expires":      gap(0, 4, "clicks", "retention.ms=300"),
+		"setting-comes-and-goes": gap(2, 4, "orders", "retention.ms=600000"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := NewWithT(t)
+			run := judgeCase(t, name)
+			g.Expect(run).To(And(HaveField("Outcome", verdict.Passed), HaveField("Complete", false), HaveField("Violations", BeEmpty())))
+			g.Expect(run.Summary).To(ContainSubstring("incomplete"))
+			g.Expect(run.Coverage).To(ConsistOf(
+				And(HaveField("Checker", verdict.ReplicationChecker), HaveField("Gaps", ConsistOf(want))),
+				And(HaveField("Checker", verdict.RecordsChecker), HaveField("Gaps", BeEmpty()))))
+
+			// Each ends with a refused write, after the gap or beside it.
+			flipped := judgeCase(t, name, judge.Flip("refuse-below-min-isr"))
+			g.Expect(flipped.Divergence).To(HaveField("Step", len(run.Steps)-1))
+		})
+	}
+}
+
+func TestASettingOfTheWholeClusterIsAGapAndNoDivergence(t *testing.T) {
+	run := judgeCase(t, "no-handover")
+	NewWithT(t).Expect(run.Coverage[0].Gaps).To(ConsistOf(gap(0, 3, "", "controlled.shutdown.enable=false")))
+}
+
+func TestNothingToMeasureFailsAndConfirmsNothing(t *testing.T) {
+	NewWithT(t).Expect(judgeCase(t, "both-disks-wiped")).To(And(
+		HaveField("Outcome", verdict.Failed), HaveField("Summary", ContainSubstring("nothing to measure")),
+		HaveField("Claims", ConsistOf(HaveField("Verdict", scenario.Untested)))))
+}
+
+func TestANodeThatExitsFailsTheRunInKafkasOwnWords(t *testing.T) {
+	NewWithT(t).Expect(judgeCase(t, "too-old-to-start")).To(And(
+		HaveField("Outcome", verdict.Failed),
+		HaveField("Summary", And(ContainSubstring("observed exited"), ContainSubstring("UnsupportedVersionException"), Not(ContainSubstring(".java:"))))))
+}
