@@ -274,10 +274,10 @@ func (b *builder) expectation(step Step) Expectation {
 	if !step.Grace.IsZero() {
 		e.Result = some(b, 1, []Result{ResultOK, ResultKilled})
 	}
-	switch step.Action.(type) {
-	case Roll, AddBroker:
+	switch row, _, _ := lookUp(step.Action); row.name {
+	case "roll", "add_broker":
 		e.Result = some(b, 1, []Result{ResultOK, ResultExited, ResultNotJoined})
-	case Produce, Alter, Reassign, Elect:
+	case "produce", "alter", "reassign", "elect":
 		e.Result = some(b, 1, []Result{ResultOK, ResultNoReply, "NOT_ENOUGH_REPLICAS"})
 	}
 	if b.loads == nil || b.flip() {
