@@ -65,6 +65,7 @@ func (t Target) String() string {
 		return t.Name
 	case TargetClients:
 		return "clients"
+	case TargetNode:
 	}
 	return NodeName(t.Node)
 }

@@ -106,6 +106,7 @@ func (w *written) oneLine() string {
 			parts[i] = key + ": " + parts[i]
 		}
 		return "{" + strings.Join(parts, ", ") + "}"
+	case nullNode, scalarNode:
 	}
 	return w.flow
 }

@@ -128,6 +128,7 @@ func (r *reader) certainNodes(target Target) []NodeID {
 				ids = append(ids, broker.ID)
 			}
 		}
+	case TargetLeader, TargetFollower, TargetActiveController, TargetAlias, TargetClients:
 	}
 	return ids
 }
@@ -141,6 +142,7 @@ func (r *reader) mayInclude(targets Targets, id NodeID) bool {
 			return slices.Contains(r.controllers, id)
 		case TargetAlias:
 			return true
+		case TargetNode, TargetRack, TargetClients:
 		}
 		return slices.Contains(r.certainNodes(target), id)
 	})

@@ -52,6 +52,7 @@ func (d *document) checkTokens(all token.Tokens) {
 				d.position(previous).fail("this map has more than %d keys, which is the limit: split the scenario", maxKeys)
 			}
 			empty = next.Position.Column < column || next.Position.Column == column && next.Type != token.SequenceEntryType
+		default: // No other token nests or leaves a value empty.
 		}
 		if empty {
 			if empties++; empties > maxEmptyValues {

@@ -47,6 +47,7 @@ func (n *node) describe() string {
 		return "a list"
 	case mapNode:
 		return "a map"
+	case scalarNode:
 	}
 	return strconv.Quote(clip(n.text, 60))
 }

@@ -22,7 +22,7 @@ func (e External) describe() string {
 
 func (External) traits() traits { return traits{} }
 
-func (External) track(r *reader) func(Expectation) {
+func (External) track(r *reader) func(Expectation) { //nolint:unparam // It implements tracked.
 	for id := range r.nodes {
 		r.nodes[id] = running | paused | down
 	}

@@ -144,7 +144,7 @@ func (l Load) describe() string {
 
 func (l Load) traits() traits { return traits{covers: &l.Selection} }
 
-func (l Load) track(r *reader) func(Expectation) {
+func (l Load) track(r *reader) func(Expectation) { //nolint:unparam // It implements tracked.
 	r.loads[l.Name] = true
 	return nil
 }
@@ -169,7 +169,7 @@ func (s StopLoad) write(writer) *written { return mapping().putText("stop", s.Na
 func (s StopLoad) describe() string      { return "stop load" + when(s.Name != defaultLoadName, " "+s.Name) }
 func (StopLoad) traits() traits          { return traits{} }
 
-func (s StopLoad) track(r *reader) func(Expectation) {
+func (s StopLoad) track(r *reader) func(Expectation) { //nolint:unparam // It implements tracked.
 	r.loads[s.Name] = false
 	return nil
 }

@@ -69,10 +69,12 @@ func signalTraits(a scenario.SignalNodes) traits {
 	t := traits{cost: oneHeartbeat, startsTimer: true, fits: func(_ position, w simulate.World) bool {
 		return !slices.ContainsFunc(nodesByID(a.Nodes), func(id nodeID) bool { return w.Node(id).Check(a.Signal) != nil })
 	}}
-	if a.Signal == scenario.Start {
+	switch a.Signal {
+	case scenario.Start:
 		t.cost = takes(bootTime + time.Duration(len(a.Nodes)-1)*bootTime/3)
-	} else if a.Signal == scenario.Stop {
+	case scenario.Stop:
 		t.cost = takes(bootTime / 2)
+	case scenario.Kill, scenario.Pause, scenario.Resume, scenario.Wipe:
 	}
 	return t
 }
