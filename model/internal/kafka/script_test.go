@@ -18,7 +18,7 @@ func TestScripts(t *testing.T) {
 	for _, folder := range []string{"testdata/rules", "testdata/cases"} {
 		datadriven.Walk(t, folder, func(t *testing.T, path string) {
 			var c cluster
-			datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string { return c.do(t, d) })
+			datadriven.RunTest(t, path, c.do)
 		})
 	}
 }
