@@ -170,7 +170,7 @@ func TestMinISRAcrossSilentChanges(t *testing.T) {
 	if got := mustDiagnose(t, fenced).Partitions[name].UnderMinISR; got != nil {
 		t.Errorf("nothing tells whether the fencing went under min ISR, got %+v", got)
 	}
-	if got := mustDiagnose(t, alter(0, 2)+fenced+alter(5, 3)+alter(8, 2)).Partitions[name].UnderMinISR; *got != (result.Spells{1, 3, 3, false}) {
+	if got := mustDiagnose(t, alter(0, 2)+fenced+alter(5, 3)+alter(8, 2)).Partitions[name].UnderMinISR; *got != (result.Spells{Count: 1, Seconds: 3, LongestSeconds: 3}) {
 		t.Errorf("raised and lowered again: %+v", got)
 	}
 	if r := mustDiagnose(t, alter(0, 2)+leads(1, "5", 0)); len(r.UnderMinISR) > 0 {
