@@ -125,6 +125,8 @@ func TestWhatCampaignsFoundIsJudgedRightly(t *testing.T) {
 		"write-at-a-paused-leader":        "judged 53 of 55 steps in full (audit-0: a write that waited at a paused leader",
 		"removed-replica-is-elected":      "A record of step 1 is lost",
 		"first-fetch-with-responses-cut":  "judged 60 of 61 steps in full (late-0: whether a leader hears",
+		"leader-for-milliseconds":         "Kafka did what the model allows",
+		"restart-after-a-cleared-elr":     "Kafka did what the model allows",
 		"move-that-replaces-a-move":       "Kafka did what the model allows",
 		"dropped-ack-with-responses-cut":  "Kafka did what the model allows",
 		"eviction-beside-a-slow-follower": "Kafka did what the model allows",

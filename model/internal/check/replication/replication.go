@@ -159,7 +159,7 @@ func (m *checker) diverge(at trace.Time, id scenario.Partition, miss *mismatch) 
 	m.findings.Divergence = &check.Divergence{Divergence: verdict.Divergence{
 		Step: m.number, At: at, Partition: id, Predicted: miss.predicted, Observed: miss.observed, Rule: miss.rule,
 	}}
-	m.stop(fmt.Sprintf("the model left the run at step %d", m.number))
+	m.stop(fmt.Sprintf("nothing is compared after the divergence at step %d", m.number))
 }
 
 // Rest checks that nothing is missing, and then the probe.
