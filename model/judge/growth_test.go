@@ -133,7 +133,8 @@ type cost struct {
 	run             *verdict.Run
 }
 
-func measure(tb testing.TB, work func() *verdict.Run) cost {
+// measure does some work several times over, keeps all the results, and returns the mean cost.
+func measure(tb testing.TB, times int, work func() *verdict.Run) cost {
 	cpu := func() time.Duration {
 		var usage syscall.Rusage
 		NewWithT(tb).Expect(syscall.Getrusage(syscall.RUSAGE_SELF, &usage)).To(Succeed())
@@ -143,14 +144,18 @@ func measure(tb testing.TB, work func() *verdict.Run) cost {
 	runtime.GC()
 	runtime.ReadMemStats(&before)
 	began := cpu()
-	run := work()
+	runs := make([]*verdict.Run, times)
+	for i := range runs {
+		runs[i] = work()
+	}
 	took := cpu() - began
 	runtime.GC()
 	runtime.ReadMemStats(&after)
+	run, share := runs[0], 1/float64(times)
 	if run.Outcome != verdict.Passed || !run.Complete || run.Steps[len(run.Steps)-1].Predicted == nil {
 		tb.Fatalf("the work was cut short, so its cost means nothing: %s", run.Summary)
 	}
-	return cost{took, float64(after.TotalAlloc - before.TotalAlloc), float64(after.HeapAlloc) - float64(before.HeapAlloc), run}
+	return cost{took / time.Duration(times), share * float64(after.TotalAlloc-before.TotalAlloc), share * (float64(after.HeapAlloc) - float64(before.HeapAlloc)), run}
 }
 
 // fileSizes returns the bytes of a run in report.json, and of its trace.json.
@@ -172,13 +177,10 @@ func BenchmarkGrowth(b *testing.B) {
 				var smallTime, largeTime time.Duration
 				for b.Loop() {
 					small, large = cost{}, cost{}
-					// Ten small runs take as long as the large one, and so meet as many garbage collections.
-					for range 10 {
-						small = measure(b, few)
-						smallTime += small.time / 10
-					}
-					large = measure(b, many)
-					largeTime += large.time
+					// One small run would end before the first garbage collection, and so seem cheaper than it is.
+					small = measure(b, 10, few)
+					large = measure(b, 1, many)
+					smallTime, largeTime = smallTime+small.time, largeTime+large.time
 				}
 				smallReport, smallTrace := fileSizes(b, small.run)
 				largeReport, largeTrace := fileSizes(b, large.run)
@@ -200,7 +202,7 @@ func TestMemoryAndFilesGrowInStepWithTheScenario(t *testing.T) {
 		for _, shape := range growing {
 			t.Run(workload.name+"/"+shape.name, func(t *testing.T) {
 				g := NewWithT(t)
-				small, large := measure(t, workload.prepare(t, shape.text(200))), measure(t, workload.prepare(t, shape.text(2000)))
+				small, large := measure(t, 1, workload.prepare(t, shape.text(200))), measure(t, 1, workload.prepare(t, shape.text(2000)))
 				smallReport, smallTrace := fileSizes(t, small.run)
 				largeReport, largeTrace := fileSizes(t, large.run)
 				g.Expect(large.allocated/small.allocated).To(BeNumerically("<=", 12), "bytes allocated")

@@ -45,8 +45,6 @@ type prediction struct {
 	budget  predictionBudget
 	// pictured lists every partition, sorted.
 	pictured []picturedPartition
-	// obstacle describes the first step that cannot be done in some of the states before it.
-	obstacle string
 }
 
 // predictedClass is a class of partitions, with the states that it may be in.
@@ -121,6 +119,13 @@ func (p *prediction) step(number int, cluster simulate.World) error {
 		step.Transitions = p.transitions()
 	}
 	p.add(step, checks)
+	if i := slices.IndexFunc(p.live, func(c *predictedClass) bool { return c.player.Obstacle != "" }); i >= 0 {
+		// A real run fails at a step that cannot be done, as it does at a missed expectation.
+		p.steps[number].Checks = append(p.steps[number].Checks, verdict.Check{
+			Key: "step", Line: step.Line, Expected: "possible", Status: verdict.Undecided,
+			Observed: fmt.Sprintf("possible or impossible (%s)", p.live[i].player.Obstacle),
+		})
+	}
 	return nil
 }
 
@@ -143,10 +148,6 @@ func (p *prediction) advance(number int, next func(*predictedClass) ([]simulate.
 		}
 		if c.gap == "" {
 			c.noteLosses()
-		}
-		if p.obstacle == "" && c.player.Obstacle != "" {
-			p.obstacle = fmt.Sprintf("Step %d (%s) may or may not be possible: in some states that the model allows, %s.",
-				number, p.heading(number).Text, c.player.Obstacle)
 		}
 	}
 	p.live = slices.DeleteFunc(p.live, func(c *predictedClass) bool {
@@ -253,8 +254,6 @@ func (p *prediction) answer(run *verdict.Run, skip string) {
 		run.Summary = undecided
 	case mayBreak != "":
 		run.Summary = mayBreak
-	case p.obstacle != "":
-		run.Summary = p.obstacle
 	case len(coverage.Gaps) > 0:
 		run.Summary = p.describeGaps(coverage.Gaps)
 	case unchecked != "":

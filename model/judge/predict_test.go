@@ -64,7 +64,7 @@ func TestPredictHasThreeAnswers(t *testing.T) {
 		"true in one":            {fencingRace + "  expect: {leader: 1}", open, "may or may not be 1: the model allows none or 1"},
 		"true in the other":      {fencingRace + "  expect: {leader: none}", open, "may or may not be none"},
 		"a miss beats a doubt":   {fencingRace + "  expect: {leader: 1}\n- expect: {fenced: []}", fails, "fenced"},
-		"a step that may not be": {fencingRace + "- kill: leader", open, "Step 4 (kill leader) may or may not be possible"},
+		"a step that may not be": {fencingRace + "- kill: leader", open, "(kill leader), step may or may not be possible"},
 		"seen on some ways":      {threeReplicas + "- kill: [1, 2]\n  expect: {leader: 2, seen: true}", open, "may or may not"},
 		"true for a time":        {threeReplicas + "- expect: {leader: 1, for: 2 session}", holds, "held"},
 		"true for too short":     {threeReplicas + "- {kill: 1, settle: false, expect: {leader: 1, for: 2 session}}", fails, "leader"},
