@@ -105,12 +105,12 @@ func (m *machine) suspect(since trace.Time, what string) {
 	m.evidence.delayed(delay{trace.Interval{From: since, To: m.sample(false)}, what})
 }
 
-// report adds a trouble that has just happened.
-func (m *machine) report(kind trace.TroubleKind, detail string) {
+// report adds a trouble that has lasted from some moment until now.
+func (m *machine) report(kind trace.TroubleKind, since trace.Time, detail string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	now := m.journal.Now()
-	m.evidence.troubles = append(m.evidence.troubles, trace.Trouble{Kind: kind, Interval: trace.Interval{From: now, To: now}, Detail: detail})
+	m.evidence.troubles = append(m.evidence.troubles, trace.Trouble{Kind: kind, Interval: trace.Interval{From: since, To: now}, Detail: detail})
 }
 
 // take returns the troubles since the last call.

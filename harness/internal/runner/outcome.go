@@ -58,7 +58,7 @@ func (r *Runner) launch(ctx context.Context, node trace.Node, settings scenario.
 func (r *Runner) recordEnd(id NodeID, p *process) error {
 	ending, err := p.Wait()
 	if ending.OutOfMemory {
-		r.machine.report(trace.OutOfMemory, "the kernel killed node "+scenario.NodeName(id)+" for want of memory")
+		r.machine.report(trace.OutOfMemory, r.journal.Now(), "the kernel killed node "+scenario.NodeName(id)+" for want of memory")
 	}
 	if err != nil || ending.Signalled {
 		return err
@@ -72,10 +72,11 @@ func (r *Runner) recordEnd(id NodeID, p *process) error {
 	return nil
 }
 
-// explain returns what a log says of why its node is not up, and reports a port that was taken.
+// explain returns what a log says of why its node is not up, and reports a port that was taken. That trouble dates from
+// the start of the process: a broker joins before it opens its ports, and hands its partitions back before it exits.
 func (r *Runner) explain(id NodeID, log []byte, refusal string) string {
 	if bytes.Contains(log, []byte("Address already in use")) {
-		r.machine.report(trace.PortTaken, "node "+scenario.NodeName(id)+" found one of its ports in use")
+		r.machine.report(trace.PortTaken, r.process(id).began, "node "+scenario.NodeName(id)+" could not open one of its ports (Address already in use)")
 	}
 	return cmp.Or(lastError(log), refusal, lastLine(log))
 }

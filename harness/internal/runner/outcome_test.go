@@ -20,12 +20,12 @@ func TestANodeThatCrashesHasExitedWithItsLastError(t *testing.T) {
 
 func TestOnlyATakenPortIsHeldAgainstTheMachine(t *testing.T) {
 	g, r := NewWithT(t), idleRunner()
-	r.machine = &machine{journal: r.journal}
+	r.machine, r.processes[2] = &machine{journal: r.journal}, &process{began: r.journal.Now()}
 	g.Expect(r.explain(2, logOf(stamp+"ERROR bad metadata"), "refused")).To(HaveSuffix("bad metadata"))
 	g.Expect(r.explain(2, logOf(stamp+"INFO waiting"), "refused")).To(Equal("refused"))
 	g.Expect(r.machine.evidence.troubles).To(BeEmpty())
 	r.explain(2, logOf(stamp+"ERROR Exiting", "java.net.BindException: Address already in use"), "")
-	g.Expect(r.machine.evidence.troubles).To(ConsistOf(HaveField("Kind", trace.PortTaken)))
+	g.Expect(r.machine.evidence.troubles).To(ConsistOf(And(HaveField("Kind", trace.PortTaken), HaveField("From", r.processes[2].began))))
 }
 
 func TestTheEndingSaysWhoseFaultItWas(t *testing.T) {
