@@ -85,8 +85,8 @@ func TestLiveATakenPortIsNamed(t *testing.T) {
 		g.Expect(err).NotTo(HaveOccurred())
 		t.Cleanup(func() { squatter.Close() })
 	}, "run", fileWith(t, dir, "quick.yaml", quick), "--out", dir)
-	g.Expect(got.code).To(Equal(verdict.ExitInconclusive))
-	g.Expect(readReport(t, dir).Runs[0].Summary).To(ContainSubstring("Address already in use"))
+	g.Expect(got.code).To(BeZero(), "the second attempt has other ports")
+	g.Expect(readReport(t, dir).Runs[0].Earlier).To(ContainSubstring("Address already in use"))
 	expectNothingLeft(t)
 }
 
