@@ -88,6 +88,7 @@ type LogProbe struct {
 func (p *Probe) ByPartition() map[scenario.Partition]PartitionProbe {
 	index := map[scenario.Partition]PartitionProbe{}
 	if p != nil {
+		index = make(map[scenario.Partition]PartitionProbe, len(p.Partitions))
 		for _, partition := range p.Partitions {
 			index[partition.Partition] = partition
 		}

@@ -121,7 +121,7 @@ func (s *State) Lagging() int {
 
 // AddPartition follows a new partition with the given replicas.
 func (s *State) AddPartition(id scenario.Partition, replicas []NodeID) *Partition {
-	if id.Index == 0 || s.Topic(id.Topic) == nil {
+	if s.recent = s.Topic(id.Topic); id.Index == 0 || s.recent == nil {
 		s.SetFirstReplicas(id.Topic, len(replicas))
 	}
 	s.Partitions = append(s.Partitions, Partition{ID: id, Inexact: s.Open, write: pendingWrite{via: none}})

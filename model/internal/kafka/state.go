@@ -33,6 +33,8 @@ type State struct {
 	Notes   []verdict.Transition
 
 	topics *topicTree
+	// recent is the topic that was last edited or given a partition. Looking it up needs no walk through the tree.
+	recent *Topic
 	// topicEdits tells states apart in which a change to some topic was taken or refused.
 	topicEdits int64
 

@@ -60,8 +60,8 @@ func (s *State) Topics() iter.Seq[*Topic] {
 
 // Topic returns a topic, or nil.
 func (s *State) Topic(name string) *Topic {
-	if s.topics != nil && s.topics.name == name {
-		return s.topics.topic
+	if s.recent != nil && s.recent.Name == name {
+		return s.recent
 	}
 	return s.topics.find(name, func(other string) bool { return other == name })
 }
@@ -87,6 +87,6 @@ var noSettings = newSettings(nil)
 func (s *State) DeleteTopic(name string) { s.putTopic(name, nil) }
 
 func (s *State) putTopic(name string, topic *Topic) {
-	s.topics = s.topics.with(name, topic, pathOf(name))
+	s.topics, s.recent = s.topics.with(name, topic, pathOf(name)), topic
 	s.topicEdits++
 }
