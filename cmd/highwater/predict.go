@@ -1,12 +1,17 @@
 package main
 
 import (
+	"runtime/debug"
+
 	"github.com/spf13/cobra"
 
 	"highwater/harness"
 	"highwater/model/judge"
 	"highwater/reports"
 )
+
+// predictMemory is where garbage is collected harder, so that the largest prediction stays within 2 GB.
+const predictMemory = 1500 << 20
 
 type predictCommand struct {
 	versionFlags
@@ -48,6 +53,9 @@ func (c *predictCommand) execute(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	limit := debug.SetMemoryLimit(-1)
+	debug.SetMemoryLimit(min(limit, predictMemory))
+	defer debug.SetMemoryLimit(limit)
 	var report reports.Report
 	for _, job := range harness.Matrix(scenarios, versions, c.elrFlags(), 1, harness.RunOptions{}) {
 		run, err := judge.Predict(job.Scenario, job.Setup(), flipped...)
