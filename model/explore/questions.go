@@ -70,8 +70,10 @@ func (g Goal) tell(views []view) string {
 		return "the acknowledged " + writes(values(v.hidden|v.doubtful&v.acknowledged)) + " in the leader's log, but no consumer can read that far"
 	case Unavailable:
 		return "the partition takes no writes: the answer is " + words(expectation(views, scenario.Selection{}, false).Result, "or")
+	case StuckReassignment:
+		return "a reassignment does not finish, though there is a leader and no added replica is behind"
 	}
-	return "a reassignment does not finish, though there is a leader and no added replica is behind"
+	return "the goal " + string(g) + " is reached"
 }
 
 func writes(values []string) string {

@@ -176,7 +176,7 @@ func BenchmarkGrowth(b *testing.B) {
 				var small, large cost
 				var smallTime, largeTime time.Duration
 				for b.Loop() {
-					small, large = cost{}, cost{}
+					small.run, large.run = nil, nil
 					// One small run would end before the first garbage collection, and so seem cheaper than it is.
 					small = measure(b, 10, few)
 					large = measure(b, 1, many)

@@ -14,13 +14,13 @@ import (
 	"highwater/model/verdict"
 )
 
-func predict(tb testing.TB, text string, opts ...judge.Option) *verdict.Run {
+func predict(tb testing.TB, text string) *verdict.Run {
 	tb.Helper()
 	s, err := scenario.Parse("mine.yaml", []byte(text))
 	if err != nil {
 		tb.Fatal(err)
 	}
-	run, err := judge.Predict(s, trace.Setup{Kafka: scenario.NewestVersion()}, opts...)
+	run, err := judge.Predict(s, trace.Setup{Kafka: scenario.NewestVersion()})
 	if err != nil {
 		tb.Fatal(err)
 	}

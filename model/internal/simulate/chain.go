@@ -27,7 +27,10 @@ func (c *chain[T]) digest() kafka.Digest {
 
 func (c *chain[T]) newestFirst() iter.Seq[T] {
 	return func(yield func(T) bool) {
-		for link := c; link != nil && yield(link.item); link = link.older {
+		for link := c; link != nil; link = link.older {
+			if !yield(link.item) {
+				return
+			}
 		}
 	}
 }
