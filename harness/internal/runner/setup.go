@@ -104,13 +104,14 @@ func (r *Runner) awaitCluster(ctx context.Context) error {
 	for _, node := range r.trace.Setup.Nodes {
 		group.Go(func() error {
 			reply, err := r.outcome(ctx, node.ID, len(r.trace.Setup.Nodes))
-			switch name := scenario.NodeName(node.ID); {
-			case reply.Result == scenario.ResultExited:
+			switch name := scenario.NodeName(node.ID); reply.Result {
+			case scenario.ResultExited:
 				return stuck("node %s exited during the set-up: %s", name, reply.Message)
-			case reply.Result == scenario.ResultNotJoined:
+			case scenario.ResultNotJoined:
 				return stuck("node %s did not join during the set-up: %s", name, reply.Message)
+			default:
+				return err
 			}
-			return err
 		})
 	}
 	return group.Wait()

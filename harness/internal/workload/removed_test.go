@@ -86,12 +86,12 @@ func (l *Load) acknowledge(at trace.Time, epoch int32, offset int64, records int
 }
 
 // read has a load's group get records with consecutive numbers and offsets.
-func (l *Load) read(epoch int32, number, offset, count int64) {
+func (l *Load) read(number, offset, count int64) {
 	if l.group == nil {
 		l.group = &group{membership: membership{joined: true}, reading: reading{load: 1, partitions: map[int32]*deliveries{}}}
 	}
 	for i := range count {
-		l.group.receive(&kgo.Record{Key: loadRecord(1, number+i).key, Offset: offset + i, LeaderEpoch: epoch})
+		l.group.receive(&kgo.Record{Key: loadRecord(1, number+i).key, Offset: offset + i})
 	}
 }
 
@@ -121,8 +121,8 @@ func runOf(kind trace.RunKind, records, offset int64, from, to trace.Time) trace
 func TestExpiredRecordsAreNeitherLostNorVanishedNorUnread(t *testing.T) {
 	l := idleLoad()
 	l.acknowledge(0, 0, 0, 6)
-	l.read(0, 0, 0, 1)
-	l.read(0, 4, 4, 2)
+	l.read(0, 0, 1)
+	l.read(4, 4, 2)
 	got := wantAudit(t, l, logOf(2, 2, 3, 4, 5).startingAt(4, false), trace.Tally{Acknowledged: 6, Readable: 2, Removed: 4})
 	if *got.Group != (trace.Group{Consumed: 3}) {
 		t.Errorf("%+v", got.Group)
@@ -145,7 +145,7 @@ func TestRetentionDoesNotHideATruncation(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			l := idleLoad()
 			l.acknowledge(10*ms, 0, 0, 5)
-			l.read(0, 0, 0, 4)
+			l.read(0, 0, 4)
 			reuse(l)
 			wantAudit(t, l, logOf(7).startingAt(7, false), trace.Tally{Acknowledged: 5, Removed: 3, Lost: 2},
 				runOf(trace.LostRun, 2, 3, 10, 12), runOf(trace.VanishedRun, 1, 3, 10, 12))

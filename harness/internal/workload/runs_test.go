@@ -21,7 +21,7 @@ func TestDuplicatedAndUnreadRunsHaveTheOffsetsAsStored(t *testing.T) {
 	l := idleLoad()
 	l.acknowledge(0, 0, 12, 2)
 	l.acknowledge(5*ms, 0, 14, 2)
-	l.read(0, 0, 10, 2)
+	l.read(0, 10, 2)
 	wantAudit(t, l, logOf(10, 0, 1, 0, 1, 2, 3).startingAt(10, false), trace.Tally{Acknowledged: 4, Readable: 4, Duplicated: 2},
 		runOf(trace.DuplicatedRun, 2, 12, 0, 2), runOf(trace.UnreadRun, 2, 14, 5, 7))
 }

@@ -146,6 +146,7 @@ func (e *Engine) Gateway(ctx context.Context) (Gateway, error) {
 		return Gateway{Bind: "127.0.0.1"}, nil
 	case Rootless:
 		return Gateway{Bind: "127.0.0.1", Target: "10.0.2.2"}, nil // RootlessKit's address for the host's loopback.
+	case Local, Elsewhere: // The bridge itself is asked.
 	}
 	bridge, err := e.client.NetworkInspect(ctx, network.NetworkBridge, network.InspectOptions{})
 	if err != nil {
