@@ -100,6 +100,12 @@ func TestTheJudgeNoticesPlantedFaults(t *testing.T) {
 		}, verdict.Inconclusive, "too old to show whether the machine was busy"},
 		"a cluster that never settles": {func(t *trace.Trace) { t.Steps[3].Unsettled = []string{"waiting for broker 2"} },
 			verdict.Failed, "did not settle: waiting for broker 2"},
+		"a broker that shuts itself down": {func(t *trace.Trace) {
+			last := &t.Steps[len(t.Steps)-1]
+			last.Events = append(last.Events,
+				trace.Event{At: last.To, Broker: &trace.BrokerChange{Node: 2, Status: trace.ShuttingDown}},
+				trace.Event{At: last.To, Crashed: &trace.Crash{Node: 2, Message: "FATAL disk"}})
+		}, verdict.Failed, "exited (FATAL disk)"},
 		"a node that ends by itself": {func(t *trace.Trace) {
 			last := &t.Steps[len(t.Steps)-1]
 			last.Events = append(last.Events, trace.Event{At: last.To, Crashed: &trace.Crash{Node: 2, Message: "FATAL disk"}})

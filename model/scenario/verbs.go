@@ -44,6 +44,8 @@ const (
 )
 
 // knownAction is an action of the table.
+//
+//sumtype:decl
 type knownAction interface {
 	Action
 	describe() string

@@ -110,6 +110,7 @@ func (c *Cluster) applySignal(s Signal) {
 		}
 	case scenario.Kill:
 		node.Running = false
+	case scenario.Pause:
 	}
 	node.Signal = s.Signal
 }

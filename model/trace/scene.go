@@ -71,14 +71,16 @@ func (s Scene) resolve(target scenario.Target) []NodeID {
 			}
 		}
 		return ids
-	}
-	state, ok := s.Partition(target.Partition)
-	if ok && target.Kind == scenario.TargetLeader && state.Leader != scenario.NoLeader {
-		return []NodeID{state.Leader}
-	}
-	for _, id := range state.Replicas {
-		if target.Kind == scenario.TargetFollower && id != state.Leader && s.Live(id) {
-			return []NodeID{id}
+	case scenario.TargetLeader:
+		if state, ok := s.Partition(target.Partition); ok && state.Leader != scenario.NoLeader {
+			return []NodeID{state.Leader}
+		}
+	case scenario.TargetFollower:
+		state, _ := s.Partition(target.Partition)
+		for _, id := range state.Replicas {
+			if id != state.Leader && s.Live(id) {
+				return []NodeID{id}
+			}
 		}
 	}
 	return nil
@@ -103,6 +105,7 @@ func describe(target scenario.Target) string {
 		return "live follower of " + target.Partition.String()
 	case scenario.TargetActiveController:
 		return "active controller"
+	default:
+		return "node in " + target.String()
 	}
-	return "node in " + target.String()
 }

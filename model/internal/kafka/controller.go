@@ -201,6 +201,7 @@ func (c Controller) build(old, target Placement, kind election, crashed NodeID) 
 			d.ISR, d.ELR = []NodeID{leader}, without(d.ELR, leader)
 		case LastKnownLeader, FencedLastKnownLeader, UncleanSetting, UncleanOnRequest:
 			d.ISR, d.ELR, d.Unclean = []NodeID{leader}, nil, true
+		default: // The new leader was in the ISR, which stays as it is.
 		}
 		if d.LastKnown = none; leader == none && c.ELR {
 			d.LastKnown = old.Leader

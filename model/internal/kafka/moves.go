@@ -359,6 +359,7 @@ func (s *State) Apply(m Move) {
 		s.deliverViews(p, nil)
 	case ReadLate:
 		s.readLate(p, r)
+	case SetStatus, Exit: // These concern no partition.
 	}
 	s.replicate(p)
 }

@@ -41,7 +41,7 @@ func (c *checker) judgeLoad(l *load, figures trace.Load) {
 		l.violations[index[key]].Records += run.Records
 	}
 	for _, run := range runsOf(figures) {
-		if run.Partition.Topic != "" && run.From < c.partition(run.Partition).deletedAt {
+		if run.Topic != "" && run.From < c.partition(run.Partition).deletedAt {
 			continue
 		}
 		switch run.Kind {
@@ -97,7 +97,7 @@ func runsOf(figures trace.Load) []trace.Run {
 
 // historyOf returns the elections that bear on a run: its partition's, or if it names none, those of all that the load writes to.
 func (c *checker) historyOf(spec scenario.Load, run trace.Run) *history {
-	if run.Partition.Topic != "" {
+	if run.Topic != "" {
 		return &c.partition(run.Partition).history
 	}
 	all := &history{}
@@ -110,7 +110,7 @@ func (c *checker) historyOf(spec scenario.Load, run trace.Run) *history {
 // lostRun says whether a run may be gone. An election can have dropped it if a former leader may have taken it, and the
 // log was cut at or below it. The first that did so after the run was over is the cause, and no later one.
 func (c *checker) lostRun(spec scenario.Load, run trace.Run, acks scenario.Acks) (permitted bool, why string) {
-	if run.Partition.Topic != "" && c.run.Setup.Revision == 0 && c.partition(run.Partition).start > 0 {
+	if run.Topic != "" && c.run.Setup.Revision == 0 && c.partition(run.Partition).start > 0 {
 		return true, "retention or a client deleted the start of the log"
 	}
 	goneBy := never

@@ -38,10 +38,12 @@ func (m *checker) Event(events []trace.Event) {
 	case e.Reply != nil:
 		m.reply(e.At, *e.Reply)
 	case e.Broker != nil:
+		m.noteOwnShutdown(e.Broker, events)
 		m.broker(e.At, e.Broker)
 	case e.Partition != nil:
 		if m.upcoming == nil {
 			m.upcoming = new(upcomingFence(events))
+			m.noteOwnShutdown(*m.upcoming, events)
 		}
 		m.partition(e.At, e.Partition.Partition, e.Partition.PartitionState, *m.upcoming)
 	case e.Deleted != "":

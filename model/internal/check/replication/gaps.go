@@ -107,7 +107,7 @@ func (m *checker) addGap(t *track, reason string) {
 		gaps[i].Through = m.number
 		return
 	}
-	m.coverage.Gaps = append(gaps, verdict.Gap{Step: m.number, Through: m.number, Partition: t.id, Reason: reason})
+	m.coverage.Gaps = append(m.coverage.Gaps, verdict.Gap{Step: m.number, Through: m.number, Partition: t.id, Reason: reason})
 	t.lastGap = len(m.coverage.Gaps)
 }
 

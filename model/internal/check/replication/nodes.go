@@ -18,6 +18,18 @@ func (m *checker) exited(at trace.Time, id trace.NodeID) {
 	m.do(m.all(), at, func(c candidate) { c.Exit(id) })
 }
 
+// noteOwnShutdown begins a gap if a broker that nothing has touched leaves the cluster and then ends by itself.
+// After a fatal error Kafka goes through some of a controlled shutdown, and may or may not leave its mark of a clean one.
+func (m *checker) noteOwnShutdown(change *trace.BrokerChange, events []trace.Event) {
+	if change == nil || change.Status != trace.ShuttingDown && change.Status != trace.Fenced || !m.run.Facts.Nodes[change.Node].Serving() {
+		return
+	}
+	if slices.ContainsFunc(events, func(e trace.Event) bool { return e.Crashed != nil && e.Crashed.Node == change.Node }) {
+		m.unsure[change.Node] = true
+		m.suspend(&m.nodes, "a broker that shuts itself down is not modelled")
+	}
+}
+
 func (m *checker) broker(at trace.Time, change *trace.BrokerChange) {
 	if change.Status == trace.Unfenced {
 		delete(m.unsure, change.Node)
