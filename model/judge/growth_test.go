@@ -29,14 +29,9 @@ var growing = []shape{
 		return "topics: {orders: {replicas: [1, 2, 3]}}\nsteps:\n" + numbered(size, "  - produce: {value: v%d}\n")
 	}},
 	{"topics", func(size int) string {
-		return "topics: {\n" + numbered(size, ownTopic+",\n") + "  }\nsteps:\n  - kill: 1\n"
+		return "topics:\n" + numbered(size, ownTopic+"\n") + "steps:\n  - kill: 1\n"
 	}},
 }
-
-// indentedTopics has no braces round the topics. The YAML library's time grows with the square of such a map's keys.
-var indentedTopics = shape{"indented-topics", func(size int) string {
-	return "topics:\n" + numbered(size, ownTopic+"\n") + "steps:\n  - kill: 1\n"
-}}
 
 // workloads return the work to measure for a scenario's text. Both include reading the scenario.
 var workloads = []struct {
@@ -170,7 +165,7 @@ func fileSizes(tb testing.TB, run *verdict.Run) (report, recorded float64) {
 // BenchmarkGrowth reports what 10,000 writes or topics cost, as multiples of what 1,000 cost. Each may be 12 at most.
 func BenchmarkGrowth(b *testing.B) {
 	for _, workload := range workloads {
-		for _, shape := range append(growing, indentedTopics) {
+		for _, shape := range growing {
 			b.Run(workload.name+"/"+shape.name, func(b *testing.B) {
 				few, many := workload.prepare(b, shape.text(1000)), workload.prepare(b, shape.text(10_000))
 				var small, large cost

@@ -16,9 +16,8 @@ type level struct {
 
 // checkTokens holds the limits that cannot wait for the tree: the YAML parser's time grows with
 // the square of the depth, of the keys in one map and of the empty values, and it copies the keys
-// above a value into that value.
-func (d *document) checkTokens(all token.Tokens) {
-	tokens := slices.DeleteFunc(slices.Clone(all), func(t *token.Token) bool { return t.Type == token.CommentType })
+// above a value into that value. For each map under a top-level key, it returns where the keys that begin a line are.
+func (d *document) checkTokens(tokens token.Tokens) (maps [][]int) {
 	var blocks, flows []level
 	empties := 0
 	for i, t := range tokens {
@@ -51,6 +50,12 @@ func (d *document) checkTokens(all token.Tokens) {
 			if blocks[len(blocks)-1].keys++; blocks[len(blocks)-1].keys > maxKeys {
 				d.position(previous).fail("this map has more than %d keys, which is the limit: split the scenario", maxKeys)
 			}
+			if len(blocks) == 2 && blocks[1].keys == 1 {
+				maps = append(maps, nil)
+			}
+			if len(blocks) == 2 && i >= 2 && tokens[i-2].Position.Line < previous.Position.Line {
+				maps[len(maps)-1] = append(maps[len(maps)-1], i-1)
+			}
 			empty = next.Position.Column < column || next.Position.Column == column && next.Type != token.SequenceEntryType
 		default: // No other token nests or leaves a value empty.
 		}
@@ -61,6 +66,7 @@ func (d *document) checkTokens(all token.Tokens) {
 		}
 		d.checkDepth(t, len(blocks)+len(flows))
 	}
+	return maps
 }
 
 // enter closes the blocks that are indented past column, and opens one there if none is open.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -61,11 +62,13 @@ type document struct {
 	file    string
 	lines   []string
 	anchors map[string]*node
+	// before holds the entries of a long map that were parsed apart, by the key that follows them.
+	before map[*token.Token][]*ast.MappingValueNode
 }
 
 // readYAML returns the one document of a cleaned text.
 func readYAML(file, source string) *node {
-	d := document{file: file, lines: strings.Split(source, "\n"), anchors: map[string]*node{}}
+	d := document{file: file, lines: strings.Split(source, "\n"), anchors: map[string]*node{}, before: map[*token.Token][]*ast.MappingValueNode{}}
 	d.checkCharacters()
 	var root *node
 	for _, doc := range d.parse(source).Docs {
@@ -106,9 +109,8 @@ func (d *document) parse(source string) *ast.File {
 			Position{d.file, 1, 1}.fail("this is not valid YAML: check its brackets, quotes and indentation")
 		}
 	}()
-	tokens := lexer.Tokenize(source)
-	d.checkTokens(tokens)
-	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
+	tokens := slices.DeleteFunc(lexer.Tokenize(source), func(t *token.Token) bool { return t.Type == token.CommentType })
+	file, err := parser.Parse(d.parseInPieces(tokens, d.checkTokens(tokens)), 0, parser.AllowDuplicateMapKey())
 	if err != nil {
 		d.failSyntax(err)
 	}
@@ -204,7 +206,7 @@ func (d *document) convert(source ast.Node, label string, depth int) *node {
 func (d *document) convertMap(n *node, source *ast.MappingNode, depth int) {
 	n.kind = mapNode
 	var merged []entry
-	for i, pair := range source.Values {
+	for i, pair := range d.pairs(source) {
 		key := d.convert(pair.Key, n.label, depth+1)
 		if i == 0 && !source.IsFlowStyle {
 			n.Position = key.Position
