@@ -112,7 +112,19 @@ func TestTheJudgeNoticesPlantedFaults(t *testing.T) {
 		}, verdict.Failed, "exited (FATAL disk)"},
 		"a timer that overtakes a step that does not settle": {func(t *trace.Trace) {
 			t.Scenario = strings.Replace(t.Scenario, "- kill: 3\n", "- kill: 3\n    settle: false\n", 1)
+		}, verdict.Passed, "Kafka did what the model allows"},
+		"a miss after such a timer": {func(t *trace.Trace) {
+			t.Scenario = strings.NewReplacer("- kill: 3\n", "- kill: 3\n    settle: false\n", "REPLICAS, hw: 2", "REPLICAS, hw: 3").Replace(t.Scenario)
 		}, verdict.Inconclusive, "overtook it"},
+		"a loss before a stall": {func(t *trace.Trace) {
+			t.Steps[3].Probe.Partitions[0].Replicas[0].Log = nil
+			t.Steps[0].Events = append(t.Steps[0].Events, trace.Event{At: t.Steps[0].To, Config: &trace.ConfigChange{Topic: "orders", Name: "retention.ms", Value: new("1")}})
+			t.Scenario = strings.Replace(t.Scenario, "REPLICAS, hw: 2", "REPLICAS, hw: 3", 1)
+			t.Stalls = []trace.Interval{{From: t.Steps[6].From + 1, To: t.Steps[6].To}}
+		}, verdict.Failed, "breaks no-loss"},
+		"a stuck step of a runbook": {func(t *trace.Trace) {
+			t.Objection, t.Ending.Kind = &trace.Objection{Summary: "book.md:7", Undecided: true}, trace.Stuck
+		}, verdict.Failed, "book.md:7"},
 		"a follower that lacks a committed record": {func(t *trace.Trace) { t.Steps[4].Probe.Partitions[0].Replicas[1].Log = nil },
 			verdict.Diverged, "broker 2 has the log []"},
 		"a loss that nothing permits": {func(t *trace.Trace) { t.Audit.Writes[0].Fate = trace.Lost },
@@ -191,6 +203,7 @@ func TestACorruptTraceIsNamedAsSuch(t *testing.T) {
 	for want, plant := range map[string]func(*trace.Trace){
 		"a negative number":              func(t *trace.Trace) { insert(&t.Steps[2], negative()) },
 		"the probe is missing":           func(t *trace.Trace) { t.Steps[2].Probe = nil },
+		"that the step does not":         func(t *trace.Trace) { t.Audit.Writes[0].Fate = trace.Absent },
 		"lacks a write":                  func(t *trace.Trace) { t.Audit.Writes = t.Audit.Writes[1:] },
 		"steps or the audit are missing": func(t *trace.Trace) { t.Audit = nil },
 		"node 9 is not in the cluster":   func(t *trace.Trace) { insert(&t.Steps[2], orders(9, 1, 9)) },

@@ -64,3 +64,23 @@ func TestANodeThatExitsFailsTheRunInKafkasOwnWords(t *testing.T) {
 		HaveField("Outcome", verdict.Failed),
 		HaveField("Summary", And(ContainSubstring("observed exited"), ContainSubstring("UnsupportedVersionException"), Not(ContainSubstring(".java:"))))))
 }
+
+func TestAGapExcusesOnlyItsOwnPartitionFromSettling(t *testing.T) {
+	for topic, want := range map[string]verdict.Outcome{"clicks": verdict.Passed, "orders": verdict.Failed} {
+		copied := copyOf(t, judgeCase(t, "one-topic-expires").Trace)
+		copied.Steps[3].Unsettled, copied.Steps[3].UnsettledIn = []string{"waiting"}, []scenario.Partition{{Topic: topic}}
+		NewWithT(t).Expect(judge.Judge(copied)).To(HaveField("Outcome", want), topic)
+	}
+}
+
+func TestANodeThatFailsWhileStoppingFailsTheRun(t *testing.T) {
+	copied := copyOf(t, judgeCase(t, "one-topic-expires").Trace)
+	for i := range copied.Steps[3].Events {
+		if e := &copied.Steps[3].Events[i]; e.Exited != nil {
+			e.Exited, e.Crashed = nil, &trace.Crash{Node: 2, Message: "Halting Kafka"}
+		} else if e.Reply != nil {
+			e.Reply.Result, e.Reply.Message = scenario.ResultExited, "Halting Kafka"
+		}
+	}
+	NewWithT(t).Expect(judge.Judge(copied)).To(And(HaveField("Outcome", verdict.Failed), HaveField("Summary", ContainSubstring("Halting Kafka"))))
+}

@@ -95,7 +95,8 @@ func (f *Follower) weighFindings(judged *verdict.Step, recorded trace.Step) {
 			f.spoiled = &remark{judged.Number, reason}
 		}
 	}
-	diverged := f.divergence != nil
+	// Beyond the model a cluster may never settle, which matters only if something is expected of it.
+	diverged, mustSettle := f.divergence != nil, true
 	for _, c := range f.checkers {
 		found := c.End()
 		judged.Reason, judged.Predicted = cmp.Or(judged.Reason, found.Gap), cmp.Or(judged.Predicted, found.Predicted)
@@ -103,8 +104,9 @@ func (f *Follower) weighFindings(judged *verdict.Step, recorded trace.Step) {
 			return judged.Number > 0 || note.Partition.Topic != ""
 		})...)
 		if found.Delay != nil {
-			spoil(found.Delay.Detail)
+			f.machine.delays = append(f.machine.delays, *found.Delay)
 		}
+		mustSettle = mustSettle && !covers(found, recorded.UnsettledIn)
 		if d := found.Divergence; d != nil && f.divergence == nil {
 			if spoil(f.machine.excuse(*d, recorded, f.seen.Facts.Timers())); f.spoiled == nil {
 				f.divergence = &d.Divergence
@@ -116,11 +118,10 @@ func (f *Follower) weighFindings(judged *verdict.Step, recorded trace.Step) {
 	}
 	if len(recorded.Unsettled) > 0 && f.divergence == nil {
 		text := "the cluster did not settle: " + strings.Join(recorded.Unsettled, "; ")
-		// Beyond the model a cluster may never settle, which matters only if something is expected of it.
-		if judged.Reason == "" || len(f.written(judged.Number).Expect) > 0 {
+		if mustSettle || len(f.written(judged.Number).Expect) > 0 {
 			spoil(f.machine.excuseWait(recorded.Interval, f.seen.Facts.Timers(), text))
 		}
-		if judged.Reason == "" && f.unsettled == nil {
+		if mustSettle && f.unsettled == nil {
 			f.unsettled = &remark{judged.Number, text}
 		}
 	}
@@ -136,25 +137,32 @@ func (f *Follower) weighFindings(judged *verdict.Step, recorded trace.Step) {
 	}
 }
 
+// covers reports whether a checker's gap takes in all of some partitions. With none, it must take in the whole cluster.
+func covers(found check.Findings, partitions []scenario.Partition) bool {
+	outside := func(p scenario.Partition) bool { return !slices.Contains(found.GapIn, p) }
+	return found.Gap != "" && (found.GapIn == nil || len(partitions) > 0 && !slices.ContainsFunc(partitions, outside))
+}
+
 // hold judges what happened after the step's probe, while expectations with `for` were held.
 func (f *Follower) hold(number int, recorded trace.Step, after int, checks *expect.Checks) {
-	probe, later := recorded.Probe, recorded.Later
+	later := recorded.Later
 	holds := slices.ContainsFunc(f.written(number).Expect, func(e scenario.Expectation) bool { return !e.For.IsZero() })
-	recheck := func(at trace.Time, crashed bool) {
+	recheck := func(at trace.Time, probe *trace.Probe, crashed bool) {
 		if number > 0 && (holds || crashed) {
 			facts := f.observedFacts(probe)
-			checks.Hold(facts, func(d scenario.Duration) bool { return at > recorded.Probe.At+d.In(facts.Timers) })
+			facts.BetweenProbes = probe == nil
+			// A hold that was cut short shows nothing.
+			checks.Hold(facts, func(d scenario.Duration) bool { return !recorded.Done || at > recorded.Probe.At+d.In(facts.Timers) })
 		}
 	}
 	for i := after; i <= len(recorded.Events); i++ {
 		for ; len(later) > 0 && later[0].After == i; later = later[1:] {
-			probe = &later[0]
-			f.rest(probe.At, probe, false)
-			recheck(probe.At, false)
+			f.rest(later[0].At, &later[0], false)
+			recheck(later[0].At, &later[0], false)
 		}
 		if i < len(recorded.Events) {
 			f.replay(number, recorded.Events, i, i+1)
-			recheck(recorded.Events[i].At, recorded.Events[i].Crashed != nil)
+			recheck(recorded.Events[i].At, nil, recorded.Events[i].Crashed != nil)
 		}
 	}
 }

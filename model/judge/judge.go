@@ -52,7 +52,7 @@ func RuleNames() []string {
 }
 
 // Judge returns the verdict on a recorded run. It fails only if the trace cannot be understood.
-func Judge(t *trace.Trace, opts ...Option) (run *verdict.Run, err error) {
+func Judge(t *trace.Trace, opts ...Option) (*verdict.Run, error) {
 	s, err := scenario.Parse(t.File, []byte(t.Scenario))
 	if err != nil {
 		return nil, fmt.Errorf("the scenario inside the trace cannot be read: %w", err)
@@ -60,17 +60,22 @@ func Judge(t *trace.Trace, opts ...Option) (run *verdict.Run, err error) {
 	if err := checkShape(t, s); err != nil {
 		return nil, fmt.Errorf("the trace is corrupt (%w): play the scenario again to record a new one", err)
 	}
-	if run, err = replay(s, t, nil, opts); err != nil || run.Outcome != verdict.Failed {
-		return run, err
+	f, err := replay(s, t, nil, opts)
+	if err != nil {
+		return nil, err
 	}
+	run := f.finish(t)
 	// The model allows for a stall, since it goes by the clock. A scenario's expectations do not.
-	if trouble := troubleBeforeMiss(t, run); trouble != nil {
-		return replay(s, t, trouble, opts)
+	if trouble := f.machine.troubleBeforeMiss(t, run); trouble != nil && run.Outcome == verdict.Failed {
+		if f, err = replay(s, t, trouble, opts); err != nil {
+			return nil, err
+		}
+		run = f.finish(t)
 	}
 	return run, nil
 }
 
-func replay(s *scenario.Scenario, t *trace.Trace, distrusted *trace.Trouble, opts []Option) (*verdict.Run, error) {
+func replay(s *scenario.Scenario, t *trace.Trace, distrusted *trace.Trouble, opts []Option) (*Follower, error) {
 	f, err := Follow(s, t.Setup, opts...)
 	if err != nil {
 		return nil, err
@@ -79,5 +84,5 @@ func replay(s *scenario.Scenario, t *trace.Trace, distrusted *trace.Trouble, opt
 	for _, step := range t.Steps {
 		f.Step(step)
 	}
-	return f.finish(t), nil
+	return f, nil
 }

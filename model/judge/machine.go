@@ -14,7 +14,8 @@ import (
 type machine struct {
 	// measured is false for a trace of revision 0, which cannot show that a silent broker had a CPU to run on.
 	measured bool
-	troubles []trace.Trouble
+	// troubles are what the runner has measured, and delays the steps that the checkers have found too slow.
+	troubles, delays []trace.Trouble
 	// whole is set if troubles has the whole run's, and ending is then the run's too.
 	whole  bool
 	ending trace.Ending
@@ -45,7 +46,7 @@ func (m *machine) note(troubles []trace.Trouble) {
 // before returns the last trouble that can have led to something within a stretch of the run, or nil.
 // A timer fires at most one and a half of its lengths after the silence that set it off.
 func (m *machine) before(stretch trace.Interval, timers scenario.Timers) *trace.Trouble {
-	for _, trouble := range slices.Backward(m.troubles) {
+	for _, trouble := range slices.Backward(slices.Concat(m.delays, m.troubles)) {
 		if trouble.From <= stretch.To && trouble.To+max(timers.Lag, timers.Session)*3/2 > stretch.From {
 			return &trouble
 		}
@@ -85,7 +86,7 @@ func (m *machine) distrust(step trace.Step) string {
 }
 
 // troubleBeforeMiss returns the last trouble between the set-up and the first check that failed a run, or nil.
-func troubleBeforeMiss(t *trace.Trace, run *verdict.Run) *trace.Trouble {
+func (m *machine) troubleBeforeMiss(t *trace.Trace, run *verdict.Run) *trace.Trouble {
 	missed := slices.IndexFunc(run.Steps, func(step verdict.Step) bool {
 		return slices.ContainsFunc(step.Checks, func(check verdict.Check) bool { return check.Fails })
 	})
@@ -93,7 +94,7 @@ func troubleBeforeMiss(t *trace.Trace, run *verdict.Run) *trace.Trouble {
 	if missed < 0 && slices.ContainsFunc(run.Claims, func(c verdict.Claim) bool { return c.Recorded == scenario.Refuted && c.Verdict == scenario.Confirmed }) {
 		missed = len(t.Steps) - 1
 	}
-	for _, trouble := range slices.Backward(troublesOf(t)) {
+	for _, trouble := range slices.Backward(slices.Concat(m.delays, m.troubles)) {
 		if missed > 0 && trouble.To > t.Steps[0].To && trouble.From <= t.Steps[missed].To {
 			return &trouble
 		}

@@ -31,9 +31,7 @@ func (f *Follower) finish(t *trace.Trace) *verdict.Run {
 
 func (f *Follower) outcome(t *trace.Trace, run *verdict.Run) (verdict.Outcome, string) {
 	failure := f.conclude(run, t.Ending.Kind == trace.Completed && f.spoiled == nil)
-	if violation := f.violationFailure(run); f.spoiled == nil {
-		failure = cmp.Or(failure, violation)
-	}
+	failure = cmp.Or(failure, f.violationFailure(run, func(v verdict.Violation) bool { return f.leavesOpen(t, v) }))
 	at := func(step int) string { return f.place(step, scenario.Partition{}) }
 	last, reason := max(len(t.Steps)-1, 0), strings.TrimSuffix(t.Ending.Reason, ".")
 	var excuse string
@@ -47,7 +45,7 @@ func (f *Follower) outcome(t *trace.Trace, run *verdict.Run) (verdict.Outcome, s
 		return verdict.Interrupted, fmt.Sprintf("Interrupted after %d of %d steps.", stepsDone(t), len(f.scenario.Steps))
 	case d != nil:
 		return verdict.Diverged, fmt.Sprintf("Kafka and the model disagree at %s: predicted %s; observed %s.", f.place(d.Step, d.Partition), d.Predicted, d.Observed)
-	case t.Objection != nil && (!t.Objection.Undecided || t.Ending.Kind == trace.Impossible):
+	case t.Objection != nil && (!t.Objection.Undecided || t.Ending.Kind == trace.Impossible || t.Ending.Kind == trace.Stuck && excuse == ""):
 		return verdict.Failed, t.Objection.Summary
 	case failure != "":
 		return verdict.Failed, failure
@@ -71,6 +69,18 @@ func (f *Follower) outcome(t *trace.Trace, run *verdict.Run) (verdict.Outcome, s
 		return verdict.Passed, f.held(run) + ". Kafka broke a guarantee, as the scenario and the model expect."
 	}
 	return verdict.Passed, f.held(run) + ", and Kafka did what the model allows."
+}
+
+// leavesOpen reports whether a violation cannot fail the run: it showed after the machine had failed,
+// or a step that was never checked might have expected it.
+func (f *Follower) leavesOpen(t *trace.Trace, v verdict.Violation) bool {
+	checked := stepsDone(t)
+	if f.spoiled != nil {
+		checked = max(f.spoiled.step-1, 0)
+	}
+	return f.spoiled != nil && v.Step > checked || slices.ContainsFunc(f.scenario.Steps[checked:], func(step scenario.Step) bool {
+		return slices.ContainsFunc(step.Expect, func(e scenario.Expectation) bool { return slices.Contains(e.Violates, v.Guarantee) })
+	})
 }
 
 func stepsDone(t *trace.Trace) int {

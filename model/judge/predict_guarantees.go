@@ -70,16 +70,14 @@ func (p *prediction) guarantees(run *verdict.Run) (broken, mayBreak string) {
 		}
 	}
 	slices.SortStableFunc(run.Violations, func(a, b verdict.Violation) int { return a.Step - b.Step })
-	if p.violationFailure(&possible) != "" {
+	if p.violationFailure(&possible, func(verdict.Violation) bool { return false }) != "" {
 		v := possible.Violations[slices.IndexFunc(possible.Violations, func(v verdict.Violation) bool { return !v.Expected })]
 		mayBreak = fmt.Sprintf("At %s, the write of %s may or may not be lost, which would break %s: the model allows that it stays, or that %s.",
 			p.place(v.Step, v.Partition), v.Writer, v.Guarantee, v.Why)
 	}
 	// A `violates` that only a real run can check may yet expect the violation.
-	if broken = p.violationFailure(run); p.leavesViolatesOpen() {
-		broken = ""
-	}
-	return broken, mayBreak
+	open := p.leavesViolatesOpen()
+	return p.violationFailure(run, func(verdict.Violation) bool { return open }), mayBreak
 }
 
 func (p *prediction) leavesViolatesOpen() bool {

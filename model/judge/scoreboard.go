@@ -241,8 +241,8 @@ func (s *scoreboard) held(run *verdict.Run) string {
 }
 
 // violationFailure marks the violations that a `violates` expectation has seen, and describes the first
-// that is neither permitted nor expected. It is empty if there is none.
-func (s *scoreboard) violationFailure(run *verdict.Run) (failure string) {
+// that is neither permitted, expected nor left open. It is empty if there is none.
+func (s *scoreboard) violationFailure(run *verdict.Run, open func(verdict.Violation) bool) (failure string) {
 	// expectedUntil holds the last step at which an expectation that held named each guarantee.
 	expectedUntil := map[scenario.Guarantee]int{}
 	for _, step := range s.steps {
@@ -257,7 +257,7 @@ func (s *scoreboard) violationFailure(run *verdict.Run) (failure string) {
 	for i := range run.Violations {
 		v := &run.Violations[i]
 		v.Expected = !v.Permitted && v.Step <= expectedUntil[v.Guarantee] && expectedUntil[v.Guarantee] > 0
-		if failure == "" && !v.Permitted && !v.Expected {
+		if failure == "" && !v.Permitted && !v.Expected && !open(*v) {
 			some := fmt.Sprintf("%d records of %s are", v.Records, v.Writer)
 			if v.Records == 1 {
 				some = fmt.Sprintf("A record of %s is", v.Writer)

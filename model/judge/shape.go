@@ -158,7 +158,7 @@ func (c shapeChecker) audit(audit *trace.Audit) error {
 		return nil
 	}
 	for _, w := range audit.Writes {
-		if result := c.results[write{w.Step, w.Partition}]; result == "" || result != w.Result {
+		if result := c.results[write{w.Step, w.Partition}]; result == "" || result != w.Result || w.Fate == trace.Absent && result.Acknowledged() {
 			return fmt.Errorf("its audit has a write of step %d that the step does not", w.Step)
 		}
 		delete(c.results, write{w.Step, w.Partition})

@@ -15,8 +15,8 @@ type record struct {
 	// nodeOutcomes is set if the trace is of a revision that records the outcomes of starts and stops.
 	nodeOutcomes bool
 
-	requests, replies, nodeReplies, faults, loads, exits int
-	signals                                              map[scenario.Signal]int
+	requests, replies, nodeReplies, faults, loads, exits, crashes int
+	signals                                                       map[scenario.Signal]int
 }
 
 func (r *record) count(e trace.Event) {
@@ -33,6 +33,8 @@ func (r *record) count(e trace.Event) {
 		r.loads++
 	case e.Exited != nil:
 		r.exits++
+	case e.Crashed != nil:
+		r.crashes++
 	case e.Signal != nil:
 		r.signals[e.Signal.Signal]++
 	}
@@ -52,7 +54,7 @@ var leaves = map[string]func(record) bool{
 	"start":      started,
 	"add_broker": started,
 	"roll": func(r record) bool {
-		return r.signals[scenario.Start] > 0 && r.stopped() && r.answered(r.signals[scenario.Start])
+		return r.signals[scenario.Start]+r.crashes > 0 && r.stopped() && r.answered(r.signals[scenario.Start])
 	},
 
 	"cut": linked, "slow": linked, "isolate": linked, "drop_acks": linked, "heal": linked,
@@ -68,7 +70,9 @@ func (r record) asked(requests int) bool { return r.requests >= requests && r.re
 
 func (r record) answered(nodes int) bool { return !r.nodeOutcomes || r.nodeReplies >= nodes }
 
-func (r record) stopped() bool { return r.exits+r.signals[scenario.Kill] >= r.signals[scenario.Stop] }
+func (r record) stopped() bool {
+	return r.exits+r.crashes+r.signals[scenario.Kill] >= r.signals[scenario.Stop]
+}
 
 func signalled(r record) bool { return r.signals[r.step.Action.(scenario.SignalNodes).Signal] > 0 }
 

@@ -130,6 +130,8 @@ type Step struct {
 	Events []Event `json:"events,omitempty"`
 	// Unsettled lists what the cluster was still waiting for when the step's deadline passed.
 	Unsettled []string `json:"unsettled,omitempty"`
+	// UnsettledIn lists the partitions that Unsettled concerns. It is empty if that concerns nodes.
+	UnsettledIn []scenario.Partition `json:"unsettled_in,omitempty"`
 	// OutsideWrites counts the produce requests that clients other than Highwater's own sent since the step before.
 	OutsideWrites int64 `json:"outside_writes,omitempty"`
 	// Troubles are what was measured against the machine during the step.

@@ -31,10 +31,11 @@ type Checker interface {
 type Findings struct {
 	// Divergence is set in the step in which Kafka first did what the checker does not allow.
 	Divergence *Divergence
-	// Delay is set if Highwater was too slow to play the step as it is written.
+	// Delay is set if the step took too long to be played as it is written. It can excuse what goes wrong afterwards.
 	Delay *trace.Trouble
-	// Gap says why some of the step was not judged.
-	Gap string
+	// Gap says why some of the step was not judged, and GapIn lists the partitions concerned. It is nil if all are.
+	Gap   string
+	GapIn []scenario.Partition
 	// Predicted is the checker's own picture of the step's end, and Notes the rules behind it, for the nodes and then each partition.
 	Predicted *verdict.Picture
 	Notes     [][]verdict.Transition

@@ -88,13 +88,17 @@ func (c *Checks) check(index int, e scenario.Expectation, facts Facts) {
 		if e.Seen == nil {
 			r.metadata(p.ID, p.PartitionState, r.record)
 		}
-		r.offsets(p)
+		if !facts.BetweenProbes {
+			r.offsets(p)
+		}
 	}
 	r.set("exited", "", e.Exited, facts.Exited, r.record)
-	r.violates()
-	r.config()
-	r.log()
-	r.load()
+	if !facts.BetweenProbes {
+		r.violates()
+		r.config()
+		r.log()
+		r.load()
+	}
 }
 
 // List returns the checks in the file's order, each with the profile that it was made on.

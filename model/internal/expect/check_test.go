@@ -96,6 +96,15 @@ func TestACheckSaysWhatWasObservedAndNeverHoldsOnNothing(t *testing.T) {
 	}
 }
 
+func TestAHoldLeavesOffsetsAloneBetweenProbes(t *testing.T) {
+	checks := checksOf(t, "expect: {partition: 0, leader: 1, hw: 4, for: 3s}")
+	checks.Add(healthy())
+	checks.Hold(healthy(leaderless, func(f *expect.Facts) { f.BetweenProbes, f.Partitions[0].Leader = true, 2 }), func(scenario.Duration) bool { return false })
+	list, _ := checks.List()
+	NewWithT(t).Expect(list).To(ConsistOf(
+		And(HaveField("Key", "leader"), HaveField("Status", verdict.Missed)), And(HaveField("Key", "hw"), HaveField("Status", verdict.Held))))
+}
+
 func TestAKeyThatHoldsInSomeWorldsIsUndecided(t *testing.T) {
 	other := healthy(func(f *expect.Facts) { f.Partitions[0].Leader = 2 })
 	for step, want := range map[string]verdict.CheckStatus{

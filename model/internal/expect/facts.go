@@ -31,6 +31,8 @@ type Facts struct {
 	Configs []trace.ConfigProbe
 	Logs    []trace.LogProbe
 	Loads   []trace.Load
+	// BetweenProbes is set if only the metadata is known, so that the keys which need a probe are left as they are.
+	BetweenProbes bool
 	// History is every change so far, in order.
 	History []Change
 }

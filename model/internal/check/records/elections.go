@@ -20,8 +20,9 @@ type election struct {
 	kept  []trace.Span
 	since trace.Time
 	// cut is the offset from which the log may differ from the former leader's. It is 0 until a probe has shown it.
-	cut     int64
-	cutSeen bool
+	// It is exact if that probe showed this leader's log, and not a later one's.
+	cut               int64
+	cutSeen, cutExact bool
 	// until is when every former leader was seen to have stepped down. Till then they may have acknowledged records.
 	until trace.Time
 }
@@ -53,7 +54,7 @@ func (h *history) change(at trace.Time, before, after trace.PartitionState) {
 		h.elections = append(h.elections, e)
 	}
 	h.wiped = slices.DeleteFunc(h.wiped, func(id trace.NodeID) bool {
-		return id == after.Leader || slices.Contains(after.ISR, id) && !slices.Contains(before.ISR, id)
+		return id == after.Leader && id != before.Leader || slices.Contains(after.ISR, id) && !slices.Contains(before.ISR, id)
 	})
 }
 
@@ -96,7 +97,7 @@ func (h *history) see(at trace.Time, probe trace.PartitionProbe, leader *trace.R
 			e.until = min(e.until, at)
 		}
 		if leader != nil && !e.cutSeen {
-			e.cutSeen = true
+			e.cutSeen, e.cutExact = true, i == len(h.elections)-1
 			for _, span := range leader.Log {
 				if span.Epoch < e.epoch {
 					e.cut = span.End()

@@ -10,35 +10,50 @@ import (
 
 type load struct {
 	spec scenario.Load
-	// violations are what its latest figures break, and current is set if those are of the latest probe.
-	violations []verdict.Violation
-	current    bool
+	// permitted are the permitted violations in its latest figures, and current is set if those are of the latest probe.
+	permitted []verdict.Violation
+	current   bool
+	// forbidden are the others, from all its figures so far. Later figures cannot take one back.
+	forbidden []verdict.Violation
 }
 
-// judgeLoad replaces a load's violations by those in its newest figures. Each keeps the step at which it first showed.
+// keep takes the violations in a load's newest figures. A permitted one keeps the step at which it first showed.
+// Of a forbidden one, only the records beyond those already known are added, so that an earlier `violates` does not cover them.
+func (l *load) keep(found []verdict.Violation) {
+	before := l.permitted
+	l.permitted = nil
+	for _, v := range found {
+		same := func(known verdict.Violation) bool {
+			return known.Guarantee == v.Guarantee && known.Partition == v.Partition && known.Why == v.Why
+		}
+		if v.Permitted {
+			if i := slices.IndexFunc(before, same); i >= 0 {
+				v.Step = before[i].Step
+			}
+			l.permitted = append(l.permitted, v)
+			continue
+		}
+		for _, known := range l.forbidden {
+			if same(known) {
+				v.Records -= known.Records
+			}
+		}
+		if v.Records > 0 {
+			l.forbidden = append(l.forbidden, v)
+		}
+	}
+}
+
+// judgeLoad finds what a load's newest figures break.
 func (c *checker) judgeLoad(l *load, figures trace.Load) {
-	type kind struct {
-		guarantee scenario.Guarantee
-		partition scenario.Partition
-		why       string
-	}
-	firstSeen, index := map[kind]int{}, map[kind]int{}
-	for _, v := range l.violations {
-		firstSeen[kind{v.Guarantee, v.Partition, v.Why}] = v.Step
-	}
-	l.violations = nil
+	var found []verdict.Violation
+	index := map[verdict.Violation]int{}
 	add := func(guarantee scenario.Guarantee, run trace.Run, permitted bool, why string) {
-		key := kind{guarantee, run.Partition, why}
-		if _, known := firstSeen[key]; !known {
-			firstSeen[key] = c.number
+		v := verdict.Violation{Guarantee: guarantee, Permitted: permitted, Why: why, Step: c.number, Partition: run.Partition, Writer: "load " + l.spec.Name}
+		if _, known := index[v]; !known {
+			index[v], found = len(found), append(found, v)
 		}
-		if _, known := index[key]; !known {
-			index[key] = len(l.violations)
-			l.violations = append(l.violations, verdict.Violation{
-				Guarantee: guarantee, Permitted: permitted, Why: why, Step: firstSeen[key], Partition: run.Partition, Writer: "load " + l.spec.Name,
-			})
-		}
-		l.violations[index[key]].Records += run.Records
+		found[index[v]].Records += run.Records
 	}
 	for _, run := range runsOf(figures) {
 		if run.Topic != "" && run.From < c.partition(run.Partition).deletedAt {
@@ -69,6 +84,7 @@ func (c *checker) judgeLoad(l *load, figures trace.Load) {
 	if figures.RefusedButPresent > 0 {
 		add(scenario.RefusalIsFinal, trace.Run{Records: figures.RefusedButPresent}, false, refusalIsFinal)
 	}
+	l.keep(found)
 }
 
 // runsOf returns a load's runs, and makes up for counts that have none, as in a trace of revision 0:
@@ -118,7 +134,7 @@ func (c *checker) lostRun(spec scenario.Load, run trace.Run, acks scenario.Acks)
 		if e.until < run.From || run.Offset >= 0 && e.cut > run.Offset || e.since > goneBy {
 			return false
 		}
-		if run.Offset >= 0 && run.To < e.since && e.cutSeen {
+		if run.Offset >= 0 && run.To < e.since && e.cutExact {
 			goneBy = min(goneBy, e.since)
 		}
 		return true

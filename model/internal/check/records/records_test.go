@@ -38,6 +38,9 @@ func TestAScriptedWriteMayBeLostOnlyByWhatCouldHaveCutIt(t *testing.T) {
 		"after an unclean one of a replica that had it": {all, func(s *story) { s.probe(first).step().elect(1, 1).elect(2, 2).probe() }, false, "must survive"},
 		"after every disk was wiped": {all, func(s *story) { s.elect(1, 1).probe(first).step().wipe(1, 2, 3).elect(2, 2).probe() },
 			true, "the disks of brokers [1, 2, 3] were wiped, and broker 2 was then elected uncleanly"},
+		"after a wipe before the fence": {all, func(s *story) {
+			s.probe(first).step().wipe(1, 2, 3).elect(1, 1).elect(scenario.NoLeader, 1).elect(1, 1).probe()
+		}, true, "were wiped, and broker 1 was then elected"},
 		"after a wiped follower caught up": {all, func(s *story) {
 			s.elect(1, 1, 3).wipe(2).elect(1, 1, 2, 3).probe(first).step().elect(2, 2, 3).probe()
 		}, false, "must survive"},
@@ -87,6 +90,31 @@ func TestAnUncleanElectionExcusesNoMoreThanItCanHaveCaused(t *testing.T) {
 			NewWithT(t).Expect(s.audited(c.figures).Violations).To(ConsistOf(And(c.want, HaveField("Records", int64(5)))))
 		})
 	}
+}
+
+func TestTheElectionOfADeadBrokerDoesNotHideTheCauseOfALoss(t *testing.T) {
+	s := tell(t, "- load: {name: l}\n- wait: 1s\n- wait: 1s\n- wait: 1s\n").load().probe(trace.Span{Count: 100}).step().probe(trace.Span{Count: 100})
+	s.step().elect(2, 2).elect(scenario.NoLeader, 2).probe().step().wipe(3).elect(3, 3).probe()
+	lost := trace.Load{Runs: []trace.Run{{Kind: trace.LostRun, Partition: orders, Records: 100, Interval: seconds(10, 11)}}}
+	NewWithT(t).Expect(s.audited(lost).Violations).To(ConsistOf(breaks(scenario.NoLoss, true, "after its disk was wiped")))
+}
+
+func TestLaterFiguresAddToALoadsViolationsAndNeverEraseThem(t *testing.T) {
+	duplicated := func(n int64) trace.Load { return trace.Load{Name: "l", Tally: trace.Tally{Duplicated: n}} }
+	at := func(step int, records int64) types.GomegaMatcher {
+		return And(HaveField("Step", step), HaveField("Records", records))
+	}
+	for later, want := range map[int64][]types.GomegaMatcher{0: {at(1, 3)}, 3: {at(1, 3)}, 40: {at(1, 3), at(2, 37)}} {
+		s := tell(t, "- load: {name: l}\n- wait: 1s\n").load()
+		s.Rest(s.interval().To, &trace.Probe{Loads: []trace.Load{duplicated(3)}}, true)
+		NewWithT(t).Expect(s.step().audited(duplicated(later)).Violations).To(ConsistOf(want))
+	}
+}
+
+func TestARemovalThatNoProbeBearsOutIsAGap(t *testing.T) {
+	s := tell(t, "- produce: {value: a}\n").write(0).probe(first)
+	report := s.Finish(&trace.Audit{Writes: []trace.Write{{Step: 1, Partition: orders, Records: 1, Fate: trace.Removed}}})
+	NewWithT(t).Expect(report.Coverage).To(gap("as if by retention"))
 }
 
 func TestWhatWasNotLookedForIsAGap(t *testing.T) {

@@ -159,22 +159,27 @@ func (c *checker) checkCopies(p *partition, w *write, stored trace.Write) {
 
 const refusalIsFinal = "an error that says nothing was appended must leave nothing in the log"
 
-// auditWrite takes the closing audit's word on a write, and reports whether it has one.
-func (c *checker) auditWrite(stored trace.Write) bool {
+// auditWrite takes the closing audit's word on a write. It returns why the write cannot be judged, or nothing.
+func (c *checker) auditWrite(stored trace.Write) (gap string) {
 	p := c.partition(stored.Partition)
 	w := p.find(stored.Step)
 	if w == nil {
-		return p.deletedAt > 0
+		return "" // Its topic has been deleted.
 	}
 	c.checkCopies(p, w, stored)
 	switch stored.Fate {
-	case trace.Lost:
+	case trace.Lost, trace.Absent:
 		c.missing(p, w)
 	case trace.Readable, trace.Hidden:
 		c.found(p, w)
-	case trace.Removed, trace.Absent:
+	case trace.Removed:
+		if w.offset >= p.start {
+			return "went missing as if by retention, but no probe showed that the log's start had moved"
+		}
 	default:
-		return w.result == scenario.ResultNoLeader
+		if w.result != scenario.ResultNoLeader {
+			return "could not be looked for, since the partition has no leader that answers"
+		}
 	}
-	return true
+	return ""
 }

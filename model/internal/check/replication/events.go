@@ -165,14 +165,15 @@ func (m *checker) partition(at trace.Time, id scenario.Partition, state trace.Pa
 		timed, miss = t.change(state, upcoming)
 		return miss
 	})
+	if timed && m.beatsTimers {
+		m.overtaken(at, "an eviction from "+id.String())
+	}
 	switch {
 	case m.findings.Divergence != nil:
 		if evicted := tracks[0].candidates[0].untouchedEviction(state); evicted != nil {
 			m.blameSilence(fmt.Sprintf("%s left the ISR although no step had touched them", trace.List(evicted)))
 		}
 		m.blameSilence(m.untouchedFence(upcoming))
-	case timed && m.beatsTimers:
-		m.overtaken(at, "an eviction from "+id.String())
 	case id.Index == 0 && len(m.run.Facts.Partitions[id].Replicas) != len(state.Replicas):
 		for _, t := range m.ofTopic(id.Topic) {
 			for _, c := range t.candidates {

@@ -99,8 +99,8 @@ func (m *checker) count() {
 func (m *checker) addGap(t *track, reason string) {
 	if t.id.Topic == "" {
 		m.findings.Gap = reason
-	} else if m.findings.Gap == "" {
-		m.findings.Gap = t.id.String() + ": " + reason
+	} else {
+		m.findings.Gap, m.findings.GapIn = cmp.Or(m.findings.Gap, t.id.String()+": "+reason), append(m.findings.GapIn, t.id)
 	}
 	gaps := m.coverage.Gaps
 	if i := t.lastGap - 1; i >= 0 && gaps[i].Through == m.number-1 && gaps[i].Reason == reason {

@@ -62,8 +62,7 @@ func (m *checker) broker(at trace.Time, change *trace.BrokerChange) {
 
 func (m *checker) overtaken(at trace.Time, by string) {
 	detail := fmt.Sprintf("the step has `settle: false`, but %s overtook it at %s", by, check.Clock(at))
-	m.findings.Delay = &trace.Trouble{Kind: trace.Stalled, Interval: trace.Interval{From: at, To: at}, Detail: detail}
-	m.stop(detail)
+	m.findings.Delay, m.beatsTimers = &trace.Trouble{Kind: trace.Stalled, Interval: trace.Interval{From: at, To: at}, Detail: detail}, false
 }
 
 // untouchedFence describes a fence that no fault explains, or is empty.

@@ -23,7 +23,7 @@ type checker struct {
 	topics map[string]map[int32]*track
 	// sorted caches all.
 	sorted []*track
-	// stopped says why nothing more is judged: a divergence, or a step that was overtaken.
+	// stopped says why nothing more is judged: a divergence, or a step that was cut short.
 	stopped string
 	// unsure holds the brokers whose stop was not followed, so that the mark of a clean shutdown may be missing.
 	unsure map[trace.NodeID]bool
@@ -101,7 +101,7 @@ func (m *checker) Begin(number int, step scenario.Step, recorded trace.Step) {
 			m.stop("the model has no handler for the verb " + step.Action.Verb())
 		}
 	}
-	m.beatsTimers = step.NoSettle && !m.verb.waits
+	m.beatsTimers = step.NoSettle && !m.verb.waits && step.Grace.IsZero()
 	for _, t := range m.all() {
 		t.unjudged = t.suspended
 		for _, c := range t.candidates {

@@ -1,0 +1,68 @@
+package records
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"highwater/internal/text"
+	"highwater/model/internal/check"
+	"highwater/model/scenario"
+	"highwater/model/trace"
+	"highwater/model/verdict"
+)
+
+func (c *checker) Finish(audit *trace.Audit) check.Report {
+	coverage := &verdict.Coverage{Checker: verdict.RecordsChecker, Gaps: []verdict.Gap{}}
+	gap := func(id scenario.Partition, records int64, format string, args ...any) {
+		coverage.Judged -= records
+		coverage.Gaps = append(coverage.Gaps, verdict.Gap{Step: c.number, Through: c.number, Partition: id, Reason: fmt.Sprintf(format, args...)})
+	}
+	count := func(records int64) { coverage.Of, coverage.Judged = coverage.Of+records, coverage.Judged+records }
+	if audit == nil {
+		for _, p := range c.partitions {
+			for _, w := range p.sent {
+				coverage.Of += int64(c.run.Produce(w.step).Records())
+			}
+		}
+		if coverage.Of > 0 || len(c.loads) > 0 {
+			gap(scenario.Partition{}, 0, "the run ended before its records were audited")
+		}
+		audit = &trace.Audit{}
+	}
+	unjudged := map[scenario.Partition]map[string]int64{}
+	for _, write := range audit.Writes {
+		count(write.Records)
+		if reason := c.auditWrite(write); reason != "" {
+			if unjudged[write.Partition] == nil {
+				unjudged[write.Partition] = map[string]int64{}
+			}
+			unjudged[write.Partition][reason] += write.Records
+		}
+	}
+	for _, id := range slices.SortedFunc(maps.Keys(unjudged), trace.ComparePartitions) {
+		for _, reason := range slices.Sorted(maps.Keys(unjudged[id])) {
+			gap(id, unjudged[id][reason], "%s %s", text.Count(unjudged[id][reason], "record"), reason)
+		}
+	}
+	for _, figures := range audit.Loads {
+		c.judgeLoad(c.loads[slices.IndexFunc(c.loads, func(l *load) bool { return l.spec.Name == figures.Name })], figures)
+		if count(figures.Acknowledged + figures.Refused + figures.Unknown); figures.Unavailable > 0 {
+			gap(scenario.Partition{}, figures.Unavailable, "%s of load %s could not be looked for, since a partition has no leader that answers",
+				text.Count(figures.Unavailable, "record"), figures.Name)
+		}
+		if group := figures.Group; group != nil && group.Error != "" {
+			gap(scenario.Partition{}, group.Unread, "group %s could not join: %s", group.Name, group.Error)
+		} else if group != nil && group.Unread > 0 {
+			gap(scenario.Partition{}, group.Unread, "group %s never read %s of load %s", group.Name, text.Count(group.Unread, "readable record"), figures.Name)
+		}
+	}
+	// How many records other clients wrote is not known. Each of their requests counts as one.
+	if c.outside != nil {
+		coverage.Of, coverage.Gaps = coverage.Of+max(c.requests, 1), append(coverage.Gaps, *c.outside)
+	}
+	if coverage.Of == 0 && len(coverage.Gaps) == 0 {
+		coverage = nil
+	}
+	return check.Report{Coverage: coverage, Violations: c.violations()}
+}
