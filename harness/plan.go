@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"highwater/model/scenario"
 	"highwater/model/verdict"
 )
 
@@ -34,7 +35,7 @@ type savedPlan struct {
 	// Build is the hash of Highwater's executable, since builds from source share a version.
 	Build   string `json:"build"`
 	Runtime string `json:"runtime"`
-	// Kafka says, for each run that is not skipped, where Kafka comes from.
+	// Kafka says, for each run that is not skipped, which builds of Kafka it starts and ends on.
 	Kafka map[string]string `json:"kafka"`
 }
 
@@ -48,11 +49,15 @@ func (e *Engine) Plan(ctx context.Context, jobs []Job, index, count int) (*Plan,
 	plan.saved.Build, plan.saved.Runtime = build, string(e.launcher.Runtime())
 	for _, job := range plan.Jobs {
 		if start, skip := job.Scenario.Plan(job.Setup().Kafka, job.ELR); skip == "" {
-			kafka, err := e.launcher.Prepare(ctx, start.Kafka.String())
-			if err != nil {
-				return nil, err
+			var builds []string
+			for _, version := range slices.Compact([]scenario.Version{start.Kafka, job.Setup().Kafka}) {
+				kafka, err := e.launcher.Prepare(ctx, version.String())
+				if err != nil {
+					return nil, err
+				}
+				builds = append(builds, kafka.Build())
 			}
-			plan.saved.Kafka[job.ID()] = kafka.Source
+			plan.saved.Kafka[job.ID()] = strings.Join(builds, " and ")
 		}
 	}
 	return plan, nil

@@ -60,6 +60,7 @@ func TestLiveACampaignFindsAFlippedRuleAndShrinksIt(t *testing.T) {
 
 	g.Expect(highwater(t, "report", finding.Shrunk.Trace, "--flip-rule", flippedRule).code).To(Equal(verdict.ExitDiverged))
 	again := highwater(t, "report", out)
-	g.Expect(again.code).To(BeZero(), "the same traces pass under the real model\n"+again.stdout)
+	// A shrunk schedule may end with no leader, which leaves it incomplete.
+	g.Expect(again.code).To(BeElementOf(verdict.ExitOK, verdict.ExitNothingShown), "the same traces pass under the real model\n"+again.stdout)
 	expectNothingLeft(t)
 }

@@ -34,8 +34,8 @@ type command struct {
 // instance is one start of a command.
 type instance interface {
 	Exited() <-chan struct{}
-	// Err waits for the end, and is nil after exit status 0.
-	Err() error
+	// Status waits for the end, and returns the exit status as a shell gives it. It fails if the end could not be seen.
+	Status() (int, error)
 	// OutOfMemory waits for the end, and reports whether the kernel caused it for want of memory.
 	OutOfMemory() bool
 	Signal(context.Context, syscall.Signal) error
@@ -54,8 +54,9 @@ func (l *Launcher) runToEnd(ctx context.Context, c command) error {
 	}
 	select {
 	case <-job.Exited():
-		if err = job.Err(); err != nil {
-			err = fmt.Errorf("%s ended with %w:\n%s", c.name, err, logTail(c.dir))
+		var status int
+		if status, err = job.Status(); status != 0 {
+			err = fmt.Errorf("%s ended with exit status %d:\n%s", c.name, status, logTail(c.dir))
 		}
 	case <-ctx.Done():
 		err = ctx.Err()

@@ -49,21 +49,26 @@ func Doctor(ctx context.Context, options Options) []Finding {
 	return append(findings, java, maven, store, m.verdict(maven, store))
 }
 
+func freeBytes(path string) (uint64, error) {
+	var disk syscall.Statfs_t
+	err := syscall.Statfs(path, &disk)
+	return disk.Bavail * uint64(disk.Bsize), err
+}
+
 func (m *machine) checkCache(ctx context.Context) Finding {
 	finding := Finding{Name: "cache", Remedy: "free some space, or choose another cache folder"}
 	probe, err := beginRun(ctx, m.store)
 	if err == nil {
 		err = probe.end()
 	}
-	var disk syscall.Statfs_t
+	var free uint64
 	if err == nil {
-		err = syscall.Statfs(m.store.Dir, &disk)
+		free, err = freeBytes(m.store.Dir)
 	}
 	if err != nil {
 		finding.Detail = err.Error()
 		return finding
 	}
-	free := disk.Bavail * uint64(disk.Bsize)
 	finding.Detail = fmt.Sprintf("%s, with %.1f GiB free", m.store.Dir, float64(free)/(1<<30))
 	if free >= roomNeeded {
 		finding.OK, finding.Remedy = true, ""

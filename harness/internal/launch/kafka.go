@@ -26,6 +26,9 @@ type Kafka struct {
 	archives string
 }
 
+// Build names the code itself, so it changes when an image's tag is moved or a folder is built again.
+func (k *Kafka) Build() string { return k.Source + " (" + k.buildKey + ")" }
+
 // Prepare makes a version ready to start: it gets the jars or the image, formats storage and makes class
 // archives, each only if the cache lacks it. The version may be "" when KafkaHome or a tag of Image tells it.
 // Any other version than that of KafkaHome comes from the usual source, so that an upgrade can start from it.

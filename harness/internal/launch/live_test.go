@@ -101,7 +101,7 @@ func produce(ctx context.Context, client *kgo.Client, topic, value string) {
 
 func logOf(n *Node) func() (string, error) {
 	return func() (string, error) {
-		log, err := n.Log()
+		log, err := os.ReadFile(n.LogPath())
 		return string(log), err
 	}
 }

@@ -232,9 +232,6 @@ func (n *Node) Address(listener Listener) string {
 // LogPath is the host file to which every start appends its output. Workspace.Close removes it.
 func (n *Node) LogPath() string { return filepath.Join(n.dir, logName) }
 
-// Log returns the output of every start so far.
-func (n *Node) Log() ([]byte, error) { return os.ReadFile(n.LogPath()) }
-
 func (n *Node) logSize() int64 {
 	info, err := os.Stat(n.LogPath())
 	if err != nil {

@@ -29,7 +29,8 @@ type child struct {
 	process *os.Process
 	dir     string
 	exited  chan struct{}
-	// err and outOfMemory are set before exited is closed.
+	// These are set before exited is closed.
+	status      int
 	err         error
 	outOfMemory bool
 }
@@ -64,7 +65,10 @@ func (processes) start(_ context.Context, c command) (instance, error) {
 			var exit *exec.ExitError
 			if errors.As(p.err, &exit) {
 				status, _ := exit.Sys().(syscall.WaitStatus)
-				p.outOfMemory = status.Signal() == syscall.SIGKILL && oomKills() > kills
+				if p.status, p.err = status.ExitStatus(), nil; status.Signaled() {
+					p.status = 128 + int(status.Signal())
+				}
+				p.outOfMemory = p.status == killed && oomKills() > kills
 			}
 			close(p.exited)
 		}
@@ -80,9 +84,9 @@ func (processes) start(_ context.Context, c command) (instance, error) {
 
 func (p *child) Exited() <-chan struct{} { return p.exited }
 
-func (p *child) Err() error {
+func (p *child) Status() (int, error) {
 	<-p.exited
-	return p.err
+	return p.status, p.err
 }
 
 func (p *child) OutOfMemory() bool {

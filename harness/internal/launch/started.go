@@ -7,8 +7,6 @@ import (
 	"os"
 	"sync/atomic"
 	"syscall"
-
-	"highwater/harness/internal/launch/engine"
 )
 
 // logLimit is how much of the end of its output a JVM reads back.
@@ -26,7 +24,7 @@ type JVM struct {
 
 // Ending is how a process ended.
 type Ending struct {
-	// Signalled is set if Stop or Kill was called while it ran.
+	// Signalled is set if Stop or Kill ended it. One that fails while it is stopping has ended by itself.
 	Signalled bool
 	// OutOfMemory is set if the kernel killed it for want of memory.
 	OutOfMemory bool
@@ -48,13 +46,37 @@ func (j *JVM) Running() bool {
 	}
 }
 
-// Wait returns how the process ended, or an error if the engine was lost first.
+// A shell's statuses for a process that these signals have ended. A JVM that has shut down on SIGTERM gives the first too.
+const (
+	terminated = 128 + int(syscall.SIGTERM)
+	killed     = 128 + int(syscall.SIGKILL)
+)
+
+// Wait returns how the process ended. It fails if the end was the machine's doing: a lost engine, an outsider's kill or a full disk.
 func (j *JVM) Wait() (Ending, error) {
-	if errors.Is(j.instance.Err(), engine.ErrGone) {
-		return Ending{}, engine.ErrGone
+	status, err := j.instance.Status()
+	if err != nil {
+		return Ending{}, err
 	}
-	signal := syscall.Signal(j.signal.Load())
-	return Ending{Signalled: signal != 0, OutOfMemory: signal != syscall.SIGKILL && j.instance.OutOfMemory()}, nil
+	free, err := freeBytes(j.logPath)
+	return endingOf(status, syscall.Signal(j.signal.Load()), j.instance.OutOfMemory(), err == nil && free < leastRoom)
+}
+
+// leastRoom is the bytes below which a disk counts as full.
+const leastRoom = 1 << 20
+
+func endingOf(status int, sent syscall.Signal, outOfMemory, diskFull bool) (Ending, error) {
+	switch {
+	case sent == syscall.SIGKILL, sent == syscall.SIGTERM && (status == 0 || status == terminated):
+		return Ending{Signalled: true}, nil
+	case outOfMemory:
+		return Ending{OutOfMemory: true}, nil
+	case status == killed:
+		return Ending{}, errors.New("something other than Highwater killed it")
+	case diskFull:
+		return Ending{}, errors.New("its disk is full")
+	}
+	return Ending{}, nil
 }
 
 // Log returns the end of what has been logged since the process started.

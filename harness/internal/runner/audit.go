@@ -35,30 +35,46 @@ func (r *Runner) leaderLogs(ctx context.Context, at rest) workload.LeaderLogs {
 
 // audit ends the loads and finds the fate of every record. It does not wait for timers: the last step has said whether to.
 func (r *Runner) audit(ctx context.Context) (*trace.Audit, error) {
-	audit := &trace.Audit{}
+	// What happened since the last step belongs to it: an election may explain what the audit found, and a crash why it failed.
+	defer func() {
+		last := &r.trace.Steps[len(r.trace.Steps)-1]
+		last.Events = append(slices.Clip(last.Events), r.journal.Take()...)
+	}()
 	for _, l := range r.loads {
 		r.stopLoad(ctx, l.spec.Name)
 	}
-	if !r.writes.Empty() || len(r.loads) > 0 {
+	if r.writes.Empty() && len(r.loads) == 0 {
+		return &trace.Audit{At: r.journal.Now()}, nil
+	}
+	for began := r.journal.Now(); ; {
 		at, err := r.settle(ctx, false)
 		if err != nil {
 			return nil, err
 		}
-		logs := r.leaderLogs(ctx, at)
-		if audit.Writes, err = r.writes.Audit(logs); err != nil {
+		audit, err := r.auditLogs(r.leaderLogs(ctx, at))
+		if err == nil {
+			return audit, nil
+		}
+		// A reassignment that ends meanwhile takes the old leader's log away.
+		if r.tail.Sync(); r.view().Latest == at.view.Latest || r.journal.Now() > began+2*patience {
 			return nil, fmt.Errorf("the audit cannot read a log: %w", err)
 		}
-		for _, l := range r.loads {
-			report, err := l.Audit(logs, true)
-			if err != nil {
-				return nil, fmt.Errorf("the audit cannot read a log: %w", err)
-			}
-			audit.Loads = append(audit.Loads, report)
-		}
 	}
-	// What happened since the last step belongs to it: an election may explain what the audit found.
-	last := &r.trace.Steps[len(r.trace.Steps)-1]
-	last.Events = append(slices.Clip(last.Events), r.journal.Take()...)
+}
+
+func (r *Runner) auditLogs(logs workload.LeaderLogs) (*trace.Audit, error) {
+	writes, err := r.writes.Audit(logs)
+	if err != nil {
+		return nil, err
+	}
+	audit := &trace.Audit{Writes: writes}
+	for _, l := range r.loads {
+		report, err := l.Audit(logs, true)
+		if err != nil {
+			return nil, err
+		}
+		audit.Loads = append(audit.Loads, report)
+	}
 	audit.At = r.journal.Now()
 	return audit, nil
 }

@@ -94,7 +94,8 @@ func (r *Runner) stop(ctx context.Context, c call, id NodeID) (trace.Reply, erro
 	case ctx.Err() != nil || bounded.Err() == nil:
 		return reply, err
 	}
-	if !cutOff(c.view, id) {
+	expected := slices.ContainsFunc(c.step.Expect, func(e scenario.Expectation) bool { return slices.Contains(e.Result, scenario.ResultKilled) })
+	if !expected && !cutOff(c.view, id) {
 		r.machine.suspect(began, "node "+name+" had not stopped")
 	}
 	if c.step.Grace.IsZero() {
@@ -153,13 +154,14 @@ func (r *Runner) roll(ctx context.Context, c call, roll scenario.Roll) error {
 
 func (r *Runner) restart(ctx context.Context, c call, roll scenario.Roll, id NodeID) (trace.Reply, error) {
 	err := r.announce(roll.How, []NodeID{id})
+	var stopped trace.Reply
 	if err == nil && roll.How == scenario.Stop {
-		_, err = r.stop(ctx, c, id)
+		stopped, err = r.stop(ctx, c, id)
 	} else if err == nil {
 		err = r.send(ctx, roll.How, id)
 	}
-	if err != nil {
-		return trace.Reply{}, err
+	if err != nil || stopped.Result == scenario.ResultExited {
+		return stopped, err
 	}
 	node := c.view.Nodes[id].Node
 	node.Kafka = roll.Version(node.Kafka, r.trace.Setup.Kafka)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -60,8 +61,10 @@ func (r *Runner) recordEnd(id NodeID, p *process) error {
 	if ending.OutOfMemory {
 		r.machine.report(trace.OutOfMemory, r.journal.Now(), "the kernel killed node "+scenario.NodeName(id)+" for want of memory")
 	}
-	if err != nil || ending.Signalled {
-		return err
+	if err != nil {
+		return fmt.Errorf("node %s ended: %w", scenario.NodeName(id), err)
+	} else if ending.Signalled {
+		return nil
 	}
 	log, err := p.Log()
 	if err != nil {

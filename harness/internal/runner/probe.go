@@ -34,11 +34,12 @@ const (
 func (r *Runner) observe(ctx context.Context, step scenario.Step, scene trace.Scene, recorded *trace.Step) error {
 	if !step.Settles() && len(step.Expect) == 0 {
 		at, err := r.settle(ctx, false)
-		recorded.Unsettled = at.waiting
+		at.noteIn(recorded)
 		return err
 	}
 	probe, at, err := r.probeAtRest(ctx, step, scene, step.Settles())
-	if recorded.Probe, recorded.Unsettled = probe, at.waiting; err != nil {
+	at.noteIn(recorded)
+	if recorded.Probe = probe; err != nil {
 		return err
 	}
 	last := probe
@@ -50,7 +51,7 @@ func (r *Runner) observe(ctx context.Context, step scenario.Step, scene trace.Sc
 		if err != nil {
 			return err
 		}
-		if recorded.Unsettled = append(recorded.Unsettled, at.waiting...); !alike(*last, *later) {
+		if at.noteIn(recorded); !alike(*last, *later) {
 			recorded.Later, last = append(recorded.Later, *later), later
 		}
 	}
@@ -144,9 +145,7 @@ func (r *Runner) probePartition(ctx context.Context, p scenario.Partition, expec
 		if answer, ok := at.answers[p][id]; ok {
 			replica.Answer = &answer.ReplicaAnswer
 		}
-		var err error
-		replica.Log, err = r.writes.Spans(id, p, func() (io.ReadCloser, error) { return r.Cluster.Node(id).Segments(ctx, p.Topic, p.Index) })
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := r.readDisk(ctx, p, &replica); err != nil {
 			return probe, err
 		}
 		probe.Replicas = append(probe.Replicas, replica)
@@ -165,6 +164,26 @@ func (r *Runner) probePartition(ctx context.Context, p scenario.Partition, expec
 		probe.Read = &read
 	}
 	return probe, nil
+}
+
+// readDisk adds a replica's log to its broker's answer.
+func (r *Runner) readDisk(ctx context.Context, p scenario.Partition, replica *trace.ReplicaProbe) (err error) {
+	node := r.Cluster.Node(replica.Node)
+	open := func() (io.ReadCloser, error) { return node.Segments(ctx, p.Topic, p.Index) }
+	// A file that a follower truncates and fills again in the middle of a read seems damaged, but only once.
+	if replica.Log, err = r.writes.Spans(replica.Node, p, open); errors.Is(err, workload.ErrDamaged) {
+		replica.Log, err = r.writes.Spans(replica.Node, p, open)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	// Retention may have taken a segment since the broker answered, and its records must not look lost.
+	if a := replica.Answer; a != nil && a.Start < a.LEO && (len(replica.Log) == 0 || replica.Log[0].Offset > a.Start) {
+		if a.Start, err = workload.LogStart(ctx, node.Address(launch.Client), p); err != nil {
+			return stuck("broker %d did not say where %s starts: %w", replica.Node, p, err)
+		}
+	}
+	return nil
 }
 
 // probeConfig reads a topic's settings from a healthy broker, and a node's from that node.

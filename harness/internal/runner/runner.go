@@ -144,7 +144,7 @@ func (r *Runner) Finish(ctx context.Context, kind trace.EndKind, cause error) *t
 		kind = trace.Impossible
 	case r.life.Err() != nil:
 		kind, cause = trace.Broken, context.Cause(r.life)
-	case errors.As(cause, new(stuckError)):
+	case errors.As(cause, new(stuckError)), errors.Is(cause, workload.ErrDamaged):
 		kind = trace.Stuck
 	}
 	t := r.trace

@@ -30,6 +30,13 @@ type rest struct {
 	answers observer.Answers
 	// waiting lists what has not happened. It is nil at rest.
 	waiting []string
+	// waitingIn lists the partitions that this concerns.
+	waitingIn []scenario.Partition
+}
+
+// noteIn adds to a step what had not happened by the deadline.
+func (at rest) noteIn(step *trace.Step) {
+	step.Unsettled, step.UnsettledIn = append(step.Unsettled, at.waiting...), append(step.UnsettledIn, at.waitingIn...)
 }
 
 // wait is one look at whether the cluster has come to rest.
@@ -43,6 +50,8 @@ type wait struct {
 	fetches relay.Fetches
 	// marks holds the leader's log end when it was first seen in an epoch. Under load, followers must get that far.
 	marks map[epochOf]int64
+	// awaited counts what has not happened, also beyond what is listed.
+	awaited int
 	// soon is set if something is awaited that leaves no record in the metadata log.
 	soon bool
 	// lag is how many records the followers that are being waited for lack, and booting whether a broker is starting.
@@ -131,6 +140,7 @@ func (w *wait) limit() time.Duration {
 
 func (w *wait) await(soon bool, format string, args ...any) {
 	const listed = 10
+	w.awaited++
 	if w.soon = w.soon || soon; len(w.waiting) < listed {
 		w.waiting = append(w.waiting, "waiting for "+fmt.Sprintf(format, args...))
 	}
@@ -182,7 +192,7 @@ func (w *wait) checkReplicas(ctx context.Context) (err error) {
 		return err
 	}
 	for _, p := range w.view.Select(scenario.Selection{}) {
-		state := w.view.Partitions[p]
+		state, awaited := w.view.Partitions[p], w.awaited
 		for _, id := range state.Replicas {
 			node := w.view.Nodes[id]
 			answer, answered := w.answers[p][id]
@@ -193,7 +203,9 @@ func (w *wait) checkReplicas(ctx context.Context) (err error) {
 				w.checkFollowers(p, id, answer)
 			}
 		}
-		w.checkElection(p)
+		if w.checkElection(p); w.awaited > awaited {
+			w.waitingIn = append(w.waitingIn, p)
+		}
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package workload
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -29,8 +30,25 @@ func Consume(ctx context.Context, address string, p scenario.Partition, limit in
 	}
 	defer c.Close()
 
+	// Retention may pass the offset that is being read. As a consumer does, this then begins again at the new start.
+	for tried := int64(noOffset); ; {
+		start, err := c.listOffset(p, logStart, fetchWait)
+		var read trace.Read
+		if err == nil {
+			read, err = c.readValues(p, start, limit)
+		}
+		if err == nil {
+			return read, nil
+		} else if !errors.Is(err, kerr.OffsetOutOfRange) || start == tried {
+			return trace.Read{}, fmt.Errorf("consume %v: %w", p, err)
+		}
+		tried = start
+	}
+}
+
+func (c *conn) readValues(p scenario.Partition, start int64, limit int) (trace.Read, error) {
 	read := trace.Read{Values: []string{}}
-	err = c.eachReadable(p, func(r record) {
+	err := c.eachReadable(p, start, func(r record) {
 		if _, ofLoad := identify(r.key); ofLoad {
 			return
 		}
@@ -40,17 +58,10 @@ func Consume(ctx context.Context, address string, p scenario.Partition, limit in
 			read.More++
 		}
 	})
-	if err != nil {
-		return trace.Read{}, fmt.Errorf("consume %v: %w", p, err)
-	}
-	return read, nil
+	return read, err
 }
 
-func (c *conn) eachReadable(p scenario.Partition, visit func(record)) error {
-	next, err := c.listOffset(p, logStart, fetchWait)
-	if err != nil {
-		return err
-	}
+func (c *conn) eachReadable(p scenario.Partition, next int64, visit func(record)) error {
 	fetched, err := c.fetch(p, next, fetchWait)
 	for hw := fetched.HighWatermark; err == nil && next < hw; {
 		from := next

@@ -56,7 +56,7 @@ func (b batch) eachRecord(visit func(record) bool) error {
 	for len(records.Src) > 0 {
 		r, err := decodeRecord(&records, b.offset())
 		if err != nil {
-			return fmt.Errorf("the batch at offset %d has a malformed record", b.offset())
+			return fmt.Errorf("%w: the batch at offset %d has a malformed record", ErrDamaged, b.offset())
 		}
 		if !visit(r) {
 			break
@@ -64,6 +64,9 @@ func (b batch) eachRecord(visit func(record) bool) error {
 	}
 	return nil
 }
+
+// ErrDamaged is what Kafka has written and cannot be decoded, as opposed to a file that cannot be read.
+var ErrDamaged = errors.New("the log is damaged")
 
 // eachBatch visits the batches of a log; each is valid only during its visit. A broker may be
 // writing the last one, or have died doing so. Damage anywhere else is an error, because
@@ -118,9 +121,9 @@ func expectPadding(in *bufio.Reader, offset int64) error {
 		case err != nil:
 			return fmt.Errorf("read the log: %w", err)
 		case next != 0 && offset == noOffset:
-			return errors.New("the log has a corrupt batch")
+			return fmt.Errorf("%w: it has a corrupt batch", ErrDamaged)
 		case next != 0:
-			return fmt.Errorf("the log has a corrupt batch at offset %d", offset)
+			return fmt.Errorf("%w: it has a corrupt batch at offset %d", ErrDamaged, offset)
 		}
 	}
 }

@@ -48,6 +48,7 @@ type Container struct {
 	exited chan struct{}
 	// err and outOfMemory are set before exited is closed.
 	err         error
+	status      int
 	outOfMemory bool
 }
 
@@ -117,10 +118,7 @@ func (c *Container) watch() {
 	ended, failed := c.engine.client.ContainerWait(context.Background(), c.Name, container.WaitConditionNotRunning)
 	select {
 	case status := <-ended:
-		if status.StatusCode != 0 {
-			c.err = fmt.Errorf("exit status %d", status.StatusCode)
-		}
-		if status.StatusCode == 128+int64(syscall.SIGKILL) {
+		if c.status = int(status.StatusCode); c.status == 128+int(syscall.SIGKILL) {
 			ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
 			defer cancel()
 			found, err := c.engine.client.ContainerInspect(ctx, c.Name)
@@ -137,10 +135,10 @@ func (c *Container) watch() {
 // Exited is closed when the container has ended, or the engine has.
 func (c *Container) Exited() <-chan struct{} { return c.exited }
 
-// Err waits for the end, and is nil after exit status 0.
-func (c *Container) Err() error {
+// Status waits for the end, and returns the exit status. It fails if the engine or the container was lost first.
+func (c *Container) Status() (int, error) {
 	<-c.exited
-	return c.err
+	return c.status, c.err
 }
 
 // OutOfMemory waits for the end, and reports whether the engine puts it down to a lack of memory.
