@@ -1,0 +1,77 @@
+package kafka
+
+import (
+	"slices"
+
+	"highwater/model/scenario"
+)
+
+// spreadHW gives followers their leader's high watermark. One on a slow link may not have it until the cluster has settled.
+func (s *State) spreadHW(p *Partition, settled bool) {
+	for i := range p.Replicas {
+		r := &p.Replicas[i]
+		leader := s.source(p, r)
+		if leader == nil {
+			continue
+		}
+		told := scenario.Range{Min: min(leader.HW.Min, r.LEO()), Max: min(leader.HW.Max, r.LEO())}
+		if !settled && (s.slow(p, leader, r) || s.fleeting(p, leader, r)) {
+			told = scenario.Range{Min: min(told.Min, r.HW.Min), Max: max(told.Max, r.HW.Max)}
+		} else if r.missedHW && r.HW.Min < told.Min && s.Node(r.Node).Rules.Has(TruncationDropsHW) {
+			s.note(TruncationDropsHW, p, "Broker %d had to truncate and has nothing to copy, so it may keep its old high watermark.", r.Node)
+			told.Min = r.HW.Min
+		}
+		r.HW = told
+	}
+}
+
+func (s *State) underMinISR(leader *Replica) bool {
+	return len(leader.view.ISR) < s.Node(leader.Node).Rules.MinISR(leader.minISR, len(leader.view.Replicas))
+}
+
+func (s *State) frozen(leader *Replica) bool {
+	return s.Node(leader.Node).Rules.Has(StrictHW) && s.underMinISR(leader)
+}
+
+func (s *State) shortestInSyncLog(leader *Replica) int64 {
+	shortest := leader.LEO()
+	for _, f := range leader.followers {
+		if slices.Contains(leader.view.ISR, f.node) && s.Node(leader.Node).Rules.Has(ShortestLogHW) {
+			shortest = min(shortest, f.leo)
+		}
+	}
+	return shortest
+}
+
+// advanceHW raises the high watermark to the shortest log in the ISR.
+// From 3.7 it stands still below min ISR (KAFKA-15583), which hides acks=1 records.
+func (s *State) advanceHW(p *Partition, leader *Replica) {
+	hw := s.shortestInSyncLog(leader)
+	if hw <= leader.HW.Min {
+		return
+	}
+	if s.frozen(leader) {
+		if hw > leader.HW.Max {
+			s.note(StrictHW, p, "The ISR is below min ISR, so the high watermark stands still and new records stay hidden.")
+		} else {
+			s.note(HWCheckpoint, p, "Broker %d has the high watermark of its last checkpoint, and below min ISR it cannot rise.", leader.Node)
+		}
+		return
+	}
+	s.checkOutsiders(p, leader, hw)
+	leader.HW = scenario.Range{Min: hw, Max: max(hw, leader.HW.Max)}
+	if !p.Inexact {
+		s.note(ShortestLogHW, p, "Every ISR member has the log up to %d, so that is the high watermark.", hw)
+	}
+}
+
+// checkOutsiders gives up where an active replica outside the ISR was caught up so lately that Kafka may wait for it too.
+func (s *State) checkOutsiders(p *Partition, leader *Replica, hw int64) {
+	for _, f := range leader.followers {
+		if f.silent.set && f.leo >= 0 && f.leo < hw && !slices.Contains(leader.view.ISR, f.node) &&
+			s.active(f.node) && s.Node(f.node).Serving() && (p.Replica(f.node) == nil || s.source(p, p.Replica(f.node)) == nil) &&
+			f.silent.Max+s.Node(leader.Node).Timers.Lag > s.Now.Min {
+			s.giveUp("a high watermark held by a replica that has just left the ISR and cannot fetch is not modelled")
+		}
+	}
+}
