@@ -66,7 +66,7 @@ func (f *Follower) outcome(t *trace.Trace, run *verdict.Run) (verdict.Outcome, s
 	case !run.Complete:
 		return verdict.Passed, fmt.Sprintf("%s, but the run is incomplete: %s.", f.held(run), describeGaps(run.Coverage))
 	case slices.ContainsFunc(run.Violations, func(v verdict.Violation) bool { return v.Expected }):
-		return verdict.Passed, f.held(run) + ". Kafka broke a guarantee, as the scenario and the model expect."
+		return verdict.Passed, f.held(run) + ". Kafka broke a guarantee, as the scenario expects."
 	}
 	return verdict.Passed, f.held(run) + ", and Kafka did what the model allows."
 }
@@ -95,7 +95,6 @@ func stepsDone(t *trace.Trace) int {
 
 // describeGaps says how much each checker with a gap has judged, and gives the reason for its first.
 func describeGaps(all []verdict.Coverage) string {
-	units := map[verdict.Checker]string{verdict.ReplicationChecker: "step", verdict.RecordsChecker: "record"}
 	var parts []string
 	for _, c := range all {
 		if len(c.Gaps) == 0 {
@@ -105,7 +104,7 @@ func describeGaps(all []verdict.Coverage) string {
 		if c.Gaps[0].Partition.Topic != "" {
 			reason = c.Gaps[0].Partition.String() + ": " + reason
 		}
-		parts = append(parts, fmt.Sprintf("the %s checker judged %s of %s in full (%s)", c.Checker, text.Number(c.Judged), text.Count(c.Of, units[c.Checker]), reason))
+		parts = append(parts, fmt.Sprintf("the %s checker judged %s of %s in full (%s)", c.Checker, text.Number(c.Judged), text.Count(c.Of, c.Checker.Unit()), reason))
 	}
 	return strings.Join(parts, "; ")
 }

@@ -1,6 +1,10 @@
 package verdict
 
-import "highwater/model/scenario"
+import (
+	"cmp"
+
+	"highwater/model/scenario"
+)
 
 // Checker names a part of the judge.
 type Checker string
@@ -10,6 +14,11 @@ const (
 	ReplicationChecker Checker = "replication" // holds each step against the model, and counts steps
 	RecordsChecker     Checker = "records"     // holds what was written against the guarantees, and counts records
 )
+
+// Unit is what the checker's coverage counts.
+func (c Checker) Unit() string {
+	return cmp.Or(map[Checker]string{ReplicationChecker: "step", RecordsChecker: "record"}[c], "item")
+}
 
 // Coverage says how much of what it applies to a checker has judged.
 type Coverage struct {

@@ -29,18 +29,13 @@ func shorten(items []Item) []Item {
 	return append(items[:maxItems], Item{Mark: "…", Label: text.Number(len(items)-maxItems) + " more", Text: "see report.json"})
 }
 
-var units = map[verdict.Checker]string{verdict.ReplicationChecker: "step", verdict.RecordsChecker: "record"}
-
 // Coverage returns how much each checker has judged, each followed by its gaps.
 func Coverage(run *verdict.Run) []Item {
 	var items []Item
 	for _, c := range run.Coverage {
-		mark, of := Mark(verdict.Passed), text.Number(c.Of)
+		mark, of := Mark(verdict.Passed), text.Count(c.Of, c.Checker.Unit())
 		if c.Judged < c.Of || len(c.Gaps) > 0 {
 			mark = Mark(Incomplete)
-		}
-		if unit, ok := units[c.Checker]; ok {
-			of = text.Count(c.Of, unit)
 		}
 		items = append(items, Item{Mark: mark, Label: string(c.Checker), Text: fmt.Sprintf("judged %s of %s", text.Number(c.Judged), of)})
 		items = append(items, shorten(gaps(c.Gaps))...)
