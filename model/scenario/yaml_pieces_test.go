@@ -22,7 +22,8 @@ func TestALongMapReadsInOrderWithItsAnchorsAndLines(t *testing.T) {
 		for i, topic := range s.Topics {
 			g.Expect(topic).To(And(HaveField("Name", fmt.Sprint("t", i)), HaveField("ReplicationFactor", 2)))
 		}
-		line := 1 + strings.Count(text[:strings.Index(text, "t100:")], "\n")
+		before, _, _ := strings.Cut(text, "t100:")
+		line := 1 + strings.Count(before, "\n")
 		for _, mistake := range []string{"t100: *nothing", "t100: a: b", "t1: *last"} {
 			_, err := Parse("mine", []byte(strings.Replace(text, "t100: *last", mistake, 1)))
 			g.Expect(err).To(MatchError(HavePrefix("mine:%d:", line)), mistake)

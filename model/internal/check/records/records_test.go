@@ -49,7 +49,7 @@ func TestAScriptedWriteMayBeLostOnlyByWhatCouldHaveCutIt(t *testing.T) {
 		"acks=1 once it has been committed": {one, func(s *story) { s.probe(first).step().elect(2, 2, 3).probe() }, false, "a record that is committed"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := tell(t, c.steps).write(0)
+			s := tell(t, c.steps).write()
 			c.then(s)
 			NewWithT(t).Expect(s.Finish(nil).Violations).To(ConsistOf(breaks(scenario.NoLoss, c.permitted, c.why)))
 		})
@@ -58,7 +58,7 @@ func TestAScriptedWriteMayBeLostOnlyByWhatCouldHaveCutIt(t *testing.T) {
 
 func TestAnExpiredRecordIsNotLost(t *testing.T) {
 	g := NewWithT(t)
-	s := tell(t, "- produce: {value: a}\n- expect: {lost: [], violates: []}\n").write(0).probe(first).step().probeFrom(1)
+	s := tell(t, "- produce: {value: a}\n- expect: {lost: [], violates: []}\n").write().probe(first).step().probeFrom(1)
 	g.Expect(s.facts().Partitions[0].Lost.Values).To(BeEmpty())
 	g.Expect(s.facts().Violated).To(HaveValue(BeEmpty()))
 	report := s.Finish(&trace.Audit{Writes: []trace.Write{{Step: 1, Partition: orders, Records: 1, Fate: trace.Removed}}})
@@ -112,7 +112,7 @@ func TestLaterFiguresAddToALoadsViolationsAndNeverEraseThem(t *testing.T) {
 }
 
 func TestARemovalThatNoProbeBearsOutIsAGap(t *testing.T) {
-	s := tell(t, "- produce: {value: a}\n").write(0).probe(first)
+	s := tell(t, "- produce: {value: a}\n").write().probe(first)
 	report := s.Finish(&trace.Audit{Writes: []trace.Write{{Step: 1, Partition: orders, Records: 1, Fate: trace.Removed}}})
 	NewWithT(t).Expect(report.Coverage).To(gap("as if by retention"))
 }
@@ -125,7 +125,7 @@ func TestWhatWasNotLookedForIsAGap(t *testing.T) {
 	} {
 		NewWithT(t).Expect(tell(t, "- load: {name: l}\n").load().audited(figures).Coverage).To(And(gap(reason), HaveField("Judged", int64(70)), HaveField("Of", int64(100))))
 	}
-	NewWithT(t).Expect(tell(t, "- produce: {value: a}\n").write(0).Finish(nil).Coverage).To(gap("before its records were audited"))
+	NewWithT(t).Expect(tell(t, "- produce: {value: a}\n").write().Finish(nil).Coverage).To(gap("before its records were audited"))
 }
 
 func TestOtherClientsRecordsAreNotVouchedFor(t *testing.T) {

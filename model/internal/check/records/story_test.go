@@ -73,10 +73,10 @@ func (s *story) wipe(ids ...trace.NodeID) *story {
 	return s
 }
 
-// write plays a produce step that is acknowledged at an offset.
-func (s *story) write(offset int64) *story {
+// write plays a produce step that is acknowledged at offset 0.
+func (s *story) write() *story {
 	s.step().event(trace.Event{Request: &trace.Request{Partition: orders, Produce: &trace.ProduceRequest{Via: s.leader()}}})
-	return s.event(trace.Event{Reply: &trace.Reply{Partition: orders, Result: scenario.ResultOK, Offset: offset}})
+	return s.event(trace.Event{Reply: &trace.Reply{Partition: orders, Result: scenario.ResultOK}})
 }
 
 func (s *story) load() *story {
