@@ -71,6 +71,12 @@ func (s *State) CollidingTopic(name string) *Topic {
 	return s.topics.find(name, func(other string) bool { return other != name && metricName(other) == metricName(name) })
 }
 
+// KeepTopic forgets every topic but one. A state that follows one partition would otherwise keep its own version of the tree alive.
+func (s *State) KeepTopic(name string) {
+	s.recent, s.topics = s.Topic(name), nil
+	s.topics = s.topics.with(name, s.recent, pathOf(name))
+}
+
 // editTopic replaces a topic, which need not exist yet, by an edited copy.
 func (s *State) editTopic(name string, edit func(*Topic)) {
 	topic := Topic{Name: name, Settings: noSettings}

@@ -27,6 +27,7 @@ func (m *checker) addPartition(at trace.Time, id scenario.Partition, state trace
 		miss.predicted = fmt.Sprintf("%d replicas, spread evenly over the racks", topic.ReplicationFactor)
 		miss.rule = kafka.RackPlacement.String()
 	}
+	c.KeepTopic(id.Topic)
 	p := c.AddPartition(id, state.Replicas)
 	if p.Changes = nil; miss.predicted == "" && !p.Placement.Equal(state) {
 		miss.predicted, miss.rule = p.Placement.String(), kafka.BornWithActiveISR.String()
