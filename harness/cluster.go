@@ -27,12 +27,17 @@ type Cluster struct {
 	ending    trace.EndKind
 	cause     error
 	objection *trace.Objection
+	drill     *trace.Drill
 }
 
-func (e *Engine) newCluster(s *scenario.Scenario, options RunOptions, setup trace.Setup) *Cluster {
+func (e *Engine) newCluster(s *scenario.Scenario, options RunOptions, setup trace.Setup, spare int) *Cluster {
 	own := *s
 	own.Steps = slices.Clone(s.Steps)
-	return &Cluster{engine: e, options: options, scenario: &own, runner: runner.New(&own, setup, e.progress)}
+	commands := runner.Commands{Allowed: options.RunCommands}
+	if options.RunCommands {
+		commands.Spare = spare
+	}
+	return &Cluster{engine: e, options: options, scenario: &own, runner: runner.New(&own, setup, commands, e.progress)}
 }
 
 // ErrSkipped is wrapped by the error with which Start refuses a scenario that does not apply to the version.
@@ -45,7 +50,7 @@ func (e *Engine) Start(ctx context.Context, s *scenario.Scenario, options RunOpt
 	if err != nil {
 		return nil, err
 	}
-	c := e.newCluster(s, options, setup)
+	c := e.newCluster(s, options, setup, spareApps)
 	if _, err := c.start(ctx); err != nil {
 		_, closeErr := c.Close(ctx)
 		return nil, errors.Join(err, closeErr)
@@ -116,7 +121,7 @@ func (c *Cluster) insert(step scenario.Step) {
 	c.scenario.Steps, c.scenario.Source = slices.Insert(c.scenario.Steps, c.played, step), ""
 }
 
-// Bootstrap returns each broker's address for clients. Faults apply to them, and they outlast restarts.
+// Bootstrap returns each broker's address for outside clients. Faults apply to them, and they outlast restarts.
 func (c *Cluster) Bootstrap() []string { return c.runner.Bootstrap() }
 
 // LogPaths returns the file that each node logs to, until Close.
@@ -140,8 +145,8 @@ func (c *Cluster) Close(ctx context.Context) (*verdict.Run, error) {
 	}
 	c.scenario.File = cmp.Or(c.scenario.File, c.scenario.Name+".yaml")
 	t := c.runner.Finish(ctx, c.ending, c.cause)
-	t.Objection = c.objection
-	saveErr := save(c.options.Dir, t, c.LogPaths())
+	t.Objection, t.Drill = c.objection, c.drill
+	saveErr := save(c.options.Dir, t, c.LogPaths(), c.runner.AppLogs())
 	run, err := judge.Judge(t, c.options.Judge...)
 	if err == nil {
 		attachLogs(run, c.LogPaths())

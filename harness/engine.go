@@ -99,11 +99,13 @@ type RunOptions struct {
 	ELR string
 	// Repeat tells apart runs that are otherwise alike. It counts from 1.
 	Repeat int
-	// Dir receives the trace and the nodes' logs.
+	// Dir receives the trace, the nodes' logs and the apps' output.
 	Dir string
 	// AfterStep is called when each step has been judged, the set-up included, while the cluster is open.
 	// Only Play calls it. An error ends the run as interrupted.
 	AfterStep func(context.Context, *Cluster, verdict.Step) error
+	// RunCommands lets `app` steps run their commands, with this process's rights. Without it, such a step is a *scenario.Error.
+	RunCommands bool
 	// Judge is passed to the judge.
 	Judge []judge.Option
 }
@@ -134,7 +136,7 @@ func (e *Engine) Play(ctx context.Context, s *scenario.Scenario, options RunOpti
 }
 
 func (e *Engine) attempt(ctx context.Context, s *scenario.Scenario, options RunOptions, setup trace.Setup) (*verdict.Run, error) {
-	c := e.newCluster(s, options, setup)
+	c := e.newCluster(s, options, setup, 0)
 	// A panic in a caller's AfterStep, as Ginkgo's failures are, must not leave the cluster behind.
 	defer c.runner.Close()
 	step, err := c.start(ctx)

@@ -21,6 +21,9 @@ type ClusterSpec struct {
 	Controllers   scenario.Quorum
 	DefaultTimers bool
 	Config        scenario.Config
+	Security      scenario.Security
+	// RunCommands lets `app` steps run their commands.
+	RunCommands bool
 }
 
 // ClusterOption describes the cluster that harnesstest.Start starts.
@@ -54,6 +57,14 @@ func DefaultTimers() ClusterOption { return func(s *ClusterSpec) { s.DefaultTime
 func NodeConfig(name, value string) ClusterOption {
 	return func(s *ClusterSpec) { s.Config = withSetting(s.Config, name, value) }
 }
+
+// Secured has the test's clients use TLS, SASL or both. Users holds each user's password, and is nil for SSL.
+func Secured(protocol scenario.Protocol, users map[string]string) ClusterOption {
+	return func(s *ClusterSpec) { s.Security = scenario.Security{Protocol: protocol, Users: users} }
+}
+
+// RunCommands lets `app` steps run their commands, with the test's rights.
+func RunCommands() ClusterOption { return func(s *ClusterSpec) { s.RunCommands = true } }
 
 // Using says where Kafka comes from and how it runs.
 func Using(options Options) ClusterOption { return func(s *ClusterSpec) { s.Options = options } }

@@ -24,7 +24,7 @@ const firstAttempt = "attempt-1"
 func logName(id scenario.NodeID) string { return "node-" + scenario.NodeName(id) + ".log" }
 
 // save writes the trace last, so a folder that has one is whole.
-func save(dir string, t *trace.Trace, logs map[scenario.NodeID]string) error {
+func save(dir string, t *trace.Trace, logs map[scenario.NodeID]string, appLogs []string) error {
 	if dir == "" {
 		return nil
 	}
@@ -32,6 +32,11 @@ func save(dir string, t *trace.Trace, logs map[scenario.NodeID]string) error {
 	for id, path := range logs {
 		if err == nil {
 			err = copyFile(path, filepath.Join(dir, logName(id)))
+		}
+	}
+	for _, path := range appLogs {
+		if err == nil {
+			err = copyFile(path, filepath.Join(dir, filepath.Base(path)))
 		}
 	}
 	if err == nil {
@@ -59,11 +64,18 @@ func copyFile(from, to string) error {
 	return errors.Join(err, out.Close())
 }
 
+func savedLogs(dir string) []string {
+	// The patterns are well formed.
+	nodes, _ := fs.Glob(os.DirFS(dir), "node-*.log")
+	apps, _ := fs.Glob(os.DirFS(dir), "app-*.log")
+	return append(nodes, apps...)
+}
+
 func keepFirstAttempt(dir string) error {
 	if dir == "" {
 		return nil
 	}
-	logs, _ := fs.Glob(os.DirFS(dir), "node-*.log")
+	logs := savedLogs(dir)
 	err := os.MkdirAll(filepath.Join(dir, firstAttempt), 0o755)
 	for _, name := range logs {
 		err = errors.Join(err, os.Rename(filepath.Join(dir, name), filepath.Join(dir, firstAttempt, name)))
@@ -74,8 +86,7 @@ func keepFirstAttempt(dir string) error {
 // removeSaved removes what a run saved in a folder, and nothing else. The folder goes too if that leaves it empty.
 func removeSaved(dir string) error {
 	for _, folder := range []string{filepath.Join(dir, firstAttempt), dir} {
-		names, _ := fs.Glob(os.DirFS(folder), "node-*.log")
-		for _, name := range append(names, trace.FileName, "first-"+trace.FileName, trace.FileName+".partial") {
+		for _, name := range append(savedLogs(folder), trace.FileName, "first-"+trace.FileName, trace.FileName+".partial") {
 			if err := os.Remove(filepath.Join(folder, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}

@@ -10,7 +10,7 @@ import (
 )
 
 // CheckSettings has Kafka's own jars check cluster.config, the settings of the first topics and those of each roll.
-// The error is a *scenario.Error if Kafka refuses one; any other is Prepare's. The warnings tell of names that Kafka
+// The error is a *scenario.Error if Kafka refuses one, or if an app's folder is missing; any other is Prepare's. The warnings tell of names that Kafka
 // would ignore, or that the check could not be made. Answers are cached, and a scenario that is skipped or sets
 // nothing costs nothing.
 func (e *Engine) CheckSettings(ctx context.Context, s *scenario.Scenario, options RunOptions) (warnings []string, err error) {
@@ -19,13 +19,21 @@ func (e *Engine) CheckSettings(ctx context.Context, s *scenario.Scenario, option
 	if skip != "" {
 		return nil, nil
 	}
+	if err := checkApps(s, true); err != nil {
+		return nil, err
+	}
 	return settings.Check(ctx, e.launcher, s, start.Kafka, run)
 }
 
-// checkedSetup returns a run's set-up with the warnings about its settings. Its only error is a setting that Kafka refuses:
+// checkedSetup returns a run's set-up with the warnings about its settings. Its only error is bad input:
 // a version that cannot be prepared is left for the run to report.
 func (e *Engine) checkedSetup(ctx context.Context, s *scenario.Scenario, options RunOptions) (setup trace.Setup, err error) {
 	setup = options.Setup()
+	if _, skip := s.Plan(setup.Kafka, setup.ELRFlag); skip == "" {
+		if err := checkApps(s, options.RunCommands); err != nil {
+			return setup, err
+		}
+	}
 	setup.Warnings, err = e.CheckSettings(ctx, s, options)
 	if _, refused := errors.AsType[*scenario.Error](err); err != nil && !refused {
 		setup.Warnings, err = append(setup.Warnings, settings.Unchecked(setup.Kafka, err)), nil

@@ -47,6 +47,7 @@ func (r Report) WriteJSON(w io.Writer) error {
 		listed := listedRun{*run, &run.Complete, digest.AllEvidence(run)}
 		listed.Claims, listed.Steps = append([]verdict.Claim{}, run.Claims...), append([]verdict.Step{}, run.Steps...)
 		listed.Coverage, listed.Violations = append([]verdict.Coverage{}, run.Coverage...), append([]verdict.Violation{}, run.Violations...)
+		listed.Clients = append([]verdict.Client{}, run.Clients...)
 		for j, coverage := range listed.Coverage {
 			listed.Coverage[j].Gaps = append([]verdict.Gap{}, coverage.Gaps...)
 		}
@@ -105,11 +106,14 @@ func Schema() []byte {
 }
 
 // laterFields are always written, but not required: earlier releases wrote this format without them.
-var laterFields = []string{"complete", "coverage", "violations", "incomplete"}
+var laterFields = []string{"complete", "coverage", "violations", "incomplete", "clients"}
 
-// nameOf keeps apart two types that are both called Run. An empty name stands for the type's own.
+// nameOf keeps apart the types that share a name. An empty name stands for the type's own.
 func nameOf(t reflect.Type) string {
-	return map[reflect.Type]string{reflect.TypeFor[listedRun](): "Run", reflect.TypeFor[trace.Run](): "RecordRun"}[t]
+	return map[reflect.Type]string{
+		reflect.TypeFor[listedRun](): "Run", reflect.TypeFor[trace.Run](): "RecordRun",
+		reflect.TypeFor[trace.Client](): "AuditedClient", reflect.TypeFor[verdict.Finding](): "ClientFinding",
+	}[t]
 }
 
 // allowNullLists admits what encoding/json writes for a nil list or map, such as an empty ISR.

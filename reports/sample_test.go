@@ -60,7 +60,7 @@ func sampleOf(version string, elr bool, partitions int) *verdict.Run {
 	}
 	run := &verdict.Run{
 		ID: fmt.Sprintf("hidden-%s-%t", kafka, elr), Scenario: "hidden", Title: "A write below min ISR", Kafka: kafka, ELR: elr,
-		Complete: true, Violations: []verdict.Violation{},
+		Complete: true, Violations: []verdict.Violation{}, Clients: []verdict.Client{},
 		Coverage: []verdict.Coverage{{Checker: verdict.ReplicationChecker, Judged: 3, Of: 3, Gaps: []verdict.Gap{}}},
 		Outcome:  verdict.Passed, Summary: "Every expectation held.", Duration: 12 * time.Second,
 		Command: "highwater run hidden --kafka " + kafka.String(),

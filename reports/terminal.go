@@ -21,11 +21,14 @@ func (t *Terminal) Progress(text string) { t.screen.Progress(text) }
 // Step prints one line for a step that has ended.
 func (t *Terminal) Step(step verdict.Step) { t.screen.Step(step) }
 
-// Run prints a run's steps, claims, loads, broken guarantees and coverage, and then its verdict and the cause of a failure.
+// Run prints a run's steps, claims, loads, clients, broken guarantees and coverage, and then its verdict and the cause of a failure.
 func (t *Terminal) Run(run *verdict.Run) { t.screen.Run(run) }
 
 // Coverage prints how much of a run each checker judged, and the gaps. Run does so too.
 func (t *Terminal) Coverage(run *verdict.Run) { t.screen.Coverage(run) }
+
+// Clients prints the figures and findings of a run's apps and outside clients, if it has any. Run does so too.
+func (t *Terminal) Clients(run *verdict.Run) { t.screen.Clients(run) }
 
 // Summary prints the totals and, for several versions or ELR settings, the grid of claims and the
 // differences. It leaves the list of changes to Changes.

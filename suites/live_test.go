@@ -55,7 +55,7 @@ func jobs() ([]harness.Job, error) {
 		})
 	}
 	matrix := func(scenarios []*scenario.Scenario, versions ...scenario.Version) []harness.Job {
-		return harness.Matrix(scenarios, versions, []string{os.Getenv("HIGHWATER_ELR")}, 1, harness.RunOptions{})
+		return harness.Matrix(scenarios, versions, []string{os.Getenv("HIGHWATER_ELR")}, 1, harness.RunOptions{RunCommands: os.Getenv("HIGHWATER_COMMANDS") == "yes"})
 	}
 	if os.Getenv("HIGHWATER_KAFKA") == "" {
 		differing := slices.DeleteFunc(slices.Clone(scenarios), func(s *scenario.Scenario) bool {

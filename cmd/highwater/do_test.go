@@ -32,7 +32,7 @@ func TestDoWritesEveryVerbAsAScenarioDoes(t *testing.T) {
 	base, err := scenario.Parse("base", []byte(`
 cluster: {racks: {a: [1, 2], b: [3]}}
 topics: {orders: {partitions: 2, replication_factor: 3}}
-steps: [{load: {name: old}}, {external: anything}]`))
+steps: [{load: {name: old}}, {external: anything}, {app: {name: old, run: x}}, {hold: {request: Fetch}}]`))
 	g.Expect(err).NotTo(HaveOccurred())
 	canonical := func(text string) string {
 		steps, err := base.ParseSteps("step", 1, []byte(text))
@@ -75,6 +75,12 @@ steps: [{load: {name: old}}, {external: anything}]`))
 		"create_topic a --replication_factor 2":                        "create_topic: {name: a, replication_factor: 2}",
 		"create-topic --name a --replicas 1":                           "create_topic: {name: a, replicas: [1]}",
 		"create-topic a --assignment 1,2 --assignment 2,3":             "create_topic: {name: a, assignment: [[1, 2], [2, 3]]}",
+		"app pay --run ./pay~$BOOTSTRAP --dir /srv --env A=1 --wait":   "app: {name: pay, run: ./pay $BOOTSTRAP, dir: /srv, env: {A: 1}, wait: true}",
+		"app --stop old --grace 1s":                                    "{app: {stop: old}, grace: 1s}",
+		"app --kill old --at OffsetCommit":                             "app: {kill: old, at: OffsetCommit}",
+		"drop --response Produce --client old --to 1,2 --count 3":      "drop: {response: Produce, client: old, to: [1, 2], count: 3}",
+		"hold --request EndTxn --client=":                              "hold: {request: EndTxn, client: ''}",
+		"release":                                                      "release: all",
 		"roll 1 2 --how kill --wait-for-isr=false":                     "roll: {nodes: [1, 2], how: kill, wait_for_isr: false}",
 		"load new --rate 50 --idempotent":                              "load: {name: new, rate: 50, idempotent: true}",
 		"check --expect isr:~[1,~2] --expect {hw:~3}":                  "expect: [{isr: [1, 2]}, {hw: 3}]",

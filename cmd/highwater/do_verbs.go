@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,13 +37,13 @@ func (s keyShape) as(kind string) *keyShape {
 	return nil
 }
 
-// onlyBeside names the one verb that a key of a step may stand beside, for the keys that not all verbs take.
-var onlyBeside = map[string]string{"grace": "stop"}
+// onlyBeside names the verbs that a key of a step may stand beside, for the keys that not all verbs take.
+var onlyBeside = map[string][]string{"grace": {"stop", "app"}}
 
 // mainKeys says which key of a verb its arguments stand for. Those of the other verbs are the verb's whole value.
 var mainKeys = map[string]string{
 	"produce": "values", "alter": "config", "create_topic": "name", "reassign": "replicas",
-	"elect": "type", "add_broker": "id", "roll": "nodes", "load": "name",
+	"elect": "type", "add_broker": "id", "roll": "nodes", "load": "name", "app": "name",
 }
 
 // checkVerb stands for a step that has no verb.
@@ -62,7 +63,7 @@ func verbCommands(send func(*cobra.Command, string) error) []*cobra.Command {
 		shape := keys[name]
 		v := verbCommand{name: name, shape: shape, keys: map[string]keyShape{}, given: map[string]*[]string{}}
 		for key, stepKey := range keys {
-			if !slices.Contains(verbs, key) && cmp.Or(onlyBeside[key], name) == name {
+			if !slices.Contains(verbs, key) && (onlyBeside[key] == nil || slices.Contains(onlyBeside[key], name)) {
 				v.keys[key] = stepKey
 			}
 		}
@@ -90,6 +91,9 @@ func (v verbCommand) command(send func(*cobra.Command, string) error) *cobra.Com
 	cmd := &cobra.Command{
 		Use: strings.TrimSpace(dashed(v.name) + " " + v.arguments()), Short: v.shape.Description,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := v.placeApp(); err != nil {
+				return err
+			}
 			text, err := v.step(args)
 			if err != nil {
 				return err
@@ -111,6 +115,16 @@ func (v verbCommand) command(send func(*cobra.Command, string) error) *cobra.Com
 	return cmd
 }
 
+// placeApp makes the folder of a new app absolute, since the cluster's own process may be in another.
+func (v verbCommand) placeApp() error {
+	if v.name != "app" || *v.given["run"] == nil || len(*v.given["dir"]) > 1 {
+		return nil
+	}
+	dir, err := filepath.Abs(cmp.Or(*v.given["dir"]...))
+	*v.given["dir"] = []string{dir}
+	return err
+}
+
 func (v verbCommand) arguments() string {
 	switch {
 	case mainKeys[v.name] != "":
@@ -118,7 +132,7 @@ func (v verbCommand) arguments() string {
 	case v.shape.as("array") != nil:
 		return "TARGET..."
 	}
-	return map[string]string{"heal": "[all]", "wait": "DURATION", "external": "TEXT"}[v.name]
+	return map[string]string{"heal": "[all]", "release": "[all]", "wait": "DURATION", "external": "TEXT"}[v.name]
 }
 
 // keyFlag gathers every use of a flag.
@@ -190,7 +204,7 @@ func (v verbCommand) value(inside, args []string) (string, error) {
 		return keyValue(v.name, v.shape, args)
 	case len(args) > 0:
 		return strconv.Quote(strings.Join(args, " ")), nil
-	case v.name == "heal" && inside == nil:
+	case (v.name == "heal" || v.name == "release") && inside == nil:
 		return "all", nil
 	case v.own == nil && v.name != checkVerb:
 		return "", badInputf("%s needs an argument: `highwater do %[1]s %s`", dashed(v.name), v.arguments())

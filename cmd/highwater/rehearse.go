@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -11,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"highwater/harness"
 	"highwater/harness/runbook"
@@ -25,9 +23,10 @@ import (
 type rehearseCommand struct {
 	output
 	strictFlag
-	engine             harness.Options
-	kafka, elr         string
-	yes, dryRun, print bool
+	yesFlag
+	engine        harness.Options
+	kafka, elr    string
+	dryRun, print bool
 }
 
 func newRehearseCommand() *cobra.Command {
@@ -51,7 +50,7 @@ func newRehearseCommand() *cobra.Command {
 	addEngineFlags(cmd, &c.engine)
 	cmd.Flags().StringVar(&c.kafka, "kafka", "", fmt.Sprintf("the Kafka `VERSION`: a release, or a line such as 3.9 (default %s)", scenario.NewestVersion()))
 	addChoice(cmd, &c.elr, "elr", "eligible leader replicas (default: as the version has them)", "on", "off")
-	cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "run the commands without asking")
+	c.addYes(cmd, "run the commands without asking")
 	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "check the runbook and list what would run; start nothing")
 	cmd.Flags().BoolVar(&c.print, "print", false, "print the Markdown of a shipped runbook, to copy and change")
 	cmd.MarkFlagsMutuallyExclusive("print", "dry-run")
@@ -111,38 +110,13 @@ func (c *rehearseCommand) offer(book *runbook.Runbook) (err error) {
 		return err
 	}
 	c.say("%s", book.Listing())
-	if err := c.confirm(); err != nil {
+	if err := c.confirm(c.cmd); err != nil {
 		return err
 	}
 	return c.rehearse(book, options)
 }
 
 func (c *rehearseCommand) engineNamesVersion() bool { return c.kafka == "" && c.engine.NamesVersion() }
-
-func (c *rehearseCommand) confirm() error {
-	if c.yes {
-		return nil
-	}
-	stdin, ok := c.cmd.InOrStdin().(*os.File)
-	if !ok || !term.IsTerminal(int(stdin.Fd())) {
-		return badInputf("there is no terminal to ask on, so nothing was run: read the commands above, and add --yes")
-	}
-	fmt.Fprint(c.cmd.ErrOrStderr(), "The lines marked | will run on this machine, with your rights. Go on? [y/N] ")
-	answered := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(stdin).ReadString('\n')
-		answered <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case <-c.cmd.Context().Done():
-		return c.cmd.Context().Err()
-	case answer := <-answered:
-		if answer != "y" && answer != "yes" {
-			return badInputf("nothing was run")
-		}
-		return nil
-	}
-}
 
 func (c *rehearseCommand) rehearse(book *runbook.Runbook, options harness.RunOptions) error {
 	ctx := c.cmd.Context()
@@ -190,7 +164,7 @@ func (c *rehearseCommand) show(report *runbook.Report, runs reports.Report) erro
 		err = errors.Join(err, printJSON(c.cmd.OutOrStdout(), report))
 	} else {
 		fmt.Fprint(c.cmd.OutOrStdout(), report.Text())
-		if report.Run.Incomplete() {
+		if c.results.Clients(report.Run); report.Run.Incomplete() {
 			c.results.Coverage(report.Run)
 			c.results.Summary(runs)
 		}

@@ -25,6 +25,7 @@ type runCommand struct {
 	tagFlag
 	flipFlag
 	strictFlag
+	yesFlag
 	output
 	pausing
 	engine           harness.Options
@@ -50,6 +51,7 @@ func newRunCommand() *cobra.Command {
 	c.tagFlag.add(cmd)
 	c.flipFlag.add(cmd)
 	c.addStrict(cmd)
+	c.addYes(cmd, "run the commands of app steps without asking")
 	c.addFlags(cmd, "highwater-out")
 	addEngineFlags(cmd, &c.engine)
 	cmd.Flags().IntVar(&c.repeat, "repeat", 1, "play everything `N` times")
@@ -73,6 +75,9 @@ func (c *runCommand) execute(cmd *cobra.Command, args []string) error {
 	}
 	jobs, err := c.plan(scenarios, versions)
 	if err != nil {
+		return err
+	}
+	if err := c.confirmApps(cmd, scenarios...); err != nil {
 		return err
 	}
 	c.open(cmd, len(harness.Shard(jobs, c.index, c.count)))
@@ -110,7 +115,7 @@ func (c *runCommand) plan(scenarios []*scenario.Scenario, versions []scenario.Ve
 	if err != nil {
 		return nil, err
 	}
-	jobs := harness.Matrix(scenarios, versions, c.elrFlags(), c.repeat, harness.RunOptions{Judge: flipped})
+	jobs := harness.Matrix(scenarios, versions, c.elrFlags(), c.repeat, harness.RunOptions{Judge: flipped, RunCommands: true})
 	if c.index, c.count = 1, 1; c.shard != "" {
 		first, second, _ := strings.Cut(c.shard, "/")
 		c.index, _ = strconv.Atoi(first)

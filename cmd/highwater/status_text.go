@@ -23,6 +23,12 @@ func statusText(status practice.Status) string {
 		return text.String()
 	}
 	fmt.Fprintf(&text, "Bootstrap servers: %s\n", status.Bootstrap)
+	if status.CAFile != "" {
+		fmt.Fprintf(&text, "CA certificate: %s\n", status.CAFile)
+	}
+	if status.ClientProperties != "" {
+		fmt.Fprintf(&text, "Client properties: %s\n", status.ClientProperties)
+	}
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "\nNODE\tROLE\tKAFKA\tRACK\tSTATE")
 	for _, node := range status.Nodes {

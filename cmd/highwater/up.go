@@ -80,7 +80,8 @@ func (c *upCommand) execute(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return refusedAsBadInput(err)
 	}
-	saved, run, err := c.practise(ctx, host, s, harness.RunOptions{Kafka: versions[0], ELR: c.elr})
+	// The scenario's steps are not played, so a command can come only from the user's own `do app`.
+	saved, run, err := c.practise(ctx, host, s, harness.RunOptions{Kafka: versions[0], ELR: c.elr, RunCommands: true})
 	if run == nil && ctx.Err() != nil {
 		return errors.Join(host.Close(saved, nil), exitWith(verdict.ExitInterrupted))
 	}

@@ -128,8 +128,8 @@ func TestLiveOutsideClientsUseAnUpClusterAndItReplays(t *testing.T) {
 			p.useWithBothClients(2, "[123],[123],[123]", 5)
 			p.Expect(p.kcat("", "-C", "-e", "-q")).To(Equal("first\nkcat\njava\nkcat\njava\n"))
 
-			p.Expect(p.command(0, "down")).To(And(ContainSubstring("INCOMPLETE"), ContainSubstring("other clients wrote records")))
-			p.Expect(highwater(t, "report", out, "--strict").code).To(Equal(verdict.ExitNothingShown))
+			p.command(0, "do", "check", "--expect", "client: rdkafka, acknowledged: 3, lost: 0, duplicated: 0")
+			p.Expect(p.command(0, "down", "--strict")).To(ContainSubstring("console-producer"))
 			p.Expect(readReport(t, out).Runs[0].Steps).To(HaveEach(HaveField("Agreement", verdict.Agrees)))
 			expectNothingLeft(t)
 			if runtime == "process" {

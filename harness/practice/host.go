@@ -231,6 +231,7 @@ func (h *Host) play(ctx context.Context, cluster *harness.Cluster, session Sessi
 
 func locate(s *Status, cluster *harness.Cluster) {
 	s.Bootstrap, s.Logs = strings.Join(cluster.Bootstrap(), ","), map[string]string{}
+	s.Credentials = cluster.Credentials()
 	for id, path := range cluster.LogPaths() {
 		s.Logs[scenario.NodeName(id)] = path
 	}

@@ -32,6 +32,7 @@ type Status struct {
 	PID int `json:"pid"`
 	// Bootstrap is the brokers' addresses, with commas between them.
 	Bootstrap string `json:"bootstrap"`
+	harness.Credentials
 	// Logs is the file that each node logs to, by the node's name.
 	Logs map[string]string `json:"logs,omitempty"`
 	// Tools is a folder of Kafka's own commands, if there is one.

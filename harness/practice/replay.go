@@ -16,12 +16,13 @@ func Replay(run *verdict.Run) []byte {
 	s := *run.Source
 	s.Topics, s.Steps = slices.Clone(s.Topics), nil
 	r := replayer{facts: trace.NewCluster(run.Trace.Setup), created: map[string]bool{}}
+	apps := run.Source.AppSteps()
 	for number, recorded := range run.Trace.Steps {
 		if !recorded.Done {
 			break
 		}
 		if number > 0 {
-			r.step(run.Source.Steps[number-1], recorded.Events)
+			r.step(withoutOutsiders(run.Source.Steps[number-1], apps), recorded.Events)
 			continue
 		}
 		for i, topic := range s.Topics {
@@ -38,6 +39,14 @@ func Replay(run *verdict.Run) []byte {
 		return []byte(run.Trace.Scenario)
 	}
 	return text
+}
+
+// withoutOutsiders leaves out what a step expects of outside clients, since a replay has none to measure.
+func withoutOutsiders(step scenario.Step, apps []scenario.Step) scenario.Step {
+	step.Expect = slices.DeleteFunc(slices.Clone(step.Expect), func(e scenario.Expectation) bool {
+		return e.Client != nil && !slices.ContainsFunc(apps, func(app scenario.Step) bool { return app.Action.(scenario.App).Name == e.Client.Name })
+	})
+	return step
 }
 
 type replayer struct {

@@ -67,3 +67,9 @@ steps:
   - alter: {topic: orders, unset: [min.insync.replicas]}
   - external: topic audit was deleted`))
 }
+
+func TestAReplayExpectsNothingOfOutsideClients(t *testing.T) {
+	s, err := scenario.Parse("practice.yaml", []byte("steps: [{external: others}, {app: {name: pay, run: x}, expect: [{client: pay, lost: 0}, {client: kcat, lost: 0}]}]"))
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	NewWithT(t).Expect(withoutOutsiders(s.Steps[1], s.AppSteps()).Expect).To(ConsistOf(HaveField("Client.Name", "pay")))
+}

@@ -155,7 +155,8 @@ func (p *player) note(step verdict.Step, err error, result *BlockResult) bool {
 func (p *player) shell(ctx context.Context, result *BlockResult) {
 	var ran shell.Result
 	judged, err := p.cluster.Outside(ctx, result.summary(), func(ctx context.Context) (err error) {
-		cluster := shell.Cluster{Bootstrap: p.cluster.Bootstrap(), Logs: p.cluster.LogPaths()}
+		files := p.cluster.Credentials()
+		cluster := shell.Cluster{Bootstrap: p.cluster.Bootstrap(), Logs: p.cluster.LogPaths(), CAFile: files.CAFile, ClientProperties: files.ClientProperties}
 		ran, err = p.session.Run(ctx, result.script, cluster, result.timeout)
 		return err
 	})

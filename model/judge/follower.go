@@ -27,10 +27,14 @@ type Follower struct {
 	// spoiled is the step from which the machine has failed the run, so that nothing counts as evidence; or nil.
 	spoiled *remark
 
+	// excusesClients keeps what is found about clients from failing the run.
+	excusesClients bool
+
 	history []expect.Change
-	// replies, crashes and aliases are the present step's.
+	// replies, crashes, appEnds and aliases are the present step's.
 	replies []trace.Reply
 	crashes []trace.Crash
+	appEnds []trace.AppEnd
 	aliases map[string][]trace.NodeID
 }
 
@@ -47,6 +51,7 @@ func Follow(s *scenario.Scenario, setup trace.Setup, opts ...Option) (*Follower,
 		return nil, o.err
 	}
 	f := &Follower{scoreboard: scoreboard{scenario: s, flipped: o.flipped}, seen: check.NewRun(s, setup), machine: machine{measured: setup.Revision > 0}}
+	f.excusesClients = o.excusesClients
 	if len(setup.Nodes) > 0 {
 		f.checkers = []check.Checker{replication.New(f.seen, o.flipped), records.New(f.seen)}
 	}
@@ -61,7 +66,7 @@ func (f *Follower) Step(recorded trace.Step) verdict.Step {
 	number := len(f.steps)
 	judged, step := f.heading(number), f.written(number)
 	judged.Interval = recorded.Interval
-	f.replies, f.crashes, f.aliases = nil, nil, recorded.Aliases
+	f.replies, f.crashes, f.appEnds, f.aliases = nil, nil, recorded.AppEnds, recorded.Aliases
 	f.machine.note(recorded.Troubles)
 	for _, c := range f.checkers {
 		c.Begin(number, step, recorded)

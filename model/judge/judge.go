@@ -17,8 +17,9 @@ import (
 type Option func(*options)
 
 type options struct {
-	flipped kafka.Rules
-	err     error
+	flipped        kafka.Rules
+	excusesClients bool
+	err            error
 }
 
 // Flip turns one rule of the model round: on where a version lacks it, off where it has it.
@@ -33,6 +34,10 @@ func Flip(rule string) Option {
 		o.flipped = o.flipped.With(kafka.AllRules()[i])
 	}
 }
+
+// ExcuseClients keeps a guarantee that is broken for an app or an outside client from failing the run.
+// It is still reported. This is for a caller that checks the clients' figures itself.
+func ExcuseClients() Option { return func(o *options) { o.excusesClients = true } }
 
 func gather(given []Option) options {
 	var o options

@@ -19,10 +19,14 @@ func (f *Follower) finish(t *trace.Trace) *verdict.Run {
 	run.Complete = t.Ending.Kind == trace.Completed && f.spoiled == nil
 	for _, c := range f.checkers {
 		report := c.Finish(t.Audit)
+		run.Clients = append(run.Clients, report.Clients...)
 		if run.Violations = append(run.Violations, report.Violations...); report.Coverage != nil {
 			run.Coverage = append(run.Coverage, *report.Coverage)
 			run.Complete = run.Complete && len(report.Coverage.Gaps) == 0
 		}
+	}
+	if t.Drill != nil {
+		addDrill(run, t)
 	}
 	run.Anomalies = anomalies(run.Violations)
 	run.Outcome, run.Summary = f.outcome(t, run)
@@ -31,7 +35,7 @@ func (f *Follower) finish(t *trace.Trace) *verdict.Run {
 
 func (f *Follower) outcome(t *trace.Trace, run *verdict.Run) (verdict.Outcome, string) {
 	failure := f.conclude(run, t.Ending.Kind == trace.Completed && f.spoiled == nil)
-	failure = cmp.Or(failure, f.violationFailure(run, func(v verdict.Violation) bool { return f.leavesOpen(t, v) }))
+	failure = cmp.Or(failure, f.violationFailure(run, func(v verdict.Violation) bool { return v.OfClient && f.excusesClients || f.leavesOpen(t, v) }))
 	at := func(step int) string { return f.place(step, scenario.Partition{}) }
 	last, reason := max(len(t.Steps)-1, 0), strings.TrimSuffix(t.Ending.Reason, ".")
 	var excuse string
@@ -64,11 +68,11 @@ func (f *Follower) outcome(t *trace.Trace, run *verdict.Run) (verdict.Outcome, s
 	case unread != "":
 		return verdict.Failed, "There was nothing to measure for " + unread + ", which could not be read."
 	case !run.Complete:
-		return verdict.Passed, fmt.Sprintf("%s, but the run is incomplete: %s.", f.held(run), describeGaps(run.Coverage))
+		return verdict.Passed, fmt.Sprintf("%s, but the run is incomplete: %s.", f.held(run), describeGaps(run.Coverage)) + describeFindings(run.Clients)
 	case slices.ContainsFunc(run.Violations, func(v verdict.Violation) bool { return v.Expected }):
 		return verdict.Passed, f.held(run) + ". Kafka broke a guarantee, as the scenario expects."
 	}
-	return verdict.Passed, f.held(run) + ", and Kafka did what the model allows."
+	return verdict.Passed, f.held(run) + ", and Kafka did what the model allows." + describeFindings(run.Clients)
 }
 
 // leavesOpen reports whether a violation cannot fail the run: it showed after the machine had failed,
@@ -93,6 +97,20 @@ func stepsDone(t *trace.Trace) int {
 	return done
 }
 
+// describeFindings keeps a pass from being read as a clean bill for a client.
+func describeFindings(clients []verdict.Client) string {
+	var titles []string
+	for _, client := range clients {
+		if len(client.Findings) > 0 {
+			titles = append(titles, client.Title())
+		}
+	}
+	if titles == nil {
+		return ""
+	}
+	return " Records of " + text.List(titles, 3) + " came to harm all the same: see the findings."
+}
+
 // describeGaps says how much each checker with a gap has judged, and gives the reason for its first.
 func describeGaps(all []verdict.Coverage) string {
 	var parts []string
@@ -111,7 +129,7 @@ func describeGaps(all []verdict.Coverage) string {
 
 var anomalyKinds = map[scenario.Guarantee]verdict.AnomalyKind{
 	scenario.NoLoss: verdict.Lost, scenario.NoDuplicate: verdict.Duplicated, scenario.InOrder: verdict.Reordered,
-	scenario.RefusalIsFinal: verdict.RefusedButPresent, scenario.ReadStays: verdict.Vanished,
+	scenario.RefusalIsFinal: verdict.RefusedButPresent, scenario.ReadStays: verdict.Vanished, scenario.NoSkip: verdict.SkippedRecords,
 }
 
 // anomalies sums violations up over partitions.

@@ -79,7 +79,7 @@ func (s *scoreboard) run(setup trace.Setup, command, file string) *verdict.Run {
 	run := &verdict.Run{
 		ID: RunID(s.scenario.Name, setup), Scenario: s.scenario.Name, Title: s.scenario.Title, Kafka: setup.Kafka, ELR: start.ELR,
 		Earlier: setup.Earlier, Setup: setup, Source: s.scenario, Claims: []verdict.Claim{},
-		Coverage: []verdict.Coverage{}, Violations: []verdict.Violation{}, Steps: slices.Clone(s.steps),
+		Coverage: []verdict.Coverage{}, Violations: []verdict.Violation{}, Clients: []verdict.Client{}, Steps: slices.Clone(s.steps),
 		Command: fmt.Sprintf("highwater %s %s --kafka %s", command, text.ShellQuote(file), setup.Kafka),
 	}
 	if setup.ELRFlag != "" {
@@ -270,5 +270,5 @@ func (s *scoreboard) violationFailure(run *verdict.Run, open func(verdict.Violat
 
 var brokenAs = map[scenario.Guarantee]string{
 	scenario.NoLoss: "lost", scenario.NoDuplicate: "duplicated", scenario.InOrder: "reordered",
-	scenario.RefusalIsFinal: "refused but present", scenario.ReadStays: "gone after being read",
+	scenario.RefusalIsFinal: "refused but present", scenario.ReadStays: "gone after being read", scenario.NoSkip: "skipped",
 }

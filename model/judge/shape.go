@@ -22,7 +22,10 @@ func checkShape(t *trace.Trace, s *scenario.Scenario) error {
 		!slices.ContainsFunc(t.Setup.Nodes, func(n trace.Node) bool { return n.Controller })) {
 		return errors.New("it lists no broker or no controller")
 	}
-	shape := shapeChecker{revision: t.Setup.Revision, cluster: trace.NewCluster(t.Setup), results: map[write]scenario.Result{}, loads: map[string]bool{}}
+	if t.Drill != nil && slices.ContainsFunc(t.Drill.Faults, func(f trace.DrillFault) bool { return f.First < 0 || f.First > f.Last || f.Last >= len(t.Steps) }) {
+		return errors.New("a fault of its drill names steps that it does not have")
+	}
+	shape := shapeChecker{revision: t.Setup.Revision, cluster: trace.NewCluster(t.Setup), results: map[write]scenario.Result{}, loads: map[string]bool{}, apps: map[string]bool{}, traps: map[int]bool{}}
 	for number, recorded := range t.Steps {
 		var step scenario.Step
 		if number > 0 {
@@ -41,6 +44,9 @@ type shapeChecker struct {
 	// results has the outcome of each scripted write so far, and loads each load that has started.
 	results map[write]scenario.Result
 	loads   map[string]bool
+	// apps has each app that has started, and traps each step that has armed the relay.
+	apps  map[string]bool
+	traps map[int]bool
 }
 
 type write struct {
@@ -86,7 +92,18 @@ func (c shapeChecker) step(number int, step scenario.Step, recorded trace.Step) 
 	if !recorded.Done {
 		return nil
 	}
+	if app, starts := step.Action.(scenario.App); starts {
+		c.apps[app.Name] = true
+	}
+	if arms(step.Action) {
+		c.traps[number] = true
+	}
 	return left.check()
+}
+
+func arms(action scenario.Action) bool {
+	signal, _ := action.(scenario.SignalApp)
+	return action != nil && (action.Verb() == "drop" || action.Verb() == "hold" || signal.At != "")
 }
 
 func (c shapeChecker) event(number int, step scenario.Step, e trace.Event) error {
@@ -118,6 +135,7 @@ func (c shapeChecker) event(number int, step scenario.Step, e trace.Event) error
 		named = slices.Concat(e.Request.Brokers, e.Request.Replicas)
 	case e.Reply != nil && e.Reply.Node != nil:
 		named = append(named, *e.Reply.Node)
+	case e.Reply != nil && e.Reply.Client != nil && e.Reply.Result != "" && e.Reply.Partition.Topic == "" && !writes:
 	case e.Reply != nil && (e.Reply.Partition.Index < 0 || e.Reply.Result == "" || e.Reply.Result == scenario.ResultExited):
 		return errors.New("a reply has no outcome, or names no partition or node")
 	case e.Reply != nil && writes:
@@ -152,7 +170,7 @@ func (c shapeChecker) probe(probe trace.Probe) error {
 	return nil
 }
 
-// audit demands each write with the outcome that it had, and each load, and no other.
+// audit demands each write with the outcome that it had, and each load, app and trap, and no other.
 func (c shapeChecker) audit(audit *trace.Audit) error {
 	if audit == nil {
 		return nil
@@ -169,8 +187,19 @@ func (c shapeChecker) audit(audit *trace.Audit) error {
 		}
 		delete(c.loads, load.Name)
 	}
-	if len(c.results)+len(c.loads) > 0 {
-		return errors.New("its audit lacks a write or a load")
+	for _, client := range audit.Clients {
+		if client.App {
+			delete(c.apps, client.Name)
+		}
+	}
+	for _, trap := range audit.Traps {
+		if !c.traps[trap.Step] {
+			return fmt.Errorf("its audit has a trap that step %d did not set", trap.Step)
+		}
+		delete(c.traps, trap.Step)
+	}
+	if len(c.results)+len(c.loads)+len(c.apps)+len(c.traps) > 0 {
+		return errors.New("its audit lacks a write, a load, an app or a trap")
 	}
 	return nil
 }

@@ -15,8 +15,8 @@ type record struct {
 	// nodeOutcomes is set if the trace is of a revision that records the outcomes of starts and stops.
 	nodeOutcomes bool
 
-	requests, replies, nodeReplies, faults, loads, exits, crashes int
-	signals                                                       map[scenario.Signal]int
+	requests, replies, nodeReplies, clientReplies, faults, loads, exits, crashes int
+	signals                                                                      map[scenario.Signal]int
 }
 
 func (r *record) count(e trace.Event) {
@@ -25,6 +25,8 @@ func (r *record) count(e trace.Event) {
 		r.requests++
 	case e.Reply != nil && e.Reply.Node != nil:
 		r.nodeReplies++
+	case e.Reply != nil && e.Reply.Client != nil:
+		r.clientReplies++
 	case e.Reply != nil:
 		r.replies++
 	case e.Faults != nil:
@@ -63,6 +65,9 @@ var leaves = map[string]func(record) bool{
 		_, starts := r.step.Action.(scenario.Load)
 		return r.loads > 0 || !starts
 	},
+	"app": func(r record) bool { return r.clientReplies == 1 },
+	// The audit has what the first two caught. A release with nothing to deliver is a gap.
+	"drop": nothing, "hold": nothing, "release": nothing,
 	"wait": nothing, "external": nothing,
 }
 

@@ -48,8 +48,9 @@ type Expectation struct {
 	Config Config
 	Node   Targets
 
-	Log  *LogExpectation
-	Load *LoadExpectation
+	Log *LogExpectation
+	// Load names a load, and Client an app or an outside client. At most one is set.
+	Load, Client *LoadExpectation
 
 	// For is how long the other keys must stay true; zero for not at all.
 	For Duration
@@ -76,7 +77,7 @@ type LogExpectation struct {
 	Count   Range
 }
 
-// LoadExpectation tests the figures of a load so far.
+// LoadExpectation tests the figures of a load or a client so far.
 type LoadExpectation struct {
 	Name string
 	// Results counts outcomes; any other outcome must not have occurred.
@@ -85,7 +86,7 @@ type LoadExpectation struct {
 	Figures []FigureBounds
 }
 
-// Figure is one measure of a load.
+// Figure is one measure of a load or a client.
 type Figure string
 
 // The figures of a load. Outage, P50 and P99 are durations; Throughput is in records a second.
@@ -97,6 +98,14 @@ const (
 	FigureP50        Figure = "p50"
 	FigureP99        Figure = "p99"
 	FigureThroughput Figure = "throughput"
+
+	FigureAcknowledged Figure = "acknowledged"
+)
+
+// The figures that only a client has.
+const (
+	FigureSkipped     Figure = "skipped"
+	FigureRedelivered Figure = "redelivered"
 )
 
 // IsDuration reports whether the figure is a time.

@@ -144,7 +144,7 @@ func (b *builder) scenario() *Scenario {
 	b.s = &Scenario{
 		Name: pick(b, "x", "3.10", "two words"), Title: maybe(b, b.text), Description: maybe(b, b.text),
 		Tags: maybe(b, func() []string { return some(b, 1, []string{"slow", "kafka:4"}) }), Requires: b.condition(),
-		Cluster: Cluster{slices.Clone(b.brokers), pick(b, OneController, ThreeControllers, Combined), b.flip(), maybe(b, b.config), pick(b, Version{}, Version{3, 9, 0})},
+		Cluster: Cluster{slices.Clone(b.brokers), pick(b, OneController, ThreeControllers, Combined), b.flip(), maybe(b, b.config), pick(b, Version{}, Version{3, 9, 0}), Security{}},
 	}
 	for i := range b.upTo(1, 2) {
 		b.s.Topics = append(b.s.Topics, b.topic())

@@ -10,9 +10,10 @@ const (
 	InOrder        Guarantee = "in-order"         // acknowledged records are stored in the order in which they were sent
 	RefusalIsFinal Guarantee = "refusal-is-final" // a record that was refused is not stored
 	ReadStays      Guarantee = "read-stays"       // a record that a consumer has read stays
+	NoSkip         Guarantee = "no-skip"          // a group commits no offset beyond records that it never fetched
 )
 
 // Guarantees returns every guarantee, in the order of the manual.
 func Guarantees() []Guarantee {
-	return []Guarantee{NoLoss, NoDuplicate, InOrder, RefusalIsFinal, ReadStays}
+	return []Guarantee{NoLoss, NoDuplicate, InOrder, RefusalIsFinal, ReadStays, NoSkip}
 }

@@ -12,6 +12,8 @@ const (
 	maxEmptyValues  = 1000
 	maxBrokers      = 64
 	maxPartitions   = 10_000 // of all topics together
+	maxApps         = 8
+	maxUsers        = 20
 	maxSteps        = 10_000
 	maxRecords      = 100_000 // in one produce
 	maxProduceBytes = 64 << 20

@@ -79,6 +79,7 @@ func writeCluster(c Cluster) *written {
 		putText("controllers", when(c.Controllers != OneController, string(c.Controllers))).
 		putIf(c.DefaultTimers, "timers", bare("default")).
 		putIf(!c.Kafka.IsZero(), "kafka", bare(c.Kafka)).
+		putAny("security", writeSecurity(c.Security)).
 		putAny("config", writeConfig(c.Config))
 }
 
@@ -198,7 +199,10 @@ func writeExpectation(e Expectation, inherited Selection) *written {
 			putIf(log.Count != atLeastOnce, "count", writeRange(log.Count)))
 	}
 	if e.Load != nil {
-		putLoadExpectation(w, e.Load)
+		putFigures(w, "load", e.Load)
+	}
+	if e.Client != nil {
+		putFigures(w, "client", e.Client)
 	}
 	if e.Seen != nil && *e.Seen == atLeastOnce {
 		w.put("seen", bare(true))
@@ -208,12 +212,12 @@ func writeExpectation(e Expectation, inherited Selection) *written {
 	return w.putText("since", e.Since).putDuration("for", e.For).putAny("when", writeCondition(e.When)).putText("claim", e.Claim)
 }
 
-func putLoadExpectation(w *written, load *LoadExpectation) {
+func putFigures(w *written, of string, load *LoadExpectation) {
 	results := mapping()
 	for _, result := range slices.Sorted(maps.Keys(load.Results)) {
 		results.put(string(result), writeRange(load.Results[result]))
 	}
-	w.putText("load", load.Name).putAny("results", results)
+	w.put(of, quoted(load.Name)).putAny("results", results)
 	for _, f := range load.Figures {
 		bounds := mapping()
 		for i, b := range []*Bound{f.Min, f.Max} {

@@ -47,6 +47,23 @@ func TestMarshalWritesTheDocumentedStyle(t *testing.T) {
 	}
 }
 
+// everyKeyOfClients has the keys that the builder does not draw.
+const everyKeyOfClients = `
+cluster: {security: {protocol: SASL_SSL, users: {app: secret}}}
+steps:
+- app: {name: seed, run: ./seed, dir: tools, env: {A: b}, wait: true}
+- drop: {response: Produce, client: pay, to: 1, count: 2}
+- app: {name: pay, run: ./pay}
+- hold: {request: Produce}
+- release: all
+- app: {pause: pay}
+- app: {resume: pay}
+- app: {kill: pay, at: OffsetCommit}
+- app: {start: pay}
+- app: {stop: pay}
+  expect: {client: pay, acknowledged: {min: 1}, skipped: 0, redelivered: 0}
+`
+
 // The round trip proves that the reader takes in every key that is written. If the written files
 // also fit the schema and use all of its keys, the schema neither lacks nor invents one.
 func TestSchemaAgreesWithTheReader(t *testing.T) {
@@ -55,7 +72,8 @@ func TestSchemaAgreesWithTheReader(t *testing.T) {
 		t.Fatal(err)
 	}
 	used := map[string]bool{}
-	files := []string{example(t), string(Starter()), "version: 1\ncluster: {racks: {a: [1]}}\nsteps: [{kill: {rack: a}}]"}
+	files := []string{example(t), string(Starter()), "version: 1\ncluster: {racks: {a: [1]}}\nsteps: [{kill: {rack: a}}]", everyKeyOfClients}
+	checkRoundTrip(t, mustParse(t, everyKeyOfClients))
 	for seed := range seeds {
 		files = append(files, string(Marshal(scenarios.Example(seed))))
 	}

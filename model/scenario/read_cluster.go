@@ -17,6 +17,7 @@ func (n *node) cluster() Cluster {
 		Controllers: OneController,
 		Config:      f.orEmpty("config").nodeConfig(),
 		Kafka:       optional(f.get("kafka"), (*node).version, Version{}),
+		Security:    optional(f.get("security"), (*node).security, Security{}),
 	}
 	if controllers := f.get("controllers"); controllers != nil {
 		c.Controllers = choice(controllers, OneController, ThreeControllers, Combined)

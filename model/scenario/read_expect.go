@@ -11,10 +11,10 @@ import (
 var (
 	// historyKeys are those that the metadata history holds.
 	historyKeys = []string{"leader", "isr", "elr", "adding", "removing", "replicas", "isr_size", "racks", "fenced"}
-	probeKeys   = []string{"result", "hw", "leo", "readable", "lost", "config", "log", "load", "exited", "violates"}
+	probeKeys   = []string{"result", "hw", "leo", "readable", "lost", "config", "log", "load", "client", "exited", "violates"}
 	// partitionKeys say nothing where there is no partition.
 	partitionKeys = []string{"leader", "isr", "elr", "adding", "removing", "replicas", "isr_size", "racks", "hw", "leo", "readable", "lost"}
-	figureKeys    = []string{"lost", "duplicated", "reordered", "outage", "p50", "p99", "throughput"}
+	figureKeys    = []string{"lost", "duplicated", "reordered", "outage", "p50", "p99", "throughput", "acknowledged", "skipped", "redelivered"}
 )
 
 // ExpectationKeys returns every key under `expect`: those that test something, and those that
@@ -44,12 +44,20 @@ func (r *reader) expectation(n *node, result func(*node) Result, inherited Selec
 		Exited:    optional(f.get("exited"), r.exited, nil),
 		Violates:  optional(f.get("violates"), (*node).guarantees, nil),
 		Config:    optional(f.get("config"), r.expectedConfig, nil),
-		Load:      r.loadExpectation(f),
 		For:       optional(f.get("for"), (*node).duration, Duration{}),
 		Seen:      optional(f.get("seen"), (*node).seen, nil),
 		Since:     optional(f.get("since"), func(n *node) string { return known(n, "step with the id", r.stepIDs) }, ""),
 	}
-	if e.Load == nil {
+	switch f.atMostOne("load", "client") {
+	case "load":
+		if key := f.first("skipped", "redelivered"); key != nil {
+			key.fail("%s is a figure of a client, not of a load: write `client: NAME`", key.keyword())
+		}
+		e.Load = r.figures(f, "load", known(f.get("load"), "load", r.loads))
+	case "client":
+		e.Client = r.figures(f, "client", r.clientName(f.get("client")))
+	default:
+		f.refuseFigures()
 		e.Lost = optional(f.get("lost"), (*node).values, nil)
 	}
 	var nodes Targets
@@ -90,7 +98,8 @@ func (r *reader) checkKeys(f fields) {
 	if key == nil && f.get("node") == nil {
 		key = f.first("config")
 	}
-	if key != nil && r.topicNames == nil {
+	// A client may write to topics that the scenario does not name.
+	if key != nil && r.topicNames == nil && (key.keyword() != "lost" || f.get("client") == nil) {
 		key.fail("there is no topic so far, so %s says nothing: add one under topics", key.keyword())
 	}
 }
@@ -206,18 +215,19 @@ func (r *reader) logExpectation(f fields, nodes Targets, within Selection) *LogE
 	return &LogExpectation{nodes, pattern, *optional(f.get("count"), (*node).countRange, &atLeastOnce)}
 }
 
-func (r *reader) loadExpectation(f fields) *LoadExpectation {
-	name := f.get("load")
-	if name == nil {
-		if key := f.first(slices.Concat(figureKeys[1:], []string{"results"})...); key != nil {
-			key.fail("%s is a figure of a load: add `load: NAME` to this map", key.keyword())
-		}
-		if lost := f.get("lost"); lost != nil && (lost.isNumber() || lost.kind == mapNode) {
-			lost.fail("lost lists values, as in [O1] or []: for a count of a load's records, add `load: NAME`")
-		}
-		return nil
+// refuseFigures is for a map that names neither a load nor a client.
+func (f fields) refuseFigures() {
+	if key := f.first(slices.Concat(figureKeys[1:], []string{"results"})...); key != nil {
+		key.fail("%s is a figure of a load or a client: add `load: NAME` or `client: NAME` to this map", key.keyword())
 	}
-	load := &LoadExpectation{Name: known(name, "load", r.loads)}
+	if lost := f.get("lost"); lost != nil && (lost.isNumber() || lost.kind == mapNode) {
+		lost.fail("lost lists values, as in [O1] or []: for a count of records, add `load: NAME` or `client: NAME`")
+	}
+}
+
+// figures reads what is expected of a load or a client.
+func (r *reader) figures(f fields, of, name string) *LoadExpectation {
+	load := &LoadExpectation{Name: name}
 	if results := f.get("results"); results != nil {
 		load.Results = map[Result]Range{}
 		for _, e := range results.filledPairs("{ok: {min: 1}}", (*node).keyword) {
@@ -230,7 +240,7 @@ func (r *reader) loadExpectation(f fields) *LoadExpectation {
 		}
 	}
 	if load.Results == nil && load.Figures == nil {
-		name.fail("nothing is expected of load %s: add results or one of %s", load.Name, listing(figureKeys))
+		f.get(of).fail("nothing is expected of %s %s: add results or one of %s", of, name, listing(figureKeys))
 	}
 	return load
 }

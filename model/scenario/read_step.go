@@ -12,7 +12,11 @@ func (r *reader) steps(items []*node, before int) []Step {
 	if len(items) == 0 {
 		return nil
 	}
-	return each(items, r.step)
+	steps := each(items, r.step)
+	for _, client := range r.trapped {
+		r.clientName(client)
+	}
+	return steps
 }
 
 // stepReader reads one step.
@@ -51,7 +55,7 @@ func (r *reader) step(n *node) Step {
 		step.As = as.alias(step.Targets())
 	}
 	if grace := f.first("grace"); grace != nil {
-		if row.name != string(Stop) {
+		if app, _ := step.Action.(SignalApp); row.name != string(Stop) && app.Signal != Stop {
 			grace.fail("grace is how long a stop waits before it kills, and this step is no stop: remove it")
 		}
 		step.Grace = f.get("grace").timeout()

@@ -22,8 +22,12 @@ type reader struct {
 	topicNames []string // in the file's order
 	partitions int
 
-	claims, aliases, stepIDs map[string]bool
-	loads                    map[string]bool // true until stopped
+	claims, aliases, stepIDs, apps map[string]bool
+	loads                          map[string]bool // true until stopped
+	// outsiders is set once an `external` step has let other clients in, and holds once a step may have held a request.
+	outsiders, holds bool
+	// trapped holds the clients that a `drop` or a `hold` names. They are checked last, since a trap may be set before its app starts.
+	trapped []*node
 	// replaced holds the settings whose values come from `timers: fast`.
 	replaced Config
 }
@@ -37,6 +41,7 @@ func newReader(s *Scenario) *reader {
 		claims:      map[string]bool{},
 		aliases:     map[string]bool{},
 		stepIDs:     map[string]bool{},
+		apps:        map[string]bool{},
 		loads:       map[string]bool{},
 		replaced:    s.fastConfig(),
 	}

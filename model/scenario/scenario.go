@@ -114,7 +114,8 @@ type Cluster struct {
 	DefaultTimers bool
 	Config        Config
 	// Kafka is the version to start on. If it is zero, the run's version is used.
-	Kafka Version
+	Kafka    Version
+	Security Security
 }
 
 // FirstControllerID is the id of c1 where controllers are dedicated. No broker may have

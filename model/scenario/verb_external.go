@@ -23,6 +23,7 @@ func (e External) describe() string {
 func (External) traits() traits { return traits{} }
 
 func (External) track(r *reader) func(Expectation) { //nolint:unparam // It implements tracked.
+	r.outsiders = true
 	for id := range r.nodes {
 		r.nodes[id] = running | paused | down
 	}

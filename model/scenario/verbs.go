@@ -17,6 +17,7 @@ var verbs = []verb{
 	produceVerb, killVerb, stopVerb, startVerb, pauseVerb, resumeVerb, wipeVerb,
 	cutVerb, isolateVerb, slowVerb, dropAcksVerb, healVerb,
 	alterVerb, createTopicVerb, reassignVerb, electVerb, addBrokerVerb, rollVerb, loadVerb, waitVerb, externalVerb,
+	appVerb, dropVerb, holdVerb, releaseVerb,
 }
 
 // Verbs returns every verb of the file format.
@@ -112,7 +113,7 @@ func (s Step) String() string {
 }
 
 func noResult(n *node, _ Step) Result {
-	n.fail("this step sends no request, so it has no result: expect it of produce, an admin verb, start, stop, roll or add_broker")
+	n.fail("this step sends no request, so it has no result: expect it of produce, an admin verb, start, stop, roll, add_broker, app or release")
 	return ""
 }
 

@@ -33,6 +33,14 @@ var examples = map[string]map[string]string{
 	"load":         {"load: {}": "start load on orders, acks=all, 200/s", "load: {name: a}\n- load: {stop: a}": "stop load a"},
 	"wait":         {"wait: settled": "wait until settled", "wait: 2 lag": "wait 2 lag"},
 	"external":     {"external: a script": "external: a script"},
+	"app": {
+		"app: {name: pay, run: 'cat a | ./pay $BOOTSTRAP', dir: .., env: {A: 1, B: ''}, wait: true}":     "run app pay to its end: cat a | ./pay $BOOTSTRAP",
+		"app: {run: x}\n- {app: {stop: app}, grace: 1s, expect: {result: killed, client: app, lost: 0}}": "stop app with 1s of grace",
+		"app: {name: a, run: x}\n- app: {kill: a, at: offsetcommit}":                                     "kill app a at its next OffsetCommit",
+	},
+	"drop":    {"drop: {response: Produce, client: '', to: leader, count: 2}": `drop 2 Produce responses of "" at leader`, "drop: {request: EndTxn}": "drop an EndTxn request"},
+	"hold":    {"hold: {request: Produce, client: pay}": "hold a Produce request of pay"},
+	"release": {"hold: {request: Produce}\n- {release: all, expect: {result: ok}}": "release what is held"},
 }
 
 func TestEveryVerbIsCompleteAndReadsBack(t *testing.T) {

@@ -70,7 +70,10 @@ func TestEveryScheduleParsesAndIsPredicted(t *testing.T) {
 }
 
 // leftOut is the verbs that no schedule uses. Give the reason beside each.
-var leftOut []string
+var leftOut = []string{
+	"app",                     // a random schedule runs nobody's commands
+	"drop", "hold", "release", // these act only on apps and outside clients
+}
 
 func TestEveryVerbAndNearlyEveryRuleAppears(t *testing.T) {
 	g, used, rules := NewWithT(t), tally{}, tally{}

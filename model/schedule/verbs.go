@@ -47,7 +47,12 @@ var verbs = map[string]func(scenario.Action) traits{
 	"load":     loadTraits,
 	"wait":     of(func(a scenario.Wait) traits { return traits{cost: a.For.In, neverIdle: true} }),
 	"external": always(traits{cost: twoFetches}),
+
+	// A random schedule runs nobody's commands.
+	"app": always(neverAdmitted), "drop": always(neverAdmitted), "hold": always(neverAdmitted), "release": always(neverAdmitted),
 }
+
+var neverAdmitted = traits{cost: twoFetches, fits: func(position, simulate.World) bool { return false }}
 
 func of[A scenario.Action](describe func(A) traits) func(scenario.Action) traits {
 	return func(action scenario.Action) traits { return describe(action.(A)) }
@@ -62,7 +67,7 @@ func traitsOf(action scenario.Action) traits {
 	if describe, ok := verbs[action.Verb()]; ok {
 		return describe(action)
 	}
-	return traits{cost: twoFetches, fits: func(position, simulate.World) bool { return false }}
+	return neverAdmitted
 }
 
 func signalTraits(a scenario.SignalNodes) traits {

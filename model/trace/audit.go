@@ -12,6 +12,9 @@ type Audit struct {
 	// Writes has one entry for each scripted request.
 	Writes []Write `json:"writes,omitempty"`
 	Loads  []Load  `json:"loads,omitempty"`
+	// Clients has every app, and each outside client that wrote, read or could not be understood.
+	Clients []Client `json:"clients,omitempty"`
+	Traps   []Trap   `json:"traps,omitempty"`
 }
 
 // Fate is where a record ended up.
@@ -108,9 +111,10 @@ const (
 	ReorderedRun  RunKind = "reordered"
 	VanishedRun   RunKind = "vanished"
 	UnreadRun     RunKind = "unread"
+	SkippedRun    RunKind = "skipped"
 )
 
-// Run is consecutive records of a load, in one partition, that share a fault.
+// Run is consecutive records of a load or a client, in one partition, that share a fault.
 type Run struct {
 	Kind RunKind `json:"kind"`
 	scenario.Partition
@@ -119,7 +123,10 @@ type Run struct {
 	// It is -1 where it is not known, as with acks=0.
 	Offset int64 `json:"offset"`
 	// Interval holds every attempt to send them, from the first one's start to the last one's outcome.
+	// For records that a client fetched or skipped, it holds the fetches or the commit.
 	Interval
+	// Sent is nil unless a client wrote them.
+	Sent *Sending `json:"sent,omitempty"`
 }
 
 // Outage is a stretch in which a partition acknowledged none of a load's writes.

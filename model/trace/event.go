@@ -67,11 +67,14 @@ type ProduceRequest struct {
 	Timeout time.Duration `json:"timeout"`
 }
 
-// Reply is the outcome of the step's request for a partition, of its only request, or of starting or stopping a node.
+// Reply is the outcome of the step's request for a partition, of its only request, of starting or stopping a node,
+// of a step on an app, or of a client's request that was released.
 type Reply struct {
 	Partition scenario.Partition `json:"partition,omitzero"`
 	// Node is set for the outcome of a start or a stop.
-	Node   *NodeID         `json:"node,omitempty"`
+	Node *NodeID `json:"node,omitempty"`
+	// Client is set for the outcome of an app or of a released request.
+	Client *string         `json:"client,omitempty"`
 	Result scenario.Result `json:"result"`
 	// Message is the broker's explanation, the connection's error, or what a node that did not come up has logged.
 	Message string `json:"message,omitempty"`

@@ -17,6 +17,8 @@ type Probe struct {
 	Logs    []LogProbe    `json:"logs,omitempty"`
 	// Loads has the figures so far of each load that the step's expectations name.
 	Loads []Load `json:"loads,omitempty"`
+	// Clients has the figures so far of every client, if the step expects `client`, `lost` or `violates`.
+	Clients []Client `json:"clients,omitempty"`
 }
 
 // PartitionProbe is one partition, as its replicas have it.

@@ -12,7 +12,7 @@ import (
 const Format = 1
 
 // Revision is what this release records within its Format. A checker skips what an earlier revision did not measure.
-// Revision 1 has the outcomes of nodes, Step.Troubles, ReplicaAnswer.Start and the runs of a load's records.
+// Revision 1 has the outcomes of nodes, Step.Troubles, ReplicaAnswer.Start, the runs of a load's records, and clients.
 const Revision = 1
 
 // Time is the time since the run began. Like every duration here, it is stored in nanoseconds.
@@ -38,6 +38,8 @@ type Trace struct {
 	Ending Ending     `json:"ending"`
 	// Objection is nil unless the caller checked something of its own that did not hold.
 	Objection *Objection `json:"objection,omitempty"`
+	// Drill is nil unless the run was one.
+	Drill *Drill `json:"drill,omitempty"`
 }
 
 // Objection is a check outside the scenario that did not hold, such as one of a runbook's shell blocks.
@@ -132,8 +134,8 @@ type Step struct {
 	Unsettled []string `json:"unsettled,omitempty"`
 	// UnsettledIn lists the partitions that Unsettled concerns. It is empty if that concerns nodes.
 	UnsettledIn []scenario.Partition `json:"unsettled_in,omitempty"`
-	// OutsideWrites counts the produce requests that clients other than Highwater's own sent since the step before.
-	OutsideWrites int64 `json:"outside_writes,omitempty"`
+	// AppEnds are the apps that have ended by themselves since the step before.
+	AppEnds []AppEnd `json:"app_ends,omitempty"`
 	// Troubles are what was measured against the machine during the step.
 	Troubles []Trouble `json:"troubles,omitempty"`
 	// Probe is nil where the step did not settle and expected nothing that needs one.

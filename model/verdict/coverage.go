@@ -13,11 +13,12 @@ type Checker string
 const (
 	ReplicationChecker Checker = "replication" // holds each step against the model, and counts steps
 	RecordsChecker     Checker = "records"     // holds what was written against the guarantees, and counts records
+	DrillChecker       Checker = "drill"       // holds a drill to its faults having met traffic, and counts faults
 )
 
 // Unit is what the checker's coverage counts.
 func (c Checker) Unit() string {
-	return cmp.Or(map[Checker]string{ReplicationChecker: "step", RecordsChecker: "record"}[c], "item")
+	return cmp.Or(map[Checker]string{ReplicationChecker: "step", RecordsChecker: "record", DrillChecker: "fault"}[c], "item")
 }
 
 // Coverage says how much of what it applies to a checker has judged.
@@ -48,11 +49,13 @@ type Violation struct {
 	// Expected is set if a `violates` expectation that held covers it.
 	Expected bool `json:"expected,omitempty"`
 
-	// Step is where it first showed, and Writer the load or the step that wrote the records.
+	// Step is where it first showed, and Writer the load, the client or the step that wrote the records.
 	Step      int                `json:"step"`
 	Partition scenario.Partition `json:"partition,omitzero"`
 	Writer    string             `json:"writer"`
 	Records   int64              `json:"records"`
+	// OfClient is set if Writer is an app or an outside client.
+	OfClient bool `json:"of_client,omitempty"`
 }
 
 // Incomplete reports whether a run passed although something in it was not judged.

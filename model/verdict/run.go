@@ -41,6 +41,10 @@ type Run struct {
 	Coverage []Coverage `json:"coverage"`
 	// Violations are the guarantees that were broken, with or without permission.
 	Violations []Violation `json:"violations"`
+	// Clients has each app, and each outside client that wrote or read records.
+	Clients []Client `json:"clients"`
+	// Drill has a row for each fault, if the run was a drill.
+	Drill []DrillRow `json:"drill,omitempty"`
 	// Summary is the verdict in one sentence.
 	Summary string `json:"summary"`
 	// Notices are things that a reader should know, such as a version newer than the model.
@@ -108,6 +112,7 @@ const (
 	Reordered         AnomalyKind = "reordered"
 	RefusedButPresent AnomalyKind = "refused_but_present"
 	Vanished          AnomalyKind = "vanished" // read by a consumer, and gone since
+	SkippedRecords    AnomalyKind = "skipped"  // passed by a commit, and never fetched
 )
 
 // Anomaly is records that missed a guarantee. One that the configuration does not permit fails the run.

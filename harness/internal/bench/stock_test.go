@@ -53,7 +53,7 @@ func resident(b *testing.B, c *cluster.Cluster, nodes []trace.Node) (mebibytes f
 // start plays the scenario up to its first write, which is its second step.
 func (m *versusStock) start(b *testing.B, launcher *launch.Launcher, s *scenario.Scenario) {
 	began := time.Now()
-	r := runner.New(s, trace.Setup{Kafka: kafka}, func(string) {})
+	r := runner.New(s, trace.Setup{Kafka: kafka}, runner.Commands{}, func(string) {})
 	defer func() { must(b, r.Close()) }()
 	step, err := r.Start(b.Context(), launcher)
 	for i := 0; i < 2 && err == nil; i++ {

@@ -3,18 +3,23 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"fmt"
 	"maps"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"highwater/harness/internal/launch"
 	"highwater/harness/internal/relay"
+	"highwater/harness/internal/wiretap"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 )
@@ -31,13 +36,20 @@ type Spec struct {
 	ELR *bool
 	// Replicas is how many a broker is expected to hold.
 	Replicas int
+	// Apps is how many apps get a listener of their own. Security applies to them and to outside clients.
+	Apps     int
+	Security scenario.Security
+	// Began is when the run's clock started; zero for now.
+	Began time.Time
 	// Stock runs the JVMs as Kafka's own scripts do, and Direct leaves the relay out. Both are for benchmarks.
 	Stock, Direct bool
 }
 
 // Cluster is safe for concurrent use.
 type Cluster struct {
-	Relay *relay.Relay
+	Relay       *relay.Relay
+	Tap         *wiretap.Tap
+	Credentials Credentials
 	// Source says where Kafka came from.
 	Source string
 
@@ -45,6 +57,8 @@ type Cluster struct {
 	launcher  *launch.Launcher
 	workspace *launch.Workspace
 	voters    string
+	// tls is nil unless the security has it.
+	tls *tls.Config
 
 	mu    sync.Mutex
 	nodes map[NodeID]*Node
@@ -57,8 +71,21 @@ type Node struct {
 	ports map[launch.Listener]int
 }
 
-var trafficOf = map[launch.Listener]scenario.Traffic{
-	launch.Client: scenario.ClientTraffic, launch.Replication: scenario.ReplicationTraffic, launch.Controller: scenario.ControllerTraffic,
+func trafficOf(listener launch.Listener) scenario.Traffic {
+	return cmp.Or(map[launch.Listener]scenario.Traffic{
+		launch.Replication: scenario.ReplicationTraffic, launch.Controller: scenario.ControllerTraffic,
+	}[listener], scenario.ClientTraffic)
+}
+
+// guests returns the listeners that brokers have for apps and outside clients. That of the app in slot n is the n-th.
+func (s Spec) guests() (listeners []launch.Listener) {
+	for slot := range s.Apps {
+		listeners = append(listeners, launch.AppListener(slot+1))
+	}
+	if s.Security.Protocol != "" {
+		listeners = append(listeners, launch.Secured)
+	}
+	return listeners
 }
 
 // New gives every node its storage and addresses, and starts none.
@@ -71,7 +98,12 @@ func New(ctx context.Context, launcher *launch.Launcher, spec Spec) (_ *Cluster,
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{Relay: relay.New(workspace.RelayBind()), Source: kafka.Source, spec: spec, launcher: launcher, workspace: workspace, nodes: map[NodeID]*Node{}}
+	tap := wiretap.New(cmp.Or(spec.Began, time.Now()))
+	c := &Cluster{Relay: relay.New(workspace.RelayBind(), tap), Tap: tap, Source: kafka.Source, spec: spec, launcher: launcher, workspace: workspace, nodes: map[NodeID]*Node{}}
+	if c.Credentials, c.tls, err = issue(spec.Security, workspace.Dir(), workspace.RelayBind()); err != nil {
+		c.Close()
+		return nil, err
+	}
 	var group errgroup.Group
 	for _, node := range spec.Nodes {
 		group.Go(func() error { return c.Add(ctx, node) })
@@ -92,16 +124,19 @@ func New(ctx context.Context, launcher *launch.Launcher, spec Spec) (_ *Cluster,
 
 // Add gives one more node its storage and addresses.
 func (c *Cluster) Add(ctx context.Context, spec trace.Node) error {
-	launched, err := c.workspace.NewNode(ctx, launch.NodeSpec{ID: spec.ID, Broker: spec.Broker, Controller: spec.Controller})
+	roles := launch.NodeSpec{ID: spec.ID, Broker: spec.Broker, Controller: spec.Controller, Guests: c.spec.guests(), SASL: c.spec.Security.Protocol.SASL()}
+	launched, err := c.workspace.NewNode(ctx, roles)
 	if err != nil {
 		return err
 	}
 	node := &Node{Node: launched, ports: map[launch.Listener]int{}}
-	for listener, traffic := range trafficOf {
-		if address := launched.Address(listener); address != "" {
-			if node.ports[listener], err = c.Relay.Listen(spec.ID, traffic, address); err != nil {
-				return err
-			}
+	for _, listener := range roles.Listeners() {
+		port := relay.Port{Node: spec.ID, Traffic: trafficOf(listener), Upstream: launched.Address(listener), Number: launched.RelayPort(listener)}
+		if i := slices.Index(roles.Guests, listener); i >= 0 {
+			port.Slot, port.TLS = i+1, c.tls
+		}
+		if node.ports[listener], err = c.Relay.Listen(port); err != nil {
+			return err
 		}
 	}
 	c.mu.Lock()
@@ -117,14 +152,30 @@ func (c *Cluster) Node(id NodeID) *Node {
 	return c.nodes[id]
 }
 
-// ClientAddress returns where clients reach a broker. It stays the same across restarts.
+// ClientAddress returns where Highwater's own clients reach a broker. Like the next two, it stays the same across restarts.
 func (c *Cluster) ClientAddress(id NodeID) string { return c.advertised(id, launch.Client) }
+
+// OutsideAddress returns where outside clients reach a broker.
+func (c *Cluster) OutsideAddress(id NodeID) string {
+	if c.spec.Security.Protocol == "" {
+		return c.ClientAddress(id)
+	}
+	return c.advertised(id, launch.Secured)
+}
+
+// AppAddress returns where the app in a slot reaches a broker. Slots count from 1.
+func (c *Cluster) AppAddress(id NodeID, slot int) string {
+	return c.advertised(id, launch.AppListener(slot))
+}
+
+// Dir is a private folder, which Close removes.
+func (c *Cluster) Dir() string { return c.workspace.Dir() }
 
 func (c *Cluster) advertised(id NodeID, listener launch.Listener) string {
 	host := c.workspace.RelayHost()
 	if c.spec.Direct {
 		return c.Node(id).Address(listener)
-	} else if listener == launch.Client {
+	} else if listener.ForClients() {
 		host = c.workspace.RelayBind()
 	}
 	return net.JoinHostPort(host, strconv.Itoa(c.Node(id).ports[listener]))
@@ -138,7 +189,7 @@ func (c *Cluster) Start(ctx context.Context, node trace.Node, settings scenario.
 	}
 	var listeners []launch.Listener
 	if node.Broker {
-		listeners = append(listeners, launch.Client, launch.Replication)
+		listeners = append([]launch.Listener{launch.Client, launch.Replication}, c.spec.guests()...)
 	}
 	// From 3.9 a controller tells brokers its own address, by which a cut broker would find its way round the relay.
 	if node.Controller && node.Kafka.AtLeast(3, 9) {
@@ -150,17 +201,24 @@ func (c *Cluster) Start(ctx context.Context, node trace.Node, settings scenario.
 	}
 	properties := map[string]string{"controller.quorum.voters": c.voters}
 	maps.Copy(properties, settings)
+	if node.Broker {
+		maps.Copy(properties, loginSettings(c.spec.Security, c.spec.guests()))
+	}
 	if advertised != nil {
 		properties["advertised.listeners"] = strings.Join(advertised, ",")
 	}
 	if node.Rack != "" {
 		properties["broker.rack"] = node.Rack
 	}
+	if err := c.Relay.Admit(node.ID); err != nil {
+		return err
+	}
 	return c.Node(node.ID).Start(ctx, launch.Boot{Kafka: kafka, Properties: properties})
 }
 
 // Close kills every node and removes its data.
 func (c *Cluster) Close() error {
+	defer c.Tap.Close()
 	defer c.Relay.Close()
 	return c.workspace.Close()
 }

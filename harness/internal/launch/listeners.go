@@ -8,17 +8,25 @@ import (
 // Listener is the name of a Kafka listener.
 type Listener string
 
-// A broker has the first two listeners, and a controller the third.
+// A broker has the first two listeners, and a controller the third. Secured is for outside clients of a cluster that has security.
 const (
 	Client      Listener = "CLIENT"
 	Replication Listener = "REPL"
 	Controller  Listener = "CONTROLLER"
+	Secured     Listener = "SECURED"
 )
 
-func (s NodeSpec) listeners() []Listener {
+// AppListener returns the listener of the app in a slot, counted from 1.
+func AppListener(slot int) Listener { return Listener(fmt.Sprint("APP", slot)) }
+
+// ForClients reports whether clients connect to the listener, and not other nodes.
+func (l Listener) ForClients() bool { return l != Replication && l != Controller }
+
+// Listeners returns all that the node has.
+func (s NodeSpec) Listeners() []Listener {
 	var listeners []Listener
 	if s.Broker {
-		listeners = append(listeners, Client, Replication)
+		listeners = append([]Listener{Client, Replication}, s.Guests...)
 	}
 	if s.Controller {
 		listeners = append(listeners, Controller)
@@ -44,6 +52,13 @@ func ownProperties(spec NodeSpec, dir string, listeners []string) map[string]str
 		"listener.security.protocol.map": fmt.Sprintf("%s:PLAINTEXT,%s:PLAINTEXT,%s:PLAINTEXT", Client, Replication, Controller),
 		"controller.listener.names":      string(Controller),
 		"log.dirs":                       dir + "/" + dataName,
+	}
+	protocol := "PLAINTEXT"
+	if spec.SASL {
+		protocol = "SASL_PLAINTEXT"
+	}
+	for _, listener := range spec.Guests {
+		properties["listener.security.protocol.map"] += fmt.Sprintf(",%s:%s", listener, protocol)
 	}
 	var roles []string
 	if spec.Broker {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -16,6 +17,9 @@ import (
 type NodeSpec struct {
 	ID                 int32
 	Broker, Controller bool
+	// Guests are a broker's further listeners, for apps and outside clients. SASL is set if they must log in there.
+	Guests []Listener
+	SASL   bool
 }
 
 // Boot is what may differ from one start of a node to the next.
@@ -30,7 +34,8 @@ type Node struct {
 	workspace *Workspace
 	spec      NodeSpec
 	dir       string
-	ports     map[Listener]port
+	// ports are its own, and relayPorts those that the relay needs to keep for its clients while it is down.
+	ports, relayPorts map[Listener]port
 
 	mu sync.Mutex
 	// current is the latest start, or nil.
@@ -40,12 +45,18 @@ type Node struct {
 }
 
 func (n *Node) reserve() error {
-	for _, listener := range n.spec.listeners() {
+	for _, listener := range n.spec.Listeners() {
 		reserved, err := reservePort()
 		if err != nil {
 			return err
 		}
-		n.ports[listener] = reserved
+		if n.ports[listener] = reserved; !listener.ForClients() {
+			continue
+		}
+		if reserved, err = reservePort(); err != nil {
+			return err
+		}
+		n.relayPorts[listener] = reserved
 	}
 	if err := os.WriteFile(n.LogPath(), nil, 0o644); err != nil || n.workspace.spec.Stock {
 		return err
@@ -93,7 +104,7 @@ func (n *Node) configure(ctx context.Context, boot Boot) (command, error) {
 		bind = "0.0.0.0" // The container's own interface; the engine publishes it on loopback only.
 	}
 	var listeners []string
-	for _, listener := range n.spec.listeners() {
+	for _, listener := range n.spec.Listeners() {
 		number := n.ports[listener].number
 		call.ports = append(call.ports, number)
 		listeners = append(listeners, fmt.Sprintf("%s://%s:%d", listener, bind, number))
@@ -107,7 +118,7 @@ func (n *Node) configure(ctx context.Context, boot Boot) (command, error) {
 	inside, _ := launcher.backend.inside(n.dir, "")
 	properties := ownProperties(n.spec, inside, listeners)
 	maps.Copy(properties, boot.Properties)
-	if err := writeProperties(filepath.Join(n.dir, propertiesName), properties); err != nil {
+	if err := WriteProperties(filepath.Join(n.dir, propertiesName), properties); err != nil {
 		return command{}, err
 	}
 
@@ -229,6 +240,9 @@ func (n *Node) Address(listener Listener) string {
 	return ""
 }
 
+// RelayPort is a port that is kept free for the relay in front of a listener for clients. It is 0 for any other listener.
+func (n *Node) RelayPort(listener Listener) int { return n.relayPorts[listener].number }
+
 // LogPath is the host file to which every start appends its output. Workspace.Close removes it.
 func (n *Node) LogPath() string { return filepath.Join(n.dir, logName) }
 
@@ -257,7 +271,7 @@ func (n *Node) close() error {
 	if n.current != nil {
 		errs = append(errs, n.current.instance.Remove())
 	}
-	for _, reserved := range n.ports {
+	for _, reserved := range slices.AppendSeq(slices.Collect(maps.Values(n.ports)), maps.Values(n.relayPorts)) {
 		errs = append(errs, reserved.reservation.Close())
 	}
 	return errors.Join(append(errs, os.RemoveAll(n.dir))...)

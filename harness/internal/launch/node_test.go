@@ -23,7 +23,7 @@ func TestPropertiesReadBackAsWritten(t *testing.T) {
 		"empty": "", "#not a comment": "!", "odd=key:": "${HOME}",
 	}
 	path := filepath.Join(t.TempDir(), propertiesName)
-	must(t, writeProperties(path, want))
+	must(t, WriteProperties(path, want))
 	got, err := (&properties.Loader{Encoding: properties.ISO_8859_1, DisableExpansion: true}).LoadFile(path)
 	must(t, err)
 	if !maps.Equal(got.Map(), want) {

@@ -42,7 +42,7 @@ func (l *Launcher) Answer(ctx context.Context, kafka *Kafka, program Program) (s
 			return err
 		}
 		for name, properties := range program.Inputs {
-			if err := writeProperties(filepath.Join(dir, name), properties); err != nil {
+			if err := WriteProperties(filepath.Join(dir, name), properties); err != nil {
 				return err
 			}
 		}
@@ -84,7 +84,7 @@ func (m *machine) compile(ctx context.Context, program Program) (string, error) 
 // ExampleProperties returns the identity, listeners and storage of a node like this one, for a check that opens none of them.
 func ExampleProperties(spec NodeSpec) map[string]string {
 	var listeners, advertised []string
-	for i, listener := range spec.listeners() {
+	for i, listener := range spec.Listeners() {
 		listeners = append(listeners, fmt.Sprintf("%s://%s:%d", listener, loopback, 9092+i))
 		if listener != Controller {
 			advertised = append(advertised, listeners[i])

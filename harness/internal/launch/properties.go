@@ -9,7 +9,8 @@ import (
 	"unicode/utf16"
 )
 
-func writeProperties(path string, properties map[string]string) error {
+// WriteProperties writes a file that java.util.Properties reads.
+func WriteProperties(path string, properties map[string]string) error {
 	var text strings.Builder
 	for _, key := range slices.Sorted(maps.Keys(properties)) {
 		fmt.Fprintf(&text, "%s=%s\n", escape(key, " =:#!"), escape(properties[key], " "))

@@ -75,7 +75,7 @@ func (l *Launcher) formatted(ctx context.Context, kafka *Kafka, features []strin
 		// StorageTool validates the addresses, and opens none.
 		properties := ownProperties(NodeSpec{ID: 1, Controller: true}, inside, []string{"CONTROLLER://127.0.0.1:9093"})
 		properties["controller.quorum.voters"] = "1@127.0.0.1:9093"
-		if err := writeProperties(filepath.Join(dir, propertiesName), properties); err != nil {
+		if err := WriteProperties(filepath.Join(dir, propertiesName), properties); err != nil {
 			return err
 		}
 		if err := l.runJava(ctx, kafka, formatCall(dir, newUUID(), features)); err != nil {
@@ -100,7 +100,7 @@ func (n *Node) seedStorage() error {
 			return err
 		}
 	}
-	return writeProperties(filepath.Join(data, metaName), map[string]string{
+	return WriteProperties(filepath.Join(data, metaName), map[string]string{
 		"version": "1", "cluster.id": n.workspace.clusterID, "node.id": fmt.Sprint(n.spec.ID), "directory.id": newUUID(),
 	})
 }

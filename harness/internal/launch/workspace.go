@@ -68,6 +68,9 @@ func (l *Launcher) NewWorkspace(ctx context.Context, spec WorkspaceSpec) (_ *Wor
 	return w, nil
 }
 
+// Dir is a private folder that goes with the workspace.
+func (w *Workspace) Dir() string { return w.dir }
+
 // RelayBind is the IP address on which the relay must listen for nodes to reach it. The harness reaches it there too.
 func (w *Workspace) RelayBind() string {
 	if gateway := w.launcher.gateway; gateway != nil {
@@ -97,7 +100,7 @@ func (w *Workspace) NewNode(ctx context.Context, spec NodeSpec) (*Node, error) {
 	if w.closed {
 		return nil, errClosed
 	}
-	n := &Node{workspace: w, spec: spec, dir: filepath.Join(w.dir, fmt.Sprint("node-", spec.ID)), ports: map[Listener]port{}}
+	n := &Node{workspace: w, spec: spec, dir: filepath.Join(w.dir, fmt.Sprint("node-", spec.ID)), ports: map[Listener]port{}, relayPorts: map[Listener]port{}}
 	if err := os.Mkdir(n.dir, 0o755); errors.Is(err, os.ErrExist) {
 		return nil, fmt.Errorf("the cluster already has a node %d", spec.ID)
 	} else if err != nil {

@@ -30,6 +30,9 @@ type Journal struct {
 type View struct {
 	*trace.Cluster
 	TopicIDs map[string][16]byte
+	// TopicNames has every topic that there has been, and Deleted when one of each name was last deleted.
+	TopicNames map[[16]byte]string
+	Deleted    map[string]trace.Time
 	// Tenure is the epoch in which each partition's present leader took over.
 	Tenure map[scenario.Partition]int32
 	// Compacted holds the topics whose cleanup policy includes compaction, or once did.
@@ -48,8 +51,11 @@ type View struct {
 // NewJournal returns the journal of a cluster whose nodes are being started.
 func NewJournal(began time.Time, setup trace.Setup) *Journal {
 	return &Journal{
-		began:   began,
-		view:    View{Cluster: trace.NewCluster(setup), TopicIDs: map[string][16]byte{}, Tenure: map[scenario.Partition]int32{}, Compacted: map[string]bool{}},
+		began: began,
+		view: View{
+			Cluster: trace.NewCluster(setup), TopicIDs: map[string][16]byte{}, TopicNames: map[[16]byte]string{}, Deleted: map[string]trace.Time{},
+			Tenure: map[scenario.Partition]int32{}, Compacted: map[string]bool{},
+		},
 		changed: make(chan struct{}),
 	}
 }
@@ -82,6 +88,9 @@ func (j *Journal) record(events []trace.Event) {
 		if e.Controller != nil || e.Signal != nil && e.Signal.Signal == scenario.Start && e.Signal.Node.ID == j.view.Controller {
 			j.view.Elected = e.Controller != nil
 		}
+		if e.Deleted != "" {
+			j.view.Deleted[e.Deleted] = now
+		}
 		j.view.Apply(e)
 		j.events = append(j.events, e)
 	}
@@ -110,7 +119,7 @@ func (j *Journal) View() (View, <-chan struct{}) {
 	defer j.mu.Unlock()
 	view := j.view
 	view.Cluster, view.TopicIDs, view.Tenure = view.Clone(), maps.Clone(view.TopicIDs), maps.Clone(view.Tenure)
-	view.Compacted = maps.Clone(view.Compacted)
+	view.Compacted, view.TopicNames, view.Deleted = maps.Clone(view.Compacted), maps.Clone(view.TopicNames), maps.Clone(view.Deleted)
 	return view, j.changed
 }
 

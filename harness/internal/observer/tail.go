@@ -189,7 +189,7 @@ func (t *Tail) take(node NodeID, fetched kmsg.FetchResponseTopicPartition) (drai
 		}
 	}
 	for id, name := range t.image.topics {
-		t.journal.view.TopicIDs[name] = id
+		t.journal.view.TopicIDs[name], t.journal.view.TopicNames[id] = id, name
 	}
 	t.journal.record(events)
 	if t.next < fetched.HighWatermark && t.err == nil {

@@ -27,10 +27,17 @@ type frame struct {
 
 // connection is one caller's connection, and the one that the relay opens for it.
 type connection struct {
-	relay *Relay
-	link  trace.Link
-	life  context.Context
-	end   context.CancelFunc
+	relay  *Relay
+	port   Port
+	caller net.Conn
+	link   trace.Link
+	life   context.Context
+	end    context.CancelFunc
+	// spoken is set, and guest too for an app or an outside client, before the caller's first frame is queued.
+	spoken bool
+	guest  *guest
+	// unanswered is set once a request has been passed on that gets no response.
+	unanswered bool
 
 	mu sync.Mutex
 	// asked holds the requests of interest that were passed on and are not answered yet, by correlation id.
@@ -46,25 +53,37 @@ type flow struct {
 	closed chan struct{}
 }
 
-func (r *Relay) serve(caller net.Conn, node NodeID, traffic scenario.Traffic, upstream string) {
-	c := &connection{relay: r, asked: map[int32]asked{}}
+func (r *Relay) serve(caller net.Conn, port Port) {
+	c := &connection{relay: r, port: port, caller: caller, asked: map[int32]asked{}}
 	c.life, c.end = context.WithCancel(r.life)
 	defer c.end()
 	context.AfterFunc(c.life, func() { caller.Close() })
-	resetOnClose(caller, traffic == scenario.ClientTraffic)
-
-	requests := c.read(caller, nil)
-	first, ok := <-requests.frames
-	if !ok {
+	resetOnClose(caller, port.Traffic == scenario.ClientTraffic)
+	socket := c.secure()
+	if socket == nil {
 		return
 	}
-	c.link = trace.Link{From: sourceOf(first.bytes, traffic), To: node, Traffic: traffic}
+	requests := c.read(socket, c.heard, c.hungUp)
+	if first, ok := <-requests.frames; ok {
+		c.link = trace.Link{From: sourceOf(first.bytes, port.Traffic), To: port.Node, Traffic: port.Traffic}
+		c.carry(socket, first, requests)
+	}
+	c.end()
+	if <-requests.closed; c.guest != nil {
+		c.guest.Closed()
+		c.forget()
+	}
+}
+
+// carry passes frames both ways until either end has hung up.
+func (c *connection) carry(socket net.Conn, first frame, requests flow) {
+	r := c.relay
 	// A cut is silence on a new connection too, so the node is not dialled until something may reach it.
 	outward := lane{connection: c, flow: requests, side: func(f trace.LinkFault) trace.Impairment { return f.Requests }}
 	if !outward.admit(first) {
 		return
 	}
-	server, err := (&net.Dialer{}).DialContext(c.life, "tcp", upstream)
+	server, err := (&net.Dialer{}).DialContext(c.life, "tcp", c.port.Upstream)
 	if err != nil {
 		return
 	}
@@ -78,29 +97,75 @@ func (r *Relay) serve(caller net.Conn, node NodeID, traffic scenario.Traffic, up
 		r.mu.Unlock()
 	}()
 
-	inward := lane{connection: c, flow: c.read(server, c.answered), side: func(f trace.LinkFault) trace.Impairment { return f.Responses }}
-	r.work.Go(func() {
-		defer c.end()
-		answered := sync.OnceFunc(func() { resetOnClose(caller, false) })
-		for f := range inward.flow.frames {
-			answered()
-			if !inward.admit(f) || write(caller, f) != nil {
-				return
-			}
+	inward := lane{connection: c, flow: c.read(server, c.answered, nil), side: func(f trace.LinkFault) trace.Impairment { return f.Responses }}
+	r.work.Go(func() { c.answer(socket, inward) })
+	for f, ok := first, true; ok; ok = ok && outward.admit(f) {
+		if caught, kept := c.catch(f); caught {
+			c.trapped(server, requests, f, kept)
+			break
 		}
-	})
-	for f := first; ; {
-		c.asking(f.bytes)
+		c.asking(f.bytes, nil)
 		if write(server, f) != nil {
 			return
 		}
-		if f, ok = <-requests.frames; !ok || !outward.admit(f) {
-			return
-		}
+		c.recycle(f)
+		f, ok = <-requests.frames
+	}
+	// A broker hangs up only after it has read all that came before. Nothing else shows that for writes with acks=0.
+	if c.guest != nil && c.unanswered {
+		c.hangUp(requests)
+		_ = server.(*net.TCPConn).CloseWrite() // It fails only on a socket that is closed already.
+		<-c.life.Done()
 	}
 }
 
-// resetOnClose is for a client's connection until its broker has answered. The relay cannot refuse on a dead broker's behalf,
+// answer passes the node's responses on. Those to a guest that has gone are still read, since its requests may not all be in.
+func (c *connection) answer(socket net.Conn, inward lane) {
+	defer c.end()
+	answered := sync.OnceFunc(func() { resetOnClose(c.caller, false) })
+	for f := range inward.flow.frames {
+		if answered(); !inward.admit(f) {
+			return
+		}
+		if c.guest != nil {
+			c.guest.Response(f.bytes)
+		}
+		if write(socket, f) == nil {
+			c.recycle(f)
+			continue
+		}
+		if c.guest == nil {
+			return
+		}
+		c.guest.Undelivered()
+	}
+}
+
+// hangUp closes the caller's side, and drops the requests that have not been passed on.
+func (c *connection) hangUp(requests flow) {
+	c.caller.Close()
+	for range requests.frames { //nolint:revive // Taking them is all that there is to do.
+	}
+}
+
+// trapped ends the caller's side after a request that was caught. If that is held, it passes it on once it is released.
+func (c *connection) trapped(server net.Conn, requests flow, f frame, kept *held) {
+	if c.hangUp(requests); kept == nil {
+		return
+	}
+	c.forget()
+	select {
+	case <-kept.released:
+	case <-c.life.Done():
+		return
+	}
+	c.asking(f.bytes, kept.answer)
+	if write(server, f) == nil && (kept.header.Key != kmsg.Produce || expectsAck(kept.header)) {
+		<-c.life.Done()
+	}
+}
+
+// resetOnClose is for a client's connection until its broker has answered. The relay accepts for a broker that is still starting,
 // and franz-go takes an orderly close before the first response for a TLS mismatch, which it does not retry.
 func resetOnClose(caller net.Conn, reset bool) {
 	linger := -1
@@ -113,16 +178,19 @@ func resetOnClose(caller net.Conn, reset bool) {
 }
 
 // read queues what one side sends. It reads ahead of delivery, so that it notices a hang-up while frames are held.
-// If inspect refuses a frame, the side counts as having hung up before it.
-func (c *connection) read(socket io.Reader, inspect func([]byte) bool) flow {
+// If inspect refuses a frame, the side counts as having hung up before it. Ended, which may be nil, gets the last error.
+func (c *connection) read(socket io.Reader, inspect func([]byte) bool, ended func(error)) flow {
 	f := flow{frames: make(chan frame, heldFrames), closed: make(chan struct{})}
 	c.relay.work.Go(func() {
 		defer close(f.frames)
 		defer close(f.closed)
-		in := bufio.NewReaderSize(socket, 32<<10)
-		for {
-			bytes, err := wire.ReadFrame(in)
-			if err != nil || inspect != nil && !inspect(bytes) {
+		var err error
+		if ended != nil {
+			defer func() { ended(err) }()
+		}
+		for in := bufio.NewReaderSize(patiently(socket), readAhead); ; {
+			var bytes []byte
+			if bytes, err = wire.ReadFrameInto(in, newBuffer); err != nil || !inspect(bytes) {
 				return
 			}
 			select {

@@ -42,6 +42,8 @@ type asked struct {
 	key       kmsg.Key
 	version   int16
 	heartbeat Heartbeat
+	// answer gets the response to a request that was held; nil for any other.
+	answer chan<- []byte
 }
 
 // Heartbeat returns a broker's latest accepted heartbeat; the zero value if there was none.
@@ -67,56 +69,52 @@ func (f Fetches) Of(follower, leader NodeID, topic [16]byte, index int32) (Fetch
 	return fetch, ok
 }
 
-// TakeOutsideWrites returns how many produce requests of other clients than Highwater's have gone to a broker since the last call.
-func (r *Relay) TakeOutsideWrites() int64 { return r.outsideWrites.Swap(0) }
-
 // asking notes a request that is about to be passed on.
-func (c *connection) asking(frame []byte) {
-	h, ok := readHeader(frame)
+func (c *connection) asking(frame []byte, answer chan<- []byte) {
+	h, ok := wire.ReadHeader(frame)
 	if !ok {
 		return
 	}
-	request := asked{key: h.key, version: h.version}
+	request := asked{key: h.Key, version: h.Version, answer: answer}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch traffic := c.link.Traffic; {
-	case h.key == kmsg.Produce && traffic == scenario.ClientTraffic:
-		if h.clientID != wire.StepClient && h.clientID != wire.LoadClient {
-			c.relay.outsideWrites.Add(1)
-		}
+	case h.Key == kmsg.Produce && traffic == scenario.ClientTraffic:
 		// Only the start matters, and decoding the records would cost throughput.
 		if !expectsAck(h) {
+			c.unanswered = true
 			return
 		}
-	case h.key == kmsg.Fetch && traffic == scenario.ControllerTraffic:
-	case h.key == kmsg.Fetch && traffic == scenario.ReplicationTraffic:
+	case c.guest != nil:
+	case h.Key == kmsg.Fetch && traffic == scenario.ControllerTraffic:
+	case h.Key == kmsg.Fetch && traffic == scenario.ReplicationTraffic:
 		var fetch kmsg.FetchRequest
-		if !decode(&fetch, h.version, h.rest) {
+		if !wire.Decode(&fetch, h.Version, h.Rest) {
 			return
 		}
 		c.updateSession(&fetch)
-	case h.key == kmsg.BrokerHeartbeat && traffic == scenario.ControllerTraffic:
+	case h.Key == kmsg.BrokerHeartbeat && traffic == scenario.ControllerTraffic:
 		var heartbeat kmsg.BrokerHeartbeatRequest
-		if !decode(&heartbeat, h.version, h.rest) {
+		if !wire.Decode(&heartbeat, h.Version, h.Rest) {
 			return
 		}
 		request.heartbeat = Heartbeat{time.Now(), heartbeat.CurrentMetadataOffset}
 	default:
 		return
 	}
-	c.asked[h.correlation] = request
+	c.asked[h.Correlation] = request
 }
 
 // expectsAck reports whether a produce request has acks other than 0.
-func expectsAck(h header) bool {
+func expectsAck(h wire.Header) bool {
 	const firstFlexible, firstTransactional = 9, 3
-	in := kbin.Reader{Src: h.rest}
-	if h.version >= firstFlexible {
+	in := kbin.Reader{Src: h.Rest}
+	if h.Version >= firstFlexible {
 		if in.Uvarint() != 0 {
 			return true
 		}
 		in.UnsafeCompactNullableString()
-	} else if h.version >= firstTransactional {
+	} else if h.Version >= firstTransactional {
 		in.UnsafeNullableString()
 	}
 	return in.Int16() != 0
@@ -139,7 +137,7 @@ func (c *connection) updateSession(fetch *kmsg.FetchRequest) {
 	}
 }
 
-// answered notes a response. It reports false for an acknowledgement that is to be lost, and the connection
+// answered notes a response. It reports false for one that is to be lost, and the connection
 // goes with it: a later response could not be delivered in its place.
 func (c *connection) answered(frame []byte) bool {
 	in := kbin.Reader{Src: frame}
@@ -161,11 +159,16 @@ func (c *connection) answered(frame []byte) bool {
 	}
 	switch {
 	case !known:
+	case request.answer != nil:
+		request.answer <- frame
+		return false
+	case c.spring(request.key, true) != nil:
+		return false
 	case request.key == kmsg.Produce:
 		return !r.faults.On(c.link.From, c.link.To, c.link.Traffic).DropAcks
 	case request.key == kmsg.BrokerHeartbeat:
 		var response kmsg.BrokerHeartbeatResponse
-		if decode(&response, request.version, in.Src) && response.ErrorCode == 0 {
+		if wire.Decode(&response, request.version, in.Src) && response.ErrorCode == 0 {
 			r.heartbeats[c.link.From] = request.heartbeat
 		}
 	}
@@ -176,7 +179,7 @@ func (c *connection) answered(frame []byte) bool {
 // A fetcher has one request in flight, so the session is still as that request left it.
 func (c *connection) acceptedFetches(version int16, body []byte) map[partitionID]Fetch {
 	var response kmsg.FetchResponse
-	if !decode(&response, version, body) || response.ErrorCode != 0 {
+	if !wire.Decode(&response, version, body) || response.ErrorCode != 0 {
 		return nil
 	}
 	accepted := maps.Clone(c.session)

@@ -1,17 +1,14 @@
 // Package relay carries every connection of a cluster. It gives nodes addresses that
-// outlast restarts, applies faults per link and direction, and notes what
-// heartbeats and replica fetches say as they pass.
+// outlast restarts, applies faults per link and direction, notes what heartbeats and replica
+// fetches say as they pass, and hands the frames of apps and outside clients to the wiretap.
 package relay
 
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"net"
 	"sync"
-	"sync/atomic"
-	"time"
 
+	"highwater/harness/internal/wiretap"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 )
@@ -25,8 +22,10 @@ type Relay struct {
 	life context.Context
 	end  context.CancelFunc
 	work sync.WaitGroup
-	// outsideWrites counts the produce requests of other clients than Highwater's that were passed on.
-	outsideWrites atomic.Int64
+	tap  *wiretap.Tap
+
+	portsMu sync.Mutex
+	ports   []*listening
 
 	mu     sync.Mutex
 	faults trace.LinkFaults
@@ -35,37 +34,22 @@ type Relay struct {
 	connections   map[*connection]struct{}
 	heartbeats    map[NodeID]Heartbeat
 	fetches       map[fetchKey]Fetch
+	// apps has the name of the app in each slot.
+	apps      map[int]string
+	guests    map[*guest]struct{}
+	dismissed bool
+	traps     []*Trap
+	held      []*held
 }
 
 // New returns a relay that will listen on one IP address.
-func New(bind string) *Relay {
+func New(bind string, tap *wiretap.Tap) *Relay {
 	r := &Relay{
-		bind: bind, faultsChanged: make(chan struct{}), connections: map[*connection]struct{}{},
-		heartbeats: map[NodeID]Heartbeat{}, fetches: map[fetchKey]Fetch{},
+		bind: bind, tap: tap, faultsChanged: make(chan struct{}), connections: map[*connection]struct{}{},
+		heartbeats: map[NodeID]Heartbeat{}, fetches: map[fetchKey]Fetch{}, apps: map[int]string{}, guests: map[*guest]struct{}{},
 	}
 	r.life, r.end = context.WithCancel(context.Background())
 	return r
-}
-
-// Listen opens a port that leads to one listener of a node.
-func (r *Relay) Listen(node NodeID, traffic scenario.Traffic, upstream string) (port int, err error) {
-	listener, err := net.Listen("tcp", net.JoinHostPort(r.bind, "0"))
-	if err != nil {
-		return 0, fmt.Errorf("the relay cannot listen on %s: %w", r.bind, err)
-	}
-	context.AfterFunc(r.life, func() { listener.Close() })
-	r.work.Go(func() {
-		for r.life.Err() == nil {
-			socket, err := listener.Accept()
-			if err != nil {
-				// Out of descriptors, for one: the caller stays in the backlog meanwhile.
-				time.Sleep(5 * time.Millisecond)
-				continue
-			}
-			r.work.Go(func() { r.serve(socket, node, traffic, upstream) })
-		}
-	})
-	return listener.Addr().(*net.TCPAddr).Port, nil
 }
 
 // Close ends every listener and connection.

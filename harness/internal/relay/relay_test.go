@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"net"
@@ -11,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"highwater/harness/internal/wire"
+	"highwater/harness/internal/wiretap"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 )
@@ -53,7 +55,7 @@ func (p *peer) respond(correlation int32, response kmsg.Response) {
 }
 
 func correlation(id int32) OmegaMatcher {
-	return WithTransform(func(bytes []byte) int32 { h, _ := readHeader(bytes); return h.correlation }, Equal(id))
+	return WithTransform(func(bytes []byte) int32 { h, _ := wire.ReadHeader(bytes); return h.Correlation }, Equal(id))
 }
 
 // bench is a relay in front of a listener that stands for node 1.
@@ -67,7 +69,9 @@ type bench struct {
 }
 
 func newBench(t *testing.T, traffic scenario.Traffic) *bench {
-	b := &bench{WithT: NewWithT(t), Relay: New("127.0.0.1"), t: t, traffic: traffic, accepted: make(chan *peer, 4)}
+	tap := wiretap.New(time.Now())
+	t.Cleanup(tap.Close)
+	b := &bench{WithT: NewWithT(t), Relay: New("127.0.0.1", tap), t: t, traffic: traffic, accepted: make(chan *peer, 4)}
 	b.SetDefaultEventuallyTimeout(10 * time.Second)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	b.Expect(err).NotTo(HaveOccurred())
@@ -77,7 +81,7 @@ func newBench(t *testing.T, traffic scenario.Traffic) *bench {
 			b.accepted <- newPeer(t, conn)
 		}
 	}()
-	port, err := b.Listen(1, traffic, listener.Addr().String())
+	port, err := b.Listen(Port{Node: 1, Traffic: traffic, Upstream: listener.Addr().String()})
 	b.Expect(err).NotTo(HaveOccurred())
 	b.address = fmt.Sprintf("127.0.0.1:%d", port)
 	return b
@@ -149,7 +153,7 @@ func TestAStrangerSuffersEveryFaultOfItsListenerAndNoOther(t *testing.T) {
 	into := func(from, to NodeID, traffic scenario.Traffic) trace.Link {
 		return trace.Link{From: from, To: to, Traffic: traffic}
 	}
-	r := New("")
+	r := New("", nil)
 	r.SetFaults(trace.LinkFaults{
 		{Link: into(2, 1, scenario.ReplicationTraffic), Requests: trace.Impairment{Latency: 5, Bandwidth: 100}, Responses: cut},
 		{Link: into(3, 1, scenario.ReplicationTraffic), Requests: trace.Impairment{Latency: 2, Jitter: 7, Bandwidth: 10}},
@@ -187,6 +191,23 @@ func TestLatencyIsAddedInTheNamedDirection(t *testing.T) {
 	b.Eventually(caller.frames).Should(Receive())
 }
 
+func TestFramesOfAnySizePassWholeThroughBuffersThatAreUsedAgain(t *testing.T) {
+	b := newBench(t, scenario.ClientTraffic)
+	caller := b.dial()
+	caller.request("anyone", 1, kmsg.NewPtrApiVersionsRequest())
+	server := b.server()
+	b.Eventually(server.frames).Should(Receive())
+	for i, size := range []int{1 << 20, 40 << 20, 20, 1<<20 - 1, 1 << 14, 1<<14 + 1, 0, 70_000} {
+		sent := bytes.Repeat([]byte{byte(i + 100)}, size)
+		for from, to := range map[*peer]*peer{caller: server, server: caller} {
+			b.Expect(write(from, frame{bytes: sent})).To(Succeed())
+			var got []byte
+			b.Eventually(to.frames).Should(Receive(&got))
+			b.Expect(bytes.Equal(got, sent)).To(BeTrue(), "%d bytes", size)
+		}
+	}
+}
+
 func TestDropAcksLosesOnlyProduceResponses(t *testing.T) {
 	b := newBench(t, scenario.ClientTraffic)
 	b.fault(trace.Clients, trace.LinkFault{DropAcks: true})
@@ -200,19 +221,6 @@ func TestDropAcksLosesOnlyProduceResponses(t *testing.T) {
 	server.respond(2, &kmsg.ProduceResponse{Version: wire.ProduceVersion})
 	b.Expect(<-caller.frames).NotTo(BeNil())
 	b.Expect(<-caller.frames).To(BeNil())
-}
-
-func TestOnlyOtherClientsWritesAreCounted(t *testing.T) {
-	b := newBench(t, scenario.ClientTraffic)
-	caller := b.dial()
-	caller.request("console-producer", 1, kmsg.NewPtrApiVersionsRequest())
-	for _, id := range []string{wire.StepClient, wire.LoadClient, "console-producer", "highwater-demo", ""} {
-		caller.request(id, 2, &kmsg.ProduceRequest{Version: wire.ProduceVersion, Acks: -1})
-	}
-	caller.request("console-producer", 3, &kmsg.ProduceRequest{Version: wire.ProduceVersion, Acks: 0})
-	b.Eventually(b.server().frames).Should(Receive(correlation(3)))
-	b.Expect(b.TakeOutsideWrites()).To(BeEquivalentTo(4))
-	b.Expect(b.TakeOutsideWrites()).To(BeZero())
 }
 
 func TestAFetchCountsOnceTheLeaderHasAcceptedIt(t *testing.T) {
@@ -261,8 +269,8 @@ func FuzzFrames(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, request, response []byte) {
 		for _, traffic := range []scenario.Traffic{scenario.ClientTraffic, scenario.ReplicationTraffic, scenario.ControllerTraffic} {
-			c := &connection{relay: New(""), link: trace.Link{From: sourceOf(request, traffic), To: 1, Traffic: traffic}, asked: map[int32]asked{}}
-			if c.asking(request); !c.answered(response) {
+			c := &connection{relay: New("", nil), link: trace.Link{From: sourceOf(request, traffic), To: 1, Traffic: traffic}, asked: map[int32]asked{}}
+			if c.asking(request, nil); !c.answered(response) {
 				t.Error("a response was dropped on a sound link")
 			}
 		}

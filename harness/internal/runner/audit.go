@@ -29,12 +29,12 @@ func (r *Runner) leaderLogs(ctx context.Context, at rest) workload.LeaderLogs {
 			segments.Close()
 			return nil, stuck("broker %d did not say where %s starts: %w", leader, p, err)
 		}
-		return &workload.LeaderLog{Segments: segments, Start: start, HW: answer.HW, Compacted: at.view.Compacted[p.Topic]}, nil
+		return &workload.LeaderLog{Segments: segments, Start: start, HW: answer.HW, Compacted: at.view.Compacted[p.Topic], Reelected: at.view.Tenure[p] > 0}, nil
 	}
 }
 
-// audit ends the loads and finds the fate of every record. It does not wait for timers: the last step has said whether to.
-func (r *Runner) audit(ctx context.Context) (*trace.Audit, error) {
+// audit ends the loads and the apps, hangs up on outside clients, and finds the fate of every record. It does not wait for timers: the last step has said whether to.
+func (r *Runner) audit(ctx context.Context) (audit *trace.Audit, err error) {
 	// What happened since the last step belongs to it: an election may explain what the audit found, and a crash why it failed.
 	defer func() {
 		last := &r.trace.Steps[len(r.trace.Steps)-1]
@@ -43,21 +43,38 @@ func (r *Runner) audit(ctx context.Context) (*trace.Audit, error) {
 	for _, l := range r.loads {
 		r.stopLoad(ctx, l.spec.Name)
 	}
-	if r.writes.Empty() && len(r.loads) == 0 {
-		return &trace.Audit{At: r.journal.Now()}, nil
+	r.stopApps(ctx)
+	r.Cluster.Relay.Dismiss()
+	r.awaitSilence(ctx, func(workload.Caller) bool { return true })
+	audit = &trace.Audit{At: r.journal.Now()}
+	if !r.writes.Empty() || len(r.loads) > 0 || !r.Cluster.Tap.Snapshot().Empty() {
+		err = r.atRest(ctx, func(at rest) (err error) {
+			if audit, err = r.auditLogs(r.leaderLogs(ctx, at)); err == nil {
+				audit.Clients, err = r.auditClients(ctx, at, true)
+			}
+			return err
+		})
 	}
+	if err != nil {
+		return nil, err
+	}
+	audit.Traps = r.Traps()
+	return audit, nil
+}
+
+// atRest reads the leaders' logs once brokers have done what they do at once. It tries again if a log has gone meanwhile.
+func (r *Runner) atRest(ctx context.Context, read func(rest) error) error {
 	for began := r.journal.Now(); ; {
 		at, err := r.settle(ctx, false)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		audit, err := r.auditLogs(r.leaderLogs(ctx, at))
-		if err == nil {
-			return audit, nil
+		if err = read(at); err == nil {
+			return nil
 		}
 		// A reassignment that ends meanwhile takes the old leader's log away.
 		if r.tail.Sync(); r.view().Latest == at.view.Latest || r.journal.Now() > began+2*patience {
-			return nil, fmt.Errorf("the audit cannot read a log: %w", err)
+			return fmt.Errorf("the audit cannot read a log: %w", err)
 		}
 	}
 }

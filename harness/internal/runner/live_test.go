@@ -121,7 +121,6 @@ func TestLiveAnOutsideClientsLossIsNotDenied(t *testing.T) {
   - {stop: 1, expect: {leader: 2, readable: [ours], lost: []}}`, harness.RunOptions{AfterStep: write})
 	g := NewWithT(t)
 	g.Expect(run.Outcome).To(Equal(verdict.Failed), run.Summary)
-	g.Expect(run.Summary).To(ContainSubstring("other clients have written"))
-	g.Expect(run.Trace.Steps[1].OutsideWrites).To(BeZero())
-	g.Expect(run.Trace.Steps[3].OutsideWrites).To(BeEquivalentTo(1))
+	g.Expect(run.Summary).To(ContainSubstring(`client "kgo" has lost acknowledged records`))
+	g.Expect(run.Clients).To(ConsistOf(And(HaveField("Acknowledged", int64(1)), HaveField("Lost", int64(1)), HaveField("Acks", "1"))))
 }

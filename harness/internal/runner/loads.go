@@ -29,7 +29,7 @@ func (r *Runner) switchLoad(ctx context.Context, c call) error {
 
 func (r *Runner) startLoad(ctx context.Context, c call, spec scenario.Load) error {
 	view := c.view
-	env := workload.Env{Now: r.journal.Now, Timers: view.Timers(), Number: len(r.loads) + 1, Seeds: r.Bootstrap(), Writes: r.writes}
+	env := workload.Env{Now: r.journal.Now, Timers: view.Timers(), Number: len(r.loads) + 1, Seeds: r.addresses(r.Cluster.ClientAddress), Writes: r.writes}
 	for _, p := range view.Select(spec.Selection) {
 		env.Partitions = append(env.Partitions, p.Index)
 	}
@@ -88,12 +88,14 @@ func (r *Runner) stopLoad(ctx context.Context, name string) {
 	}
 }
 
-// Bootstrap returns the address of every broker, as clients reach it.
-func (r *Runner) Bootstrap() []string {
+// Bootstrap returns the address of every broker, as outside clients reach it.
+func (r *Runner) Bootstrap() []string { return r.addresses(r.Cluster.OutsideAddress) }
+
+func (r *Runner) addresses(of func(NodeID) string) []string {
 	var addresses []string
 	for _, node := range r.view().SortedNodes() {
 		if node.Broker {
-			addresses = append(addresses, r.Cluster.ClientAddress(node.ID))
+			addresses = append(addresses, of(node.ID))
 		}
 	}
 	return addresses

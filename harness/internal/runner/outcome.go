@@ -47,6 +47,7 @@ func (r *Runner) launch(ctx context.Context, node trace.Node, settings scenario.
 		select {
 		case <-r.life.Done():
 		case <-p.Exited():
+			r.Cluster.Relay.Refuse(node.ID)
 			if err := r.recordEnd(node.ID, p); err != nil {
 				r.end(err)
 			}

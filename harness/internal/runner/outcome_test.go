@@ -32,7 +32,7 @@ func TestTheEndingSaysWhoseFaultItWas(t *testing.T) {
 	interrupted, cancel := context.WithCancel(t.Context())
 	cancel()
 	finish := func(ctx context.Context, lost, cause error) trace.EndKind {
-		r := New(&scenario.Scenario{}, trace.Setup{}, func(string) {})
+		r := New(&scenario.Scenario{}, trace.Setup{}, Commands{}, func(string) {})
 		if lost != nil {
 			r.end(lost)
 		}

@@ -127,6 +127,12 @@ func (r *Runner) probe(ctx context.Context, step scenario.Step, scene trace.Scen
 			probe.Loads = append(probe.Loads, report)
 		}
 	}
+	if slices.ContainsFunc(expected, needsClients) {
+		var err error
+		if probe.Clients, err = r.auditClients(ctx, at, false); err != nil {
+			return nil, err
+		}
+	}
 	probe.At = r.journal.Now()
 	return probe, nil
 }

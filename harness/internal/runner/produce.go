@@ -31,7 +31,7 @@ func (r *Runner) produce(ctx context.Context, c call, write scenario.Produce) er
 		switch node := view.Nodes[to]; {
 		case node == nil:
 		case !node.Running || !node.Joined:
-			// The relay would take the connection on the broker's behalf, which a dead broker does not.
+			// The relay would take the connection on behalf of a broker that is still starting.
 			reply.Result, reply.Message = scenario.ResultNoReply, fmt.Sprintf("broker %d is not up", to)
 		default:
 			reply = workload.Send(ctx, r.Cluster.ClientAddress(to), workload.Write{Step: number, Partition: p, Produce: write, Timeout: timeout})

@@ -34,9 +34,15 @@ type Runner struct {
 	brokers  *observer.Brokers
 	machine  *machine
 
-	aliases map[string][]NodeID
-	writes  *workload.Writes
-	loads   []*load
+	aliases  map[string][]NodeID
+	writes   *workload.Writes
+	loads    []*load
+	commands Commands
+	// slots is how many apps the brokers have listeners for, and appEnds holds the ends that no step has yet.
+	slots   int
+	apps    map[string]*program
+	appEnds []trace.AppEnd
+	traps   []armed
 	// open is set once something other than the scenario may write.
 	open bool
 	// logMarks holds, for each step, how long each node's log was as it began.
@@ -60,10 +66,13 @@ type stuckError struct{ error }
 func stuck(format string, args ...any) error { return stuckError{fmt.Errorf(format, args...)} }
 
 // New returns a runner with an empty trace. Of the setup, the caller fills in what was asked for.
-func New(s *scenario.Scenario, setup trace.Setup, progress func(string)) *Runner {
+func New(s *scenario.Scenario, setup trace.Setup, commands Commands, progress func(string)) *Runner {
 	setup.Revision = trace.Revision
 	t := &trace.Trace{Format: trace.Format, Began: time.Now(), Setup: setup}
-	r := &Runner{scenario: s, trace: t, progress: progress, aliases: map[string][]NodeID{}, writes: workload.NewWrites(), processes: map[NodeID]*process{}}
+	r := &Runner{
+		scenario: s, trace: t, commands: commands, progress: progress,
+		aliases: map[string][]NodeID{}, writes: workload.NewWrites(), apps: map[string]*program{}, processes: map[NodeID]*process{},
+	}
 	r.life, r.end = context.WithCancelCause(context.Background())
 	return r
 }
@@ -99,7 +108,7 @@ func (r *Runner) record(ctx context.Context, step scenario.Step, act func(contex
 		err = context.Cause(ctx)
 	}
 	recorded.Troubles, recorded.Events, recorded.Done = r.machine.take(), r.journal.Take(), err == nil
-	recorded.OutsideWrites = r.Cluster.Relay.TakeOutsideWrites()
+	recorded.AppEnds = r.takeAppEnds()
 	if recorded.To = r.journal.Now(); len(r.aliases) > 0 {
 		recorded.Aliases = maps.Clone(r.aliases)
 	}
@@ -147,6 +156,7 @@ func (r *Runner) Finish(ctx context.Context, kind trace.EndKind, cause error) *t
 	case errors.As(cause, new(stuckError)), errors.Is(cause, workload.ErrDamaged):
 		kind = trace.Stuck
 	}
+	r.killApps()
 	t := r.trace
 	t.File, t.Scenario, t.Ending = r.scenario.File, r.scenario.Source, trace.Ending{Kind: kind, At: time.Since(t.Began)}
 	if cause != nil {
@@ -155,7 +165,7 @@ func (r *Runner) Finish(ctx context.Context, kind trace.EndKind, cause error) *t
 	if r.machine != nil {
 		last := &t.Steps[len(t.Steps)-1]
 		last.Troubles = append(slices.Clip(last.Troubles), r.machine.take()...)
-		last.OutsideWrites += r.Cluster.Relay.TakeOutsideWrites()
+		last.AppEnds = append(slices.Clip(last.AppEnds), r.takeAppEnds()...)
 		t.Stalls = r.machine.stop()
 	}
 	return t
@@ -187,6 +197,7 @@ func (r *Runner) markLogs() {
 // Close removes the cluster. It works in any state.
 func (r *Runner) Close() error {
 	r.end(errors.New("the run has ended"))
+	r.killApps()
 	r.watchers.Wait()
 	for _, l := range r.loads {
 		l.Stop(r.life)

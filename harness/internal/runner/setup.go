@@ -28,6 +28,8 @@ func (r *Runner) Start(ctx context.Context, launcher *launch.Launcher) (trace.St
 	spec := Spec(r.scenario, start)
 	r.progress(fmt.Sprintf("starting %d nodes of Kafka %s", len(spec.Nodes), start.Kafka))
 	r.trace.Began = time.Now()
+	spec.Began, spec.Apps = r.trace.Began, spec.Apps+r.commands.Spare
+	r.slots = spec.Apps
 	var err error
 	if r.Cluster, err = cluster.New(ctx, launcher, spec); err != nil {
 		return trace.Step{}, err
@@ -42,7 +44,7 @@ func (r *Runner) Start(ctx context.Context, launcher *launch.Launcher) (trace.St
 
 // Spec returns the cluster on which a scenario starts.
 func Spec(s *scenario.Scenario, start scenario.Profile) cluster.Spec {
-	spec := cluster.Spec{Nodes: trace.NodesOf(s.Cluster, start.Kafka), Settings: s.StaticConfig()}
+	spec := cluster.Spec{Nodes: trace.NodesOf(s.Cluster, start.Kafka), Settings: s.StaticConfig(), Apps: len(s.AppSteps()), Security: s.Cluster.Security}
 	if start.ELR != start.Kafka.ELRByDefault() {
 		spec.ELR = &start.ELR
 	}
@@ -84,6 +86,9 @@ func (r *Runner) boot(ctx context.Context) error {
 		return err
 	}
 	setup.Startup, setup.Features = r.journal.Now(), r.view().Features
+	if err := r.Cluster.AddUsers(ctx, r.scenario.Cluster.BrokerIDs(), patience); err != nil {
+		return stuckError{err}
+	}
 	for _, topic := range r.scenario.Topics {
 		r.progress("creating topic " + topic.Name)
 		reply, err := r.createTopic(ctx, topic)

@@ -50,6 +50,10 @@ var handlers = map[string]handler{
 	"elect":        {acting((*Runner).elect), checking(electFeasible), noVersions},
 	"wait":         {acting((*Runner).wait), alwaysFeasible, noVersions},
 	"external":     {(*Runner).external, alwaysFeasible, noVersions},
+	"app":          {(*Runner).switchApp, func(c call) error { return c.runner.appPossible(c.step) }, noVersions},
+	"drop":         {acting((*Runner).drop), alwaysFeasible, noVersions},
+	"hold":         {acting((*Runner).hold), alwaysFeasible, noVersions},
+	"release":      {acting((*Runner).release), alwaysFeasible, noVersions},
 }
 
 func alwaysFeasible(call) error { return nil }
@@ -92,8 +96,9 @@ func checking[A scenario.Action](check func(call, A) error) func(call) error {
 
 // call is a step, resolved against the cluster as the step begins.
 type call struct {
-	step scenario.Step
-	view observer.View
+	runner *Runner
+	step   scenario.Step
+	view   observer.View
 	// nodes are those that it aims at, and faults those that it leaves in force.
 	nodes  []NodeID
 	faults trace.LinkFaults
@@ -111,7 +116,7 @@ func (r *Runner) resolve(step scenario.Step) (call, error) {
 	if err != nil {
 		return call{}, ImpossibleError{err}
 	}
-	return call{step: step, view: view, nodes: nodes, faults: faults}, nil
+	return call{runner: r, step: step, view: view, nodes: nodes, faults: faults}, nil
 }
 
 func (r *Runner) act(ctx context.Context, step scenario.Step, outside func(context.Context) error) error {

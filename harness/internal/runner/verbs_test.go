@@ -7,6 +7,7 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"highwater/harness/internal/observer"
 	"highwater/model/scenario"
@@ -27,7 +28,7 @@ func idleRunner(events ...trace.Event) *Runner {
 			"replica.lag.time.max.ms": "4000", "replica.fetch.wait.max.ms": "100",
 		},
 	}
-	r := New(nil, setup, func(string) {})
+	r := New(nil, setup, Commands{}, func(string) {})
 	r.journal = observer.NewJournal(time.Now(), setup)
 	r.journal.Record(trace.Event{Controller: new(controller)}, inSync(1, 2, 3))
 	for id := NodeID(1); id <= 3; id++ {
@@ -122,5 +123,13 @@ func TestWhichLoadsAnExpectationNeedsAudited(t *testing.T) {
 		e := lastStep(t, "{load: {name: a}}, {load: {name: b}}, {expect: "+expectation+"}").Expect[0]
 		got := slices.DeleteFunc([]string{"a", "b"}, func(load string) bool { return !needsAudit(e, load) })
 		NewWithT(t).Expect(got).To(HaveExactElements(want), expectation)
+	}
+}
+
+func TestEveryRequestThatAStepCanNameHasItsOwnKey(t *testing.T) {
+	keys := map[kmsg.Key]bool{-1: true}
+	for _, api := range scenario.APIs() {
+		NewWithT(t).Expect(keys).NotTo(HaveKey(keyOf(api)), string(api))
+		keys[keyOf(api)] = true
 	}
 }

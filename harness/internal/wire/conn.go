@@ -27,7 +27,7 @@ const (
 	DescribeConfigsVersion = 4
 )
 
-// The client ids under which Highwater writes records. The relay counts every other client's writes.
+// The client ids under which Highwater writes records. The relay records every other client's requests.
 const (
 	StepClient = "highwater-step"
 	LoadClient = "highwater-load"
@@ -94,17 +94,29 @@ func (c *Conn) readResponses() error {
 	}
 }
 
+// SizeError is a frame's length that no Kafka message has.
+type SizeError uint32
+
+func (e SizeError) Error() string {
+	return fmt.Sprintf("a frame of %d bytes is not Kafka's", uint32(e))
+}
+
 // ReadFrame reads one request or response, without its length.
 func ReadFrame(in io.Reader) ([]byte, error) {
+	return ReadFrameInto(in, func(size int) []byte { return make([]byte, size) })
+}
+
+// ReadFrameInto is ReadFrame into a buffer of the caller's, which must be of the size asked for.
+func ReadFrameInto(in io.Reader, buffer func(size int) []byte) ([]byte, error) {
 	var prefix [4]byte
 	if _, err := io.ReadFull(in, prefix[:]); err != nil {
 		return nil, err
 	}
 	size := binary.BigEndian.Uint32(prefix[:])
 	if size > maxFrame {
-		return nil, fmt.Errorf("a frame of %d bytes is not Kafka's", size)
+		return nil, SizeError(size)
 	}
-	frame := make([]byte, size)
+	frame := buffer(int(size))
 	_, err := io.ReadFull(in, frame)
 	return frame, err
 }

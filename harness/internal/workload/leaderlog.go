@@ -19,6 +19,8 @@ type LeaderLog struct {
 	HW    int64
 	// Compacted is set if the topic's cleanup.policy includes compact, or did at some time in the run.
 	Compacted bool
+	// Reelected is set if the partition has had another leader.
+	Reelected bool
 }
 
 // LeaderLogs opens a partition's log. It returns nil if the partition has no leader that answers.

@@ -216,10 +216,7 @@ func (l *ledger) snapshot(clock func() trace.Time, withSeries bool) (trace.Load,
 	}
 	slices.SortStableFunc(figures.Outages, func(a, b trace.Outage) int { return cmp.Compare(a.From, b.From) })
 
-	percentile := func(p float64) time.Duration {
-		return min(time.Duration(l.latencies.ValueAtPercentile(p))*time.Microsecond, figures.Max)
-	}
-	figures.P50, figures.P99 = percentile(50), percentile(99)
+	figures.P50, figures.P99 = percentile(l.latencies, 50, figures.Max), percentile(l.latencies, 99, figures.Max)
 	if figures.To > figures.From {
 		figures.Throughput = float64(figures.Acknowledged) / (figures.To - figures.From).Seconds()
 	}
@@ -227,4 +224,9 @@ func (l *ledger) snapshot(clock func() trace.Time, withSeries bool) (trace.Load,
 		figures.Series = l.series.over(figures.Interval)
 	}
 	return figures, histories
+}
+
+// percentile reads a histogram of microseconds, whose rounding must not go beyond the longest latency.
+func percentile(latencies *hdrhistogram.Histogram, p float64, longest time.Duration) time.Duration {
+	return min(time.Duration(latencies.ValueAtPercentile(p))*time.Microsecond, longest)
 }

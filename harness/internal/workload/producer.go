@@ -186,7 +186,7 @@ func (p *producer) connect(ctx context.Context, patience time.Duration) bool {
 	}
 }
 
-// open connects to the leader and has it answer once, since the relay accepts for a dead broker too.
+// open connects to the leader and has it answer once, since the relay accepts for a broker that is still starting.
 func (p *producer) open(ctx context.Context, wait time.Duration, needsID bool) error {
 	c, err := dial(p.leader.life, p.leader.address, wire.LoadClient, wait)
 	if err != nil {

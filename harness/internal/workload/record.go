@@ -30,6 +30,11 @@ const (
 	crcAt             = 17
 	attributesAt      = 21 // the checksum covers everything from here
 	lastOffsetDeltaAt = 23
+	timestampAt       = 27
+	producerIDAt      = 43
+	producerEpochAt   = 51
+	sequenceAt        = 53
+	countAt           = 57
 	recordsAt         = 61
 )
 
@@ -39,6 +44,9 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 type record struct {
 	offset     int64
 	key, value []byte
+	// headers are as they are encoded; nil if there are none.
+	headers   []byte
+	timestamp int64
 	// step is 0 unless the record is scripted.
 	step int
 }
@@ -133,14 +141,17 @@ func (b *batchBuilder) seal(s sequence) []byte {
 func checksum(batch []byte) uint32 { return crc32.Checksum(batch[attributesAt:], castagnoli) }
 
 // decodeRecord reads the next record of a batch. Its slices point into the batch.
-func decodeRecord(records *kbin.Reader, baseOffset int64) (record, error) {
+func decodeRecord(records *kbin.Reader, baseOffset, baseTimestamp int64) (record, error) {
 	body := kbin.Reader{Src: records.VarintBytes()}
-	body.Int8()    // attributes
-	body.Varlong() // timestamp
-	r := record{offset: baseOffset + int64(body.Varint())}
+	body.Int8() // attributes
+	r := record{timestamp: baseTimestamp + body.Varlong(), offset: baseOffset + int64(body.Varint())}
 	r.key = body.VarintBytes()
 	r.value = body.VarintBytes()
-	for headers := body.Varint(); headers > 0 && body.Ok(); headers-- {
+	headers := body.Varint()
+	if headers > 0 {
+		r.headers = body.Src
+	}
+	for ; headers > 0 && body.Ok(); headers-- {
 		if name, value := body.VarintBytes(), body.VarintBytes(); string(name) == stepHeader {
 			if step, err := strconv.Atoi(string(value)); err == nil && step > 0 {
 				r.step = step

@@ -1,5 +1,5 @@
 // Package workload writes records to Kafka, one scripted request at a time or as a background
-// load, and audits what became of them.
+// load, and audits what became of them and of the records of other clients.
 //
 // Produce requests are made here, on plain connections, and not by a client library: a library
 // retries some errors silently and replaces others with its own, and the audit needs the broker's

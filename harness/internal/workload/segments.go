@@ -18,8 +18,10 @@ type batch []byte
 
 // Bits of a batch's attributes.
 const (
-	codecBits  = 0x07
-	controlBit = 0x20
+	codecBits        = 0x07
+	appendTimeBit    = 0x08
+	transactionalBit = 0x10
+	controlBit       = 0x20
 )
 
 var decompressor = kgo.DefaultDecompressor()
@@ -28,6 +30,12 @@ func (b batch) offset() int64 { return int64(binary.BigEndian.Uint64(b)) }
 func (b batch) epoch() int32  { return int32(binary.BigEndian.Uint32(b[epochAt:])) }
 func (b batch) end() int64 {
 	return b.offset() + int64(binary.BigEndian.Uint32(b[lastOffsetDeltaAt:])) + 1
+}
+
+func (b batch) has(bit uint16) bool { return binary.BigEndian.Uint16(b[attributesAt:])&bit != 0 }
+
+func (b batch) sequence() sequence {
+	return sequence{int64(binary.BigEndian.Uint64(b[producerIDAt:])), int16(binary.BigEndian.Uint16(b[producerEpochAt:])), int32(binary.BigEndian.Uint32(b[sequenceAt:]))}
 }
 
 // span returns the batch as a span of its own.
@@ -54,7 +62,7 @@ func (b batch) eachRecord(visit func(record) bool) error {
 		}
 	}
 	for len(records.Src) > 0 {
-		r, err := decodeRecord(&records, b.offset())
+		r, err := decodeRecord(&records, b.offset(), int64(binary.BigEndian.Uint64(b[timestampAt:])))
 		if err != nil {
 			return fmt.Errorf("%w: the batch at offset %d has a malformed record", ErrDamaged, b.offset())
 		}

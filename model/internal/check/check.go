@@ -53,6 +53,7 @@ type Report struct {
 	// Coverage is nil if the checker does not apply.
 	Coverage   *verdict.Coverage
 	Violations []verdict.Violation
+	Clients    []verdict.Client
 }
 
 // Run is what the trace has said so far. The judge keeps it, and the checkers read it.

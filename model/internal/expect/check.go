@@ -51,6 +51,7 @@ func (c *Checks) Add(facts Facts) {
 		r.success()
 	}
 	r.crashes()
+	r.appCrashes()
 }
 
 // Hold checks the expectations that must still be true some time after the step's end.
@@ -97,7 +98,7 @@ func (c *Checks) check(index int, e scenario.Expectation, facts Facts) {
 		r.violates()
 		r.config()
 		r.log()
-		r.load()
+		r.figures()
 	}
 }
 

@@ -31,6 +31,9 @@ type Facts struct {
 	Configs []trace.ConfigProbe
 	Logs    []trace.LogProbe
 	Loads   []trace.Load
+	// Clients is nil unless a run has audited them. AppEnds are the ends of apps within this step.
+	Clients *[]trace.Client
+	AppEnds []trace.AppEnd
 	// BetweenProbes is set if only the metadata is known, so that the keys which need a probe are left as they are.
 	BetweenProbes bool
 	// History is every change so far, in order.

@@ -1,6 +1,7 @@
 package expect
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -12,7 +13,7 @@ type expectation = scenario.Expectation
 // asks says, for each key of the format, whether an expectation wants a check of that name.
 // A key that only qualifies others has nil.
 var asks = map[string]func(expectation) bool{
-	"topic": nil, "partition": nil, "node": nil, "load": nil, "for": nil, "since": nil, "when": nil, "claim": nil,
+	"topic": nil, "partition": nil, "node": nil, "load": nil, "client": nil, "for": nil, "since": nil, "when": nil, "claim": nil,
 
 	"leader":   func(e expectation) bool { return e.Seen == nil && e.Leader != nil },
 	"isr":      func(e expectation) bool { return e.Seen == nil && e.ISR != nil },
@@ -35,19 +36,28 @@ var asks = map[string]func(expectation) bool{
 	"config":   func(e expectation) bool { return e.Config != nil },
 	"log":      func(e expectation) bool { return e.Log != nil },
 
-	"results":    func(e expectation) bool { return e.Load != nil && e.Load.Results != nil },
+	"results":    func(e expectation) bool { return figuresIn(e).Results != nil },
 	"duplicated": bounds(scenario.FigureDuplicated),
 	"reordered":  bounds(scenario.FigureReordered),
 	"outage":     bounds(scenario.FigureOutage),
 	"p50":        bounds(scenario.FigureP50),
 	"p99":        bounds(scenario.FigureP99),
 	"throughput": bounds(scenario.FigureThroughput),
+
+	"acknowledged": bounds(scenario.FigureAcknowledged),
+	"skipped":      bounds(scenario.FigureSkipped),
+	"redelivered":  bounds(scenario.FigureRedelivered),
 }
 
 func bounds(figure scenario.Figure) func(expectation) bool {
 	return func(e expectation) bool {
-		return e.Load != nil && slices.ContainsFunc(e.Load.Figures, func(f scenario.FigureBounds) bool { return f.Figure == figure })
+		return slices.ContainsFunc(figuresIn(e).Figures, func(f scenario.FigureBounds) bool { return f.Figure == figure })
 	}
+}
+
+// figuresIn returns what is expected of a load or a client, which may be nothing.
+func figuresIn(e expectation) *scenario.LoadExpectation {
+	return cmp.Or(e.Load, e.Client, &scenario.LoadExpectation{})
 }
 
 // keysOf returns the names of the checks that an expectation asks for.

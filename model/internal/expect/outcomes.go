@@ -37,7 +37,8 @@ func (r recorder) results() {
 // success holds a step that expects no result to ok. An election that was not needed counts as that.
 func (r recorder) success() {
 	for _, reply := range r.outcomes() {
-		if reply.Result != "" {
+		// An app that had to be killed has stopped all the same, and a released request may well be refused.
+		if reply.Result != "" && (reply.Client == nil || reply.Result == scenario.ResultExited || reply.Result == scenario.ResultNotJoined) {
 			r.record("result", subjectOf(reply), "ok", describeReply(reply), reply.Result == scenario.ResultOK || reply.Result == "ELECTION_NOT_NEEDED")
 		}
 	}
@@ -47,7 +48,7 @@ func (r recorder) success() {
 func (r recorder) crashes() {
 	for _, crash := range r.facts.Crashes {
 		answered := slices.ContainsFunc(r.facts.Replies, func(reply trace.Reply) bool {
-			return reply.Result == scenario.ResultExited && *reply.Node == crash.Node
+			return reply.Result == scenario.ResultExited && reply.Node != nil && *reply.Node == crash.Node
 		})
 		awaited := slices.ContainsFunc(r.checks.scenario.Steps[r.checks.number-1:], func(step scenario.Step) bool {
 			return slices.ContainsFunc(step.Expect, func(e scenario.Expectation) bool {
@@ -56,6 +57,24 @@ func (r recorder) crashes() {
 		})
 		if !answered && !awaited {
 			r.record("process", nodeSubject(crash.Node), "running", describeReply(trace.Reply{Result: scenario.ResultExited, Message: crash.Message}), false)
+		}
+	}
+}
+
+// appCrashes misses for an app that failed by itself, unless that is this step's result or a later step expects it.
+func (r recorder) appCrashes() {
+	for _, end := range r.facts.AppEnds {
+		answered := slices.ContainsFunc(r.facts.Replies, func(reply trace.Reply) bool {
+			return reply.Result == scenario.ResultExited && reply.Client != nil && *reply.Client == end.Name
+		})
+		awaited := slices.ContainsFunc(r.checks.scenario.Steps[r.checks.number:], func(step scenario.Step) bool {
+			signal, _ := step.Action.(scenario.SignalApp)
+			return signal.Name == end.Name && signal.Signal != scenario.Start && slices.ContainsFunc(step.Expect, func(e scenario.Expectation) bool {
+				return e.When.Holds(r.facts.Profile) && slices.Contains(e.Result, scenario.ResultExited)
+			})
+		})
+		if end.Status != 0 && !answered && !awaited {
+			r.record("process", end.Name, "running", describeReply(trace.Reply{Result: scenario.ResultExited, Message: end.Message}), false)
 		}
 	}
 }
@@ -97,6 +116,9 @@ func describeReply(reply trace.Reply) string {
 func subjectOf(reply trace.Reply) string {
 	if reply.Node != nil {
 		return nodeSubject(*reply.Node)
+	}
+	if reply.Client != nil {
+		return *reply.Client
 	}
 	return subject(reply.Partition)
 }

@@ -52,6 +52,10 @@ var handlers = map[string]handler{
 	"heal":         {(*Player).setFaults, none},
 	"wait":         {on((*Player).wait), none},
 	"external":     {on((*Player).external), none},
+	"app":          {(*Player).app, none},
+	"drop":         {on(arm[scenario.Drop]), none},
+	"hold":         {on(arm[scenario.Hold]), none},
+	"release":      {on((*Player).release), none},
 }
 
 // onlyExpects handles a step without an action.
@@ -114,5 +118,24 @@ func (p *Player) wait(w World, _ turn, wait scenario.Wait) ([]World, error) {
 
 func (p *Player) external(w World, _ turn, _ scenario.External) ([]World, error) {
 	w.LetOutsidersIn()
+	return p.only(w)
+}
+
+// app lets a program in that the model knows nothing of, so the step's result is not known either.
+func (p *Player) app(w World, t turn) ([]World, error) {
+	_, starts := t.Action.(scenario.App)
+	if _, signals := t.Action.(scenario.SignalApp); !starts && !signals {
+		return nil, noHandler(t.Action)
+	}
+	w.LetOutsidersIn()
+	w.Replies = []trace.Reply{{}}
+	return p.only(w)
+}
+
+// arm changes nothing: the relay catches only the frames of other clients, which the model does not follow.
+func arm[A scenario.Action](p *Player, w World, _ turn, _ A) ([]World, error) { return p.only(w) }
+
+func (p *Player) release(w World, _ turn, _ scenario.Release) ([]World, error) {
+	w.Replies = []trace.Reply{{}}
 	return p.only(w)
 }

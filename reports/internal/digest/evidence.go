@@ -69,6 +69,8 @@ func StepEvidence(run *verdict.Run, number int) []Evidence {
 			node(e.Crashed.Node, scenario.ResultExited, e.Crashed.Message)
 		case e.Reply != nil && e.Reply.Node != nil && e.Reply.Result != scenario.ResultOK:
 			node(*e.Reply.Node, e.Reply.Result, e.Reply.Message)
+		case e.Reply != nil && e.Reply.Client != nil && e.Reply.Message != "":
+			add(fmt.Sprintf("Result %s of %s", e.Reply.Result, words.Line(*e.Reply.Client)), e.Reply.Message)
 		case e.Reply != nil && e.Reply.Message != "":
 			add("Result "+string(e.Reply.Result), e.Reply.Message)
 		}

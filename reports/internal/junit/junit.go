@@ -172,7 +172,7 @@ func output(run *verdict.Run) string {
 	for _, claim := range run.Claims {
 		lines = append(lines, fmt.Sprintf("Claim %s, %s: %s", claim.ID, claim.Verdict, claim.Text))
 	}
-	lines = slices.Concat(lines, listed(digest.Violations(run)), listed(digest.Coverage(run)), quoted(digest.AllEvidence(run)))
+	lines = slices.Concat(lines, listed(digest.ClientItems(run)), listed(digest.Violations(run)), listed(digest.Coverage(run)), quoted(digest.AllEvidence(run)))
 	for i := range lines {
 		lines[i] = words.Line(lines[i])
 	}

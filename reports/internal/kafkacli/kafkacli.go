@@ -84,6 +84,10 @@ var handlers = map[string]handler{
 	"load":         step.loadOrStop,
 	"wait":         describe,
 	"external":     none,
+	"app":          none,
+	"drop":         none,
+	"hold":         none,
+	"release":      none,
 }
 
 func of[A scenario.Action](handle func(step, A) []string) handler {

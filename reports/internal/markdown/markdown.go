@@ -176,12 +176,17 @@ func details(run *verdict.Run) string {
 		fmt.Fprintf(&out, "- **%s**: %s %s\n", claim.Verdict, escape(claim.Text), link(claim.Source))
 	}
 	out.WriteString(list(digest.Violations(run)) + list(digest.Coverage(run)))
-	for i, cells := range digest.LoadTable(run) {
-		if cells = each(cells, escape); i == 0 {
-			out.WriteString("\n" + header(cells...))
-		} else {
-			out.WriteString(row(cells...))
+	for _, table := range [][][]string{digest.DrillTable(run), digest.LoadTable(run), digest.ClientTable(run)} {
+		for i, cells := range table {
+			if cells = each(cells, escape); i == 0 {
+				out.WriteString("\n" + header(cells...))
+			} else {
+				out.WriteString(row(cells...))
+			}
 		}
+	}
+	if items := digest.ClientItems(run); items != nil {
+		out.WriteString("\n" + list(items))
 	}
 	out.WriteString("\n<details><summary>Steps and settings</summary>\n\n" + steps(run) + quotes(digest.AllEvidence(run)) + "\n" + settings(run) + "</details>\n\n")
 	return out.String()

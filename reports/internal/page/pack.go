@@ -32,6 +32,9 @@ type packedRun struct {
 	Evidence    []digest.Evidence  `json:"evidence,omitempty"`
 	Groups      []digest.Evidence  `json:"groups,omitempty"`
 	LoadTable   [][]string         `json:"load_table,omitempty"`
+	DrillTable  [][]string         `json:"drill_table,omitempty"`
+	ClientTable [][]string         `json:"client_table,omitempty"`
+	ClientItems []digest.Item      `json:"client_items,omitempty"`
 	LoadSetups  map[string]string  `json:"load_setups,omitempty"`
 	Timeline    *timeline.Timeline `json:"timeline,omitempty"`
 }
@@ -75,6 +78,7 @@ func describe(run *verdict.Run) packedRun {
 		Run: run, Steps: []packedStep{}, Mark: digest.Mark(digest.Standing(run)), Profile: digest.Profile(run), Causes: digest.Causes(run),
 		Standing: digest.Standing(run), Broken: digest.Violations(run), Judged: digest.Coverage(run),
 		Evidence: digest.KeyEvidence(run), Groups: digest.GroupEvidence(run),
+		DrillTable: digest.DrillTable(run), ClientTable: digest.ClientTable(run), ClientItems: digest.ClientItems(run),
 		LoadTable: digest.LoadTable(run), LoadSetups: map[string]string{}, Timeline: timeline.Of(run.Trace),
 	}
 	if run.Source != nil {

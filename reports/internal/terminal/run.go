@@ -63,9 +63,14 @@ func (s *Screen) Run(run *verdict.Run) {
 			b.wrap("Note: ", yellow, "An earlier attempt was inconclusive: "+run.Earlier)
 		}
 		if run.Outcome != verdict.Skipped {
-			b.steps(run)
+			if faults := digest.DrillTable(run); faults != nil {
+				b.table([]int{31, 12, 6, 10, 7, 8}, faults)
+			} else {
+				b.steps(run)
+			}
 			b.claims(run)
 			b.loads(run)
+			b.clients(run)
 			b.evidence("", digest.GroupEvidence(run))
 			b.items("Broken guarantees", digest.Violations(run))
 			b.items("Coverage", digest.Coverage(run))
@@ -78,6 +83,39 @@ func (s *Screen) Run(run *verdict.Run) {
 // Coverage prints how much of a run was judged.
 func (s *Screen) Coverage(run *verdict.Run) {
 	s.print(func(b *block) { b.items("Coverage", digest.Coverage(run)) })
+}
+
+// Clients prints the figures and findings of apps and outside clients.
+func (s *Screen) Clients(run *verdict.Run) { s.print(func(b *block) { b.clients(run) }) }
+
+func (b *block) clients(run *verdict.Run) {
+	switch rows := digest.ClientTable(run); {
+	case rows == nil:
+		return
+	case len(rows[0]) > 5:
+		b.table([]int{11, 12, 6, 10, 7, 8, 11, 7}, rows)
+	default:
+		b.table([]int{31, 12, 6, 10, 14}, rows)
+	}
+	b.items("Findings", digest.ClientItems(run))
+}
+
+// table writes rows under their headings, which come first.
+func (b *block) table(widths []int, rows [][]string) {
+	b.WriteString("\n")
+	for y, row := range rows {
+		s := bold
+		if mark, _, _ := strings.Cut(row[0], " "); y > 0 && mark == digest.Mark(verdict.Failed) {
+			s = red
+		} else if y > 0 {
+			s = plain
+		}
+		cells := make([]cell, len(row))
+		for x, text := range row {
+			cells[x] = cell{text, s}
+		}
+		b.row(widths, cells...)
+	}
 }
 
 func (b *block) steps(run *verdict.Run) {

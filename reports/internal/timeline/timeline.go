@@ -104,6 +104,9 @@ func Of(t *trace.Trace) *Timeline {
 		for _, load := range t.Audit.Loads {
 			line.To = max(line.To, load.To)
 		}
+		for _, client := range t.Audit.Clients {
+			line.To = max(line.To, client.To)
+		}
 	}
 	return line
 }

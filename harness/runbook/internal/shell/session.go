@@ -34,8 +34,9 @@ type Session struct {
 
 // Cluster is what a block is told of the cluster.
 type Cluster struct {
-	Bootstrap []string
-	Logs      map[scenario.NodeID]string
+	Bootstrap                []string
+	Logs                     map[scenario.NodeID]string
+	CAFile, ClientProperties string
 }
 
 // Open makes the folder, with a wrapper for each command in tools. The caller must Close the session.
@@ -102,6 +103,7 @@ func (s *Session) environment(cluster Cluster) ([]string, error) {
 	bootstrap := strings.Join(cluster.Bootstrap, ",")
 	env := []string{
 		"BOOTSTRAP=" + bootstrap, "LOGS=" + s.path("logs"), "RUNBOOK_DIR=" + s.runbookDir,
+		"CA_FILE=" + cluster.CAFile, "CLIENT_PROPERTIES=" + cluster.ClientProperties,
 		"KAFKA_HOME=" + s.path("kafka"), "KAFKA_JVM_PERFORMANCE_OPTS=" + quickJVM,
 		"HOME=" + s.path("home"), "TMPDIR=" + s.path("tmp"),
 		fmt.Sprintf("PATH=%s%c%s", s.path("kafka/bin"), os.PathListSeparator, os.Getenv("PATH")),

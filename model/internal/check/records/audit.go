@@ -25,24 +25,24 @@ func (c *checker) Finish(audit *trace.Audit) check.Report {
 				coverage.Of += int64(c.run.Produce(w.step).Records())
 			}
 		}
-		if coverage.Of > 0 || len(c.loads) > 0 {
+		if coverage.Of > 0 || len(c.loads) > 0 || len(c.run.Scenario.AppSteps()) > 0 {
 			gap(scenario.Partition{}, 0, "the run ended before its records were audited")
 		}
 		audit = &trace.Audit{}
 	}
-	unjudged := map[scenario.Partition]map[string]int64{}
+	unsure := map[scenario.Partition]map[string]int64{}
 	for _, write := range audit.Writes {
 		count(write.Records)
 		if reason := c.auditWrite(write); reason != "" {
-			if unjudged[write.Partition] == nil {
-				unjudged[write.Partition] = map[string]int64{}
+			if unsure[write.Partition] == nil {
+				unsure[write.Partition] = map[string]int64{}
 			}
-			unjudged[write.Partition][reason] += write.Records
+			unsure[write.Partition][reason] += write.Records
 		}
 	}
-	for _, id := range slices.SortedFunc(maps.Keys(unjudged), trace.ComparePartitions) {
-		for _, reason := range slices.Sorted(maps.Keys(unjudged[id])) {
-			gap(id, unjudged[id][reason], "%s %s", text.Count(unjudged[id][reason], "record"), reason)
+	for _, id := range slices.SortedFunc(maps.Keys(unsure), trace.ComparePartitions) {
+		for _, reason := range slices.Sorted(maps.Keys(unsure[id])) {
+			gap(id, unsure[id][reason], "%s %s", text.Count(unsure[id][reason], "record"), reason)
 		}
 	}
 	for _, figures := range audit.Loads {
@@ -57,12 +57,36 @@ func (c *checker) Finish(audit *trace.Audit) check.Report {
 			gap(scenario.Partition{}, group.Unread, "group %s never read %s of load %s", group.Name, text.Count(group.Unread, "readable record"), figures.Name)
 		}
 	}
-	// How many records other clients wrote is not known. Each of their requests counts as one.
+	var clients []verdict.Client
+	for _, client := range audit.Clients {
+		clients = append(clients, c.judgeClient(client))
+		count(client.Acknowledged + client.Refused + client.Unknown + client.Consumed)
+		coverage.Judged -= client.Unavailable
+		for _, reason := range unjudged(client) {
+			gap(scenario.Partition{}, 0, "%s", reason)
+		}
+	}
+	coverage.Gaps = append(coverage.Gaps, c.idleTraps(audit.Traps)...)
+	// How many records they wrote is not known, so they count as one.
 	if c.outside != nil {
-		coverage.Of, coverage.Gaps = coverage.Of+max(c.requests, 1), append(coverage.Gaps, *c.outside)
+		coverage.Of, coverage.Gaps = coverage.Of+1, append(coverage.Gaps, *c.outside)
 	}
 	if coverage.Of == 0 && len(coverage.Gaps) == 0 {
 		coverage = nil
 	}
-	return check.Report{Coverage: coverage, Violations: c.violations()}
+	return check.Report{Coverage: coverage, Violations: c.violations(), Clients: clients}
+}
+
+// idleTraps returns a gap for each fault on a client's frames that never happened in full, since nothing was shown to survive it.
+func (c *checker) idleTraps(traps []trace.Trap) (gaps []verdict.Gap) {
+	for _, trap := range traps {
+		if trap.Caught < trap.Wanted {
+			gaps = append(gaps, verdict.Gap{Step: trap.Step, Through: trap.Step, Reason: fmt.Sprintf(
+				"the step waited for %s of an app or an outside client, and %d came", text.Count(trap.Wanted, "frame"), trap.Caught)})
+		}
+	}
+	for _, step := range c.emptyReleases {
+		gaps = append(gaps, verdict.Gap{Step: step, Through: step, Reason: "nothing was held yet, so nothing was released"})
+	}
+	return gaps
 }

@@ -14,6 +14,9 @@ type election struct {
 	at     trace.Time
 	leader trace.NodeID
 	epoch  int32
+	step   int
+	// former is the leader before it.
+	former departure
 	// unsafe says why the new leader may lack committed records. It is empty for a clean election.
 	unsafe string
 	// kept is what the new leader's disk held at the probe before, which was taken at the time since.
@@ -27,6 +30,31 @@ type election struct {
 	until trace.Time
 }
 
+// departure is a broker that has lost a partition's leadership, and a clause that says how things stood with it.
+type departure struct {
+	node trace.NodeID
+	when string
+}
+
+func departureOf(id trace.NodeID, facts *trace.Cluster) departure {
+	when := "just before it lost the leadership"
+	switch node := facts.Nodes[id]; {
+	case node.Crashed:
+		when = "just before it exited"
+	case node.Signal == scenario.Kill:
+		when = "just before it was killed"
+	case node.Signal == scenario.Stop:
+		when = "as it shut down"
+	case node.Signal == scenario.Pause:
+		when = "around the time that it was paused"
+	case slices.ContainsFunc(facts.Faults, func(f trace.LinkFault) bool {
+		return f.Cut() && f.From != trace.Clients && (f.From == id || f.To == id)
+	}):
+		when = "while it was cut off"
+	}
+	return departure{id, when}
+}
+
 const never = trace.Time(math.MaxInt64)
 
 // history is what the metadata and the probes have shown of one partition's leaders.
@@ -35,19 +63,20 @@ type history struct {
 	// wiped lists the replicas that lost their disks and have not copied the log since.
 	wiped []trace.NodeID
 	// deposed lists the former leaders that may not know it yet.
-	deposed []trace.NodeID
+	deposed  []trace.NodeID
+	departed departure
 	// probe is the latest one, taken at probedAt.
 	probe    trace.PartitionProbe
 	probedAt trace.Time
 }
 
 // change takes a new state of the partition.
-func (h *history) change(at trace.Time, before, after trace.PartitionState) {
+func (h *history) change(step int, at trace.Time, before, after trace.PartitionState, facts *trace.Cluster) {
 	if after.Leader != before.Leader && before.Leader != scenario.NoLeader {
-		h.deposed = append(h.deposed, before.Leader)
+		h.deposed, h.departed = append(h.deposed, before.Leader), departureOf(before.Leader, facts)
 	}
 	if after.Leader != before.Leader && after.Leader != scenario.NoLeader {
-		e := election{at: at, leader: after.Leader, epoch: after.Epoch, unsafe: h.unsafety(before, after), since: h.probedAt, until: never}
+		e := election{at: at, leader: after.Leader, epoch: after.Epoch, step: step, former: h.departed, unsafe: h.unsafety(before, after), since: h.probedAt, until: never}
 		if replica := h.probe.Replica(after.Leader); replica != nil && !slices.Contains(h.wiped, after.Leader) {
 			e.kept = replica.Log
 		}

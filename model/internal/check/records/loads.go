@@ -10,16 +10,38 @@ import (
 
 type load struct {
 	spec scenario.Load
-	// permitted are the permitted violations in its latest figures, and current is set if those are of the latest probe.
+	breaches
+	// current is set if its latest figures are of the latest probe.
+	current bool
+}
+
+// breaches are the violations of one load or client.
+type breaches struct {
+	// permitted are those in its latest figures.
 	permitted []verdict.Violation
-	current   bool
 	// forbidden are the others, from all its figures so far. Later figures cannot take one back.
 	forbidden []verdict.Violation
 }
 
-// keep takes the violations in a load's newest figures. A permitted one keeps the step at which it first showed.
+// sum adds up violations that differ only in their records.
+type sum struct {
+	found []verdict.Violation
+	index map[verdict.Violation]int
+}
+
+func (s *sum) add(v verdict.Violation, records int64) {
+	if s.index == nil {
+		s.index = map[verdict.Violation]int{}
+	}
+	if _, known := s.index[v]; !known {
+		s.index[v], s.found = len(s.found), append(s.found, v)
+	}
+	s.found[s.index[v]].Records += records
+}
+
+// keep takes the violations in the newest figures. A permitted one keeps the step at which it first showed.
 // Of a forbidden one, only the records beyond those already known are added, so that an earlier `violates` does not cover them.
-func (l *load) keep(found []verdict.Violation) {
+func (l *breaches) keep(found []verdict.Violation) {
 	before := l.permitted
 	l.permitted = nil
 	for _, v := range found {
@@ -46,14 +68,9 @@ func (l *load) keep(found []verdict.Violation) {
 
 // judgeLoad finds what a load's newest figures break.
 func (c *checker) judgeLoad(l *load, figures trace.Load) {
-	var found []verdict.Violation
-	index := map[verdict.Violation]int{}
+	var all sum
 	add := func(guarantee scenario.Guarantee, run trace.Run, permitted bool, why string) {
-		v := verdict.Violation{Guarantee: guarantee, Permitted: permitted, Why: why, Step: c.number, Partition: run.Partition, Writer: "load " + l.spec.Name}
-		if _, known := index[v]; !known {
-			index[v], found = len(found), append(found, v)
-		}
-		found[index[v]].Records += run.Records
+		all.add(verdict.Violation{Guarantee: guarantee, Permitted: permitted, Why: why, Step: c.number, Partition: run.Partition, Writer: "load " + l.spec.Name}, run.Records)
 	}
 	for _, run := range runsOf(figures) {
 		if run.Topic != "" && run.From < c.partition(run.Partition).deletedAt {
@@ -64,27 +81,24 @@ func (c *checker) judgeLoad(l *load, figures trace.Load) {
 			permitted, why := c.lostRun(l.spec, run, l.spec.Acks)
 			add(scenario.NoLoss, run, permitted, why)
 		case trace.VanishedRun:
-			permitted, why := c.lostRun(l.spec, run, scenario.AcksAll)
-			if !permitted {
-				why = "a record that a consumer has read must survive every clean election"
-			}
+			permitted, why := c.vanishedRun(l.spec, run)
 			add(scenario.ReadStays, run, permitted, why)
 		case trace.DuplicatedRun:
-			permitted, why := c.resending(l.spec, figures, run)
+			permitted, why := c.resending(l.spec, figures.Retries > 0, run)
 			add(scenario.NoDuplicate, run, permitted, why)
 		case trace.ReorderedRun:
-			permitted, why := c.resending(l.spec, figures, run)
+			permitted, why := c.resending(l.spec, figures.Retries > 0, run)
 			if l.spec.Acks == scenario.AcksNone {
 				permitted, why = true, "acks=0 promises nothing"
 			}
 			add(scenario.InOrder, run, permitted, why)
-		case trace.UnreadRun:
+		case trace.UnreadRun, trace.SkippedRun:
 		}
 	}
 	if figures.RefusedButPresent > 0 {
 		add(scenario.RefusalIsFinal, trace.Run{Records: figures.RefusedButPresent}, false, refusalIsFinal)
 	}
-	l.keep(found)
+	l.keep(all.found)
 }
 
 // runsOf returns a load's runs, and makes up for counts that have none, as in a trace of revision 0:
@@ -123,14 +137,26 @@ func (c *checker) historyOf(spec scenario.Load, run trace.Run) *history {
 	return all
 }
 
-// lostRun says whether a run may be gone. An election can have dropped it if a former leader may have taken it, and the
-// log was cut at or below it. The first that did so after the run was over is the cause, and no later one.
+// lostRun says whether a run may be gone.
 func (c *checker) lostRun(spec scenario.Load, run trace.Run, acks scenario.Acks) (permitted bool, why string) {
 	if run.Topic != "" && c.run.Setup.Revision == 0 && c.partition(run.Partition).start > 0 {
 		return true, "retention or a client deleted the start of the log"
 	}
+	return c.historyOf(spec, run).loss(acks, mayHaveCut(run))
+}
+
+func (c *checker) vanishedRun(spec scenario.Load, run trace.Run) (permitted bool, why string) {
+	if permitted, why = c.lostRun(spec, run, scenario.AcksAll); !permitted {
+		why = "a record that a consumer has read must survive every clean election"
+	}
+	return permitted, why
+}
+
+// mayHaveCut returns a test for each election in turn. One can have dropped a run if a former leader may have taken it,
+// and the log was cut at or below it. The first that did so after the run was over is the cause, and no later one.
+func mayHaveCut(run trace.Run) func(election) bool {
 	goneBy := never
-	return c.historyOf(spec, run).loss(acks, func(e election) bool {
+	return func(e election) bool {
 		if e.until < run.From || run.Offset >= 0 && e.cut > run.Offset || e.since > goneBy {
 			return false
 		}
@@ -138,13 +164,13 @@ func (c *checker) lostRun(spec scenario.Load, run trace.Run, acks scenario.Acks)
 			goneBy = min(goneBy, e.since)
 		}
 		return true
-	})
+	}
 }
 
 // resending says whether a run may be stored twice or out of order.
-func (c *checker) resending(spec scenario.Load, figures trace.Load, run trace.Run) (permitted bool, why string) {
+func (c *checker) resending(spec scenario.Load, resent bool, run trace.Run) (permitted bool, why string) {
 	switch {
-	case figures.Retries == 0:
+	case !resent:
 		return false, "a producer that resends nothing must store each record once, in order"
 	case !spec.Idempotent:
 		return true, "the producer resends without idempotence"

@@ -23,10 +23,15 @@ type checker struct {
 	loads []*load
 	// scripted holds the scripted writes' violations.
 	scripted map[fault]verdict.Violation
-	// outside is the steps in which other clients wrote, or nil. OutsideFrom is when they may have begun.
+	// clients holds what each client's figures have broken, by title, and harmed the partitions in which one has lost records.
+	clients map[string]*breaches
+	harmed  map[scenario.Partition]string
+	// starts holds when each step began, and emptyReleases the steps that found nothing held.
+	starts        []trace.Time
+	emptyReleases []int
+	// outside is the steps in which a trace of revision 0 shows records of other clients, or nil. OutsideFrom is when they may have begun.
 	outside     *verdict.Gap
 	outsideFrom trace.Time
-	requests    int64
 	open        bool
 }
 
@@ -41,7 +46,7 @@ type partition struct {
 
 // New returns the checker for a run that has begun.
 func New(run *check.Run) check.Checker {
-	return &checker{run: run, partitions: map[scenario.Partition]*partition{}, scripted: map[fault]verdict.Violation{}}
+	return &checker{run: run, partitions: map[scenario.Partition]*partition{}, scripted: map[fault]verdict.Violation{}, clients: map[string]*breaches{}}
 }
 
 func (c *checker) partition(id scenario.Partition) *partition {
@@ -56,8 +61,9 @@ func (c *checker) Begin(number int, step scenario.Step, recorded trace.Step) {
 	if _, external := step.Action.(scenario.External); external && !c.open {
 		c.open, c.outsideFrom = true, recorded.From
 	}
-	if c.requests += recorded.OutsideWrites; recorded.OutsideWrites > 0 {
-		c.noteOutsiders()
+	c.starts = append(c.starts, recorded.From)
+	if _, releases := step.Action.(scenario.Release); releases && !slices.ContainsFunc(recorded.Events, func(e trace.Event) bool { return e.Reply != nil }) {
+		c.emptyReleases = append(c.emptyReleases, number)
 	}
 }
 
@@ -78,7 +84,7 @@ func (c *checker) Event(events []trace.Event) {
 		}
 	case e.Partition != nil:
 		if before, known := c.run.Facts.Partitions[e.Partition.Partition]; known {
-			c.partition(e.Partition.Partition).change(e.At, before, e.Partition.PartitionState)
+			c.partition(e.Partition.Partition).change(c.number, e.At, before, e.Partition.PartitionState, c.run.Facts)
 		}
 	case e.Deleted != "":
 		for _, id := range c.run.Facts.Select(scenario.Selection{Topic: e.Deleted}) {
@@ -110,7 +116,7 @@ func (c *checker) Rest(at trace.Time, probe *trace.Probe, _ bool) {
 		if p.see(at, seen, leader, c.run.Facts); leader != nil {
 			c.readLog(p, at, *leader)
 		}
-		// A trace of revision 0 does not count outsiders' requests, but their records may show.
+		// A trace of revision 0 has no audit of clients, but their records may show.
 		if c.open && c.run.Setup.Revision == 0 && c.holdsForeignRecords(seen) {
 			c.noteOutsiders()
 		}
@@ -120,6 +126,10 @@ func (c *checker) Rest(at trace.Time, probe *trace.Probe, _ bool) {
 		if l.current = i >= 0; l.current {
 			c.judgeLoad(l, probe.Loads[i])
 		}
+	}
+	c.harmed = map[scenario.Partition]string{}
+	for _, client := range probe.Clients {
+		c.judgeClient(client)
 	}
 }
 
@@ -146,7 +156,14 @@ func (c *checker) Supply(facts *expect.Facts) {
 		if seen.Silent && (len(p.sent) > 0 || slices.ContainsFunc(c.loads, func(l *load) bool { return l.spec.Covers(p.id) })) {
 			facts.Unaudited = p.id.String() + " has no leader that answers"
 		}
-		facts.Unaudited = cmp.Or(facts.Unaudited, seen.Untracked)
+		facts.Unaudited, seen.Untracked = cmp.Or(facts.Unaudited, seen.Untracked), cmp.Or(seen.Untracked, c.harmed[p.id])
+	}
+	if facts.Clients != nil {
+		for _, client := range *facts.Clients {
+			if reasons := unjudged(client); reasons != nil {
+				facts.Unaudited = cmp.Or(facts.Unaudited, reasons[0])
+			}
+		}
 	}
 	if slices.ContainsFunc(c.loads, func(l *load) bool { return !l.current }) {
 		return
@@ -169,6 +186,9 @@ func (c *checker) violations() []verdict.Violation {
 	}
 	for _, l := range c.loads {
 		all = slices.Concat(all, l.permitted, l.forbidden)
+	}
+	for _, title := range slices.Sorted(maps.Keys(c.clients)) {
+		all = slices.Concat(all, c.clients[title].permitted, c.clients[title].forbidden)
 	}
 	slices.SortStableFunc(all, func(a, b verdict.Violation) int { return a.Step - b.Step })
 	return all

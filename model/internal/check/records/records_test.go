@@ -128,10 +128,11 @@ func TestWhatWasNotLookedForIsAGap(t *testing.T) {
 	NewWithT(t).Expect(tell(t, "- produce: {value: a}\n").write().Finish(nil).Coverage).To(gap("before its records were audited"))
 }
 
-func TestOtherClientsRecordsAreNotVouchedFor(t *testing.T) {
+func TestATraceWithNoAuditOfClientsDoesNotVouchForTheirRecords(t *testing.T) {
 	g := NewWithT(t)
-	s := tell(t, "- external: a console producer\n  expect: {lost: []}\n- expect: {lost: []}\n").stepWith(trace.Step{OutsideWrites: 3}).probe(trace.Span{Count: 3})
-	g.Expect(s.facts().Partitions[0].Untracked).To(BeEmpty())
+	s := tell(t, "- external: a console producer\n  expect: {lost: []}\n- expect: {lost: []}\n")
+	s.run.Setup.Revision = 0
+	g.Expect(s.step().probe(trace.Span{Count: 3}).facts().Partitions[0].Untracked).To(BeEmpty())
 	s.step().elect(2, 2, 3).probe()
 	g.Expect(s.facts().Partitions[0].Untracked).To(ContainSubstring("other clients have written"))
 	g.Expect(s.Finish(&trace.Audit{}).Coverage).To(gap("other clients wrote records"))

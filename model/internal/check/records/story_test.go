@@ -39,12 +39,9 @@ func seconds(from, to int) trace.Interval {
 
 func (s *story) interval() trace.Interval { return seconds(10*s.number, 10*s.number+9) }
 
-func (s *story) step() *story { return s.stepWith(trace.Step{}) }
-
-func (s *story) stepWith(recorded trace.Step) *story {
+func (s *story) step() *story {
 	s.number++
-	recorded.Interval = s.interval()
-	s.Begin(s.number, s.run.Scenario.Steps[s.number-1], recorded)
+	s.Begin(s.number, s.run.Scenario.Steps[s.number-1], trace.Step{Interval: s.interval()})
 	return s
 }
 

@@ -108,7 +108,7 @@ func (m *checker) reply(at trace.Time, reply trace.Reply) {
 	switch {
 	case reply.Node != nil && reply.Result == scenario.ResultNotJoined:
 		m.do(m.all(), at, func(c candidate) { c.NotJoined(*reply.Node) })
-	case reply.Node != nil:
+	case reply.Node != nil, reply.Client != nil:
 	case reply.Partition.Topic != "":
 		m.each(tracks, at, func(t *track) *mismatch {
 			if _, writes := m.step.Action.(scenario.Produce); writes && reply.Result == scenario.ResultOK {

@@ -31,9 +31,11 @@ var verbs = map[string]verb{
 	"load":         {waits: true},
 	"wait":         {waits: true},
 	"external":     {waits: true, opens: true},
+	"app":          {waits: true, opens: true},
+	"release":      {waits: true},
 
 	"kill": none, "stop": none, "start": none, "pause": none, "resume": none, "wipe": none, "add_broker": none,
-	"cut": none, "slow": none, "isolate": none, "drop_acks": none, "heal": none,
+	"cut": none, "slow": none, "isolate": none, "drop_acks": none, "heal": none, "drop": none, "hold": none,
 }
 
 func (m *checker) produce(at trace.Time, request *trace.Request) {

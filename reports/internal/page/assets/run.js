@@ -58,6 +58,13 @@ function loadsSection(run) {
     quotations(run.groups)));
 }
 
+function clientsSection(run) {
+  if (!run.client_table && !run.drill_table) return null;
+  const figures = (label, rows) => rows && scroller(label, table(rows[0], rows.slice(1)));
+  return section('Clients', h('div', {class: 'card', id: 'clients'},
+    figures('Faults of the drill', run.drill_table), figures('Figures of the clients', run.client_table), itemList(run.client_items ?? [])));
+}
+
 function auditSection(run) {
   const batches = new Map();
   for (const write of run.audit?.writes ?? []) {
@@ -102,6 +109,7 @@ function createRunView(run, siblings, withOverview) {
   const elements = [
     withOverview && h('nav', {class: 'siblings', 'aria-label': 'Runs'}, h('a', {href: '#all'}, '← All runs'), others.length > 1 && others),
     runBanner(run),
+    clientsSection(run),
     player && player.element,
     player && run.timeline && section('Timeline', h('div', {class: 'card'}, chart,
       h('p', {class: 'legend'}, ['● high watermark', '○ leader’s log end, both as probed after each step', '✓ write accepted', '✗ not accepted; the tail is its latency'].map(text => h('span', null, text))),

@@ -81,10 +81,11 @@ function shortPartitions(line) {
   });
 }
 
-function loadLanes(chart, run, load) {
+// writerLanes draws the outcomes of a load or a client over time.
+function writerLanes(chart, title, load) {
   const slices = load.series ?? [];
   if (slices.length === 0) return;
-  chart.group(`Load ${load.name}${run.load_setups?.[load.name] ? ` (${run.load_setups[load.name]})` : ''}`);
+  chart.group(title);
   const gaps = slices.slice(1).map((slice, i) => slice.at - slices[i].at);
   const span = Math.max(1, gaps.length ? Math.min(...gaps) : load.to - load.from);
   // Slices are merged until each is wide enough to see.
@@ -109,6 +110,16 @@ function loadLanes(chart, run, load) {
   columns('acked', 'acknowledged', 'acknowledged', rate);
   columns('failed', 'failed', 'refused', rate);
   columns('latency', 'latency', 'latency', duration);
+}
+
+const CLIENT_LANES = 20;
+
+function clientLanes(chart, client) {
+  const title = `Client ${client.name || '(no id)'}`;
+  if (client.series?.length) writerLanes(chart, title, client);
+  else chart.group(title);
+  chart.bars('connected', [{from: client.from, to: client.to, value: client.library || 'active'}], () => 'up');
+  if (client.runs) chart.bars('findings', client.runs.map(run => ({from: run.from, to: run.to, value: `${number(run.records)} ${run.kind}`})), () => 'down');
 }
 
 function timeAxis(chart, line) {
@@ -138,7 +149,8 @@ function timelineChart(run, current, name, width) {
     }
   }
   partitionLanes(chart, line, name);
-  for (const load of run.audit?.loads ?? []) loadLanes(chart, run, load);
+  for (const load of run.audit?.loads ?? []) writerLanes(chart, `Load ${load.name}${run.load_setups?.[load.name] ? ` (${run.load_setups[load.name]})` : ''}`, load);
+  for (const client of run.audit?.clients?.slice(0, CLIENT_LANES) ?? []) clientLanes(chart, client);
 
   let free = 0;
   const selected = run.steps[current], numbers = [];

@@ -1,0 +1,144 @@
+package relay
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"highwater/harness/internal/wire"
+	"highwater/harness/internal/wiretap"
+	"highwater/harness/internal/workload"
+	"highwater/model/scenario"
+	"highwater/model/trace"
+)
+
+// Trap catches the next few frames of apps and outside clients that match. Each loses its client the connection.
+type Trap struct {
+	Key kmsg.Key
+	// Response is set to catch the answer, after the broker has acted on the request.
+	Response bool
+	// Client is an app's name, or else a client id. It is nil for any, and so is Brokers.
+	Client  *string
+	Brokers []NodeID
+	Count   int
+	// Hold keeps a request until Release.
+	Hold bool
+	// Then is called for each frame that is caught, before its client notices. It may be nil.
+	Then func()
+
+	// caught is guarded by the relay's lock.
+	caught int
+}
+
+// Arm sets a trap. Of several that match a frame, the oldest catches it.
+func (r *Relay) Arm(trap *Trap) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.traps = append(r.traps, trap)
+}
+
+// Disarm takes a trap away, whatever it has caught.
+func (r *Relay) Disarm(trap *Trap) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.traps = slices.DeleteFunc(r.traps, func(t *Trap) bool { return t == trap })
+}
+
+// Caught returns how many frames a trap has caught.
+func (r *Relay) Caught(trap *Trap) int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return trap.caught
+}
+
+// spring returns the trap that catches a frame of this connection, or nil. The caller holds the relay's lock.
+func (c *connection) spring(key kmsg.Key, response bool) *Trap {
+	for _, t := range c.relay.traps {
+		if c.guest != nil && t.caught < t.Count && t.Key == key && t.Response == response &&
+			(t.Client == nil || c.goesBy(*t.Client)) && (t.Brokers == nil || slices.Contains(t.Brokers, c.link.To)) {
+			t.caught++
+			return t
+		}
+	}
+	return nil
+}
+
+// goesBy reports whether a name means this guest. That of an app never means an outside client that has it as its id.
+func (c *connection) goesBy(name string) bool {
+	return c.guest.Name == name && (c.guest.App || !slices.Contains(slices.Collect(maps.Values(c.relay.apps)), name))
+}
+
+// held is a request whose sender has gone. Its connection to the broker stays open, since that is the one that has logged in.
+type held struct {
+	caller   workload.Caller
+	header   wire.Header
+	released chan struct{}
+	// answer gets the response, and gone is closed once the broker has hung up.
+	answer chan []byte
+	gone   <-chan struct{}
+}
+
+// catch reports whether a trap has caught a request, and returns it if it is to be held.
+func (c *connection) catch(f frame) (caught bool, kept *held) {
+	h, ok := wire.ReadHeader(f.bytes)
+	if !ok || c.guest == nil {
+		return false, nil
+	}
+	r := c.relay
+	r.mu.Lock()
+	trap := c.spring(h.Key, false)
+	if trap != nil && trap.Hold {
+		kept = &held{c.guest.Caller, h, make(chan struct{}), make(chan []byte, 1), c.life.Done()}
+		r.held = append(r.held, kept)
+	}
+	r.mu.Unlock()
+	if trap != nil && trap.Then != nil {
+		trap.Then()
+	}
+	return trap != nil, kept
+}
+
+// Release delivers the requests that are held, one after another, and returns what the brokers answered within a time each.
+func (r *Relay) Release(ctx context.Context, limit time.Duration) []trace.Reply {
+	r.mu.Lock()
+	all := r.held
+	r.held = nil
+	r.mu.Unlock()
+	var replies []trace.Reply
+	for _, h := range all {
+		began := time.Now()
+		reply := h.deliver(ctx, limit)
+		reply.Client, reply.Latency = &h.caller.Name, time.Since(began)
+		replies = append(replies, reply)
+	}
+	return replies
+}
+
+func (h *held) deliver(ctx context.Context, limit time.Duration) trace.Reply {
+	lost := trace.Reply{Result: scenario.ResultNoReply, Message: "the broker closed the connection"}
+	select {
+	case <-h.gone:
+		return lost
+	default:
+		close(h.released)
+	}
+	select {
+	case frame := <-h.answer:
+		return trace.Reply{Result: wiretap.Result(h.header.Key, h.header.Version, frame)}
+	case <-h.gone:
+	case <-ctx.Done():
+	case <-time.After(limit):
+		lost.Message = "no answer within " + limit.String()
+	}
+	// A broker that answers and then closes has still answered.
+	if len(h.answer) > 0 {
+		return trace.Reply{Result: wiretap.Result(h.header.Key, h.header.Version, <-h.answer)}
+	}
+	if h.header.Key == kmsg.Produce && !expectsAck(h.header) {
+		return trace.Reply{Result: scenario.ResultSent}
+	}
+	return lost
+}

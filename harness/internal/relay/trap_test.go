@@ -1,0 +1,85 @@
+package relay
+
+import (
+	"net"
+	"syscall"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"highwater/harness/internal/wire"
+	"highwater/harness/internal/workload"
+	"highwater/model/scenario"
+	"highwater/model/trace"
+)
+
+func TestADropCatchesOnlyTheNextFramesOfItsClient(t *testing.T) {
+	for _, response := range []bool{false, true} {
+		b := newBench(t, scenario.ClientTraffic)
+		trap := &Trap{Key: kmsg.Metadata, Response: response, Client: new("pay"), Count: 1}
+		b.Arm(trap)
+		for i, id := range []string{"other", "pay", "pay"} {
+			caller, caught := b.dial(), i == 1
+			caller.request(id, 1, kmsg.NewPtrMetadataRequest())
+			server := b.server()
+			b.Expect(<-server.frames == nil).To(Equal(caught && !response))
+			server.respond(1, kmsg.NewPtrMetadataResponse())
+			b.Expect(<-caller.frames == nil).To(Equal(caught))
+		}
+		b.Expect(b.Caught(trap)).To(Equal(1))
+	}
+}
+
+func TestHighwatersOwnWritesAreNeitherCaughtNorRecorded(t *testing.T) {
+	b := newBench(t, scenario.ClientTraffic)
+	b.Arm(&Trap{Key: kmsg.Produce, Count: 1})
+	b.dial().request(wire.LoadClient, 1, &kmsg.ProduceRequest{Version: wire.ProduceVersion, Acks: -1})
+	b.Eventually(b.server().frames).Should(Receive(correlation(1)))
+	b.Expect(b.tap.Activity(workload.Caller{Name: wire.LoadClient})).To(BeZero())
+}
+
+func TestAHeldRequestIsDeliveredOnItsOwnConnectionAfterItsSenderHasGone(t *testing.T) {
+	b := newBench(t, scenario.ClientTraffic)
+	b.Arm(&Trap{Key: kmsg.EndTxn, Count: 1, Hold: true})
+	caller := b.dial()
+	caller.request("pay", 1, kmsg.NewPtrApiVersionsRequest())
+	caller.request("pay", 2, kmsg.NewPtrEndTxnRequest())
+	server := b.server()
+	b.Eventually(server.frames).Should(Receive(correlation(1)))
+	b.Expect(<-caller.frames).To(BeNil())
+	server.respond(1, kmsg.NewPtrApiVersionsResponse())
+	b.Consistently(server.frames, silence).ShouldNot(Receive())
+
+	released := make(chan []trace.Reply)
+	go func() { released <- b.Release(t.Context(), time.Minute) }()
+	b.Eventually(server.frames).Should(Receive(correlation(2)))
+	server.respond(2, &kmsg.EndTxnResponse{ErrorCode: 90})
+	b.Expect(<-released).To(ConsistOf(And(HaveField("Result", BeEquivalentTo("PRODUCER_FENCED")), HaveField("Client", HaveValue(Equal("pay"))))))
+	b.Expect(b.Release(t.Context(), time.Minute)).To(BeEmpty())
+}
+
+func TestAClientWithAcksZeroTalksUntilItsBrokerHasHungUp(t *testing.T) {
+	b := newBench(t, scenario.ClientTraffic)
+	talking := func() bool { return b.Talking(func(workload.Caller) bool { return true }) }
+	caller := b.dial()
+	caller.request("pay", 1, &kmsg.ProduceRequest{Version: wire.ProduceVersion})
+	caller.Close()
+	server := b.server()
+	b.Eventually(server.frames).Should(Receive(correlation(1)))
+	b.Eventually(server.frames).Should(BeClosed())
+	b.Consistently(talking, silence).Should(BeTrue())
+	server.Close()
+	b.Eventually(talking).Should(BeFalse())
+}
+
+func TestOnlyAPortForClientsRefusesWhileItsNodeIsDown(t *testing.T) {
+	clients, nodes := newBench(t, scenario.ClientTraffic), newBench(t, scenario.ReplicationTraffic)
+	clients.Refuse(1)
+	nodes.Refuse(1)
+	clients.Expect(net.Dial("tcp", clients.address)).Error().To(MatchError(syscall.ECONNREFUSED))
+	clients.Expect(clients.Admit(1)).To(Succeed())
+	clients.dial()
+	nodes.dial()
+}

@@ -1,0 +1,57 @@
+package judge
+
+import (
+	"slices"
+
+	"highwater/model/trace"
+	"highwater/model/verdict"
+)
+
+// addDrill gives each fault of a drill its row. One that showed nothing is a gap.
+func addDrill(run *verdict.Run, t *trace.Trace) {
+	coverage := verdict.Coverage{Checker: verdict.DrillChecker, Of: int64(len(t.Drill.Faults)), Gaps: []verdict.Gap{}}
+	for _, fault := range t.Drill.Faults {
+		row := verdict.DrillRow{DrillFault: fault}
+		if fault.First > 0 {
+			fillRow(&row, run, t)
+		}
+		if run.Drill = append(run.Drill, row); fault.NotShown == "" {
+			coverage.Judged++
+			continue
+		}
+		gap := verdict.Gap{Step: fault.First, Through: fault.Last, Reason: fault.Name + ": " + fault.NotShown}
+		if fault.First == 0 {
+			gap.Step, gap.Through = max(len(t.Steps)-1, 0), max(len(t.Steps)-1, 0)
+		}
+		coverage.Gaps = append(coverage.Gaps, gap)
+	}
+	run.Coverage, run.Complete = append(run.Coverage, coverage), run.Complete && len(coverage.Gaps) == 0
+}
+
+func fillRow(row *verdict.DrillRow, run *verdict.Run, t *trace.Trace) {
+	name, steps := t.Drill.App, t.Steps[row.First:row.Last+1]
+	row.Exited = slices.ContainsFunc(steps, func(step trace.Step) bool {
+		return slices.ContainsFunc(step.AppEnds, func(end trace.AppEnd) bool { return end.Name == name && end.Status != 0 })
+	})
+	i := slices.IndexFunc(run.Clients, func(c verdict.Client) bool { return c.App && c.Name == name })
+	if i < 0 {
+		return
+	}
+	for _, finding := range run.Clients[i].Findings {
+		count := map[verdict.AnomalyKind]*int64{verdict.Lost: &row.Lost, verdict.Duplicated: &row.Duplicated, verdict.SkippedRecords: &row.Skipped}[finding.Kind]
+		if count != nil && row.First <= finding.Step && finding.Step <= row.Last {
+			*count += finding.Records
+		}
+	}
+	from, to, audited := t.Steps[row.First-1].To, steps[len(steps)-1].To, t.Audit.Clients[i]
+	for _, slice := range audited.Series {
+		if from <= slice.At && slice.At < to {
+			row.Acknowledged += slice.Acknowledged
+		}
+	}
+	for _, outage := range audited.Outages {
+		if from < outage.To && outage.To <= to {
+			row.Outage = max(row.Outage, outage.To-outage.From)
+		}
+	}
+}

@@ -1,0 +1,42 @@
+package verdict
+
+import (
+	"time"
+
+	"highwater/model/trace"
+)
+
+// Client is an app or an outside client: its figures, and what they mean. The audit has its runs and its series.
+type Client struct {
+	trace.Client
+	Findings []Finding `json:"findings,omitempty"`
+	// Notes say what the wire cannot tell about this client. They do not make a run incomplete.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Finding is records of a client that met one fate for one reason.
+type Finding struct {
+	Kind    AnomalyKind `json:"kind"`
+	Records int64       `json:"records"`
+	// Step is that of the fault behind it.
+	Step int `json:"step"`
+	// Cause says in a sentence what happened in the cluster.
+	Cause string `json:"cause"`
+	// Cure names the setting that prevents it. It is empty if Kafka broke a promise.
+	Cure string `json:"cure,omitempty"`
+}
+
+// DrillRow is what became of an app's records during one fault of a drill.
+type DrillRow struct {
+	trace.DrillFault
+	Acknowledged int64         `json:"acknowledged"`
+	Lost         int64         `json:"lost"`
+	Duplicated   int64         `json:"duplicated"`
+	Skipped      int64         `json:"skipped"`
+	Outage       time.Duration `json:"outage"`
+	// Exited is set if the app ended with an error.
+	Exited bool `json:"exited,omitempty"`
+}
+
+// Harmed reports whether the app came to any harm.
+func (r DrillRow) Harmed() bool { return r.Lost+r.Duplicated+r.Skipped > 0 || r.Exited }
