@@ -19,6 +19,7 @@ import (
 
 	"highwater/harness"
 	"highwater/internal/text"
+	"highwater/model/judge"
 	"highwater/model/scenario"
 	"highwater/model/verdict"
 )
@@ -75,12 +76,13 @@ func Start(t testing.TB, options ...harness.ClusterOption) *Cluster {
 
 // plan checks a spec as a scenario file would be.
 func plan(spec harness.ClusterSpec) (s *scenario.Scenario, run harness.RunOptions, err error) {
+	run.RunCommands, run.Judge = spec.RunCommands, []judge.Option{judge.ExcuseClients()}
 	if run.Dir = spec.Dir; spec.Kafka != "" {
 		if run.Kafka, err = scenario.ParseVersion(spec.Kafka); err != nil {
 			return nil, run, err
 		}
 	}
-	cluster := clusterKeys{Brokers: spec.Brokers, Racks: spec.Racks, Controllers: spec.Controllers, Config: spec.Config}
+	cluster := clusterKeys{Brokers: spec.Brokers, Racks: spec.Racks, Controllers: spec.Controllers, Config: spec.Config, Security: securityKeys(spec.Security)}
 	if spec.DefaultTimers {
 		cluster.Timers = "default"
 	}
@@ -113,7 +115,7 @@ func (c *Cluster) close() {
 	}
 }
 
-// logVerdict says what was not judged, such as the records of the test's own clients, so that a pass promises no more than it should.
+// logVerdict says what was not judged, and what was found about the test's own clients, so that a pass promises no more than it should.
 func logVerdict(t testing.TB, run *verdict.Run) {
 	if run.Incomplete() {
 		t.Log("harnesstest: incomplete:", run.Summary)
@@ -135,10 +137,18 @@ func logVerdict(t testing.TB, run *verdict.Run) {
 	for _, v := range run.Violations {
 		t.Logf("harnesstest: %s was broken for %s of %s: %s", v.Guarantee, text.Count(v.Records, "record"), v.Writer, v.Why)
 	}
+	for _, client := range run.Clients {
+		for _, finding := range client.Findings {
+			t.Logf("harnesstest: %s: %s %s", client.Title(), finding.Cause, finding.Cure)
+		}
+	}
 }
 
 // Bootstrap returns each broker's address. Any Kafka client can use them; faults apply to them, and they outlast restarts.
 func (c *Cluster) Bootstrap() []string { return c.cluster.Bootstrap() }
+
+// Credentials returns the files that a client needs on a cluster that is Secured.
+func (c *Cluster) Credentials() harness.Credentials { return c.cluster.Credentials() }
 
 // State returns the nodes, link faults and partitions as they are now.
 func (c *Cluster) State() *verdict.Picture { return c.cluster.Glance(context.Background()) }

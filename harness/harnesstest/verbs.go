@@ -15,6 +15,11 @@ type (
 		Controllers scenario.Quorum              `json:"controllers,omitempty"`
 		Timers      string                       `json:"timers,omitempty"`
 		Config      scenario.Config              `json:"config,omitempty"`
+		Security    securityKeys                 `json:"security,omitzero"`
+	}
+	securityKeys struct {
+		Protocol scenario.Protocol `json:"protocol"`
+		Users    map[string]string `json:"users,omitempty"`
 	}
 	topicKeys struct {
 		Name              string              `json:"name"`

@@ -1,6 +1,6 @@
-// Package matchers has Gomega matchers for a *harnesstest.Topic, and is meant to be imported with a dot.
-// A matcher looks at the cluster each time that it is tried, so Eventually and Consistently take the topic itself.
-// It succeeds if every partition of the topic matches; Topic.Partition picks one.
+// Package matchers has Gomega matchers for a *harnesstest.Topic or a *harnesstest.Client, and is meant to be imported with a dot.
+// A matcher looks at the cluster each time that it is tried, so Eventually and Consistently take the topic or the client itself.
+// One for a topic succeeds if every partition matches; Topic.Partition picks one.
 package matchers
 
 import (

@@ -1,0 +1,98 @@
+package matchers
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
+
+	"highwater/harness/harnesstest"
+	"highwater/model/trace"
+)
+
+// HaveAcknowledged succeeds if so many distinct records of a client were acknowledged. Like the next five, it takes
+// a number, or a matcher for an int64 such as BeNumerically(">", 0).
+func HaveAcknowledged(count any) types.GomegaMatcher {
+	return figure("acknowledged", count, func(c trace.Client) (int64, error) { return c.Acknowledged, nil })
+}
+
+// HaveLost succeeds if so many acknowledged records are gone. It fails, negated too, where that cannot be told.
+func HaveLost(count any) types.GomegaMatcher {
+	return figure("lost", count, func(c trace.Client) (int64, error) { return c.Lost, audited(c) })
+}
+
+// HaveDuplicated succeeds if resends have stored so many further copies.
+func HaveDuplicated(count any) types.GomegaMatcher {
+	return figure("duplicated", count, func(c trace.Client) (int64, error) { return c.Duplicated, audited(c) })
+}
+
+// HaveReordered succeeds if so many records are stored after ones that their connection carried later.
+func HaveReordered(count any) types.GomegaMatcher {
+	return figure("reordered", count, func(c trace.Client) (int64, error) { return c.Reordered, audited(c) })
+}
+
+// HaveSkipped succeeds if the client's commits have passed so many records that its group never fetched.
+func HaveSkipped(count any) types.GomegaMatcher {
+	return figure("skipped", count, func(c trace.Client) (int64, error) {
+		return c.Skipped, unless(c.Commits > 0, "it has no commit that can be held against its fetches")
+	})
+}
+
+// HaveRedelivered succeeds if it has fetched so many records again.
+func HaveRedelivered(count any) types.GomegaMatcher {
+	return figure("redelivered", count, func(c trace.Client) (int64, error) {
+		return c.Redelivered, unless(c.Consumed > 0, "it has fetched no record")
+	})
+}
+
+func unless(measured bool, why string) error {
+	if measured {
+		return nil
+	}
+	return errors.New(why)
+}
+
+func audited(c trace.Client) error {
+	return errors.Join(unless(c.Unavailable == 0, "it "+strings.Join(c.Unjudged, ", and ")), unless(c.Acknowledged > 0, "no record of its was acknowledged"))
+}
+
+func figure(name string, count any, of func(trace.Client) (int64, error)) types.GomegaMatcher {
+	wanted, isMatcher := count.(types.GomegaMatcher)
+	if !isMatcher {
+		wanted = gomega.BeNumerically("==", count)
+	}
+	return &figureMatcher{name: name, wanted: wanted, of: of}
+}
+
+type figureMatcher struct {
+	name   string
+	wanted types.GomegaMatcher
+	of     func(trace.Client) (int64, error)
+	// seen is what the last try found.
+	seen int64
+}
+
+func (m *figureMatcher) Match(actual any) (bool, error) {
+	client, ok := actual.(*harnesstest.Client)
+	if !ok || client == nil {
+		return false, fmt.Errorf("only a client from Cluster.Client can have %s records, and this is a %T", m.name, actual)
+	}
+	figures, err := client.Figures()
+	if err != nil {
+		return false, err
+	}
+	if m.seen, err = m.of(figures); err != nil {
+		return false, fmt.Errorf("the %s records of %s cannot be counted: %w", m.name, client, err)
+	}
+	return m.wanted.Match(m.seen)
+}
+
+func (m *figureMatcher) FailureMessage(actual any) string {
+	return fmt.Sprintf("The %s records of %v: %s", m.name, actual, m.wanted.FailureMessage(m.seen))
+}
+
+func (m *figureMatcher) NegatedFailureMessage(actual any) string {
+	return fmt.Sprintf("The %s records of %v: %s", m.name, actual, m.wanted.NegatedFailureMessage(m.seen))
+}
