@@ -17,7 +17,7 @@ model predicts and what Kafka did.
 
 Exit codes: 0 all held; 1 an expectation failed; 2 bad input; 3 Kafka and the
 model disagree; 4 inconclusive; 5 nothing was shown; 70 a bug; 130 interrupted.`,
-		Example:       "  highwater run live-min-isr\n  highwater init && highwater predict scenario.yaml",
+		Example:       "  highwater run live-min-isr\n  highwater drill --topic orders -- ./my-producer\n  highwater init && highwater predict scenario.yaml",
 		Version:       harness.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -35,6 +35,7 @@ model disagree; 4 inconclusive; 5 nothing was shown; 70 a bug; 130 interrupted.`
 	}
 	root.AddCommand(
 		newRunCommand(),
+		newDrillCommand(),
 		newPredictCommand(),
 		newReportCommand(),
 		newUpCommand(),
