@@ -15,7 +15,7 @@ LIVE = $(shell go list -f '{{if .IgnoredGoFiles}}{{.ImportPath}}{{end}}' ./...)
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 .NOTPARALLEL:
-.PHONY: build run test test-all unit live lint compat matrix traces bench dist
+.PHONY: build run test test-all unit live lint compat matrix traces libraries bench dist
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/highwater ./cmd/highwater
@@ -48,6 +48,7 @@ lint: $(LINT)
 	go vet ./...
 	$(LINT) run
 	cd .ci/examples && $(CURDIR)/$(LINT) run && go test ./...
+	cd suites/clients/go && $(CURDIR)/$(LINT) run
 
 $(APIDIFF):
 	GOBIN=$(CURDIR)/bin go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
@@ -74,6 +75,10 @@ traces:
 		grep -q '"kind":"skipped"' $$run/trace.json || gzip -9n <$$run/trace.json >$(TRACES)/$${run##*/}.trace.json.gz; \
 	done
 	go test ./suites ./model/judge -run Manual -update
+
+# Drills every client library, with its defaults and with the cure, and rewrites their page of the manual.
+libraries:
+	go test -tags live -count 1 -timeout 0 -v -run '^TestLiveEachLibrary' ./cmd/highwater -update-libraries
 
 bench:
 	go test -tags live -p 1 -timeout 0 -run '^$$' -bench . -benchtime 1x ./...

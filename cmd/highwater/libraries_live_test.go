@@ -1,0 +1,139 @@
+//go:build live
+
+package main
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"highwater/internal/text"
+	"highwater/model/verdict"
+)
+
+var updateLibraries = flag.Bool("update-libraries", false, "rewrite the drilled libraries' part of docs/libraries.md")
+
+// library is a program under suites/clients.
+type library struct {
+	name, tool string
+	// known is how Highwater names it, and cure a setting that the drill must name. That is empty if the defaults are safe.
+	known, cure string
+	// short is set for those that `make test` drills.
+	short bool
+}
+
+var libraries = []library{
+	{"java", "mvn", "apache-kafka-java", "", true},
+	{"librdkafka", "python3", "rdkafka", "enable.idempotence=true", true},
+	{"franz-go", "go", "kgo", "", false},
+	{"sarama", "go", "sarama", "Producer.RequiredAcks = WaitForAll", true},
+	{"kafka-go", "go", "kafka-go", "kafka.RequireAll", false},
+	{"kafkajs", "npm", "kafkajs", "idempotent: true", false},
+	{"kafka-python", "python3", "kafka-python", "", false},
+}
+
+func TestLiveEachLibrarysOwnCountsAreHighwaters(t *testing.T) {
+	for _, l := range libraries {
+		t.Run(l.name, func(t *testing.T) {
+			if testing.Short() && !l.short {
+				t.Skip("not in the short sample")
+			}
+			g := NewWithT(t)
+			_, err := exec.LookPath(l.tool)
+			needs(t, l.tool, err)
+			install := exec.Command("../../suites/clients/install", l.name, filepath.Join("../../out/clients", l.name))
+			install.Stderr = os.Stderr
+			printed, err := install.Output()
+			g.Expect(err).NotTo(HaveOccurred())
+			command := strings.TrimSpace(string(printed))
+
+			got, runs := l.drill(t, command, l.cure != "")
+			g.Expect(strings.Join(strings.Fields(got.stdout), " ")).To(ContainSubstring(l.cure))
+			if l.cure != "" && !testing.Short() {
+				_, cured := l.drill(t, command+" cured", false)
+				runs = append(runs, cured...)
+			}
+			if *updateLibraries {
+				l.describe(t, runs)
+			}
+		})
+	}
+}
+
+// drill requires Highwater's figures to be those that the program has kept for itself and read back.
+func (l library) drill(t *testing.T, command string, fails bool) (outcome, []*verdict.Run) {
+	g, out := NewWithT(t), t.TempDir()
+	got := highwater(t, "drill", "--strict", "--runtime", testRuntime, "--out", out, "--topic", "drill", "--", command)
+	g.Expect(got.code).To(Equal(map[bool]int{true: verdict.ExitFailed}[fails]), got.stderr+got.stdout)
+	run := readReport(t, out).Runs[0]
+	g.Expect(run.Complete).To(BeTrue(), got.stdout)
+	g.Expect(run.Violations).NotTo(ContainElement(HaveField("Permitted", false)), got.stdout)
+
+	log, err := os.ReadFile(filepath.Join(out, "runs", run.ID, "app-app.log"))
+	g.Expect(err).NotTo(HaveOccurred())
+	var acknowledged, lost, read int64
+	copies := map[string]int{}
+	for _, line := range regexp.MustCompile(`(?m)^read (\d+)$`).FindAllStringSubmatch(string(log), -1) {
+		read, copies[line[1]] = read+1, copies[line[1]]+1
+	}
+	for _, line := range regexp.MustCompile(`(?m)^acknowledged (\d+)$`).FindAllStringSubmatch(string(log), -1) {
+		if acknowledged++; copies[line[1]] == 0 {
+			lost++
+		}
+	}
+	client := run.Clients[0]
+	t.Logf("%s in %.0f s: acknowledged %d (its own count %d), lost %d (%d), duplicated %d (%d)", client.Library, run.Duration.Seconds(),
+		client.Acknowledged, acknowledged, client.Lost, lost, client.Duplicated, read-int64(len(copies)))
+	// With acks=0, what a client writes to a connection that is closing never reaches the wire. All of that is lost.
+	unseen := int64(0)
+	if client.Acks == "0" {
+		unseen = max(acknowledged-client.Acknowledged, 0)
+		g.Expect(client.Notes).To(ContainElement(ContainSubstring("is not seen")))
+	}
+	g.Expect([]int64{client.Acknowledged + unseen, client.Lost + unseen, client.Duplicated, client.Consumed}).
+		To(Equal([]int64{acknowledged, lost, read - int64(len(copies)), read}), "acknowledged, lost, duplicated, fetched\n%s", got.stdout)
+	g.Expect(client.Library).To(ContainSubstring(l.known))
+	return got, []*verdict.Run{run}
+}
+
+// describe rewrites the library's section of the manual from its run with the defaults, and from that with the cure.
+func (l library) describe(t *testing.T, runs []*verdict.Run) {
+	const path = "../../docs/libraries.md"
+	var section text.Page
+	first := runs[0].Clients[0]
+	section.Linef("\nSeen as `%s`, on Kafka %s.\n", first.Library, runs[0].Kafka)
+	section.Linef("| Settings | acks | Idempotent | Acknowledged | Lost | Duplicated | Longest outage | Drill |\n|---|---|---|---|---|---|---|---|")
+	for i, run := range runs {
+		c := run.Clients[0]
+		section.Linef("| %s | %s | %s | %s | %s | %s | %.1f s | %s |", []string{"default", "cured"}[i], c.Acks, cmp.Or(map[bool]string{true: "yes"}[c.Idempotent], "no"),
+			text.Number(c.Acknowledged), text.Number(c.Lost), text.Number(c.Duplicated), c.Outage.Seconds(), run.Outcome)
+	}
+	var harms, cures []string
+	for _, row := range runs[0].Drill {
+		if row.Harmed() {
+			harms = append(harms, fmt.Sprintf("- Under %s: %s lost, %s duplicated.", row.Name, text.Number(row.Lost), text.Number(row.Duplicated)))
+		}
+	}
+	for _, finding := range first.Findings {
+		if !slices.Contains(cures, finding.Cure) {
+			cures = append(cures, finding.Cure)
+		}
+	}
+	if harms != nil {
+		section.Linef("\nWith the defaults:\n\n%s\n\n%s", strings.Join(harms, "\n"), strings.Join(cures, "\n\n"))
+	}
+	page, err := os.ReadFile(path)
+	before, rest, found := strings.Cut(string(page), "### "+l.name+"\n")
+	NewWithT(t).Expect(found, err).To(BeTrue(), "%s has no heading for %s", path, l.name)
+	_, after, _ := strings.Cut(rest, "\n#")
+	NewWithT(t).Expect(os.WriteFile(path, []byte(before+"### "+l.name+"\n"+section.String()+"\n#"+after), 0o644)).To(Succeed())
+}
