@@ -129,6 +129,7 @@ func TestWhatCampaignsFoundIsJudgedRightly(t *testing.T) {
 		"restart-after-a-cleared-elr":     "Kafka did what the model allows",
 		"move-that-replaces-a-move":       "Kafka did what the model allows",
 		"dropped-ack-with-responses-cut":  "Kafka did what the model allows",
+		"restart-before-dynamic-min-isr":  "the records checker judged 3 of 6",
 		"eviction-beside-a-slow-follower": "Kafka did what the model allows",
 	} {
 		g := NewWithT(t)

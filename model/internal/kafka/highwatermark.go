@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"slices"
 
 	"highwater/model/scenario"
@@ -62,6 +63,23 @@ func (s *State) advanceHW(p *Partition, leader *Replica) {
 	leader.HW = scenario.Range{Min: hw, Max: max(hw, leader.HW.Max)}
 	if !p.Inexact {
 		s.note(ShortestLogHW, p, "Every ISR member has the log up to %d, so that is the high watermark.", hw)
+	}
+}
+
+// leadBeforeDefaults covers a broker that starts while its old session still makes it a partition's only in-sync replica.
+// BrokerMetadataPublisher applies topics before dynamic broker settings, so if it loads the metadata before it is fenced,
+// it leads for a moment under the min ISR of the topic or of its own file.
+func (s *State) leadBeforeDefaults(n *Node) {
+	for i := range s.Partitions {
+		p := &s.Partitions[i]
+		r := p.Replica(n.ID)
+		if r == nil || p.Placement.Leader != n.ID || len(p.Placement.ISR) != 1 || r.HW.Max >= r.LEO() || !n.Rules.Has(HWCheckpoint) {
+			continue
+		}
+		if cmp.Or(s.Topic(p.ID.Topic).Settings.minISR, n.Static.minISR, 1) == 1 {
+			s.note(HWCheckpoint, p, "Broker %d may lead again before it applies a dynamic min ISR, which shows its hidden records.", n.ID)
+			r.HW.Max = r.LEO()
+		}
 	}
 }
 

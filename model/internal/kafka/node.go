@@ -123,6 +123,7 @@ func (s *State) start(signal trace.Signal) {
 	}
 	if n.Process = verdict.Up; n.Broker {
 		n.Process, n.started = verdict.Starting, stamp{s.Now, true}
+		s.leadBeforeDefaults(n)
 	}
 }
 

@@ -94,7 +94,7 @@ var table = [ruleCount]RuleInfo{
 	ShortestLogHW:         {"high-watermark", always, always, "Partition.maybeIncrementLeaderHW", "The leader raises the high watermark to the shortest log that it knows of in the ISR."},
 	StrictHW:              {"strict-high-watermark", line(3, 7), always, "Partition.maybeIncrementLeaderHW, KAFKA-15583", "Below min ISR the high watermark stands still, which hides acks=1 records."},
 	HWWaitsForEvent:       {"high-watermark-waits-for-event", always, always, "TopicConfigHandler", "Lowering min ISR does not move the high watermark; an append, a fetch at a new offset or a partition change does."},
-	HWCheckpoint:          {"high-watermark-checkpoint", always, always, "ReplicaManager.checkpointHighWatermarks", "A killed broker comes back with the high watermark of its last checkpoint, which may be lower."},
+	HWCheckpoint:          {"high-watermark-checkpoint", always, always, "ReplicaManager.checkpointHighWatermarks", "A killed broker comes back with the high watermark of its last checkpoint, which may be lower. If it still leads alone, it may raise it before it applies a dynamic default of min ISR."},
 	FollowersFetch:        {"followers-fetch", always, always, "ReplicaFetcherThread", "A follower copies the log of the leader that it knows, if both agree on the leader epoch."},
 	SlowFetch:             {"slow-fetch", always, always, "Replica.updateFetchStateOrThrow", "The leader learns a follower's log end only from its next fetch, so a slow link holds the high watermark back."},
 	Throttle:              {"throttle", always, always, "ReplicaManager.shouldLeaderThrottle", "A throttle slows only replicas outside the ISR."},
