@@ -53,6 +53,8 @@ func TestFaultsPlantedInADrillAreNoticed(t *testing.T) {
 			run.Sent.Acks = -1
 		}
 	})).To(HaveField("Violations", ContainElement(HaveField("Permitted", false))), "the same losses with acks=all")
-	g.Expect(drilled(t, func(t *trace.Trace) { t.Steps[3].AppEnds = []trace.AppEnd{{Name: "app", Status: 2, Message: "a crash"}} })).
+	g.Expect(drilled(t, func(t *trace.Trace) {
+		t.Steps[3].AppEnds = []trace.AppEnd{{Name: "app", Status: 2, Message: "a crash"}}
+	})).
 		To(HaveField("Summary", ContainSubstring("a crash")))
 }
