@@ -22,7 +22,7 @@ func (f *Follower) observedFacts(probe *trace.Probe) expect.Facts {
 		facts.Configs, facts.Logs, facts.Loads, facts.Clients = probe.Configs, probe.Logs, probe.Loads, &probe.Clients
 	}
 	probes := probe.ByPartition()
-	for _, id := range cluster.Select(scenario.Selection{}) {
+	for _, id := range cluster.All() {
 		p := expect.Partition{ID: id, PartitionState: cluster.Partitions[id]}
 		if seen, probed := probes[id]; probed {
 			addProbe(&p, seen)

@@ -61,6 +61,10 @@ func (t Target) String() string {
 		return "controller"
 	case TargetRack:
 		return "rack:" + t.Name
+	case TargetGroupCoordinator:
+		return "coordinator:" + t.Name
+	case TargetTransactionCoordinator:
+		return "txn:" + t.Name
 	case TargetAlias:
 		return t.Name
 	case TargetClients:

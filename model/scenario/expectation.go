@@ -11,6 +11,7 @@ const (
 	ResultSent     Result = "sent"      // acks=0
 	ResultNoReply  Result = "no_reply"  // the connection failed, or nothing came back
 	ResultNoLeader Result = "no_leader" // there was no leader to send to
+	ResultNoOffset Result = "no_offset" // a consumer with `reset: none` found no committed offset
 )
 
 // The outcomes of starting or stopping a node, besides ResultOK.
@@ -39,6 +40,10 @@ type Expectation struct {
 	LEO                        map[NodeID]Range
 	Readable, Lost             []string
 	Fenced                     Targets
+	// Committed is Readable for a read_committed consumer, and Consumed what the step itself has read.
+	Committed, Consumed []string
+	LSO                 *Range
+	Group               *GroupExpectation
 	// Exited are the nodes that are down because they ended by themselves.
 	Exited Targets
 	// Violates are the guarantees that have been broken so far without permission.
@@ -85,6 +90,16 @@ type LoadExpectation struct {
 	// Figures are in the file's order.
 	Figures []FigureBounds
 }
+
+// GroupExpectation tests the figures of a consumer group so far. A nil figure is not expected.
+type GroupExpectation struct {
+	Name string
+	// Offset holds in each selected partition, and Lag for all of them together. The others are the whole group's.
+	Offset, Lag, Redelivered, Skipped, Rebalances *Range
+}
+
+// NoOffset stands for the offset of a group that has committed none.
+const NoOffset = -1
 
 // Figure is one measure of a load or a client.
 type Figure string

@@ -11,9 +11,14 @@ const (
 	RefusalIsFinal Guarantee = "refusal-is-final" // a record that was refused is not stored
 	ReadStays      Guarantee = "read-stays"       // a record that a consumer has read stays
 	NoSkip         Guarantee = "no-skip"          // a group commits no offset beyond records that it never fetched
+
+	CommitStays          Guarantee = "commit-stays"           // an offset commit that was acknowledged stays
+	AtomicTransaction    Guarantee = "atomic-transaction"     // a transaction is committed whole or not at all
+	NoAbortedRead        Guarantee = "no-aborted-read"        // a record is readable as committed only if its producer asked for that
+	NoHangingTransaction Guarantee = "no-hanging-transaction" // a transaction that is open in a partition is known to its coordinator
 )
 
 // Guarantees returns every guarantee, in the order of the manual.
 func Guarantees() []Guarantee {
-	return []Guarantee{NoLoss, NoDuplicate, InOrder, RefusalIsFinal, ReadStays, NoSkip}
+	return []Guarantee{NoLoss, NoDuplicate, InOrder, RefusalIsFinal, ReadStays, NoSkip, CommitStays, AtomicTransaction, NoAbortedRead, NoHangingTransaction}
 }

@@ -73,7 +73,11 @@ var (
 	timeoutKey   = may("timeout", aDuration, "The request's own timeout. The default outlasts a fence or an eviction.")
 )
 
-var rackForm = newForm("a target", "rack:a", must("rack", aScalar, "The brokers of this rack."))
+var targetForm = newForm("a target", "rack:a",
+	may("rack", aScalar, "The brokers of this rack."),
+	may("coordinator", aScalar, "The coordinator of this group."),
+	may("txn", aScalar, "The transaction coordinator of this producer."),
+)
 
 var aFigure = rangeOf(aSize)
 
@@ -90,6 +94,9 @@ var expectForm = newForm("an expectation", "{isr: [1, 2], hw: 3}",
 	may("hw", aRange, "The leader's high watermark."),
 	may("leo", mapOf(aRange), "The log end of each of these replicas."),
 	may("readable", oneOrList(aScalar), "A consumer reads exactly these values, in order, loads aside."),
+	may("committed", oneOrList(aScalar), "A read_committed consumer reads exactly these values, in order, loads aside."),
+	may("lso", aRange, "The leader's last stable offset."),
+	may("consumed", oneOrList(aScalar), "This consume step read exactly these values, in order, loads aside."),
 	may("lost", either(oneOrList(aScalar), aFigure), "Exactly these acknowledged values are gone. With load or client: how many records are."),
 	may("fenced", aTarget, "Exactly these brokers are fenced."),
 	may("exited", aTarget, "Exactly these nodes are down because they ended by themselves."),
@@ -99,6 +106,10 @@ var expectForm = newForm("an expectation", "{isr: [1, 2], hw: 3}",
 	may("log", object(logForm), "Lines in the logs of nodes."),
 	may("load", aScalar, "The load whose figures are tested."),
 	may("client", aScalar, "The app, or the client id of the outside client, whose figures are tested."),
+	may("group", aScalar, "The consumer group whose figures are tested."),
+	may("offset", either(aRange, words("none")), "The group's committed offset in each partition, or none."),
+	may("lag", aRange, "How many offsets lie between the group's commits and the high watermarks, in all."),
+	may("rebalances", aRange, "How many times the group's partitions were assigned anew after the first time."),
 	may("results", mapOf(aRange), "How many records of the load or client had each outcome. Others must not occur."),
 	may("acknowledged", aFigure, "How many of its records were acknowledged."),
 	may("duplicated", aFigure, "How many of its records are duplicated."),
@@ -107,8 +118,8 @@ var expectForm = newForm("an expectation", "{isr: [1, 2], hw: 3}",
 	may("p50", aFigure, "Its median latency."),
 	may("p99", aFigure, "Its 99th percentile of latency."),
 	may("throughput", aFigure, "Its records a second."),
-	may("skipped", aFigure, "How many records the client's commits have passed although its group never fetched them."),
-	may("redelivered", aFigure, "How many records the client has fetched again."),
+	may("skipped", aFigure, "How many records the commits of the client or group have passed although the group never fetched them."),
+	may("redelivered", aFigure, "How many records the client or group has fetched again."),
 	may("for", aDuration, "The other keys stay true this long."),
 	may("seen", either(aFlag, aRange), "The other keys became true during the step: true, or how many times."),
 	may("since", aString, "Widens seen and log back to the step with this id."),

@@ -15,6 +15,8 @@ const (
 	maxApps         = 8
 	maxUsers        = 20
 	maxSteps        = 10_000
+	maxCoordinated  = 300 // steps of scripted producers and consumers
+	maxMembers      = 16
 	maxRecords      = 100_000 // in one produce
 	maxProduceBytes = 64 << 20
 	maxDuration     = 24 * time.Hour

@@ -120,7 +120,7 @@ func (r writer) step(step Step) *written {
 // besideOf returns the partition that a step must name for its `leader` or `follower`, if any.
 func (r writer) besideOf(targets Targets) Selection {
 	for _, target := range targets {
-		if p := target.Partition; p.Topic != "" && p != r.firstPartition(Selection{}) {
+		if p := target.Partition; p.Topic != "" && target.Name == "" && p != r.firstPartition(Selection{}) {
 			return Selection{p.Topic, []int32{p.Index}}
 		}
 	}
@@ -192,6 +192,8 @@ func writeExpectation(e Expectation, inherited Selection) *written {
 		putSet("exited", e.Exited).putIf(e.Violates != nil, "violates", sequence(e.Violates, bare)).
 		putRange("isr_size", e.ISRSize).putRange("racks", e.Racks).putRange("hw", e.HW).putAny("leo", ends).
 		putIf(e.Readable != nil, "readable", sequence(e.Readable, quoted)).
+		putIf(e.Committed != nil, "committed", sequence(e.Committed, quoted)).putRange("lso", e.LSO).
+		putIf(e.Consumed != nil, "consumed", sequence(e.Consumed, quoted)).
 		putIf(e.Lost != nil, "lost", sequence(e.Lost, quoted)).
 		putIf(e.Node != nil, "node", writeTargets(e.Node)).putAny("config", writeConfig(e.Config))
 	if log := e.Log; log != nil {
@@ -203,6 +205,14 @@ func writeExpectation(e Expectation, inherited Selection) *written {
 	}
 	if e.Client != nil {
 		putFigures(w, "client", e.Client)
+	}
+	if g := e.Group; g != nil {
+		if w.put("group", quoted(g.Name)); g.Offset != nil && g.Offset.Max == NoOffset {
+			w.put("offset", bare("none"))
+		} else {
+			w.putRange("offset", g.Offset)
+		}
+		w.putRange("lag", g.Lag).putRange("redelivered", g.Redelivered).putRange("skipped", g.Skipped).putRange("rebalances", g.Rebalances)
 	}
 	if e.Seen != nil && *e.Seen == atLeastOnce {
 		w.put("seen", bare(true))

@@ -3,6 +3,7 @@ package scenario
 import (
 	"cmp"
 	"fmt"
+	"slices"
 )
 
 // ELRByDefault reports whether a new cluster of this version has eligible leader replicas on.
@@ -20,10 +21,25 @@ func (s *Scenario) Plan(run Version, elrFlag string) (start Profile, skip string
 	if !s.Requires.Holds(start) {
 		return start, fmt.Sprintf("the scenario requires %s", s.Requires)
 	}
+	upgrades := slices.ContainsFunc(s.Steps, func(step Step) bool {
+		roll, ok := step.Action.(Roll)
+		return ok && roll.Version(start.Kafka, run).AtLeast(4, 0)
+	})
 	for _, step := range s.Steps {
+		if feature := newIn4(step.Action); feature != "" && !upgrades && !start.Kafka.AtLeast(4, 0) {
+			return start, fmt.Sprintf("Kafka %s lacks %s, which came with 4.0", start.Kafka, feature)
+		}
 		if roll, ok := step.Action.(Roll); ok && roll.ToCurrent && run.Line().Compare(start.Kafka.Line()) < 0 {
 			return start, fmt.Sprintf("the scenario upgrades from Kafka %s, which is newer than %s", start.Kafka, run)
 		}
 	}
 	return start, ""
+}
+
+// newIn4 names what an action needs of Kafka 4.0, or is empty.
+func newIn4(action Action) string {
+	producer, _ := action.(Producer)
+	consume, _ := action.(Consume)
+	load, _ := action.(Load)
+	return cmp.Or(when(producer.Protocol == 2, "protocol 2 of transactions"), when(consume.ConsumerProtocol || load.ConsumerProtocol, "the consumer protocol of groups"))
 }

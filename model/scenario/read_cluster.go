@@ -256,6 +256,9 @@ func (r *reader) topic(name string, f fields) Topic {
 	if r.partitions+int(topic.Partitions) > maxPartitions {
 		f.fail("this makes more than %d partitions, which is the limit: use fewer", maxPartitions)
 	}
+	if Internal(name) {
+		return r.asInternal(topic, f.Position)
+	}
 	return topic
 }
 

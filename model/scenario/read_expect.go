@@ -11,9 +11,10 @@ import (
 var (
 	// historyKeys are those that the metadata history holds.
 	historyKeys = []string{"leader", "isr", "elr", "adding", "removing", "replicas", "isr_size", "racks", "fenced"}
-	probeKeys   = []string{"result", "hw", "leo", "readable", "lost", "config", "log", "load", "client", "exited", "violates"}
+	probeKeys   = []string{"result", "hw", "leo", "readable", "lost", "config", "log", "load", "client", "exited", "violates", "committed", "lso", "consumed", "group"}
 	// partitionKeys say nothing where there is no partition.
-	partitionKeys = []string{"leader", "isr", "elr", "adding", "removing", "replicas", "isr_size", "racks", "hw", "leo", "readable", "lost"}
+	partitionKeys = []string{"leader", "isr", "elr", "adding", "removing", "replicas", "isr_size", "racks", "hw", "leo", "readable", "lost", "committed", "lso"}
+	groupKeys     = []string{"offset", "lag", "rebalances", "redelivered", "skipped"}
 	figureKeys    = []string{"lost", "duplicated", "reordered", "outage", "p50", "p99", "throughput", "acknowledged", "skipped", "redelivered"}
 )
 
@@ -21,7 +22,7 @@ var (
 // qualify a test, such as `for`, `topic` and `claim`.
 func ExpectationKeys() []string { return expectForm.names() }
 
-func (r *reader) expectation(n *node, result func(*node) Result, inherited Selection) Expectation {
+func (r *reader) expectation(n *node, consumes bool, result func(*node) Result, inherited Selection) Expectation {
 	f := n.fields(expectForm)
 	e := Expectation{
 		Position:  n.Position,
@@ -40,6 +41,9 @@ func (r *reader) expectation(n *node, result func(*node) Result, inherited Selec
 		HW:        optional(f.get("hw"), (*node).countRange, nil),
 		LEO:       optional(f.get("leo"), r.logEnds, nil),
 		Readable:  optional(f.get("readable"), (*node).values, nil),
+		Committed: optional(f.get("committed"), (*node).values, nil),
+		Consumed:  optional(f.get("consumed"), (*node).values, nil),
+		LSO:       optional(f.get("lso"), (*node).countRange, nil),
 		Fenced:    optional(f.get("fenced"), r.members, nil),
 		Exited:    optional(f.get("exited"), r.exited, nil),
 		Violates:  optional(f.get("violates"), (*node).guarantees, nil),
@@ -48,13 +52,27 @@ func (r *reader) expectation(n *node, result func(*node) Result, inherited Selec
 		Seen:      optional(f.get("seen"), (*node).seen, nil),
 		Since:     optional(f.get("since"), func(n *node) string { return known(n, "step with the id", r.stepIDs) }, ""),
 	}
-	switch f.atMostOne("load", "client") {
+	if key := f.first("consumed"); key != nil && !consumes {
+		key.fail("consumed is what a consume step has read, and this step is none: write readable or committed")
+	}
+	if key := f.first(groupKeys[:3]...); key != nil && f.get("group") == nil {
+		key.fail("%s is a figure of a group: add `group: NAME` to this map", key.keyword())
+	}
+	if key := f.first("readable", "committed", "lost"); key != nil {
+		refuseInternal(key.Position, e.Topic)
+	}
+	switch f.atMostOne("load", "client", "group") {
+	case "group":
+		e.Group = r.groupFigures(f)
 	case "load":
 		if key := f.first("skipped", "redelivered"); key != nil {
-			key.fail("%s is a figure of a client, not of a load: write `client: NAME`", key.keyword())
+			key.fail("%s is a figure of a group or a client, not of a load: write `group: NAME` or `client: NAME`", key.keyword())
 		}
 		e.Load = r.figures(f, "load", known(f.get("load"), "load", r.loads))
 	case "client":
+		if r.producers[f.get("client").text] != "" {
+			f.get("client").fail("the steps of a scripted producer have results of their own, and no figures: expect result, committed or lost")
+		}
 		e.Client = r.figures(f, "client", r.clientName(f.get("client")))
 	default:
 		f.refuseFigures()
@@ -99,7 +117,7 @@ func (r *reader) checkKeys(f fields) {
 		key = f.first("config")
 	}
 	// A client may write to topics that the scenario does not name.
-	if key != nil && r.topicNames == nil && (key.keyword() != "lost" || f.get("client") == nil) {
+	if topic := f.get("topic"); key != nil && r.topicNames == nil && (topic == nil || !Internal(topic.text)) && (key.keyword() != "lost" || f.get("client") == nil) {
 		key.fail("there is no topic so far, so %s says nothing: add one under topics", key.keyword())
 	}
 }
@@ -223,6 +241,23 @@ func (f fields) refuseFigures() {
 	if lost := f.get("lost"); lost != nil && (lost.isNumber() || lost.kind == mapNode) {
 		lost.fail("lost lists values, as in [O1] or []: for a count of records, add `load: NAME` or `client: NAME`")
 	}
+}
+
+func (r *reader) groupFigures(f fields) *GroupExpectation {
+	if key := f.first(slices.Concat(figureKeys[:len(figureKeys)-2], []string{"results"})...); key != nil {
+		key.fail("%s is not a figure of a group, which has %s: make expect a list, and give it its own map", key.keyword(), listing(groupKeys))
+	}
+	if f.first(groupKeys...) == nil {
+		f.get("group").fail("nothing is expected of this group: add one of %s", listing(groupKeys))
+	}
+	figure := func(key string) *Range { return optional(f.get(key), (*node).countRange, nil) }
+	offset := optional(f.get("offset"), func(n *node) *Range {
+		if word := n.keyword(); word == "none" || word == "-1" {
+			return Exactly(NoOffset)
+		}
+		return n.countRange()
+	}, nil)
+	return &GroupExpectation{r.groupName(f.get("group")), offset, figure("lag"), figure("redelivered"), figure("skipped"), figure("rebalances")}
 }
 
 // figures reads what is expected of a load or a client.

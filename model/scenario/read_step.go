@@ -13,8 +13,8 @@ func (r *reader) steps(items []*node, before int) []Step {
 		return nil
 	}
 	steps := each(items, r.step)
-	for _, client := range r.trapped {
-		r.clientName(client)
+	for _, check := range r.named {
+		check()
 	}
 	return steps
 }
@@ -61,8 +61,9 @@ func (r *reader) step(n *node) Step {
 		step.Grace = f.get("grace").timeout()
 	}
 	r.follow(step, func() []Expectation {
+		_, consumes := step.Action.(Consume)
 		for _, item := range optional(f.get("expect"), (*node).oneOrMore, nil) {
-			step.Expect = append(step.Expect, r.expectation(item, func(n *node) Result { return row.result(n, step) }, inherited(step.Action, s.beside)))
+			step.Expect = append(step.Expect, r.expectation(item, consumes, func(n *node) Result { return row.result(n, step) }, inherited(step.Action, s.beside)))
 		}
 		return step.Expect
 	})

@@ -39,7 +39,10 @@ func (r *reader) target(n *node, within Selection) Target {
 	target := Target{Position: n.Position}
 	switch word := n.keyword(); {
 	case n.kind == mapNode:
-		target.Kind, target.Name = TargetRack, r.rack(n.fields(rackForm).get("rack"))
+		f := n.fields(targetForm)
+		kind := f.exactlyOne("rack", "coordinator", "txn")
+		target = r.prefixed(f.get(kind), kind)
+		target.Position = n.Position
 	case n.kind != scalarNode:
 		n.mustBe("a target, such as 3, leader or rack:a")
 	case n.isNumber():
@@ -59,18 +62,27 @@ func (r *reader) target(n *node, within Selection) Target {
 			n.fail("controller %s is not in this cluster (it has %s): see cluster.controllers", clip(word, 20), listing(names))
 		}
 		target.Node = r.controllers[i]
-	case strings.HasPrefix(word, "rack:"):
+	case strings.HasPrefix(word, "rack:"), strings.HasPrefix(word, "coordinator:"), strings.HasPrefix(word, "txn:"):
 		name := *n
 		_, name.text, _ = strings.Cut(n.text, ":")
-		target.Kind, target.Name = TargetRack, r.rack(&name)
+		kind, _, _ := strings.Cut(word, ":")
+		target = r.prefixed(&name, kind)
 	case r.aliases[n.text]:
 		target.Kind, target.Name = TargetAlias, n.text
 	default:
 		names := slices.Concat(targetWords, slices.Sorted(maps.Keys(r.aliases)))
 		n.fail("%s is not a target, and no earlier step keeps it with `as`: %s", n.describe(),
-			wayOut(n.text, "write an id, a list such as [1, 2], rack:NAME, c1,", names))
+			wayOut(n.text, "write an id, a list such as [1, 2], rack:NAME, coordinator:GROUP, txn:PRODUCER, c1,", names))
 	}
 	return target
+}
+
+// prefixed reads the name in a target such as rack:NAME.
+func (r *reader) prefixed(name *node, kind string) Target {
+	if kind == "rack" {
+		return Target{Position: name.Position, Kind: TargetRack, Name: r.rack(name)}
+	}
+	return r.coordinator(name, kind)
 }
 
 func (r *reader) rack(n *node) string {
@@ -145,7 +157,11 @@ func (r *reader) fixedTarget(n *node) Target {
 	if slices.Contains(targetWords, n.keyword()) {
 		n.fail("%s cannot expect %s, which changes as the run goes: use an id, or keep it with `as` on a step", n.label, n.keyword())
 	}
-	return r.target(n, Selection{})
+	target := r.target(n, Selection{})
+	if target.Partition.Topic != "" {
+		n.fail("%s cannot expect %s, which changes as the run goes: use an id, or keep it with `as` on a step", n.label, target)
+	}
+	return target
 }
 
 func (r *reader) member(n *node) Target {

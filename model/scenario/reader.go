@@ -7,7 +7,7 @@ import (
 
 type knownTopic struct {
 	partitions int32
-	// doubtful marks a topic whose creation is expected to fail. It may be named, since the
+	// doubtful marks an internal topic that is left to Kafka, or a topic whose creation is expected to fail. It may be named, since the
 	// expectation may be wrong, but it does not count against leaving `topic` out.
 	doubtful bool
 }
@@ -24,10 +24,15 @@ type reader struct {
 
 	claims, aliases, stepIDs, apps map[string]bool
 	loads                          map[string]bool // true until stopped
+	// producers holds each scripted producer's transactional id, and loadGroups each load's group.
+	producers, loadGroups map[string]string
+	groups                map[string]bool
+	coordinated           int
 	// outsiders is set once an `external` step has let other clients in, and holds once a step may have held a request.
 	outsiders, holds bool
-	// trapped holds the clients that a `drop` or a `hold` names. They are checked last, since a trap may be set before its app starts.
-	trapped []*node
+	// named holds the checks of names that a later step may introduce: a trap may be set before its app starts.
+	named  []func()
+	static Config
 	// replaced holds the settings whose values come from `timers: fast`.
 	replaced Config
 }
@@ -43,10 +48,17 @@ func newReader(s *Scenario) *reader {
 		stepIDs:     map[string]bool{},
 		apps:        map[string]bool{},
 		loads:       map[string]bool{},
+		producers:   map[string]string{},
+		loadGroups:  map[string]string{},
+		groups:      map[string]bool{},
+		static:      s.StaticConfig(),
 		replaced:    s.fastConfig(),
 	}
 	for _, id := range slices.Concat(s.Cluster.BrokerIDs(), r.controllers) {
 		r.nodes[id] = running
+	}
+	for _, name := range []string{OffsetsTopic, TransactionsTopic} {
+		r.topics[name] = knownTopic{InternalTopic(name, r.static).Partitions, true}
 	}
 	for _, topic := range s.Topics {
 		r.addTopic(topic)
@@ -60,7 +72,7 @@ func newReader(s *Scenario) *reader {
 
 func (r *reader) addTopic(topic Topic) {
 	earlier, known := r.topics[topic.Name]
-	if !known {
+	if !known && !Internal(topic.Name) {
 		r.topicNames = append(r.topicNames, topic.Name)
 	}
 	count := max(topic.Partitions, earlier.partitions)
@@ -107,6 +119,9 @@ func (r *reader) follow(step Step, expect func() []Expectation) {
 	if t := traitsOf(step.Action); t.scope != TopicScope {
 		r.set(t.config)
 	}
+	if traitsOf(step.Action).coordinated {
+		r.coordinated++
+	}
 	if step.As != "" {
 		r.aliases[step.As] = true
 	}
@@ -133,7 +148,7 @@ func (r *reader) certainNodes(target Target) []NodeID {
 				ids = append(ids, broker.ID)
 			}
 		}
-	case TargetLeader, TargetFollower, TargetActiveController, TargetAlias, TargetClients:
+	case TargetLeader, TargetFollower, TargetGroupCoordinator, TargetTransactionCoordinator, TargetActiveController, TargetAlias, TargetClients:
 	}
 	return ids
 }
@@ -141,7 +156,7 @@ func (r *reader) certainNodes(target Target) []NodeID {
 func (r *reader) mayInclude(targets Targets, id NodeID) bool {
 	return slices.ContainsFunc(targets, func(target Target) bool {
 		switch target.Kind {
-		case TargetLeader, TargetFollower:
+		case TargetLeader, TargetFollower, TargetGroupCoordinator, TargetTransactionCoordinator:
 			return !isControllerID(id)
 		case TargetActiveController:
 			return slices.Contains(r.controllers, id)

@@ -22,9 +22,12 @@ var refusals = []Result{
 	"INVALID_TIMESTAMP", "UNSUPPORTED_COMPRESSION_TYPE", "UNSUPPORTED_FOR_MESSAGE_FORMAT", "UNSUPPORTED_VERSION",
 	"TOPIC_AUTHORIZATION_FAILED", "CLUSTER_AUTHORIZATION_FAILED", "OUT_OF_ORDER_SEQUENCE_NUMBER",
 	"INVALID_PRODUCER_EPOCH", "UNKNOWN_PRODUCER_ID",
+	// A transactional write gets these from its coordinator, or from a leader that has asked the coordinator.
+	"INVALID_TXN_STATE", "TRANSACTION_ABORTABLE", "CONCURRENT_TRANSACTIONS", "PRODUCER_FENCED", "INVALID_PRODUCER_ID_MAPPING",
+	"COORDINATOR_NOT_AVAILABLE", "COORDINATOR_LOAD_IN_PROGRESS", "NOT_COORDINATOR",
 }
 
-var plainResults = []string{string(ResultOK), string(ResultSent), string(ResultNoReply), string(ResultNoLeader)}
+var plainResults = []string{string(ResultOK), string(ResultSent), string(ResultNoReply), string(ResultNoLeader), string(ResultNoOffset)}
 
 // otherErrorNames are names from older releases and from clients, with what to write instead.
 var otherErrorNames = map[string]Result{

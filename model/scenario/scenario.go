@@ -176,7 +176,7 @@ func (p Partition) String() string { return fmt.Sprintf("%s-%d", p.Topic, p.Inde
 
 // Selection picks partitions.
 type Selection struct {
-	// Topic is empty for every topic.
+	// Topic is empty for every topic but the internal ones.
 	Topic string
 	// Partitions is nil for every partition.
 	Partitions []int32
@@ -184,5 +184,5 @@ type Selection struct {
 
 // Covers reports whether the selection includes a partition.
 func (s Selection) Covers(p Partition) bool {
-	return (s.Topic == "" || s.Topic == p.Topic) && (s.Partitions == nil || slices.Contains(s.Partitions, p.Index))
+	return (s.Topic == "" && !Internal(p.Topic) || s.Topic == p.Topic) && (s.Partitions == nil || slices.Contains(s.Partitions, p.Index))
 }

@@ -80,7 +80,7 @@ var (
 	aRange     = rangeOf(aCount)
 	aConfig    = mapOf(oneOrList(aScalar))
 	someIDs    = listOf(aCount)
-	aTarget    = oneOrList(either(aCount, aString, object(rackForm)))
+	aTarget    = oneOrList(either(aCount, aString, object(targetForm)))
 	partitions = either(aCount, listOf(aCount), words("all"))
 	anAcks     = either(integer(-1, 1), words("all", "0", "1"))
 )

@@ -23,13 +23,15 @@ type TargetKind int
 
 // The kinds of target.
 const (
-	TargetNode             TargetKind = iota // Node; c1 to c3 are read as their ids
-	TargetLeader                             // of Partition
-	TargetFollower                           // the first live follower of Partition, in assignment order
-	TargetActiveController                   // `controller`
-	TargetRack                               // the brokers of rack Name
-	TargetAlias                              // the nodes kept under Name by `as`
-	TargetClients                            // only as the source of a link
+	TargetNode                   TargetKind = iota // Node; c1 to c3 are read as their ids
+	TargetLeader                                   // of Partition
+	TargetFollower                                 // the first live follower of Partition, in assignment order
+	TargetActiveController                         // `controller`
+	TargetRack                                     // the brokers of rack Name
+	TargetAlias                                    // the nodes kept under Name by `as`
+	TargetClients                                  // only as the source of a link
+	TargetGroupCoordinator                         // of the group Name, which is the leader of Partition
+	TargetTransactionCoordinator                   // of the producer Name, likewise
 )
 
 // Target names nodes. It is resolved as its step starts.

@@ -53,7 +53,8 @@ func (t Timers) ProduceTimeout() time.Duration {
 // StaticConfig returns the settings that every node starts with: the fast profile,
 // unless the scenario asks for default timers, overridden by cluster.config.
 func (s *Scenario) StaticConfig() Config {
-	config := s.fastConfig()
+	config := s.coordinatorConfig()
+	maps.Copy(config, s.fastConfig())
 	maps.Copy(config, s.Cluster.Config)
 	return config
 }

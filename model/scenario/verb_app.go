@@ -145,7 +145,9 @@ func (SignalApp) traits() traits { return traits{} }
 
 // clientName reads an app's name, or the client id of an outside client, which may be any text.
 func (r *reader) clientName(n *node) string {
-	if name := n.scalar(); !r.apps[name] && !r.outsiders && len(r.apps) > 0 {
+	if name := n.scalar(); !r.apps[name] && !r.outsiders && len(r.producers) > 0 && len(r.apps) == 0 && r.producers[name] == "" {
+		n.fail("there is no producer %s: %s", n.describe(), wayOut(name, "the scenario has", slices.Sorted(maps.Keys(r.producers))))
+	} else if !r.apps[name] && !r.outsiders && len(r.apps) > 0 && r.producers[name] == "" {
 		n.fail("there is no app %s so far: %s", n.describe(), wayOut(name, "the scenario has", slices.Sorted(maps.Keys(r.apps))))
 	}
 	return n.text

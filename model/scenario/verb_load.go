@@ -2,7 +2,9 @@ package scenario
 
 import (
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"time"
 
 	"highwater/internal/text"
@@ -27,6 +29,13 @@ type Load struct {
 	BatchSize int
 	// Timeout is each request's own. If it is zero, Timers.ProduceTimeout applies.
 	Timeout Duration
+	// Transactional has it write in transactions, under its name as the transactional id.
+	Transactional bool
+	// Members is the size of the group; 0 for one member.
+	Members int
+	Membership
+	// CopyTo is a topic to which the group copies what it reads, in transactions that commit its offsets too; empty for none.
+	CopyTo string
 }
 
 // StopLoad ends a load: `load: {stop: NAME}`.
@@ -63,6 +72,10 @@ var loadForm = newForm("load", "{name: writes, rate: 200}",
 	may("linger", aDuration, "How long a batch waits to fill. Default: 0."),
 	may("batch_size", aSize, "The bytes in a batch; 0 for one record a request. Default: 16384."),
 	timeoutKey,
+	may("transactional", aFlag, "Whether it writes in transactions. Default: false."),
+	may("members", integer(1, maxMembers), "How many members its group has. Default: 1."),
+	groupProtocolKey, isolationKey,
+	may("copy_to", aScalar, "The group copies what it reads to this topic, exactly once."),
 	may("stop", aScalar, "Ends the load of this name."),
 )
 
@@ -83,6 +96,7 @@ func (s stepReader) load(value *node) Action {
 		BatchSize:  optional(f.get("batch_size"), func(n *node) int { return int(n.bytes(0, maxProduceBytes)) }, defaultBatchSize),
 		Timeout:    optional(f.get("timeout"), (*node).timeout, Duration{}),
 	}
+	s.coordinatedLoad(f, &load)
 	if _, taken := s.loads[load.Name]; taken {
 		f.orEmpty("name").fail("there is already a load %q: give each its own name", load.Name)
 	}
@@ -97,6 +111,38 @@ func (s stepReader) load(value *node) Action {
 		}
 	}
 	return load
+}
+
+// coordinatedLoad reads what a load does with transactions and with its group.
+func (s stepReader) coordinatedLoad(f fields, load *Load) {
+	refuseInternal(f.Position, load.Topic)
+	load.Transactional = optional(f.get("transactional"), (*node).flag, false)
+	load.Members = optional(f.get("members"), func(n *node) int { return int(n.number(1, maxMembers)) }, 0)
+	load.Membership, load.CopyTo = f.membership(), optional(f.get("copy_to"), s.topicName, "")
+	if key := f.first("members", "protocol", "isolation", "copy_to"); key != nil && load.Group == "" {
+		key.fail("%s goes with a consumer group: add `group: NAME`", key.keyword())
+	}
+	if load.CopyTo != "" {
+		if refuseInternal(f.get("copy_to").Position, load.CopyTo); load.CopyTo == load.Topic {
+			f.get("copy_to").fail("a load cannot copy to its own topic: name another")
+		}
+		load.ReadCommitted = load.ReadCommitted || f.get("isolation") == nil
+	}
+	if !load.Transactional {
+		return
+	}
+	if f.get("idempotent") != nil && !load.Idempotent || load.Acks != AcksAll {
+		f.first("idempotent", "acks").fail("a transactional producer is idempotent and needs acks all: remove this key, or transactional")
+	}
+	if slices.Contains(slices.Collect(maps.Values(s.producers)), load.Name) {
+		f.orEmpty("name").fail("a producer has %q as its transactional id: give the load another name", load.Name)
+	}
+	load.Idempotent = true
+}
+
+// Transacts reports whether the load's transactions may write to a partition. Their markers may come after the load has stopped.
+func (l Load) Transacts(p Partition) bool {
+	return l.Transactional && l.Covers(p) || l.CopyTo == p.Topic
 }
 
 // countOrMax reads a count, for which `max` stands for unlimited.
@@ -134,18 +180,34 @@ func (l Load) write(r writer) *written {
 		putIf(l.Retries != defaultRetries(l), "retries", bare(l.Retries)).
 		putDuration("linger", Duration{Fixed: l.Linger}).
 		putIf(l.BatchSize != defaultBatchSize, "batch_size", writeSize(l.BatchSize)).
-		putDuration("timeout", l.Timeout)
+		putDuration("timeout", l.Timeout).
+		putIf(l.Transactional, "transactional", bare(true)).
+		putIf(l.Members != 0, "members", bare(l.Members)).
+		putMembership(l.Membership).
+		putIf(l.CopyTo != "" && !l.ReadCommitted, "isolation", bare("uncommitted")).
+		putText("copy_to", l.CopyTo)
 }
 
 func (l Load) describe() string {
 	return "start load" + when(l.Name != defaultLoadName, " "+l.Name) + fmt.Sprintf(" on %s, acks=%s", l.Selection, l.Acks) +
-		when(l.Rate > 0, fmt.Sprintf(", %d/s", l.Rate)) + when(l.Count > 0, ", "+text.Count(l.Count, "record"))
+		when(l.Rate > 0, fmt.Sprintf(", %d/s", l.Rate)) + when(l.Count > 0, ", "+text.Count(l.Count, "record")) +
+		when(l.Transactional, ", in transactions") + when(l.CopyTo != "", ", copied to "+l.CopyTo)
 }
 
-func (l Load) traits() traits { return traits{covers: &l.Selection} }
+func (l Load) traits() traits {
+	t := traits{covers: &l.Selection}
+	if l.CopyTo != "" {
+		t.needs = []string{OffsetsTopic, TransactionsTopic}
+	} else if l.Transactional {
+		t.needs = []string{TransactionsTopic}
+	}
+	return t
+}
 
 func (l Load) track(r *reader) func(Expectation) { //nolint:unparam // It implements tracked.
-	r.loads[l.Name] = true
+	if r.loads[l.Name], r.loadGroups[l.Name] = true, l.Group; l.Group != "" {
+		r.groups[l.Group] = true
+	}
 	return nil
 }
 

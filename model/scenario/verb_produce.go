@@ -44,6 +44,8 @@ type Produce struct {
 	Via Targets
 	// Timeout is the request's own. If it is zero, Timers.ProduceTimeout applies.
 	Timeout Duration
+	// Producer names the scripted producer in whose transaction it writes; empty for none. The partitions are then written one after another.
+	Producer string
 }
 
 // Verb implements Action.
@@ -63,6 +65,7 @@ var produceForm = newForm("produce", "{value: O1, acks: all}",
 	sizeKey, acksKey, topicKey, partitionKey,
 	may("via", aTarget, "The broker to send to. Default: the leader."),
 	timeoutKey,
+	may("producer", aScalar, "Writes in this producer's transaction, and opens one if none is open."),
 )
 
 func (n *node) recordSize() int { return int(n.bytes(1, maxProduceBytes)) }
@@ -74,6 +77,11 @@ func (s stepReader) produce(value *node) Action {
 		Acks:      optional(f.get("acks"), (*node).acks, AcksAll),
 		Timeout:   optional(f.get("timeout"), (*node).timeout, Duration{}),
 	}
+	refuseInternal(f.Position, p.Topic)
+	if p.Producer = optional(f.get("producer"), s.producerName, ""); p.Producer != "" && p.Acks != AcksAll {
+		f.get("acks").fail("a transactional producer needs acks all: change acks, or remove producer")
+	}
+	f.atMostOne("producer", "via")
 	records := f.exactlyOne("value", "values", "count")
 	switch n := f.get(records); records {
 	case "value":
@@ -111,7 +119,7 @@ func (p Produce) write(r writer) *written {
 		w.put("values", sequence(p.Values, quoted))
 	}
 	return r.putSelection(w, p.Selection, []int32{0}).putIf(p.Acks != AcksAll, "acks", bare(p.Acks)).
-		putIf(p.Via != nil, "via", writeTargets(p.Via)).putDuration("timeout", p.Timeout)
+		putIf(p.Via != nil, "via", writeTargets(p.Via)).putDuration("timeout", p.Timeout).putText("producer", p.Producer)
 }
 
 func (p Produce) describe() string {
@@ -119,10 +127,15 @@ func (p Produce) describe() string {
 	if p.Values != nil && len(p.Values) <= 4 {
 		records = few(each(p.Values, func(value string) string { return printable(value, 20) }))
 	}
+	if p.Producer != "" {
+		return fmt.Sprintf("produce %s to %s in the transaction of %s", records, p.Selection, p.Producer)
+	}
 	return fmt.Sprintf("produce %s to %s%s, acks=%s", records, p.Selection, when(p.Via != nil, " via "+p.Via.String()), p.Acks)
 }
 
-func (p Produce) traits() traits { return traits{targets: p.Via, covers: &p.Selection} }
+func (p Produce) traits() traits {
+	return traits{targets: p.Via, covers: &p.Selection, coordinated: p.Producer != ""}
+}
 
 // Records returns how many records the step sends to each partition.
 func (p Produce) Records() int {

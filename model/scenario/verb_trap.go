@@ -30,10 +30,10 @@ func (n *node) api() API {
 	return APIs()[i]
 }
 
-// Frames picks the next few requests or responses of apps and outside clients.
+// Frames picks the next few requests or responses of apps, scripted producers and outside clients.
 type Frames struct {
 	API API
-	// Client is an app's name or a client id; nil for any.
+	// Client is the name of an app or a scripted producer, or a client id; nil for any.
 	Client *string
 	// To are the brokers that are asked; nil for any.
 	To    Targets
@@ -78,7 +78,7 @@ var (
 
 var holdForm = newForm("hold", "{request: Produce, client: pay}",
 	may("request", aString, "The name of a request, such as Produce."),
-	may("client", aScalar, "An app's name, or an outside client's id. Default: any of them."),
+	may("client", aScalar, "The name of an app or a scripted producer, or an outside client's id. Default: any of them."),
 	may("to", aTarget, "The brokers that are asked. Default: any."),
 	may("count", integer(1, math.MaxInt32), "How many. Default: 1."),
 )
@@ -97,7 +97,7 @@ func (s stepReader) frames(f fields, api string) Frames {
 }
 
 func (r *reader) trappedClient(n *node) *string {
-	r.trapped = append(r.trapped, n)
+	r.named = append(r.named, func() { r.clientName(n) })
 	return new(n.scalar())
 }
 

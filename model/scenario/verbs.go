@@ -18,6 +18,7 @@ var verbs = []verb{
 	cutVerb, isolateVerb, slowVerb, dropAcksVerb, healVerb,
 	alterVerb, createTopicVerb, reassignVerb, electVerb, addBrokerVerb, rollVerb, loadVerb, waitVerb, externalVerb,
 	appVerb, dropVerb, holdVerb, releaseVerb,
+	producerVerb, commitVerb, abortVerb, consumeVerb,
 }
 
 // Verbs returns every verb of the file format.
@@ -63,6 +64,9 @@ type traits struct {
 	config Config
 	scope  Scope
 	topic  string
+	// needs are the internal topics that it cannot do without, and coordinated is set if it counts against maxCoordinated.
+	needs       []string
+	coordinated bool
 }
 
 // tracked is an action that changes what later steps may name or do. Track comes before the step's
@@ -113,7 +117,7 @@ func (s Step) String() string {
 }
 
 func noResult(n *node, _ Step) Result {
-	n.fail("this step sends no request, so it has no result: expect it of produce, an admin verb, start, stop, roll, add_broker, app or release")
+	n.fail("this step sends no request, so it has no result: expect it of produce, producer, commit, abort, consume, an admin verb, start, stop, roll, add_broker, app or release")
 	return ""
 }
 

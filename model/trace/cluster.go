@@ -167,6 +167,11 @@ func (c *Cluster) Select(selection scenario.Selection) []scenario.Partition {
 	return found
 }
 
+// All returns every partition, by topic and index. Unlike an empty selection, it takes in the internal topics.
+func (c *Cluster) All() []scenario.Partition {
+	return slices.SortedFunc(maps.Keys(c.Partitions), ComparePartitions)
+}
+
 // ComparePartitions orders partitions by topic and index.
 func ComparePartitions(a, b scenario.Partition) int {
 	return cmp.Or(strings.Compare(a.Topic, b.Topic), cmp.Compare(a.Index, b.Index))

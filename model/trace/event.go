@@ -47,7 +47,7 @@ type Crash struct {
 	Message string `json:"message,omitempty"`
 }
 
-// Request is a produce or an admin request. It holds what the step left open; the rest is in the scenario.
+// Request is a produce or an admin request, a step of a scripted producer or consumer, or a release. It holds what the step left open; the rest is in the scenario.
 type Request struct {
 	Verb string `json:"verb"`
 	// Partition is set for a request that concerns one.
@@ -81,6 +81,8 @@ type Reply struct {
 	// Offset is the first offset of an acknowledged write.
 	Offset  int64         `json:"offset,omitempty"`
 	Latency time.Duration `json:"latency"`
+	// Call is set for a step of a scripted producer or consumer, and for a scripted producer's request that was released.
+	Call *Call `json:"call,omitempty"`
 }
 
 // Results returns the distinct outcomes of some replies, sorted.

@@ -19,6 +19,10 @@ type Probe struct {
 	Loads []Load `json:"loads,omitempty"`
 	// Clients has the figures so far of every client, if the step expects `client`, `lost` or `violates`.
 	Clients []Client `json:"clients,omitempty"`
+	// Transactions has each transactional id of the scripted producers so far, in the order of their first steps.
+	Transactions []TransactionProbe `json:"transactions,omitempty"`
+	// Groups has, by name, each group of a consume step or a load so far, and each that the step's expectations name.
+	Groups []GroupProbe `json:"groups,omitempty"`
 }
 
 // PartitionProbe is one partition, as its replicas have it.
@@ -27,6 +31,8 @@ type PartitionProbe struct {
 	Replicas []ReplicaProbe `json:"replicas"`
 	// Read is what a consumer got from the leader, where the step expects `readable`.
 	Read *Read `json:"read,omitempty"`
+	// Committed is what a read_committed consumer got, where the step expects `committed`.
+	Committed *Read `json:"committed,omitempty"`
 }
 
 // Read is the scripted values that a consumer read, in order.
@@ -52,9 +58,12 @@ type ReplicaAnswer struct {
 	LEO    int64  `json:"leo"`
 	// Start is the log's start offset. Retention and deletions raise it.
 	Start int64 `json:"start,omitempty"`
+	// LSO is the last stable offset, from revision 2. It comes from the same answer as HW.
+	LSO int64 `json:"lso,omitempty"`
 }
 
-// Span is consecutive records of one leader epoch in a log: one scripted write, or records of loads and other clients.
+// Span is consecutive records of one leader epoch in a log: one scripted write, one marker of a scripted producer,
+// or the records and markers of loads and other clients.
 type Span struct {
 	Offset int64 `json:"offset"`
 	Count  int64 `json:"count"`
@@ -64,6 +73,12 @@ type Span struct {
 	// Through is set in a merged span, which holds in order the whole write of every produce step from Step
 	// to Through that was aimed at this partition. A long log's older spans are merged to keep files small.
 	Through int `json:"through,omitempty"`
+	// Producer stands for the producer id of a scripted producer's write or marker: it is the number of the first
+	// `producer` step that was given that id. It is 0 in any other span. Such spans are never merged.
+	Producer      int   `json:"producer,omitempty"`
+	ProducerEpoch int16 `json:"producer_epoch,omitempty"`
+	// Marker is set if the span is the marker that ends a transaction of that producer.
+	Marker Marker `json:"marker,omitempty"`
 }
 
 // End returns the offset after the span.

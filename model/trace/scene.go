@@ -71,7 +71,7 @@ func (s Scene) resolve(target scenario.Target) []NodeID {
 			}
 		}
 		return ids
-	case scenario.TargetLeader:
+	case scenario.TargetLeader, scenario.TargetGroupCoordinator, scenario.TargetTransactionCoordinator:
 		if state, ok := s.Partition(target.Partition); ok && state.Leader != scenario.NoLeader {
 			return []NodeID{state.Leader}
 		}
@@ -105,6 +105,8 @@ func describe(target scenario.Target) string {
 		return "live follower of " + target.Partition.String()
 	case scenario.TargetActiveController:
 		return "active controller"
+	case scenario.TargetGroupCoordinator, scenario.TargetTransactionCoordinator:
+		return "coordinator for " + target.Name
 	default:
 		return "node in " + target.String()
 	}

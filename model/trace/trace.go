@@ -13,7 +13,8 @@ const Format = 1
 
 // Revision is what this release records within its Format. A checker skips what an earlier revision did not measure.
 // Revision 1 has the outcomes of nodes, Step.Troubles, ReplicaAnswer.Start, the runs of a load's records, and clients.
-const Revision = 1
+// Revision 2 has the internal topics, the last stable offset, transactions and groups.
+const Revision = 2
 
 // Time is the time since the run began. Like every duration here, it is stored in nanoseconds.
 type Time = time.Duration

@@ -15,7 +15,7 @@ func PictureOf(facts *trace.Cluster, probe *trace.Probe, replies []trace.Reply) 
 	for _, reply := range replies {
 		results[reply.Partition] = reply.Result
 	}
-	for _, id := range facts.Select(scenario.Selection{}) {
+	for _, id := range facts.All() {
 		p := PartitionPicture{Partition: id, PartitionState: facts.Partitions[id], MinISR: facts.MinISR(id), Result: results[id]}
 		if answer := probes[id].LeaderAnswer(p.Leader); answer != nil {
 			p.HW = new(answer.HW)

@@ -95,6 +95,9 @@ type Picture struct {
 	Nodes      []NodePicture      `json:"nodes"`
 	Faults     trace.LinkFaults   `json:"faults,omitempty"`
 	Partitions []PartitionPicture `json:"partitions,omitempty"`
+	// Transactions and Groups are what the coordinators hold, as far as they were asked or are predicted.
+	Transactions []trace.TransactionProbe `json:"transactions,omitempty"`
+	Groups       []trace.GroupProbe       `json:"groups,omitempty"`
 	// Results are the distinct outcomes of the step's requests.
 	Results []scenario.Result `json:"results,omitempty"`
 }
@@ -115,6 +118,8 @@ type PartitionPicture struct {
 	// HW is the leader's. It is nil with no leader that answers, where it was not probed,
 	// and in a prediction where the model does not know it exactly.
 	HW *int64 `json:"hw,omitempty"`
+	// LSO is the leader's last stable offset. It is nil where HW is, and in traces from before it was recorded.
+	LSO *int64 `json:"lso,omitempty"`
 	// Logs is nil where the replicas were not probed, and in a prediction under load.
 	Logs []ReplicaPicture `json:"logs,omitempty"`
 	// Result is the outcome of the step's request for this partition.

@@ -111,7 +111,7 @@ func (r *Runner) probe(ctx context.Context, step scenario.Step, scene trace.Scen
 			return nil, err
 		}
 	}
-	for _, p := range at.view.Select(scenario.Selection{}) {
+	for _, p := range at.view.All() {
 		partition, err := r.probePartition(ctx, p, expected, at)
 		if err != nil {
 			return nil, fmt.Errorf("reading %s: %w", p, err)

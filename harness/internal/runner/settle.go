@@ -191,7 +191,7 @@ func (w *wait) checkReplicas(ctx context.Context) (err error) {
 	if w.answers, err = w.runner.brokers.Ask(ctx, w.view); err != nil {
 		return err
 	}
-	for _, p := range w.view.Select(scenario.Selection{}) {
+	for _, p := range w.view.All() {
 		state, awaited := w.view.Partitions[p], w.awaited
 		for _, id := range state.Replicas {
 			node := w.view.Nodes[id]

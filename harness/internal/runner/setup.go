@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -47,11 +46,6 @@ func Spec(s *scenario.Scenario, start scenario.Profile) cluster.Spec {
 	spec := cluster.Spec{Nodes: trace.NodesOf(s.Cluster, start.Kafka), Settings: s.StaticConfig(), Apps: len(s.AppSteps()), Security: s.Cluster.Security}
 	if start.ELR != start.Kafka.ELRByDefault() {
 		spec.ELR = &start.ELR
-	}
-	// With fewer brokers than Kafka's default of 3, no consumer group could ever start.
-	const offsetsFactor = "offsets.topic.replication.factor"
-	if brokers := len(s.Cluster.Brokers); brokers < 3 && spec.Settings[offsetsFactor] == "" {
-		spec.Settings[offsetsFactor] = strconv.Itoa(brokers)
 	}
 	for _, topic := range s.AllTopics() {
 		spec.Replicas += int(topic.Partitions) * topic.ReplicationFactor / len(s.Cluster.Brokers)
