@@ -119,7 +119,7 @@ func (q *question) view() error {
 	}
 	for _, topic := range response.Topics {
 		for _, p := range topic.Partitions {
-			if topic.Topic != nil && !internal(*topic.Topic) && slices.Contains(p.Replicas, q.node) {
+			if topic.Topic != nil && !unrecorded(*topic.Topic) && slices.Contains(p.Replicas, q.node) {
 				q.answers[scenario.Partition{Topic: *topic.Topic, Index: p.Partition}] = &Answer{trace.ReplicaAnswer{Leader: p.Leader}, p.LeaderEpoch}
 			}
 		}
@@ -159,7 +159,7 @@ func (q *question) highWatermarks() error {
 			if id := (scenario.Partition{Topic: topic.Topic, Index: p.Partition}); p.ErrorCode != 0 {
 				delete(q.answers, id)
 			} else if q.answers[id] != nil {
-				q.answers[id].HW, q.answers[id].Start = p.HighWatermark, p.LogStartOffset
+				q.answers[id].HW, q.answers[id].LSO, q.answers[id].Start = p.HighWatermark, p.LastStableOffset, p.LogStartOffset
 			}
 		}
 	}

@@ -29,7 +29,7 @@ const (
 )
 
 // image turns metadata records, which say what changed, into events that say what is so.
-// It leaves out records that change nothing, and Kafka's internal topics.
+// It leaves out records that change nothing, and the topic of share groups.
 type image struct {
 	topics       map[[16]byte]string
 	partitions   map[scenario.Partition]trace.PartitionState
@@ -44,9 +44,7 @@ func newImage() *image {
 	}
 }
 
-func internal(topic string) bool {
-	return slices.Contains([]string{"__consumer_offsets", "__transaction_state", "__share_group_state"}, topic)
-}
+func unrecorded(topic string) bool { return topic == "__share_group_state" }
 
 // apply reads one record's value.
 func (m *image) apply(value []byte) ([]trace.Event, error) {
@@ -149,7 +147,7 @@ func (m *image) partitionID(in *kbin.Reader) scenario.Partition {
 }
 
 func (m *image) setPartition(id scenario.Partition, state trace.PartitionState) []trace.Event {
-	if old, known := m.partitions[id]; internal(id.Topic) || known && old.Equal(state) {
+	if old, known := m.partitions[id]; unrecorded(id.Topic) || known && old.Equal(state) {
 		return nil
 	}
 	m.partitions[id] = state
@@ -199,7 +197,7 @@ func (m *image) removeTopic(id [16]byte) []trace.Event {
 	name := m.topics[id]
 	delete(m.topics, id)
 	maps.DeleteFunc(m.partitions, func(p scenario.Partition, _ trace.PartitionState) bool { return p.Topic == name })
-	if name == "" || internal(name) {
+	if name == "" || unrecorded(name) {
 		return nil
 	}
 	return []trace.Event{{Deleted: name}}
@@ -213,7 +211,7 @@ func readConfig(in *kbin.Reader) []trace.Event {
 		change.Value = new("(hidden)")
 	}
 	switch id, err := strconv.ParseInt(name, 10, 32); {
-	case resource == topicResource && !internal(name):
+	case resource == topicResource && !unrecorded(name):
 		change.Topic = name
 	case resource != brokerResource:
 		return nil

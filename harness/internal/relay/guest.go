@@ -15,7 +15,7 @@ import (
 	"highwater/model/scenario"
 )
 
-// guest is the client's side of a connection of an app or an outside client.
+// guest is the client's side of a connection of an app, an outside client or a tapped load.
 type guest struct {
 	workload.Caller
 	*wiretap.Conversation
@@ -56,6 +56,12 @@ func (c *connection) identify(clientID string) bool {
 	r := c.relay
 	own := c.port.Slot == 0 && (clientID == wire.StepClient || clientID == wire.LoadClient)
 	if c.port.Traffic != scenario.ClientTraffic || own {
+		return true
+	}
+	if name, tapped := strings.CutPrefix(clientID, wire.TappedPrefix); tapped && c.port.Slot == 0 {
+		// A load stops by itself, so it is not among the guests that are dismissed or waited for.
+		caller := workload.Caller{Name: strings.Clone(name), Load: true}
+		c.guest = &guest{caller, r.tap.Open(caller, c.port.Node), c.caller}
 		return true
 	}
 	r.mu.Lock()

@@ -57,7 +57,7 @@ func (r *Relay) Caught(trap *Trap) int {
 // spring returns the trap that catches a frame of this connection, or nil. The caller holds the relay's lock.
 func (c *connection) spring(key kmsg.Key, response bool) *Trap {
 	for _, t := range c.relay.traps {
-		if c.guest != nil && t.caught < t.Count && t.Key == key && t.Response == response &&
+		if c.guest != nil && !c.guest.Load && t.caught < t.Count && t.Key == key && t.Response == response &&
 			(t.Client == nil || c.goesBy(*t.Client)) && (t.Brokers == nil || slices.Contains(t.Brokers, c.link.To)) {
 			t.caught++
 			return t

@@ -40,6 +40,16 @@ func TestHighwatersOwnWritesAreNeitherCaughtNorRecorded(t *testing.T) {
 	b.Expect(b.tap.Activity(workload.Caller{Name: wire.LoadClient})).To(BeZero())
 }
 
+func TestATappedLoadIsRecordedButNeitherCaughtNorDismissed(t *testing.T) {
+	b := newBench(t, scenario.ClientTraffic)
+	b.Arm(&Trap{Key: kmsg.Metadata, Count: 1})
+	b.Dismiss()
+	b.dial().request(wire.TappedPrefix+"feed", 1, kmsg.NewPtrMetadataRequest())
+	b.Eventually(b.server().frames).Should(Receive(correlation(1)))
+	b.Expect(b.tap.Activity(workload.Caller{Name: "feed", Load: true})).NotTo(BeZero())
+	b.Expect(b.Talking(func(workload.Caller) bool { return true })).To(BeFalse())
+}
+
 func TestAHeldRequestIsDeliveredOnItsOwnConnectionAfterItsSenderHasGone(t *testing.T) {
 	b := newBench(t, scenario.ClientTraffic)
 	b.Arm(&Trap{Key: kmsg.EndTxn, Count: 1, Hold: true})

@@ -6,7 +6,6 @@ import (
 
 	"highwater/harness/internal/launch"
 	"highwater/harness/internal/observer"
-	"highwater/model/scenario"
 	"highwater/model/trace"
 )
 
@@ -32,7 +31,7 @@ func (r *Runner) Glance(ctx context.Context) (*trace.Cluster, *trace.Probe) {
 		return view.Cluster, nil
 	}
 	probe := &trace.Probe{}
-	for _, p := range view.Select(scenario.Selection{}) {
+	for _, p := range view.All() {
 		partition := trace.PartitionProbe{Partition: p}
 		for _, id := range view.Partitions[p].Replicas {
 			if answer, ok := answers[p][id]; ok {

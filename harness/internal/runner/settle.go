@@ -226,8 +226,10 @@ func (w *wait) checkFollowers(p scenario.Partition, leader NodeID, led observer.
 	state := w.view.Partitions[p]
 	// Only the elected leader, and only while it reaches the controller, can change the ISR.
 	proposes := state.Leader == leader && w.view.Connected(w.view.Nodes[leader], w.quorum)
-	underLoad := slices.ContainsFunc(w.runner.loads, func(l *load) bool { return l.running && l.spec.Covers(p) })
-	loaded := underLoad || w.runner.open
+	underLoad := slices.ContainsFunc(w.runner.loads, func(l *load) bool { return l.running && feeds(l.spec, p) })
+	busy := underLoad || w.runner.open
+	// Coordinators write to their logs by themselves, and a load's markers may come after it has stopped.
+	loaded := busy || scenario.Internal(p.Topic) || slices.ContainsFunc(w.runner.loads, func(l *load) bool { return l.spec.Transacts(p) })
 	flowing := slices.ContainsFunc(w.runner.loads, func(l *load) bool { return l.reaches(w.view, p) })
 	if _, marked := w.marks[epochOf{p, led.Epoch}]; !marked {
 		w.marks[epochOf{p, led.Epoch}] = led.LEO
@@ -248,7 +250,7 @@ func (w *wait) checkFollowers(p scenario.Partition, leader NodeID, led observer.
 			continue
 		}
 		// While records arrive, a follower whose every fetch takes longer than the lag limit can neither stay in the ISR nor join it.
-		if loaded && link.Requests.Latency+link.Responses.Latency > scenario.TimersOf(w.view.Nodes[leader].Static).Lag {
+		if busy && link.Requests.Latency+link.Responses.Latency > scenario.TimersOf(w.view.Nodes[leader].Static).Lag {
 			if w.timers && proposes && inSync && flowing {
 				w.await(false, "broker %d, which fetches too slowly, to leave the ISR of %s", id, p)
 			}
@@ -275,6 +277,12 @@ func (w *wait) checkFollowers(p scenario.Partition, leader NodeID, led observer.
 			w.await(false, "broker %d to join the ISR of %s", id, p)
 		}
 	}
+}
+
+// feeds reports whether a running load may keep adding to a partition, itself or through a coordinator.
+func feeds(l scenario.Load, p scenario.Partition) bool {
+	return l.Covers(p) || l.Transacts(p) || p.Topic == scenario.OffsetsTopic && l.Group != "" ||
+		p.Topic == scenario.TransactionsTopic && (l.Transactional || l.CopyTo != "")
 }
 
 func (w *wait) throttled(p scenario.Partition, leader, follower NodeID) bool {

@@ -47,7 +47,7 @@ func Spec(s *scenario.Scenario, start scenario.Profile) cluster.Spec {
 	if start.ELR != start.Kafka.ELRByDefault() {
 		spec.ELR = &start.ELR
 	}
-	for _, topic := range s.AllTopics() {
+	for _, topic := range slices.Concat(s.AllTopics(), s.ImpliedTopics()) {
 		spec.Replicas += int(topic.Partitions) * topic.ReplicationFactor / len(s.Cluster.Brokers)
 	}
 	return spec
@@ -90,6 +90,11 @@ func (r *Runner) boot(ctx context.Context) error {
 			return err
 		}
 		if err := needed("the creation of topic "+topic.Name, reply); err != nil {
+			return err
+		}
+	}
+	for _, topic := range r.scenario.ImpliedTopics() {
+		if err := r.imply(ctx, topic); err != nil {
 			return err
 		}
 	}

@@ -33,6 +33,9 @@ const (
 	LoadClient = "highwater-load"
 )
 
+// TappedPrefix, before a load's name, is the client id of a load whose requests the relay records but never catches.
+const TappedPrefix = "highwater-tapped-"
+
 const maxFrame = 1 << 28
 
 var errClosedByBroker = errors.New("the broker closed the connection")

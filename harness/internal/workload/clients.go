@@ -10,10 +10,11 @@ import (
 	"highwater/model/trace"
 )
 
-// Caller is an app, or all the outside clients that have one client id.
+// Caller is an app, the tapped clients of a load, or all the outside clients that have one client id.
 type Caller struct {
 	Name string
 	App  bool
+	Load bool
 }
 
 // Place is a partition as a request names it: by its topic's name, or by its id.
