@@ -47,10 +47,12 @@ type Write struct {
 
 // Tally counts the records of a load by outcome and by fate.
 type Tally struct {
-	// Every record that has an outcome is one of these three. Acknowledged includes `sent`.
+	// Every record that has an outcome is one of these four. Acknowledged includes `sent`, and in a transaction means committed.
 	Acknowledged int64 `json:"acknowledged"`
 	Refused      int64 `json:"refused"`
 	Unknown      int64 `json:"unknown"`
+	// Aborted counts the records of transactions that their producer never asked to commit.
+	Aborted int64 `json:"aborted,omitempty"`
 
 	Readable    int64 `json:"readable"`
 	Hidden      int64 `json:"hidden"`
@@ -90,6 +92,8 @@ type Load struct {
 	Throughput float64 `json:"throughput"`
 	// Series has at most 600 equal slices of the load's time. Only the closing audit fills it.
 	Series []Slice `json:"series,omitempty"`
+	// Untapped is set if it ran transactions too fast for their requests to be recorded and judged.
+	Untapped bool `json:"untapped,omitempty"`
 	// Group is nil for a load without a consumer group.
 	Group *Group `json:"group,omitempty"`
 }
@@ -156,4 +160,18 @@ type Group struct {
 	Unread int64 `json:"unread"`
 	// Error is Kafka's reason why the group could not join. It is empty if it has.
 	Error string `json:"error,omitempty"`
+	// Copy is nil unless the group copies what it reads. It has then consumed only what it copied in a committed transaction.
+	Copy *Copy `json:"copy,omitempty"`
+}
+
+// Copy is the committed output of a load's group, held against its input.
+type Copy struct {
+	Topic string `json:"topic"`
+	// Copied counts the inputs that are in the output, and Duplicated their further copies.
+	Copied     int64 `json:"copied"`
+	Duplicated int64 `json:"duplicated"`
+	// Lost counts the inputs that are not, although a committed transaction took them or a later one.
+	Lost int64 `json:"lost"`
+	// Unavailable counts those that cannot be judged, because a log has no leader or has lost its start.
+	Unavailable int64 `json:"unavailable,omitempty"`
 }

@@ -56,6 +56,8 @@ type Request struct {
 	Produce *ProduceRequest `json:"produce,omitempty"`
 	// Replicas is the target of a reassignment that is not cancelled.
 	Replicas []NodeID `json:"replicas,omitempty"`
+	// Released is the number of the step of a scripted producer whose held request is being released.
+	Released int `json:"released,omitempty"`
 	// Brokers are the brokers whose settings are altered.
 	Brokers []NodeID `json:"brokers,omitempty"`
 }

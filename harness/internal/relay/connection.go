@@ -36,6 +36,8 @@ type connection struct {
 	// spoken is set, and guest too for an app or an outside client, before the caller's first frame is queued.
 	spoken bool
 	guest  *guest
+	// script is the name of the scripted producer that is calling, or empty.
+	script string
 	// unanswered is set once a request has been passed on that gets no response.
 	unanswered bool
 
@@ -149,7 +151,7 @@ func (c *connection) hangUp(requests flow) {
 }
 
 // trapped ends the caller's side after a request that was caught. If that is held, it passes it on once it is released.
-func (c *connection) trapped(server net.Conn, requests flow, f frame, kept *held) {
+func (c *connection) trapped(server net.Conn, requests flow, f frame, kept *Held) {
 	if c.hangUp(requests); kept == nil {
 		return
 	}

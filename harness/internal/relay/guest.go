@@ -58,6 +58,10 @@ func (c *connection) identify(clientID string) bool {
 	if c.port.Traffic != scenario.ClientTraffic || own {
 		return true
 	}
+	if name, scripted := strings.CutPrefix(clientID, wire.ScriptPrefix); scripted && c.port.Slot == 0 {
+		c.script = strings.Clone(name)
+		return true
+	}
 	if name, tapped := strings.CutPrefix(clientID, wire.TappedPrefix); tapped && c.port.Slot == 0 {
 		// A load stops by itself, so it is not among the guests that are dismissed or waited for.
 		caller := workload.Caller{Name: strings.Clone(name), Load: true}

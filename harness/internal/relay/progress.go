@@ -85,7 +85,7 @@ func (c *connection) asking(frame []byte, answer chan<- []byte) {
 			c.unanswered = true
 			return
 		}
-	case c.guest != nil:
+	case c.guest != nil, c.script != "":
 	case h.Key == kmsg.Fetch && traffic == scenario.ControllerTraffic:
 	case h.Key == kmsg.Fetch && traffic == scenario.ReplicationTraffic:
 		var fetch kmsg.FetchRequest

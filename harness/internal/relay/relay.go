@@ -39,7 +39,9 @@ type Relay struct {
 	guests    map[*guest]struct{}
 	dismissed bool
 	traps     []*Trap
-	held      []*held
+	held      []*Held
+	// sprung is the trap that has caught a frame of a scripted producer since Sprung was last called.
+	sprung *Trap
 }
 
 // New returns a relay that will listen on one IP address.

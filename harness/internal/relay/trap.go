@@ -10,21 +10,20 @@ import (
 
 	"highwater/harness/internal/wire"
 	"highwater/harness/internal/wiretap"
-	"highwater/harness/internal/workload"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 )
 
-// Trap catches the next few frames of apps and outside clients that match. Each loses its client the connection.
+// Trap catches the next few frames of apps, scripted producers and outside clients that match. Each loses its client the connection.
 type Trap struct {
 	Key kmsg.Key
 	// Response is set to catch the answer, after the broker has acted on the request.
 	Response bool
-	// Client is an app's name, or else a client id. It is nil for any, and so is Brokers.
+	// Client is the name of an app or a scripted producer, or else a client id. It is nil for any, and so is Brokers.
 	Client  *string
 	Brokers []NodeID
 	Count   int
-	// Hold keeps a request until Release.
+	// Hold keeps a request until it is released.
 	Hold bool
 	// Then is called for each frame that is caught, before its client notices. It may be nil.
 	Then func()
@@ -57,23 +56,41 @@ func (r *Relay) Caught(trap *Trap) int {
 // spring returns the trap that catches a frame of this connection, or nil. The caller holds the relay's lock.
 func (c *connection) spring(key kmsg.Key, response bool) *Trap {
 	for _, t := range c.relay.traps {
-		if c.guest != nil && !c.guest.Load && t.caught < t.Count && t.Key == key && t.Response == response &&
+		if c.catchable() && t.caught < t.Count && t.Key == key && t.Response == response &&
 			(t.Client == nil || c.goesBy(*t.Client)) && (t.Brokers == nil || slices.Contains(t.Brokers, c.link.To)) {
-			t.caught++
+			if t.caught++; c.script != "" {
+				c.relay.sprung = t
+			}
 			return t
 		}
 	}
 	return nil
 }
 
+func (c *connection) catchable() bool { return c.script != "" || c.guest != nil && !c.guest.Load }
+
+// Sprung returns the trap that has caught a frame of a scripted producer since the last call, or nil.
+func (r *Relay) Sprung() *Trap {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	trap := r.sprung
+	r.sprung = nil
+	return trap
+}
+
 // goesBy reports whether a name means this guest. That of an app never means an outside client that has it as its id.
 func (c *connection) goesBy(name string) bool {
+	if c.script != "" {
+		return c.script == name
+	}
 	return c.guest.Name == name && (c.guest.App || !slices.Contains(slices.Collect(maps.Values(c.relay.apps)), name))
 }
 
-// held is a request whose sender has gone. Its connection to the broker stays open, since that is the one that has logged in.
-type held struct {
-	caller   workload.Caller
+// Held is a request whose sender has gone. Its connection to the broker stays open, since that is the one that has logged in.
+type Held struct {
+	// Client names its sender, and Scripted is set if that is a scripted producer.
+	Client   string
+	Scripted bool
 	header   wire.Header
 	released chan struct{}
 	// answer gets the response, and gone is closed once the broker has hung up.
@@ -82,16 +99,19 @@ type held struct {
 }
 
 // catch reports whether a trap has caught a request, and returns it if it is to be held.
-func (c *connection) catch(f frame) (caught bool, kept *held) {
+func (c *connection) catch(f frame) (caught bool, kept *Held) {
 	h, ok := wire.ReadHeader(f.bytes)
-	if !ok || c.guest == nil {
+	if !ok || !c.catchable() {
 		return false, nil
 	}
 	r := c.relay
 	r.mu.Lock()
 	trap := c.spring(h.Key, false)
 	if trap != nil && trap.Hold {
-		kept = &held{c.guest.Caller, h, make(chan struct{}), make(chan []byte, 1), c.life.Done()}
+		kept = &Held{c.script, c.script != "", h, make(chan struct{}), make(chan []byte, 1), c.life.Done()}
+		if c.guest != nil {
+			kept.Client = c.guest.Name
+		}
 		r.held = append(r.held, kept)
 	}
 	r.mu.Unlock()
@@ -101,23 +121,24 @@ func (c *connection) catch(f frame) (caught bool, kept *held) {
 	return trap != nil, kept
 }
 
-// Release delivers the requests that are held, one after another, and returns what the brokers answered within a time each.
-func (r *Relay) Release(ctx context.Context, limit time.Duration) []trace.Reply {
+// TakeHeld returns the requests that are held, the oldest first, and forgets them.
+func (r *Relay) TakeHeld() []*Held {
 	r.mu.Lock()
+	defer r.mu.Unlock()
 	all := r.held
 	r.held = nil
-	r.mu.Unlock()
-	var replies []trace.Reply
-	for _, h := range all {
-		began := time.Now()
-		reply := h.deliver(ctx, limit)
-		reply.Client, reply.Latency = &h.caller.Name, time.Since(began)
-		replies = append(replies, reply)
-	}
-	return replies
+	return all
 }
 
-func (h *held) deliver(ctx context.Context, limit time.Duration) trace.Reply {
+// Release delivers the request, and returns what the broker answered within a time.
+func (h *Held) Release(ctx context.Context, limit time.Duration) trace.Reply {
+	began := time.Now()
+	reply := h.deliver(ctx, limit)
+	reply.Client, reply.Latency = &h.Client, time.Since(began)
+	return reply
+}
+
+func (h *Held) deliver(ctx context.Context, limit time.Duration) trace.Reply {
 	lost := trace.Reply{Result: scenario.ResultNoReply, Message: "the broker closed the connection"}
 	select {
 	case <-h.gone:

@@ -63,11 +63,11 @@ func TestAHeldRequestIsDeliveredOnItsOwnConnectionAfterItsSenderHasGone(t *testi
 	b.Consistently(server.frames, silence).ShouldNot(Receive())
 
 	released := make(chan []trace.Reply)
-	go func() { released <- b.Release(t.Context(), time.Minute) }()
+	go func() { released <- []trace.Reply{b.TakeHeld()[0].Release(t.Context(), time.Minute)} }()
 	b.Eventually(server.frames).Should(Receive(correlation(2)))
 	server.respond(2, &kmsg.EndTxnResponse{ErrorCode: 90})
 	b.Expect(<-released).To(ConsistOf(And(HaveField("Result", BeEquivalentTo("PRODUCER_FENCED")), HaveField("Client", HaveValue(Equal("pay"))))))
-	b.Expect(b.Release(t.Context(), time.Minute)).To(BeEmpty())
+	b.Expect(b.TakeHeld()).To(BeEmpty())
 }
 
 func TestAClientWithAcksZeroTalksUntilItsBrokerHasHungUp(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 func (r *Runner) leaderLogs(ctx context.Context, at rest) workload.LeaderLogs {
 	return func(p scenario.Partition) (*workload.LeaderLog, error) {
 		leader := at.view.Partitions[p].Leader
-		answer, ok := at.answers[p][leader]
-		if !ok || answer.Leader != leader {
+		answer := at.answers[p][leader]
+		if !at.leads(p) {
 			return nil, nil
 		}
 		node := r.Cluster.Node(leader)

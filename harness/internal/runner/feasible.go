@@ -47,7 +47,12 @@ func rollFeasible(c call, roll scenario.Roll) error {
 	return nil
 }
 
-func produceFeasible(c call, write scenario.Produce) error { return present(c.view, write.Selection) }
+func produceFeasible(c call, write scenario.Produce) error {
+	if write.Producer != "" {
+		return errors.Join(present(c.view, write.Selection), c.runner.started(write.Producer))
+	}
+	return present(c.view, write.Selection)
+}
 
 func loadFeasible(c call) error {
 	if load, starts := c.step.Action.(scenario.Load); starts {

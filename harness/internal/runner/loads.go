@@ -36,6 +36,15 @@ func (r *Runner) startLoad(ctx context.Context, c call, spec scenario.Load) erro
 	if env.Partitions == nil {
 		return ImpossibleError{fmt.Errorf("there is no topic %s at that point", spec.Topic)}
 	}
+	env.Coordinator = r.coordinatorOf(scenario.TransactionsTopic, spec.Name).Index
+	if spec.Group != "" {
+		r.scripts.groups[spec.Group] = true
+	}
+	if spec.CopyTo != "" {
+		if env.CopyPartitions = int32(len(view.Select(scenario.Selection{Topic: spec.CopyTo}))); env.CopyPartitions == 0 {
+			return ImpossibleError{fmt.Errorf("there is no topic %s at that point", spec.CopyTo)}
+		}
+	}
 	r.journal.Record(trace.Event{Load: &trace.LoadSwitch{Name: spec.Name, Running: true}})
 	started, err := workload.StartLoad(ctx, spec, env)
 	if err != nil {

@@ -32,7 +32,8 @@ const (
 
 // observe waits for the end of a step, and probes. Scene is the cluster as the step began.
 func (r *Runner) observe(ctx context.Context, step scenario.Step, scene trace.Scene, recorded *trace.Step) error {
-	if !step.Settles() && len(step.Expect) == 0 {
+	// What a consumer has read is judged against the logs as they were then.
+	if _, consumes := step.Action.(scenario.Consume); !step.Settles() && len(step.Expect) == 0 && !consumes {
 		at, err := r.settle(ctx, false)
 		at.noteIn(recorded)
 		return err
@@ -75,7 +76,7 @@ func (r *Runner) probeAtRest(ctx context.Context, step scenario.Step, scene trac
 			r.awaitCrash(ctx, at.view)
 		}
 		r.tail.Sync()
-		switch steady := r.view().Latest == at.view.Latest; {
+		switch steady := r.view().Latest == at.view.Latest && !errors.Is(err, errMoved); {
 		case steady && err != nil, ctx.Err() != nil:
 			return nil, at, errors.Join(err, ctx.Err())
 		case steady:
@@ -133,6 +134,9 @@ func (r *Runner) probe(ctx context.Context, step scenario.Step, scene trace.Scen
 			return nil, err
 		}
 	}
+	if err := r.probeCoordinators(ctx, probe, expected, at); err != nil {
+		return nil, err
+	}
 	probe.At = r.journal.Now()
 	return probe, nil
 }
@@ -156,20 +160,33 @@ func (r *Runner) probePartition(ctx context.Context, p scenario.Partition, expec
 		}
 		probe.Replicas = append(probe.Replicas, replica)
 	}
-	limit := -1
+	var err error
+	if probe.Read, err = r.readValues(ctx, p, expected, at, false); err == nil {
+		probe.Committed, err = r.readValues(ctx, p, expected, at, true)
+	}
+	return probe, err
+}
+
+// readValues consumes a partition, if an expectation asks what it holds and its leader answers.
+func (r *Runner) readValues(ctx context.Context, p scenario.Partition, expected []scenario.Expectation, at rest, committed bool) (*trace.Read, error) {
+	limit, leader := -1, at.view.Partitions[p].Leader
 	for _, e := range expected {
-		if e.Readable != nil && e.Covers(p) {
-			limit = max(limit, len(e.Readable)+extraValues)
+		values := e.Readable
+		if committed {
+			values = e.Committed
+		}
+		if values != nil && e.Covers(p) {
+			limit = max(limit, len(values)+extraValues)
 		}
 	}
-	if answer, ok := at.answers[p][state.Leader]; limit >= 0 && ok && answer.Leader == state.Leader {
-		read, err := workload.Consume(ctx, r.Cluster.Node(state.Leader).Address(launch.Client), p, limit)
-		if err != nil {
-			return probe, stuckError{err}
-		}
-		probe.Read = &read
+	if limit < 0 || !at.leads(p) {
+		return nil, nil
 	}
-	return probe, nil
+	read, err := workload.Consume(ctx, r.Cluster.Node(leader).Address(launch.Client), p, committed, limit)
+	if err != nil {
+		return nil, stuckError{err}
+	}
+	return &read, nil
 }
 
 // readDisk adds a replica's log to its broker's answer.

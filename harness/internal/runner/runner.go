@@ -37,6 +37,7 @@ type Runner struct {
 	aliases  map[string][]NodeID
 	writes   *workload.Writes
 	loads    []*load
+	scripts  scripts
 	commands Commands
 	// slots is how many apps the brokers have listeners for, and appEnds holds the ends that no step has yet.
 	slots   int
@@ -72,6 +73,7 @@ func New(s *scenario.Scenario, setup trace.Setup, commands Commands, progress fu
 	r := &Runner{
 		scenario: s, trace: t, commands: commands, progress: progress,
 		aliases: map[string][]NodeID{}, writes: workload.NewWrites(), apps: map[string]*program{}, processes: map[NodeID]*process{},
+		scripts: scripts{producers: map[string]*workload.Producer{}, groups: map[string]bool{}},
 	}
 	r.life, r.end = context.WithCancelCause(context.Background())
 	return r

@@ -28,10 +28,19 @@ const (
 type rest struct {
 	view    observer.View
 	answers observer.Answers
+	// transactions is what the coordinators said of the scripted producers' ids, before the brokers gave their answers.
+	transactions []trace.TransactionProbe
 	// waiting lists what has not happened. It is nil at rest.
 	waiting []string
 	// waitingIn lists the partitions that this concerns.
 	waitingIn []scenario.Partition
+}
+
+// leads reports whether a partition's elected leader has answered as such.
+func (at rest) leads(p scenario.Partition) bool {
+	leader := at.view.Partitions[p].Leader
+	answer, ok := at.answers[p][leader]
+	return ok && answer.Leader == leader
 }
 
 // noteIn adds to a step what had not happened by the deadline.
@@ -50,6 +59,8 @@ type wait struct {
 	fetches relay.Fetches
 	// marks holds the leader's log end when it was first seen in an epoch. Under load, followers must get that far.
 	marks map[epochOf]int64
+	// deciding holds the transactional ids that have been waiting for markers at every look.
+	deciding *decided
 	// awaited counts what has not happened, also beyond what is listed.
 	awaited int
 	// soon is set if something is awaited that leaves no record in the metadata log.
@@ -67,7 +78,7 @@ type epochOf struct {
 // settle waits until nothing more is due, judging by what it sees and by the faults applied.
 // The deadline follows from the timers in force, and moves on only while the cluster does.
 func (r *Runner) settle(ctx context.Context, timers bool) (rest, error) {
-	marks, began := map[epochOf]int64{}, r.journal.Now()
+	marks, deciding, began := map[epochOf]int64{}, &decided{}, r.journal.Now()
 	progressed, leastLag, changes := began, int64(-1), 0
 	for {
 		synced := r.tail.Sync()
@@ -75,11 +86,14 @@ func (r *Runner) settle(ctx context.Context, timers bool) (rest, error) {
 			return rest{}, err
 		}
 		view, changed := r.journal.View()
-		w := &wait{rest: rest{view: view}, runner: r, timers: timers, began: began, quorum: view.Quorum(), marks: marks}
+		w := &wait{rest: rest{view: view}, runner: r, timers: timers, began: began, quorum: view.Quorum(), marks: marks, deciding: deciding}
 		w.checkNodes(synced)
 		var askErr error
 		if w.waiting == nil {
-			if askErr = w.checkReplicas(ctx); askErr != nil {
+			if askErr = w.checkCoordinators(ctx); askErr == nil {
+				askErr = w.checkReplicas(ctx)
+			}
+			if askErr != nil {
 				w.await(true, "an answer from %v", askErr)
 			}
 		}

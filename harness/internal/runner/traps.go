@@ -58,9 +58,25 @@ func (r *Runner) hold(_ context.Context, c call, hold scenario.Hold) error {
 	return nil
 }
 
-func (r *Runner) release(ctx context.Context, c call, _ scenario.Release) error {
-	replies := r.Cluster.Relay.Release(ctx, c.view.Timers().ProduceTimeout()+patience)
-	return r.answer(context.Cause(ctx), replies...)
+// release delivers one request after another. What each sets off has happened before the next, so that their order decides the outcome.
+func (r *Runner) release(ctx context.Context, c call, release scenario.Release) error {
+	for _, held := range r.Cluster.Relay.TakeHeld() {
+		var call *trace.Call
+		if held.Scripted {
+			if _, err := r.settle(ctx, false); err != nil {
+				return err
+			}
+			sent := r.scripts.held[0]
+			r.scripts.held, call = r.scripts.held[1:], &trace.Call{API: sent.reply.Call.API, Released: sent.step}
+			r.journal.Record(trace.Event{Request: &trace.Request{Verb: release.Verb(), Partition: sent.reply.Partition, Released: sent.step}})
+		}
+		reply := held.Release(ctx, c.view.Timers().ProduceTimeout()+patience)
+		reply.Call = call
+		if err := r.answer(context.Cause(ctx), reply); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Traps returns what each step that armed the relay has caught so far.

@@ -23,6 +23,7 @@ type handler struct {
 var (
 	signalHandler = handler{acting((*Runner).signalNodes), checking(signalFeasible), noVersions}
 	linkHandler   = handler{(*Runner).changeLinks, alwaysFeasible, noVersions}
+	endHandler    = handler{acting((*Runner).endTransaction), checking(endFeasible), noVersions}
 	// checkHandler is for a step that only has expectations.
 	checkHandler = handler{func(*Runner, context.Context, call) error { return nil }, alwaysFeasible, noVersions}
 )
@@ -54,6 +55,10 @@ var handlers = map[string]handler{
 	"drop":         {acting((*Runner).drop), alwaysFeasible, noVersions},
 	"hold":         {acting((*Runner).hold), alwaysFeasible, noVersions},
 	"release":      {acting((*Runner).release), alwaysFeasible, noVersions},
+	"producer":     {acting((*Runner).startProducer), checking(producerFeasible), noVersions},
+	"commit":       endHandler,
+	"abort":        endHandler,
+	"consume":      {acting((*Runner).consume), checking(consumeFeasible), noVersions},
 }
 
 func alwaysFeasible(call) error { return nil }

@@ -25,6 +25,7 @@ const (
 	FindCoordinatorVersion = 3
 	InitProducerIDVersion  = 4
 	DescribeConfigsVersion = 4
+	OffsetFetchVersion     = 7
 )
 
 // The client ids under which Highwater writes records. The relay records every other client's requests.
@@ -32,6 +33,9 @@ const (
 	StepClient = "highwater-step"
 	LoadClient = "highwater-load"
 )
+
+// ScriptPrefix, before a scripted producer's name, is its client id. The relay may catch its requests, but does not record them.
+const ScriptPrefix = "highwater-producer-"
 
 // TappedPrefix, before a load's name, is the client id of a load whose requests the relay records but never catches.
 const TappedPrefix = "highwater-tapped-"

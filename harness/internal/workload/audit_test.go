@@ -147,7 +147,7 @@ func (s *story) report() (trace.Load, error) {
 	for n, o := range s.outcomes {
 		l.conclude(o, time.Duration(n), time.Duration(n))
 	}
-	l.group = &group{membership: membership{joined: true}, reading: reading{load: 1, partitions: map[int32]*deliveries{}}}
+	l.group = &group{reading: reading{load: 1, partitions: map[int32]*deliveries{}}}
 	for _, n := range s.consumed {
 		l.group.receive(&kgo.Record{Key: loadRecord(1, n).key, Offset: n})
 		l.group.receive(&kgo.Record{Key: loadRecord(2, n).key, Offset: n})

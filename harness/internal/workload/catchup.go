@@ -23,7 +23,7 @@ type standing int
 const (
 	caughtUp standing = iota
 	behind            // records are readable, and the leader and the coordinator answer
-	blocked           // Kafka says that there is no leader, no coordinator, or nothing more below the high watermark
+	blocked           // Kafka says that there is no leader, no coordinator, or nothing more that the group may read
 	silent            // the leader or the coordinator does not answer
 )
 
@@ -94,7 +94,7 @@ func (c *catchUp) look(ctx context.Context, position kgo.EpochOffset) standing {
 	}
 	if position == (kgo.EpochOffset{}) {
 		// An earlier load with this group may have left it far into the log.
-		position = c.group.client.CommittedOffsets()[c.partition.Topic][c.partition.Index]
+		position = c.group.committed(c.partition)
 	}
 	s, err := c.compare(position)
 	if err == nil && s == behind {
@@ -120,6 +120,14 @@ func (c *catchUp) compare(position kgo.EpochOffset) (standing, error) {
 	}
 	c.end = min(c.end, offsets[0])
 	readable, start := min(c.end, offsets[1]), offsets[2]
+	if c.group.spec.ReadCommitted && readable > start {
+		// Every answer to a fetch has the last stable offset. One at the high watermark brings no records.
+		fetched, err := c.conn.fetch(c.partition, offsets[1], consumerPatience)
+		if err != nil {
+			return silent, err
+		}
+		readable = min(readable, fetched.LastStableOffset)
+	}
 	if readable > start {
 		if position.Offset < readable {
 			return behind, nil
@@ -151,7 +159,7 @@ func (c *conn) epochAt(p scenario.Partition, offset int64) (epoch int32, err err
 
 func (c *catchUp) checkCoordinator() error {
 	var found kmsg.FindCoordinatorResponse
-	request := &kmsg.FindCoordinatorRequest{Version: wire.FindCoordinatorVersion, CoordinatorKey: c.group.name}
+	request := &kmsg.FindCoordinatorRequest{Version: wire.FindCoordinatorVersion, CoordinatorKey: c.group.spec.Group}
 	if err := c.conn.Call(request, &found, consumerPatience); err != nil {
 		return err
 	}

@@ -2,9 +2,11 @@ package workload
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -20,25 +22,25 @@ const (
 	fetchWait  = 10 * time.Second
 )
 
-// Consume reads a partition from one broker as a consumer does, from the log start to the high
-// watermark that the first fetch reports. The records of loads are left out; of the others,
+// Consume reads a partition from one broker as a consumer does, from the log start to the high watermark that the first
+// fetch reports, or if committed is set to the last stable offset. The records of loads are left out; of the others,
 // limit values are listed and the rest are counted. The topic is asked for by name, not by id.
-func Consume(ctx context.Context, address string, p scenario.Partition, limit int) (trace.Read, error) {
+func Consume(ctx context.Context, address string, p scenario.Partition, committed bool, limit int) (trace.Read, error) {
 	c, err := dial(ctx, address, wire.StepClient, fetchWait)
 	if err != nil {
 		return trace.Read{}, fmt.Errorf("consume %v: %w", p, err)
 	}
 	defer c.Close()
-
+	r := &partitionReader{conn: c, partition: p, committed: committed, wait: fetchWait}
 	// Retention may pass the offset that is being read. As a consumer does, this then begins again at the new start.
 	for tried := int64(noOffset); ; {
 		start, err := c.listOffset(p, logStart, fetchWait)
-		var read trace.Read
+		values := listing{limit: limit, Read: trace.Read{Values: []string{}}}
 		if err == nil {
-			read, err = c.readValues(p, start, limit)
+			_, err = r.each(start, values.add)
 		}
 		if err == nil {
-			return read, nil
+			return values.Read, nil
 		} else if !errors.Is(err, kerr.OffsetOutOfRange) || start == tried {
 			return trace.Read{}, fmt.Errorf("consume %v: %w", p, err)
 		}
@@ -46,43 +48,93 @@ func Consume(ctx context.Context, address string, p scenario.Partition, limit in
 	}
 }
 
-func (c *conn) readValues(p scenario.Partition, start int64, limit int) (trace.Read, error) {
-	read := trace.Read{Values: []string{}}
-	err := c.eachReadable(p, start, func(r record) {
-		if _, ofLoad := identify(r.key); ofLoad {
-			return
-		}
-		if len(read.Values) < limit {
-			read.Values = append(read.Values, string(r.value))
-		} else {
-			read.More++
-		}
-	})
-	return read, err
+// listing keeps the first values that are not a load's, and counts the rest.
+type listing struct {
+	trace.Read
+	limit int
 }
 
-func (c *conn) eachReadable(p scenario.Partition, next int64, visit func(record)) error {
-	fetched, err := c.fetch(p, next, fetchWait)
-	for hw := fetched.HighWatermark; err == nil && next < hw; {
-		from := next
+func (l *listing) add(r record) bool {
+	switch _, ofLoad := identify(r.key); {
+	case ofLoad:
+	case len(l.Values) < l.limit:
+		l.Values = append(l.Values, string(r.value))
+	default:
+		l.More++
+	}
+	return true
+}
+
+// partitionReader is a consumer of one partition at one broker.
+type partitionReader struct {
+	conn      *conn
+	partition scenario.Partition
+	committed bool
+	wait      time.Duration
+}
+
+func (r *partitionReader) fetch(offset int64) (kmsg.FetchResponseTopicPartition, error) {
+	return r.conn.fetchIsolated(r.partition, offset, r.committed, r.wait)
+}
+
+func (r *partitionReader) end(fetched kmsg.FetchResponseTopicPartition) int64 {
+	if r.committed {
+		return fetched.LastStableOffset
+	}
+	return fetched.HighWatermark
+}
+
+// each visits the records from an offset on, until visit returns false. It returns the consumer's position then.
+func (r *partitionReader) each(next int64, visit func(record) bool) (int64, error) {
+	fetched, err := r.fetch(next)
+	for end := r.end(fetched); err == nil && next < end; {
+		from, aborted := next, abortedIn(fetched.AbortedTransactions)
 		err = eachBatch(bytes.NewReader(fetched.RecordBatches), func(b batch) error {
-			next = b.end()
-			return b.eachRecord(func(r record) bool {
-				if from <= r.offset && r.offset < hw {
-					visit(r)
+			if next = min(max(next, b.end()), end); aborted.hides(b) {
+				return nil
+			}
+			return b.eachRecord(func(got record) bool {
+				if from <= got.offset && got.offset < end && !visit(got) {
+					next, end = got.offset+1, got.offset+1
 				}
-				return true
+				return got.offset < end
 			})
 		})
 		switch {
-		case err != nil || next >= hw:
-			return err
+		case err != nil || next >= end:
+			return next, err
 		case next <= from:
-			return fmt.Errorf("the broker has nothing at offset %d, below its high watermark of %d", from, hw)
+			return next, fmt.Errorf("the broker has nothing at offset %d, although it lets consumers read up to %d", from, end)
 		}
-		fetched, err = c.fetch(p, next, fetchWait)
+		fetched, err = r.fetch(next)
 	}
-	return err
+	return next, err
+}
+
+// abortedFilter drops what a read_committed client does: a producer's batches from an offset that the broker names up to its abort marker.
+type abortedFilter struct {
+	// ahead is sorted by first offset.
+	ahead    []kmsg.FetchResponseTopicPartitionAbortedTransaction
+	dropping map[int64]bool
+}
+
+func abortedIn(named []kmsg.FetchResponseTopicPartitionAbortedTransaction) *abortedFilter {
+	byOffset := func(a, b kmsg.FetchResponseTopicPartitionAbortedTransaction) int {
+		return cmp.Compare(a.FirstOffset, b.FirstOffset)
+	}
+	return &abortedFilter{slices.SortedFunc(slices.Values(named), byOffset), map[int64]bool{}}
+}
+
+// hides takes the batches of a fetch in their order.
+func (f *abortedFilter) hides(b batch) bool {
+	for ; len(f.ahead) > 0 && f.ahead[0].FirstOffset < b.end(); f.ahead = f.ahead[1:] {
+		f.dropping[f.ahead[0].ProducerID] = true
+	}
+	producer := b.sequence().producerID
+	if marker, _ := b.marker(); marker == trace.AbortMarker {
+		delete(f.dropping, producer)
+	}
+	return b.has(transactionalBit) && f.dropping[producer]
 }
 
 // mark is a place in a log that ListOffsets can be asked for.
@@ -116,11 +168,18 @@ func (c *conn) listOffset(p scenario.Partition, m mark, wait time.Duration) (int
 	return listed.Offset, kerr.ErrorForCode(listed.ErrorCode)
 }
 
-func (c *conn) fetch(p scenario.Partition, offset int64, wait time.Duration) (fetched kmsg.FetchResponseTopicPartition, err error) {
+func (c *conn) fetch(p scenario.Partition, offset int64, wait time.Duration) (kmsg.FetchResponseTopicPartition, error) {
+	return c.fetchIsolated(p, offset, false, wait)
+}
+
+func (c *conn) fetchIsolated(p scenario.Partition, offset int64, committed bool, wait time.Duration) (fetched kmsg.FetchResponseTopicPartition, err error) {
 	partition := kmsg.NewFetchRequestTopicPartition()
 	partition.Partition, partition.FetchOffset, partition.PartitionMaxBytes = p.Index, offset, fetchBytes
 	request := kmsg.NewPtrFetchRequest()
 	request.Version, request.ReplicaID, request.MaxBytes = wire.FetchVersion, -1, fetchBytes
+	if committed {
+		request.IsolationLevel = 1
+	}
 	request.Topics = []kmsg.FetchRequestTopic{{Topic: p.Topic, Partitions: []kmsg.FetchRequestTopicPartition{partition}}}
 
 	var response kmsg.FetchResponse

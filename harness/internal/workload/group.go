@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"highwater/harness/internal/wire"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 )
@@ -24,64 +24,87 @@ const (
 
 var errSilent = errors.New("the broker does not answer")
 
-// group is a consumer group of one member that reads a load's topic from its start.
+// group is a consumer group that reads a load's topic from its start.
 type group struct {
-	name, topic   string
+	spec          scenario.Load
 	brokerSession time.Duration
 
-	client  *kgo.Client
+	members []*member
 	leaders *leaders
-	cancel  context.CancelFunc
-	stopped sync.Once
-	membership
+	// Members poll until stopPolling is called. They then finish what they do and leave, unless cancel is called.
+	stopPolling, cancel context.CancelFunc
+	running             sync.WaitGroup
+	stopped             sync.Once
 	reading
+}
+
+type member struct {
+	membership
+	// client is replaced when a copier starts over.
+	client atomic.Pointer[kgo.Client]
 }
 
 // joinGroup starts a group, and waits for it to join if it can.
 func joinGroup(ctx context.Context, spec scenario.Load, env Env) (*group, error) {
 	g := &group{
-		name: spec.Group, topic: spec.Topic, brokerSession: env.Timers.Session,
+		spec: spec, brokerSession: env.Timers.Session,
 		reading: reading{load: env.Number, figures: trace.Group{Name: spec.Group}, partitions: map[int32]*deliveries{}},
 	}
-	var life context.Context
+	var life, polling context.Context
 	life, g.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	polling, g.stopPolling = context.WithCancel(life)
 	g.leaders = followLeaders(life, spec.Topic, env.Seeds)
 
-	var err error
-	g.client, err = kgo.NewClient(
-		kgo.WithContext(life),
-		kgo.SeedBrokers(env.Seeds...),
-		kgo.ClientID(wire.LoadClient),
-		kgo.DisableClientMetrics(),
-		kgo.ConsumerGroup(spec.Group),
-		kgo.ConsumeTopics(spec.Topic),
-		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()),
-		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
-		kgo.KeepControlRecords(), // Without them, the position would stop short of a log that ends in one.
-		kgo.OnPartitionsAssigned(g.onAssigned),
-		kgo.WithHooks(&g.membership),
-		kgo.RetryTimeoutFn(g.retryTimeout),
-		kgo.SessionTimeout(sessionTimeout),
-		kgo.HeartbeatInterval(500*time.Millisecond),
-		kgo.AutoCommitInterval(time.Second),
-		kgo.FetchMaxWait(250*time.Millisecond),
-		kgo.RequestTimeoutOverhead(consumerPatience),
-		kgo.Dialer(dialUnlessSilent(g.leaders)),
-		kgo.MetadataMinAge(2*metadataInterval),
-		kgo.MetadataMaxAge(time.Second),
-		kgo.RetryBackoffFn(func(int) time.Duration { return 2 * metadataInterval }),
-	)
-	if err != nil {
-		g.cancel()
-		return nil, fmt.Errorf("consumer group %s: %w", spec.Group, err)
+	for i := range max(spec.Members, 1) {
+		m := &member{membership: membership{consumerProtocol: spec.ConsumerProtocol}}
+		g.members = append(g.members, m)
+		var err error
+		if options := g.options(m, env.Seeds); spec.CopyTo != "" {
+			err = newCopier(g, m, options, i, env).start(life, polling)
+		} else {
+			err = g.read(life, polling, m, options)
+		}
+		if err != nil {
+			g.close()
+			return nil, fmt.Errorf("consumer group %s: %w", spec.Group, err)
+		}
 	}
-	go g.poll(life)
-
 	if g.awaitJoin(ctx); ctx.Err() != nil {
 		g.close()
 		return nil, context.Cause(ctx)
 	}
 	return g, nil
+}
+
+func (g *group) options(m *member, seeds []string) []kgo.Opt {
+	options := []kgo.Opt{
+		kgo.SeedBrokers(seeds...),
+		kgo.ClientID(clientIDOf(g.spec)),
+		kgo.DisableClientMetrics(),
+		kgo.ConsumerGroup(g.spec.Group),
+		kgo.ConsumeTopics(g.spec.Topic),
+		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()),
+		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
+		kgo.KeepControlRecords(), // Without them, the position would stop short of a log that ends in one.
+		kgo.OnPartitionsAssigned(m.onAssigned),
+		kgo.WithHooks(&m.membership),
+		kgo.RetryTimeoutFn(m.retryTimeout),
+		kgo.SessionTimeout(sessionTimeout),
+		kgo.HeartbeatInterval(500 * time.Millisecond),
+		kgo.FetchMaxWait(250 * time.Millisecond),
+		kgo.RequestTimeoutOverhead(consumerPatience),
+		kgo.Dialer(dialUnlessSilent(g.leaders)),
+		kgo.MetadataMinAge(2 * metadataInterval),
+		kgo.MetadataMaxAge(time.Second),
+		kgo.RetryBackoffFn(func(int) time.Duration { return 2 * metadataInterval }),
+	}
+	if g.spec.ConsumerProtocol {
+		options = append(options, kgo.ServerSideBalancer())
+	}
+	if g.spec.ReadCommitted {
+		options = append(options, kgo.FetchIsolationLevel(kgo.ReadCommitted()))
+	}
+	return options
 }
 
 // dialUnlessSilent keeps the client away from brokers that accept connections and say nothing.
@@ -96,12 +119,39 @@ func dialUnlessSilent(brokers *leaders) func(context.Context, string, string) (n
 	}
 }
 
-// poll ignores fetch errors: the client recovers by itself, also from a truncated log,
-// and what it never gets shows as unread.
-func (g *group) poll(ctx context.Context) {
-	for ctx.Err() == nil {
-		g.client.PollFetches(ctx).EachRecord(g.receive)
+// read starts a member that only reads. It ignores fetch errors: the client recovers by itself, also from
+// a truncated log, and what it never gets shows as unread.
+func (g *group) read(life, polling context.Context, m *member, options []kgo.Opt) error {
+	client, err := kgo.NewClient(append(options, kgo.WithContext(life), kgo.AutoCommitInterval(time.Second))...)
+	if err != nil {
+		return err
 	}
+	m.client.Store(client)
+	g.running.Go(func() {
+		for polling.Err() == nil {
+			client.PollFetches(polling).EachRecord(g.receive)
+		}
+		leave(life, client)
+		client.Close()
+	})
+	return nil
+}
+
+func leave(ctx context.Context, client *kgo.Client) {
+	ctx, cancel := context.WithTimeout(ctx, leaveWait)
+	defer cancel()
+	// The coordinator may be down. It then drops the member when its session ends.
+	_ = client.LeaveGroupContext(ctx)
+}
+
+// committed returns the furthest offset that a member knows to be committed in a partition.
+func (g *group) committed(p scenario.Partition) (furthest kgo.EpochOffset) {
+	for _, m := range g.members {
+		if known := m.client.Load().CommittedOffsets()[p.Topic][p.Index]; known.Offset > furthest.Offset {
+			furthest = known
+		}
+	}
+	return furthest
 }
 
 // stop waits until the group has got the given record of each partition, or is kept from it.
@@ -110,18 +160,19 @@ func (g *group) stop(ctx context.Context, last map[int32]int64) {
 		defer g.close()
 		var waiting sync.WaitGroup
 		for index, number := range last {
-			c := &catchUp{group: g, partition: scenario.Partition{Topic: g.topic, Index: index}}
+			c := &catchUp{group: g, partition: scenario.Partition{Topic: g.spec.Topic, Index: index}}
 			waiting.Go(func() { c.wait(ctx, number) })
 		}
 		waiting.Wait()
+		g.stopPolling()
 		ctx, cancel := context.WithTimeout(ctx, leaveWait)
 		defer cancel()
-		// The coordinator may be down. It then drops the member when its session ends.
-		_ = g.client.LeaveGroupContext(ctx)
+		defer context.AfterFunc(ctx, g.cancel)()
+		g.running.Wait()
 	})
 }
 
 func (g *group) close() {
 	g.cancel()
-	g.client.Close()
+	g.running.Wait()
 }

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,12 +26,16 @@ const (
 	offsetsFactor = "offsets.topic.replication.factor"
 )
 
-// membership follows, through the client's hooks, whether the group has its partitions and why not.
+// membership follows, through the client's hooks, whether a member has its partitions and why not.
 type membership struct {
+	consumerProtocol bool
+
 	mu sync.Mutex
+	// fellBack is set if the client has taken to the classic protocol instead.
+	fellBack bool
 	// joined stays set once the group has had its partitions, and assigned is set while it has them.
 	joined, assigned bool
-	// asking is the latest request of the three that joining takes.
+	// asking is the latest request of those that joining takes.
 	asking kmsg.Key
 	// failed is the request that last failed, and failure how. Kafka's own error is kept over a connection's.
 	failed  kmsg.Key
@@ -42,7 +47,7 @@ type membership struct {
 }
 
 func joinsGroup(key kmsg.Key) bool {
-	return key == kmsg.FindCoordinator || key == kmsg.JoinGroup || key == kmsg.SyncGroup
+	return key == kmsg.FindCoordinator || key == kmsg.JoinGroup || key == kmsg.SyncGroup || key == kmsg.ConsumerGroupHeartbeat
 }
 
 // OnBrokerWrite implements kgo.HookBrokerWrite.
@@ -51,6 +56,7 @@ func (m *membership) OnBrokerWrite(_ kgo.BrokerMetadata, key int16, _ int, _, _ 
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		m.asking = kmsg.Key(key)
+		m.fellBack = m.fellBack || m.consumerProtocol && m.asking == kmsg.JoinGroup
 	}
 }
 
@@ -99,6 +105,8 @@ func (m *membership) reason() string {
 	defer m.mu.Unlock()
 	var refusal *kerr.Error
 	switch {
+	case m.fellBack:
+		return "the brokers do not offer the consumer protocol, so it used the classic one"
 	case m.joined:
 		return ""
 	case errors.As(m.failure, &refusal):
@@ -111,6 +119,23 @@ func (m *membership) reason() string {
 		return fmt.Sprintf("no coordinator could be reached: %v", m.failure)
 	}
 	return "Kafka has not answered the request to join"
+}
+
+// state reports whether every member has joined, and whether one cannot.
+func (g *group) state() (joined, refused bool) {
+	joined = true
+	for _, m := range g.members {
+		hasJoined, isRefused := m.state()
+		joined, refused = joined && hasJoined, refused || isRefused
+	}
+	return joined, refused
+}
+
+func (g *group) reason() (first string) {
+	for _, m := range g.members {
+		first = cmp.Or(first, m.reason())
+	}
+	return first
 }
 
 // awaitJoin returns when the group has its partitions, cannot get them, or has had its time.
@@ -130,17 +155,18 @@ func (g *group) awaitJoin(ctx context.Context) {
 
 // checkOffsetsTopic sets or clears the advice.
 func (g *group) checkOffsetsTopic(ctx context.Context) {
-	g.membership.mu.Lock()
-	wanted := !g.joined && g.failed == kmsg.FindCoordinator
-	g.membership.mu.Unlock()
+	m := g.members[0]
+	m.mu.Lock()
+	wanted := !m.joined && m.failed == kmsg.FindCoordinator
+	m.mu.Unlock()
 	advice := ""
 	if wanted {
-		advice = offsetsTopicAdvice(ctx, kadm.NewClient(g.client))
+		advice = offsetsTopicAdvice(ctx, kadm.NewClient(m.client.Load()))
 	}
-	g.membership.mu.Lock()
-	defer g.membership.mu.Unlock()
-	if !g.joined {
-		g.advice = advice
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.joined {
+		m.advice = advice
 	}
 }
 

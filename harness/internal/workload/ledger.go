@@ -121,18 +121,21 @@ func (l *ledger) conclude(h *history, d delivery) {
 	}
 	records := int64(len(d.due))
 	h.append(e, records)
-	l.figures.Results[d.result] += records
+	// A transaction that was aborted on purpose has no result: it neither failed nor was acknowledged.
+	if d.outcome != aborted || d.result != scenario.ResultOK {
+		l.figures.Results[d.result] += records
+	}
 	slice := l.series.at(d.ended - l.figures.From)
 
 	switch d.outcome {
 	case refused:
 		l.figures.Refused += records
 		slice.Refused += records
-		h.failed = true
+	case aborted:
+		l.figures.Aborted += records
 	case unknown:
 		l.figures.Unknown += records
 		slice.Unknown += records
-		h.failed = true
 	case acknowledged:
 		l.figures.Acknowledged += records
 		slice.Acknowledged += records
@@ -142,11 +145,15 @@ func (l *ledger) conclude(h *history, d delivery) {
 		}
 		slice.MaxLatency = max(slice.MaxLatency, d.ended-d.due[0])
 		l.figures.Max = max(l.figures.Max, slice.MaxLatency)
-		if outage, ok := h.outage(d.ended); ok {
-			l.figures.Outages = keepLongest(l.figures.Outages, outage)
-		}
-		h.unanswered = false
 	}
+	if !d.result.Acknowledged() {
+		h.failed = true
+		return
+	}
+	if outage, ok := h.outage(d.ended); ok {
+		l.figures.Outages = keepLongest(l.figures.Outages, outage)
+	}
+	h.unanswered = false
 }
 
 // keepLongest adds an outage to a list that has the longest first.
@@ -173,14 +180,14 @@ func (l *ledger) attempted(partition int32) trace.Time {
 	return 0
 }
 
-// lastUnrefused returns, for each partition that has one, the last record that may be in its log.
+// lastUnrefused returns, for each partition that has one, the last record that a group may get to read.
 func (l *ledger) lastUnrefused() map[int32]int64 {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	last := map[int32]int64{}
 	for _, h := range l.histories {
 		for n := h.records - 1; n >= 0; n-- {
-			if h.entry(n).outcome != refused {
+			if h.entry(n).outcome.mayBeRead() {
 				last[h.partition.Index] = n
 				break
 			}

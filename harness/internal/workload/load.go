@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"highwater/harness/internal/wire"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 )
@@ -25,6 +26,10 @@ type Env struct {
 	Timers scenario.Timers
 	// Partitions are those of the load's topic that it writes to.
 	Partitions []int32
+	// Coordinator is the partition of the topic of transactions that holds the load's name.
+	Coordinator int32
+	// CopyPartitions is how many partitions the topic has that the load copies to.
+	CopyPartitions int32
 	// Number is unique to the load in its run, from 1.
 	Number int
 	// Writes is the run's. The audit learns from it which offsets a later leader gave to other writes.
@@ -38,6 +43,9 @@ type Load struct {
 	timeout time.Duration
 	value   []byte
 	now     func() trace.Time
+	// clientID is that of its writes.
+	clientID       string
+	copyPartitions int32
 
 	ledger  *ledger
 	writes  *Writes
@@ -59,6 +67,8 @@ func StartLoad(ctx context.Context, spec scenario.Load, env Env) (*Load, error) 
 	switch {
 	case len(env.Seeds) == 0 || len(env.Partitions) == 0:
 		return nil, fmt.Errorf("load %s has no broker or no partition to write to", spec.Name)
+	case spec.CopyTo != "" && env.CopyPartitions == 0:
+		return nil, fmt.Errorf("load %s has no partition to copy to", spec.Name)
 	case spec.Idempotent && spec.Acks == scenario.AcksNone:
 		return nil, errors.New("an idempotent load needs acknowledgements: use acks: all")
 	}
@@ -68,12 +78,19 @@ func StartLoad(ctx context.Context, spec scenario.Load, env Env) (*Load, error) 
 		timeout: spec.Timeout.In(env.Timers),
 		value:   filler(spec.Size),
 		now:     env.Now,
-		ledger:  newLedger(spec.Topic, env.Partitions),
-		writes:  cmp.Or(env.Writes, NewWrites()),
-		done:    make(chan struct{}),
+
+		clientID:       wire.LoadClient,
+		copyPartitions: env.CopyPartitions,
+
+		ledger: newLedger(spec.Topic, env.Partitions),
+		writes: cmp.Or(env.Writes, NewWrites()),
+		done:   make(chan struct{}),
 	}
 	if spec.Timeout.IsZero() {
 		l.timeout = env.Timers.ProduceTimeout()
+	}
+	if spec.Transactional {
+		l.clientID = clientIDOf(spec)
 	}
 	if spec.Group != "" {
 		var err error
@@ -83,7 +100,7 @@ func StartLoad(ctx context.Context, spec scenario.Load, env Env) (*Load, error) 
 	}
 
 	select {
-	case <-l.start(context.WithoutCancel(ctx), env.Seeds):
+	case <-l.start(context.WithoutCancel(ctx), env):
 	case <-time.After(startWait):
 	case <-ctx.Done():
 		l.Stop(ctx)
@@ -93,16 +110,24 @@ func StartLoad(ctx context.Context, spec scenario.Load, env Env) (*Load, error) 
 }
 
 // start runs the producers. The channel is closed when each has tried once.
-func (l *Load) start(ctx context.Context, seeds []string) <-chan struct{} {
+func (l *Load) start(ctx context.Context, env Env) <-chan struct{} {
 	l.alive, l.abort = context.WithCancel(ctx)
 	l.writing, l.stopWriting = context.WithCancel(l.alive)
-	l.leaders = followLeaders(l.alive, l.spec.Topic, seeds)
+	l.leaders = followLeaders(l.alive, l.spec.Topic, env.Seeds)
 
 	var running, untried sync.WaitGroup
-	for i, h := range l.ledger.histories {
+	var producers []*producer
+	for _, h := range l.ledger.histories {
 		untried.Add(1)
-		p := &producer{load: l, partition: h.partition, history: h, sequence: noSequence, tried: sync.OnceFunc(untried.Done)}
-		running.Go(func() { p.run(i, len(l.ledger.histories)) })
+		producers = append(producers, &producer{load: l, partition: h.partition, history: h, sequence: noSequence, tried: sync.OnceFunc(untried.Done)})
+	}
+	if l.spec.Transactional {
+		link := &coordinatorLink{load: l, leaders: followLeaders(l.alive, scenario.TransactionsTopic, env.Seeds), index: env.Coordinator}
+		running.Go(func() { (&transactor{load: l, coordinator: link, id: noSequence}).run(producers) })
+	} else {
+		for i, p := range producers {
+			running.Go(func() { p.run(i, len(producers)) })
+		}
 	}
 	tried := make(chan struct{})
 	go func() {
@@ -114,6 +139,24 @@ func (l *Load) start(ctx context.Context, seeds []string) <-chan struct{} {
 		close(l.done)
 	}()
 	return tried
+}
+
+// The wiretap keeps something of every record, so it is given only loads within one of these bounds.
+const (
+	tappedRate  = 10_000
+	tappedCount = 1_000_000
+)
+
+func tapped(spec scenario.Load) bool {
+	return 0 < spec.Rate && spec.Rate <= tappedRate || 0 < spec.Count && spec.Count <= tappedCount
+}
+
+// clientIDOf returns the client id of a load's transactions and of its group's members.
+func clientIDOf(spec scenario.Load) string {
+	if tapped(spec) {
+		return wire.TappedPrefix + spec.Name
+	}
+	return wire.LoadClient
 }
 
 // filler returns the value of a load's records: letters, the same in every run.

@@ -30,6 +30,8 @@ type producer struct {
 	key      []byte
 	written  int64
 	sequence sequence
+	// unanswered is set once a request has had no answer, so that it may yet arrive.
+	unanswered bool
 	// epoch is the latest leader epoch that it knows of, and acknowledged the end of its last acknowledged batch.
 	epoch        int32
 	acknowledged kgo.EpochOffset
@@ -63,9 +65,27 @@ func (p *producer) run(i, n int) {
 func (p *producer) deliver(due []trace.Time) time.Duration {
 	l := p.load
 	l.ledger.offer(p.history, l.now())
+	d, sent := p.send(due)
+	if !sent {
+		return 0
+	}
+	l.ledger.conclude(p.history, d)
+	p.tried()
+
+	// Without a pause, a former leader would fail the whole backlog before its successor is known,
+	// and a load without a rate would spin on any error.
+	if d.result == notLeader || d.outcome != acknowledged && l.spec.Rate == 0 {
+		return backoff
+	}
+	return 0
+}
+
+// send makes every attempt at one batch. It reports false if the load was stopped first, so that these records have no outcome.
+func (p *producer) send(due []trace.Time) (delivery, bool) {
+	l := p.load
 	connected := p.connect(l.writing, l.timeout)
 	if l.writing.Err() != nil {
-		return 0 // never sent, so these records have no outcome
+		return delivery{}, false
 	}
 
 	d := delivery{due: due, outcome: refused}
@@ -88,6 +108,7 @@ func (p *producer) deliver(due []trace.Time) time.Duration {
 			a = p.conn.produce(request)
 		}
 		d.result, d.offset, d.outcome, d.ended = a.result, a.offset, d.outcome.after(a.result), l.now()
+		p.unanswered = p.unanswered || connected && a.result == scenario.ResultNoReply
 		if !a.retriable || retries <= 0 {
 			break
 		}
@@ -101,19 +122,11 @@ func (p *producer) deliver(due []trace.Time) time.Duration {
 	if d.result == scenario.ResultOK {
 		p.noteOffset(&d)
 	}
-	l.ledger.conclude(p.history, d)
-	p.tried()
 	p.written += int64(len(due))
 	if l.spec.Idempotent && request != nil {
 		p.sequence = p.sequence.after(len(due), d.outcome)
 	}
-
-	// Without a pause, a former leader would fail the whole backlog before its successor is known,
-	// and a load without a rate would spin on any error.
-	if d.result == notLeader || d.outcome != acknowledged && l.spec.Rate == 0 {
-		return backoff
-	}
-	return 0
+	return d, true
 }
 
 // noteOffset tells the run's writes where an acknowledged batch went.
@@ -136,7 +149,11 @@ func (p *producer) request(records int) *kmsg.ProduceRequest {
 		p.key = identity{load: l.number, number: p.written + i}.appendKey(p.key[:0])
 		p.builder.add(record{key: p.key, value: l.value})
 	}
-	return produceRequest(p.partition, l.spec.Acks, l.timeout, p.builder.seal(p.sequence))
+	request := produceRequest(p.partition, l.spec.Acks, l.timeout, p.builder.seal(p.sequence))
+	if l.spec.Transactional {
+		makeTransactional(request, l.spec.Name)
+	}
+	return request
 }
 
 // after returns the sequence for the batch that follows. If a batch failed, the broker may or may
@@ -167,7 +184,7 @@ func (p *producer) connect(ctx context.Context, patience time.Duration) bool {
 	l := p.load
 	for since := l.now() - p.unreachable; ; {
 		leader := l.leaders.of(p.partition.Index)
-		needsID := l.spec.Idempotent && p.sequence == noSequence
+		needsID := l.spec.Idempotent && !l.spec.Transactional && p.sequence == noSequence
 		if leader == p.leader && p.conn.open() && !needsID {
 			return true
 		}
@@ -188,7 +205,7 @@ func (p *producer) connect(ctx context.Context, patience time.Duration) bool {
 
 // open connects to the leader and has it answer once, since the relay accepts for a broker that is still starting.
 func (p *producer) open(ctx context.Context, wait time.Duration, needsID bool) error {
-	c, err := dial(p.leader.life, p.leader.address, wire.LoadClient, wait)
+	c, err := dial(p.leader.life, p.leader.address, p.load.clientID, wait)
 	if err != nil {
 		return err
 	}

@@ -63,14 +63,19 @@ func (r *reading) receive(record *kgo.Record) {
 	} else {
 		r.figures.Redelivered++
 	}
-	if n := len(d.stretches); n > 0 {
-		last := &d.stretches[n-1]
-		if count := int64(last.count); last.epoch == record.LeaderEpoch && last.number+count == id.number && last.offset+count == record.Offset {
+	d.stretches = extend(d.stretches, stretch{id.number, record.Offset, 1, record.LeaderEpoch})
+}
+
+// extend adds one record to some stretches.
+func extend(stretches []stretch, next stretch) []stretch {
+	if n := len(stretches); n > 0 {
+		last := &stretches[n-1]
+		if count := int64(last.count); last.epoch == next.epoch && last.number+count == next.number && last.offset+count == next.offset {
 			last.count++
-			return
+			return stretches
 		}
 	}
-	d.stretches = append(d.stretches, stretch{id.number, record.Offset, 1, record.LeaderEpoch})
+	return append(stretches, next)
 }
 
 // progress returns the group's position in a partition, which is zero before any delivery, and whether it has got a record.

@@ -88,7 +88,7 @@ func (l *Load) acknowledge(at trace.Time, epoch int32, offset int64, records int
 // read has a load's group get records with consecutive numbers and offsets.
 func (l *Load) read(number, offset, count int64) {
 	if l.group == nil {
-		l.group = &group{membership: membership{joined: true}, reading: reading{load: 1, partitions: map[int32]*deliveries{}}}
+		l.group = &group{reading: reading{load: 1, partitions: map[int32]*deliveries{}}}
 	}
 	for i := range count {
 		l.group.receive(&kgo.Record{Key: loadRecord(1, number+i).key, Offset: offset + i})

@@ -38,6 +38,7 @@ const (
 	refused      outcome = iota // every attempt proved that it was not appended
 	unknown                     // some attempt may have been appended
 	acknowledged                // or sent, with acks=0
+	aborted                     // written in a transaction that the producer never asked to commit
 )
 
 // after returns what is known once one more attempt has ended. Before the first, it is refused.
@@ -50,3 +51,5 @@ func (o outcome) after(result scenario.Result) outcome {
 	}
 	return unknown
 }
+
+func (o outcome) mayBeRead() bool { return o == unknown || o == acknowledged }

@@ -38,6 +38,24 @@ func (b batch) sequence() sequence {
 	return sequence{int64(binary.BigEndian.Uint64(b[producerIDAt:])), int16(binary.BigEndian.Uint16(b[producerEpochAt:])), int32(binary.BigEndian.Uint32(b[sequenceAt:]))}
 }
 
+// marker returns how the batch ends a transaction. It is empty for any batch but a marker.
+func (b batch) marker() (trace.Marker, error) {
+	if !b.has(controlBit) {
+		return "", nil
+	}
+	// A marker's key is a version and a type, which is 0 to abort and 1 to commit (ControlRecordType in Kafka).
+	// The cleaner may leave a marker's batch empty.
+	switch r, err := decodeRecord(&kbin.Reader{Src: b[recordsAt:]}, b.offset(), 0); {
+	case len(b) == recordsAt:
+		return "", nil
+	case err != nil || len(r.key) < 4:
+		return "", fmt.Errorf("%w: the marker at offset %d is malformed", ErrDamaged, b.offset())
+	case binary.BigEndian.Uint16(r.key[2:]) == 0:
+		return trace.AbortMarker, nil
+	}
+	return trace.CommitMarker, nil
+}
+
 // span returns the batch as a span of its own.
 func (b batch) span() (trace.Span, error) {
 	span := trace.Span{Offset: b.offset(), Count: b.end() - b.offset(), Epoch: b.epoch()}

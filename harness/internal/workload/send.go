@@ -96,8 +96,14 @@ func (c *conn) produce(request *kmsg.ProduceRequest) answer {
 	if err := c.Call(request, &response, wait); err != nil {
 		return noReply(err)
 	}
+	a, _ := answerIn(&response)
+	return a
+}
+
+// answerIn reads the response to a request for one partition, and returns its error code too.
+func answerIn(response *kmsg.ProduceResponse) (answer, int16) {
 	if len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1 {
-		return noReply(errNoPartition)
+		return noReply(errNoPartition), kerr.UnknownServerError.Code
 	}
 	partition := response.Topics[0].Partitions[0]
 	a := answer{result: ResultOf(partition.ErrorCode), retriable: kerr.IsRetriable(kerr.ErrorForCode(partition.ErrorCode))}
@@ -106,5 +112,5 @@ func (c *conn) produce(request *kmsg.ProduceRequest) answer {
 	} else if partition.ErrorMessage != nil {
 		a.message = *partition.ErrorMessage
 	}
-	return a
+	return a, partition.ErrorCode
 }

@@ -48,11 +48,11 @@ func (w *Writes) Spans(node scenario.NodeID, p scenario.Partition, open func() (
 	cache.mu.Lock()
 	defer cache.mu.Unlock()
 	writes := w.snapshot(p)
-	err := cache.update(open, writes)
+	err := cache.update(open, writes, w.Producer)
 	if errors.Is(err, errRewritten) {
 		cache.size, cache.older, cache.newest = 0, nil, nil
 		cache.hash.Reset()
-		err = cache.update(open, writes)
+		err = cache.update(open, writes, w.Producer)
 	}
 	if err != nil {
 		return nil, err
@@ -62,7 +62,7 @@ func (w *Writes) Spans(node scenario.NodeID, p scenario.Partition, open func() (
 
 var errRewritten = errors.New("the log no longer starts as it did")
 
-func (c *spanCache) update(open func() (io.ReadCloser, error), writes written) error {
+func (c *spanCache) update(open func() (io.ReadCloser, error), writes written, producer func(id int64) int) error {
 	log, err := open()
 	if err != nil {
 		return err
@@ -79,6 +79,10 @@ func (c *spanCache) update(open func() (io.ReadCloser, error), writes written) e
 	}
 	return eachBatch(log, func(b batch) error {
 		span, err := b.span()
+		if by := b.sequence(); err == nil && b.has(transactionalBit) && producer(by.producerID) != 0 {
+			span.Producer, span.ProducerEpoch = producer(by.producerID), by.epoch
+			span.Marker, err = b.marker()
+		}
 		if err == nil {
 			_, _ = c.hash.Write(b) // It never fails.
 			c.size += int64(len(b))
@@ -105,7 +109,10 @@ func (c *spanCache) append(span trace.Span, writes written) {
 	}
 }
 
-func adjoins(a, b trace.Span) bool { return a.Epoch == b.Epoch && a.End() == b.Offset }
+// adjoins reports whether b goes on where a ends. Nothing adjoins the span of a scripted producer.
+func adjoins(a, b trace.Span) bool {
+	return a.Epoch == b.Epoch && a.End() == b.Offset && a.Producer == 0 && b.Producer == 0
+}
 
 // mergeable reports whether a, which may be merged already, and b hold whole writes with no other step's between them.
 func (w written) mergeable(a, b trace.Span) bool {

@@ -16,6 +16,8 @@ type Writes struct {
 	mu         sync.Mutex
 	partitions map[scenario.Partition]*written
 	replicas   map[replica]*spanCache
+	// producers has, for each producer id of a scripted producer, the first step that was given it.
+	producers map[int64]int
 }
 
 // written is what is known of the writes to one partition.
@@ -42,7 +44,7 @@ const NotToLeader = -1
 
 // NewWrites returns the writes of a run that has made none.
 func NewWrites() *Writes {
-	return &Writes{partitions: map[scenario.Partition]*written{}, replicas: map[replica]*spanCache{}}
+	return &Writes{partitions: map[scenario.Partition]*written{}, replicas: map[replica]*spanCache{}, producers: map[int64]int{}}
 }
 
 // Add notes a scripted request before the step's probe. It must be called for every partition that a produce
@@ -55,6 +57,21 @@ func (w *Writes) Add(s Sent) {
 	defer w.mu.Unlock()
 	to := w.to(s.Reply.Partition)
 	to.scripted = append(to.scripted, s)
+}
+
+// nameProducer returns what a trace calls a producer id that a step has been given.
+func (w *Writes) nameProducer(id int64, step int) int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.producers[id] = cmp.Or(w.producers[id], step)
+	return w.producers[id]
+}
+
+// Producer returns what a trace calls a producer id. That is 0 unless a scripted producer has been given it.
+func (w *Writes) Producer(id int64) int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.producers[id]
 }
 
 // Empty reports whether no scripted request has been added.

@@ -21,7 +21,13 @@ type measured struct {
 
 func (r recorder) findLoad(name string) *measured {
 	if i := slices.IndexFunc(r.facts.Loads, func(l trace.Load) bool { return l.Name == name }); i >= 0 {
-		return &measured{trace.Client{Load: r.facts.Loads[i]}, "load " + name}
+		load := r.facts.Loads[i]
+		// What a load loses or duplicates includes what its copy does.
+		if load.Group != nil && load.Group.Copy != nil {
+			copied := load.Group.Copy
+			load.Lost, load.Duplicated, load.Unavailable = load.Lost+copied.Lost, load.Duplicated+copied.Duplicated, load.Unavailable+copied.Unavailable
+		}
+		return &measured{trace.Client{Load: load}, "load " + name}
 	}
 	return nil
 }
@@ -189,6 +195,9 @@ func nothingToMeasure(load *measured, figure scenario.Figure) string {
 		}
 		if load.Unavailable > 0 {
 			return fmt.Sprintf("%d of its records are in a partition with no leader that answers", load.Unavailable)
+		}
+		if load.Group != nil && load.Group.Copy != nil && load.Group.Copy.Copied == 0 {
+			return "no record of " + load.title + " was copied"
 		}
 		if load.Acknowledged == 0 && (figure != scenario.FigureDuplicated || load.Unknown == 0) {
 			return "no record of " + load.title + " was acknowledged"

@@ -40,6 +40,7 @@ func LoadTable(run *verdict.Run) [][]string {
 	count("acknowledged", true, func(l trace.Load) int64 { return l.Acknowledged })
 	count("refused", false, func(l trace.Load) int64 { return l.Refused })
 	count("unknown", false, func(l trace.Load) int64 { return l.Unknown })
+	count("aborted", false, func(l trace.Load) int64 { return l.Aborted })
 	count("lost", true, func(l trace.Load) int64 { return l.Lost })
 	count("removed", false, func(l trace.Load) int64 { return l.Removed })
 	count("hidden", false, func(l trace.Load) int64 { return l.Hidden })
@@ -56,5 +57,18 @@ func LoadTable(run *verdict.Run) [][]string {
 	group("group redelivered", func(g *trace.Group) int64 { return g.Redelivered })
 	group("read, then vanished", func(g *trace.Group) int64 { return g.Vanished })
 	group("never read", func(g *trace.Group) int64 { return g.Unread })
+	if slices.ContainsFunc(run.Audit.Loads, func(l trace.Load) bool { return l.Group != nil && l.Group.Copy != nil }) {
+		copied := func(label string, figure func(*trace.Copy) int64) {
+			add(label, true, func(l trace.Load) string {
+				if l.Group == nil || l.Group.Copy == nil {
+					return ""
+				}
+				return text.Number(figure(l.Group.Copy))
+			})
+		}
+		copied("copied", func(c *trace.Copy) int64 { return c.Copied })
+		copied("lost by the copy", func(c *trace.Copy) int64 { return c.Lost })
+		copied("copied again", func(c *trace.Copy) int64 { return c.Duplicated })
+	}
 	return rows
 }

@@ -47,9 +47,16 @@ func (c *checker) Finish(audit *trace.Audit) check.Report {
 	}
 	for _, figures := range audit.Loads {
 		c.judgeLoad(c.loads[slices.IndexFunc(c.loads, func(l *load) bool { return l.spec.Name == figures.Name })], figures)
-		if count(figures.Acknowledged + figures.Refused + figures.Unknown); figures.Unavailable > 0 {
+		if count(figures.Acknowledged + figures.Refused + figures.Unknown + figures.Aborted); figures.Unavailable > 0 {
 			gap(scenario.Partition{}, figures.Unavailable, "%s of load %s could not be looked for, since a partition has no leader that answers",
 				text.Count(figures.Unavailable, "record"), figures.Name)
+		}
+		if figures.Untapped {
+			gap(scenario.Partition{}, 0, "load %s is too fast for its transactions to be checked on the wire: give it a lower rate, or a count", figures.Name)
+		}
+		if group := figures.Group; group != nil && group.Copy != nil && group.Copy.Unavailable > 0 {
+			gap(scenario.Partition{}, 0, "the copies of %s of load %s could not be counted, since a log has no leader that answers or has lost its start",
+				text.Count(group.Copy.Unavailable, "record"), figures.Name)
 		}
 		if group := figures.Group; group != nil && group.Error != "" {
 			gap(scenario.Partition{}, group.Unread, "group %s could not join: %s", group.Name, group.Error)

@@ -1,6 +1,7 @@
 package records
 
 import (
+	"cmp"
 	"slices"
 
 	"highwater/model/scenario"
@@ -79,6 +80,10 @@ func (c *checker) judgeLoad(l *load, figures trace.Load) {
 		switch run.Kind {
 		case trace.LostRun:
 			permitted, why := c.lostRun(l.spec, run, l.spec.Acks)
+			// A record that is still there is lost all the same if its commit is.
+			if unsafe := c.unsafeSince(run.From, run.Topic, scenario.TransactionsTopic); l.spec.Transactional && !permitted && unsafe != "" {
+				permitted, why = true, unsafe
+			}
 			add(scenario.NoLoss, run, permitted, why)
 		case trace.VanishedRun:
 			permitted, why := c.vanishedRun(l.spec, run)
@@ -98,7 +103,32 @@ func (c *checker) judgeLoad(l *load, figures trace.Load) {
 	if figures.RefusedButPresent > 0 {
 		add(scenario.RefusalIsFinal, trace.Run{Records: figures.RefusedButPresent}, false, refusalIsFinal)
 	}
+	if figures.Group != nil && figures.Group.Copy != nil {
+		copied, unsafe := figures.Group.Copy, c.unsafeSince(figures.From, l.spec.Topic, l.spec.CopyTo, scenario.OffsetsTopic, scenario.TransactionsTopic)
+		why := cmp.Or(unsafe, "a transactional copy must put each input into "+copied.Topic+" exactly once")
+		if copied.Lost > 0 {
+			add(scenario.NoLoss, trace.Run{Records: copied.Lost}, unsafe != "", why)
+		}
+		if copied.Duplicated > 0 {
+			add(scenario.NoDuplicate, trace.Run{Records: copied.Duplicated}, unsafe != "", why)
+		}
+	}
 	l.keep(all.found)
+}
+
+// unsafeSince says which election in some topics may have dropped what was committed from a time on, or is empty.
+func (c *checker) unsafeSince(from trace.Time, topics ...string) string {
+	for _, id := range c.run.Facts.All() {
+		if !slices.Contains(topics, id.Topic) {
+			continue
+		}
+		for _, e := range c.partition(id).elections {
+			if e.unsafe != "" && from <= e.until {
+				return "in " + id.String() + ", " + e.unsafe
+			}
+		}
+	}
+	return ""
 }
 
 // runsOf returns a load's runs, and makes up for counts that have none, as in a trace of revision 0:
