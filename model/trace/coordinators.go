@@ -19,6 +19,8 @@ const (
 type Call struct {
 	// API is the request that gave the result: the step's last, or the one that failed.
 	API scenario.API `json:"api"`
+	// Sent is unset if there was no broker to send a step's write to.
+	Sent bool `json:"sent,omitempty"`
 	// Trap is the number of the `drop` or `hold` step that caught that request or its response; 0 if none did.
 	Trap int `json:"trap,omitempty"`
 	// Released is, in the answer to a released request, the number of the step that sent it.

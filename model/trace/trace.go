@@ -85,6 +85,9 @@ type Setup struct {
 // ELRFeature is the feature that turns eligible leader replicas on.
 const ELRFeature = "eligible.leader.replicas.version"
 
+// TransactionFeature is the feature whose level 2 offers protocol 2 of transactions.
+const TransactionFeature = "transaction.version"
+
 // Node is a node as it was started.
 type Node struct {
 	ID         NodeID           `json:"id"`

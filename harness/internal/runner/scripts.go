@@ -12,9 +12,6 @@ import (
 	"highwater/model/trace"
 )
 
-// transactionFeature says which protocols of transactions a cluster offers.
-const transactionFeature = "transaction.version"
-
 // scripts is what the scripted producers and consumers have left behind.
 type scripts struct {
 	producers map[string]*workload.Producer
@@ -81,8 +78,8 @@ func (r *Runner) noteTrap(reply trace.Reply) trace.Reply {
 }
 
 func producerFeasible(c call, spec scenario.Producer) error {
-	if level := c.view.Features[transactionFeature]; spec.Protocol == 2 && level < 2 {
-		return fmt.Errorf("producer %s cannot speak protocol 2 while %s is %d: raise that feature first, or choose protocol 1", spec.Name, transactionFeature, level)
+	if level := c.view.Features[trace.TransactionFeature]; spec.Protocol == 2 && level < 2 {
+		return fmt.Errorf("producer %s cannot speak protocol 2 while %s is %d: raise that feature first, or choose protocol 1", spec.Name, trace.TransactionFeature, level)
 	}
 	return nil
 }
@@ -95,7 +92,7 @@ func (r *Runner) startProducer(ctx context.Context, c call, spec scenario.Produc
 		return err
 	}
 	if spec.Protocol == 0 {
-		spec.Protocol = max(1, min(2, int(c.view.Features[transactionFeature])))
+		spec.Protocol = max(1, min(2, int(c.view.Features[trace.TransactionFeature])))
 	}
 	if !slices.Contains(r.scripts.transactionalIDs, spec.TransactionalID) {
 		r.scripts.transactionalIDs = append(r.scripts.transactionalIDs, spec.TransactionalID)

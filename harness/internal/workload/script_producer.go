@@ -82,7 +82,7 @@ func (p *Producer) Write(ctx context.Context, s Script, to scenario.Partition, w
 		last, code = answerIn(r)
 		return code
 	}}.run(ctx, s)
-	if reply.Result == last.result {
+	if reply.Call.Sent = true; reply.Result == last.result {
 		reply.Message, reply.Offset = last.message, last.offset
 	}
 	if !reply.Result.Refused() {

@@ -118,11 +118,14 @@ func (s *State) AlterResult(alter scenario.Alter, brokers []NodeID) scenario.Res
 			s.note(StaticSetting, nil, "%s is read only at start-up, so the change is refused.", name)
 			return "INVALID_REQUEST"
 		}
-		known = known && (name == trace.MinISRSetting || name == "unclean.leader.election.enable")
+		known = known && (name == trace.MinISRSetting || name == "unclean.leader.election.enable" || alter.Cluster && name == verificationSetting)
 	}
 	floor, err := strconv.Atoi(value)
-	unclean, setsUnclean := alter.Config["unclean.leader.election.enable"]
-	if !known || sets && (err != nil || floor < 1) || setsUnclean && unclean != "true" && unclean != "false" {
+	for _, name := range []string{"unclean.leader.election.enable", verificationSetting} {
+		flag, setsFlag := alter.Config[name]
+		known = known && (!setsFlag || flag == "true" || flag == "false")
+	}
+	if !known || sets && (err != nil || floor < 1) {
 		return ""
 	}
 	return scenario.ResultOK
@@ -166,6 +169,9 @@ func (s *State) Configure(change trace.ConfigChange) {
 
 // SetFeature applies a feature level that the controller has committed.
 func (s *State) SetFeature(change trace.FeatureChange) {
+	if change.Name == trace.TransactionFeature {
+		s.Protocol = max(1, min(2, int(change.Level)))
+	}
 	if change.Name == trace.ELRFeature {
 		if s.ELR = change.Level > 0; s.ELR {
 			s.pinClusterMinISR()

@@ -1,6 +1,9 @@
 package kafka
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Window is a moment that is known only to lie between Min and Max.
 type Window struct{ Min, Max time.Duration }
@@ -74,5 +77,9 @@ func (s *State) Rebase() {
 			t.Window = Window{max(t.Min-s.Now.Max, -horizon), min(max(t.Max-s.Now.Min, -horizon), 0)}
 		}
 	})
+	s.deadlines = slices.Clone(s.deadlines)
+	for i, d := range s.deadlines {
+		s.deadlines[i].Window = Window{max(d.Min-s.Now.Max, -horizon), max(d.Max-s.Now.Min, -horizon)}
+	}
 	s.Now = Window{}
 }

@@ -30,7 +30,8 @@ func (s *State) underMinISR(leader *Replica) bool {
 	return len(leader.view.ISR) < s.Node(leader.Node).Rules.MinISR(leader.minISR, len(leader.view.Replicas))
 }
 
-func (s *State) frozen(leader *Replica) bool {
+// Frozen reports whether a leader's high watermark stands still because its ISR is too small.
+func (s *State) Frozen(leader *Replica) bool {
 	return s.Node(leader.Node).Rules.Has(StrictHW) && s.underMinISR(leader)
 }
 
@@ -51,7 +52,7 @@ func (s *State) advanceHW(p *Partition, leader *Replica) {
 	if hw <= leader.HW.Min {
 		return
 	}
-	if s.frozen(leader) {
+	if s.Frozen(leader) {
 		if hw > leader.HW.Max {
 			s.note(StrictHW, p, "The ISR is below min ISR, so the high watermark stands still and new records stay hidden.")
 		} else {

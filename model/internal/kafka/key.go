@@ -34,6 +34,9 @@ func (s *State) AppendKey(key []byte) []byte {
 		k.settings(s.Topic(s.Partitions[i].ID.Topic).Settings)
 		k.partition(&s.Partitions[i])
 	}
+	if s.transacting {
+		k.coordination(s)
+	}
 	s.stamps(func(t *stamp) {
 		if k.flags(t.set); t.set {
 			k.numbers(int64(t.Min), int64(t.Max))
@@ -69,6 +72,29 @@ func (k *keyWriter) partition(p *Partition) {
 	}
 }
 
+func (k *keyWriter) coordination(s *State) {
+	k.numbers(int64(len(s.appends)), int64(len(s.marked)), int64(s.Answer.Call.Epoch), int64(s.Answer.Call.Trap))
+	k.text(string(s.Answer.Result))
+	if k.flags(s.call != nil); s.call != nil {
+		k.text(string(s.call.API) + string(s.call.outcome))
+		k.flags(s.call.writing, s.call.muted, s.call.retrying)
+	}
+	// Which markers were written first makes no difference.
+	var marked Digest
+	for _, m := range s.marked {
+		marked += Digest(0).WithText(m.id).WithText(m.partition.Topic).With(int64(m.partition.Index))
+	}
+	for _, a := range s.appends {
+		marked += Digest(a.end).WithText(a.partition.Topic).With(int64(a.partition.Index))
+	}
+	k.numbers(int64(marked))
+	for _, d := range s.deadlines {
+		if d.short {
+			k.numbers(int64(d.Min), int64(d.Max))
+		}
+	}
+}
+
 // log writes the newest batches, and a digest for all before them.
 func (k *keyWriter) log(log []Batch) {
 	const newest = 8
@@ -76,7 +102,9 @@ func (k *keyWriter) log(log []Batch) {
 		*k, log = binary.LittleEndian.AppendUint64(*k, uint64(log[older-1].digest)), log[older:]
 	}
 	for _, batch := range log {
-		k.numbers(int64(batch.Epoch), batch.End, int64(batch.Step))
+		if k.numbers(int64(batch.Epoch), batch.End, int64(batch.Step)); batch.by.producer != 0 || batch.entries != nil {
+			k.numbers(int64(batch.digest))
+		}
 	}
 }
 

@@ -13,9 +13,12 @@ const clients = trace.Clients
 func (s *State) StartLoad(load scenario.Load, partitions int) {
 	s.rememberProposals()
 	s.loads = append(slices.Clip(s.loads), load)
+	if load.Group != "" || load.Transactional {
+		s.groupLoads = append(slices.Clip(s.groupLoads), load)
+	}
 	for i := range s.Partitions {
 		p := &s.Partitions[i]
-		if !load.Covers(p.ID) {
+		if p.Inexact = p.Inexact || load.Transacts(p.ID); !load.Covers(p.ID) {
 			continue
 		}
 		if p.Inexact = true; s.writes(load, p) {
@@ -39,9 +42,23 @@ func (s *State) LetOutsidersIn() {
 	}
 }
 
+// unforeseen reports whether a partition may get records at any time, or none: from outsiders, from a coordinator's
+// own upkeep, or from a load's transactions, which also depend on their coordinator.
+func (s *State) unforeseen(p scenario.Partition) bool {
+	return s.Open || scenario.Internal(p.Topic) || slices.ContainsFunc(s.groupLoads, func(load scenario.Load) bool { return load.Transacts(p) })
+}
+
+// mayGetRecords is unforeseen, but for the log of transactions while only scripted producers use it.
+func (s *State) mayGetRecords(p *Partition) bool {
+	if p.ID.Topic != scenario.TransactionsTopic {
+		return s.unforeseen(p.ID)
+	}
+	return s.Open || slices.ContainsFunc(s.groupLoads, func(load scenario.Load) bool { return load.Transactional || load.CopyTo != "" })
+}
+
 // Quiet reports whether nothing but scripted steps can write to the partition.
 func (s *State) Quiet(p *Partition) bool {
-	return !s.Open && !slices.ContainsFunc(s.loads, func(load scenario.Load) bool { return load.Covers(p.ID) })
+	return !s.unforeseen(p.ID) && !slices.ContainsFunc(s.loads, func(load scenario.Load) bool { return load.Covers(p.ID) })
 }
 
 // flowing reports whether some load is adding records to the partition.
@@ -51,7 +68,7 @@ func (s *State) flowing(p *Partition) bool {
 
 func (s *State) writes(load scenario.Load, p *Partition) bool {
 	leader := s.Leader(p)
-	return leader != nil && load.Covers(p.ID) && !s.Faults.On(clients, leader.Node, scenario.ClientTraffic).Cut() &&
+	return leader != nil && load.Covers(p.ID) && !load.Transactional && !s.Faults.On(clients, leader.Node, scenario.ClientTraffic).Cut() &&
 		(load.Acks != scenario.AcksAll || !s.underMinISR(leader))
 }
 
@@ -61,7 +78,7 @@ func (s *State) flow(p *Partition) bool {
 		return false
 	}
 	leader := s.Leader(p)
-	matters := len(leader.Log) == 0 || s.frozen(leader) && leader.HW.Max == leader.LEO()
+	matters := len(leader.Log) == 0 || s.Frozen(leader) && leader.HW.Max == leader.LEO()
 	if !matters {
 		last := leader.Log[len(leader.Log)-1]
 		matters = last.Step != 0 || last.Epoch != leader.view.Epoch

@@ -12,9 +12,13 @@ type Batch struct {
 	Epoch int32
 	// End is the offset after the batch.
 	End int64
-	// Step is the produce step that wrote it; 0 stands for any amount of a load's records.
+	// Step is the produce step that wrote it. It is 0 in a marker, in a coordinator's record, and for any amount of a load's records.
 	Step  int
 	Bytes int64
+	// by is zero unless it is a scripted producer's write or marker.
+	by origin
+	// entries is nil outside the coordinators' logs.
+	entries *entries
 
 	// turn counts the scripted writes that were aimed at the partition, up to this one; 0 if that is not known.
 	turn int32
@@ -22,6 +26,11 @@ type Batch struct {
 	unbroken int32
 	// digest stands for the log up to and including this batch.
 	digest Digest
+}
+
+// foreign reports whether the batch stands for records of which the model does not know how many there are, or whether any.
+func (b Batch) foreign() bool {
+	return b.Step == 0 && b.by.producer == 0 && (b.entries == nil || b.entries.forgotten)
 }
 
 // Digest stands for a sequence of numbers in a key, so that the key does not grow with the sequence.
@@ -55,6 +64,9 @@ func extended(log []Batch, batch Batch) []Batch {
 		last = log[len(log)-1]
 	}
 	batch.digest, batch.unbroken = last.digest.With(int64(batch.Epoch), batch.End, int64(batch.Step)), 0
+	if batch.by.producer != 0 || batch.entries != nil {
+		batch.digest = batch.by.addTo(batch.digest).With(int64(batch.entries.sum()))
+	}
 	if last.turn > 0 && last.turn+1 == batch.turn && last.Epoch == batch.Epoch {
 		batch.unbroken = last.unbroken + 1
 	}
@@ -92,6 +104,9 @@ func (r *Replica) batchesBelow(offset int64) int {
 // span returns the batches from first to last as one span.
 func (r *Replica) span(first, last int) trace.Span {
 	span := trace.Span{Offset: r.offsetOf(first), Epoch: r.Log[first].Epoch, Step: r.Log[first].Step}
+	if by := r.Log[first].by; by.producer != 0 {
+		span.Producer, span.ProducerEpoch, span.Marker = int(by.producer), by.epoch, by.marker()
+	}
 	if span.Count = r.Log[last].End - span.Offset; last > first {
 		span.Through = r.Log[last].Step
 	}

@@ -25,6 +25,10 @@ const (
 	Hear                      // the leader gets Node's next fetch
 	ReadLate                  // Node, resumed, takes a write from its socket
 	Learn                     // metadata reaches brokers that were still fetching in an old epoch
+	Mark                      // Node writes the markers of Transaction that it can
+	Complete                  // the coordinator records that Transaction has all its markers
+	Expire                    // the coordinator aborts Transaction at its timeout
+	Despair                   // a scripted producer stops repeating its request
 )
 
 // Pace says who waits for a move.
@@ -32,9 +36,10 @@ type Pace uint8
 
 // The paces.
 const (
-	Prompt  Pace = iota // every step waits for it
-	Gradual             // only a step that settles waits for it
-	Timed               // as Gradual, and it is one of Kafka's timers: a session or the lag limit
+	Prompt    Pace = iota // every step waits for it
+	Gradual               // only a step that settles waits for it
+	Timed                 // as Gradual, and it is one of Kafka's timers: a session or the lag limit
+	Unawaited             // a timer for which no step waits
 )
 
 // Move is something that Kafka may do next.
@@ -45,8 +50,10 @@ type Move struct {
 	Node      NodeID
 	Status    trace.BrokerStatus
 	ISR       []NodeID
-	When      Window
-	Pace      Pace
+	// Transaction is a transactional id.
+	Transaction string
+	When        Window
+	Pace        Pace
 	// Optional is set for a move that Kafka is free never to make.
 	Optional bool
 }
@@ -62,7 +69,7 @@ func (s *State) Moves() []Move {
 	}
 	for i := range s.Partitions {
 		first := len(moves)
-		moves = s.partitionMoves(moves, &s.Partitions[i])
+		moves = s.coordinatorMoves(s.partitionMoves(moves, &s.Partitions[i]), &s.Partitions[i])
 		for j := first; j < len(moves); j++ {
 			moves[j].Partition = i
 		}
@@ -234,7 +241,7 @@ func (s *State) eviction(p *Partition, leader *Replica, f follower) (Move, bool)
 		move.When, move.Optional = s.Now.After(0, unbounded), true
 		return move, true
 	}
-	if !f.silent.set || !f.behind.set && !s.Open {
+	if !f.silent.set || !f.behind.set && !s.mayGetRecords(p) {
 		return move, false
 	}
 	// Its last fetch at the log end came up to one round before it fell silent.
@@ -255,7 +262,7 @@ func (s *State) eviction(p *Partition, leader *Replica, f follower) (Move, bool)
 	}
 	// Whether a load that has stopped, or an outsider, wrote after the follower's last fetch is not known.
 	move.Optional = p.Inexact && !s.flowing(p) && f.leo >= 0 &&
-		!slices.ContainsFunc(leader.Log, func(b Batch) bool { return b.Step != 0 && b.End > f.leo })
+		!slices.ContainsFunc(leader.Log, func(b Batch) bool { return !b.foreign() && b.End > f.leo })
 	if move.Optional {
 		move.When.Max = unbounded
 	}
@@ -278,7 +285,7 @@ func (s *State) outpaced(p *Partition, leader *Replica, id NodeID) bool {
 
 // leftBehind reports whether a follower cannot join, because the high watermark has moved on by the time that its fetch arrives.
 func (s *State) leftBehind(p *Partition, leader *Replica, id NodeID) bool {
-	return s.outpaced(p, leader, id) && !s.frozen(leader) && !slices.ContainsFunc(leader.view.ISR, func(member NodeID) bool {
+	return s.outpaced(p, leader, id) && !s.Frozen(leader) && !slices.ContainsFunc(leader.view.ISR, func(member NodeID) bool {
 		return member != leader.Node && !s.KeepsUp(p, p.Replica(member))
 	})
 }
@@ -359,9 +366,18 @@ func (s *State) Apply(m Move) {
 		s.deliverViews(p, nil)
 	case ReadLate:
 		s.readLate(p, r)
+	case Mark:
+		s.mark(p, m.Transaction, m.Node)
+	case Complete:
+		s.complete(p, m.Transaction)
+	case Expire:
+		s.expire(p, m.Transaction)
+	case Despair:
+		s.despair()
 	case SetStatus, Exit: // These concern no partition.
 	}
 	s.replicate(p)
+	s.coordinate()
 }
 
 func (s *State) alterISR(p *Partition, isr []NodeID) {

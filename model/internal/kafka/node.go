@@ -38,6 +38,8 @@ type Node struct {
 	dismissed bool
 	// refused is set for a starting broker that was not let in when it should have been.
 	refused bool
+	// ends counts its processes that have ended. Each takes its connections with it.
+	ends int
 }
 
 // Fenced reports whether the node is a broker that the controller has fenced.
@@ -157,7 +159,7 @@ func (s *State) end(n *Node, clean bool) {
 		n.clean = clean
 	}
 	n.Process, n.registered, n.started = verdict.Down, false, stamp{}
-	n.dismissed, n.refused = false, false
+	n.dismissed, n.refused, n.ends = false, false, n.ends+1
 	for i := range s.Partitions {
 		p := &s.Partitions[i]
 		if p.write.via == n.ID {

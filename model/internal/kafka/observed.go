@@ -23,11 +23,13 @@ func (s *State) Resume() bool {
 type Write struct {
 	Step int
 	scenario.Produce
+	// Sequence is that of its first record, if a scripted producer wrote it.
+	Sequence int32
 }
 
 // Adopt follows a partition from how it was observed on a settled cluster. It reports false where the observation leaves
 // too much open: with no leader, a log that has lost its start, or a replica that is paused or has a faulty link.
-func (s *State) Adopt(state trace.PartitionState, probe trace.PartitionProbe, writesIn func(trace.Span) []Write) bool {
+func (s *State) Adopt(state trace.PartitionState, probe trace.PartitionProbe, whole *trace.Probe, writesIn func(trace.Span) []Write) bool {
 	if probe.LeaderAnswer(state.Leader) == nil || len(probe.Replicas) != len(state.Replicas) || len(state.Adding)+len(state.Removing) > 0 ||
 		slices.ContainsFunc(s.Faults, func(f trace.LinkFault) bool {
 			return slices.Contains(state.Replicas, f.From) || slices.Contains(state.Replicas, f.To)
@@ -42,11 +44,15 @@ func (s *State) Adopt(state trace.PartitionState, probe trace.PartitionProbe, wr
 	p.Inexact = p.Inexact || !s.Quiet(p)
 	for _, seen := range probe.Replicas {
 		r, n := p.Replica(seen.Node), s.Node(seen.Node)
-		log, whole := observedLog(seen, writesIn)
-		if r == nil || !whole || n.Process != verdict.Down && (!n.Healthy() || seen.Answer == nil) {
+		log, complete := observedLog(seen, writesIn)
+		if scenario.Internal(p.ID.Topic) && complete {
+			log, complete = s.withEntries(p, seen, log, whole)
+		}
+		if r == nil || !complete || n.Process != verdict.Down && (!n.Healthy() || seen.Answer == nil) {
 			return false
 		}
-		p.Inexact = p.Inexact || slices.ContainsFunc(log, func(b Batch) bool { return b.Step == 0 })
+		p.Inexact = p.Inexact || slices.ContainsFunc(log, Batch.foreign)
+		p.transacted = p.transacted || slices.ContainsFunc(log, func(b Batch) bool { return b.by.producer != 0 })
 		// What a broker that is down has checkpointed, and whether it led an empty epoch, cannot be seen.
 		*r = Replica{Node: r.Node, Log: log, HW: scenario.Range{Max: seen.LEO()}, emptyEpoch: true}
 		if seen.Answer != nil {
@@ -58,6 +64,46 @@ func (s *State) Adopt(state trace.PartitionState, probe trace.PartitionProbe, wr
 	}
 	s.replicate(p)
 	return s.Unmodelled == ""
+}
+
+// withEntries gives a coordinator's log what the probe has shown to be in it. That holds only for the end of the leader's.
+// It reports false while that coordinator is about to act by itself.
+func (s *State) withEntries(p *Partition, seen trace.ReplicaProbe, log []Batch, probe *trace.Probe) (rebuilt []Batch, ok bool) {
+	latest, leads := forgotten, seen.Node == p.Placement.Leader
+	if leads {
+		if latest, ok = s.observedEntries(p.ID, probe); !ok || seen.Answer.HW < seen.Answer.LEO && len(latest.offsets) > 0 {
+			return nil, false
+		}
+	}
+	for i, batch := range log {
+		if batch.entries = forgotten; i == len(log)-1 {
+			batch.entries = latest
+		}
+		rebuilt = extended(rebuilt, batch)
+	}
+	return rebuilt, true
+}
+
+func (s *State) observedEntries(log scenario.Partition, probe *trace.Probe) (*entries, bool) {
+	found := &entries{}
+	for _, t := range probe.Transactions {
+		switch {
+		case s.CoordinatorOf(scenario.TransactionsTopic, t.ID) != log, Absent(t):
+		case t.Result != scenario.ResultOK, t.Producer == 0, t.State.Prepared(), t.State == trace.Ongoing && s.timeouts[t.ID] < scenario.DefaultTransactionTimeout:
+			return nil, false
+		default:
+			s.transacting, found = true, found.withTransaction(transaction{t, s.timeouts[t.ID]})
+		}
+	}
+	for _, g := range probe.Groups {
+		if s.CoordinatorOf(scenario.OffsetsTopic, g.Name) != log || s.loadedGroup(g.Name) {
+			continue
+		} else if g.Result != scenario.ResultOK {
+			return nil, false
+		}
+		found = found.withOffsets(g.Name, g.Offsets)
+	}
+	return found, true
 }
 
 // adoptLeader fills in what a leader knows once all its followers that are up have caught up, and reports whether they have.
@@ -92,11 +138,11 @@ func observedLog(seen trace.ReplicaProbe, writesIn func(trace.Span) []Write) (lo
 		}
 		for _, write := range writesIn(span) {
 			end += int64(write.Records())
-			log = extended(log, Batch{Epoch: span.Epoch, End: end, Step: write.Step, Bytes: batchBytes(write.Produce)})
+			log = extended(log, Batch{Epoch: span.Epoch, End: end, Step: write.Step, Bytes: batchBytes(write.Produce), by: originOf(span, write.Sequence)})
 		}
 		if span.Step == 0 {
 			end = span.End()
-			log = extended(log, Batch{Epoch: span.Epoch, End: end, Bytes: 1})
+			log = extended(log, Batch{Epoch: span.Epoch, End: end, Bytes: 1, by: originOf(span, 0)})
 		}
 	}
 	return log, seen.Answer == nil || seen.Answer.Start == 0 && end >= seen.Answer.LEO

@@ -18,11 +18,13 @@ type Partition struct {
 	Changes []trace.PartitionState
 	// Result is the outcome of the latest request; empty while it is pending.
 	Result scenario.Result
-	// Inexact is set once a load or an outsider may have written. Offsets then only order the batches.
+	// Inexact is set once a load, a coordinator or an outsider may have written. Offsets then only order the batches.
 	Inexact bool
 	// UncleanEpoch is the leader epoch that the latest unclean election began; 0 before the first.
 	UncleanEpoch int32
 
+	// transacted is set once a scripted producer's batch may be in some replica's log.
+	transacted bool
 	// turns counts the scripted writes that were aimed at it.
 	turns   int32
 	write   pendingWrite
@@ -109,7 +111,7 @@ func (s *State) Lagging() int {
 		p, count := &s.Partitions[i], 0
 		if leader := p.Replica(p.Placement.Leader); leader != nil {
 			for _, f := range leader.followers {
-				if (f.behind.set || f.silent.set && s.Open || s.erratic(p, leader, f.node)) && slices.Contains(leader.view.ISR, f.node) {
+				if (f.behind.set || f.silent.set && s.mayGetRecords(p) || s.erratic(p, leader, f.node)) && slices.Contains(leader.view.ISR, f.node) {
 					count++
 				}
 			}
@@ -124,7 +126,7 @@ func (s *State) AddPartition(id scenario.Partition, replicas []NodeID) *Partitio
 	if s.recent = s.Topic(id.Topic); id.Index == 0 || s.recent == nil {
 		s.SetFirstReplicas(id.Topic, len(replicas))
 	}
-	s.Partitions = append(s.Partitions, Partition{ID: id, Inexact: s.Open, write: pendingWrite{via: none}})
+	s.Partitions = append(s.Partitions, Partition{ID: id, Inexact: s.unforeseen(id), write: pendingWrite{via: none}})
 	p := &s.Partitions[len(s.Partitions)-1]
 	placement := s.controllerFor(p).Create(replicas)
 	p.Placement, p.Changes = &placement, []trace.PartitionState{placement.PartitionState}

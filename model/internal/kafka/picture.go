@@ -31,6 +31,9 @@ func (s *State) Picture(p *Partition) verdict.PartitionPicture {
 	}
 	if leader := s.Leader(p); leader != nil && leader.HW.Min == leader.HW.Max {
 		picture.HW = new(leader.HW.Min)
+		if lso := s.LSO(p, leader, leader.HW); lso.Min == lso.Max {
+			picture.LSO = new(lso.Min)
+		}
 	}
 	var drawn *Replica
 	var spans []trace.Span

@@ -84,6 +84,7 @@ func (s *State) Produce(p *Partition, step int, write scenario.Produce, via Node
 		p.finishWrite(result)
 	}
 	s.replicate(p)
+	s.coordinate()
 }
 
 // appendBatch is Partition.appendRecordsToLeader. It returns no result for a write that must wait.
@@ -115,6 +116,9 @@ func (s *State) appendBatch(p *Partition, n *Node, batch Batch, acks scenario.Ac
 	if excess > 0 {
 		return "MESSAGE_TOO_LARGE"
 	}
+	if refusal := s.checkProducer(p, r, batch.by); refusal != "" {
+		return refusal
+	}
 	if link := s.Faults.On(clients, n.ID, scenario.ClientTraffic); link.DropAcks || link.Responses.Cut {
 		if !n.Rules.Has(LostReply) {
 			return scenario.ResultNoReply
@@ -132,7 +136,7 @@ func (s *State) appendBatch(p *Partition, n *Node, batch Batch, acks scenario.Ac
 // append adds a batch, whose End is its number of records, to a leader's log.
 func (s *State) append(p *Partition, leader *Replica, batch Batch) {
 	batch.Epoch, batch.End = leader.view.Epoch, leader.LEO()+batch.End
-	leader.Log, leader.emptyEpoch = extended(leader.Log, batch), false
+	leader.Log, leader.emptyEpoch, p.transacted = extended(leader.Log, batch), false, p.transacted || batch.by.producer != 0
 	s.advanceHW(p, leader)
 }
 

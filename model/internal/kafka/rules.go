@@ -1,4 +1,4 @@
-// Package kafka is the reference model: Kafka's replication as a state machine.
+// Package kafka is the reference model: Kafka's replication, transactions and committed offsets as a state machine.
 // It has no clock of its own. A caller applies actions to a State, asks which Moves
 // Kafka may make next and when, and applies one.
 package kafka
@@ -61,6 +61,21 @@ const (
 	ReassignBumpsEpoch
 	ReassignCancel
 	RemovedStaysEligible
+	StaleProducerEpoch
+	SequenceGap
+	ProducerFencing
+	PartitionVerification
+	PrepareThenMarkers
+	EndsWhatIsOpen
+	EpochPerTransaction
+	TransactionTimeout
+	MarkersResent
+	CoordinatorReloads
+	CoordinatorNeedsMinISR
+	LastStableOffset
+	AbortedRecordsHidden
+	CommittedOffset
+	OffsetReset
 	ruleCount
 )
 
@@ -130,6 +145,22 @@ var table = [ruleCount]RuleInfo{
 	ReassignBumpsEpoch:    {"reassign-bumps-epoch", always, always, "PartitionChangeBuilder.triggerLeaderEpochBumpForReplicaReassignmentIfNeeded", "Dropping a replica raises the leader epoch, and the dropped replica deletes its log."},
 	ReassignCancel:        {"reassign-cancel", always, always, "PartitionReassignmentRevert", "Cancelling drops the added replicas, unless no ISR member would be left."},
 	RemovedStaysEligible:  {"removed-stays-eligible", line(4, 0), always, "PartitionChangeBuilder.maybePopulateTargetElr, LeaderAcceptor", "A replica that a move drops may stay in the ELR. A move that would add it back and elect it fails with UNKNOWN_SERVER_ERROR."},
+
+	StaleProducerEpoch:     {"stale-producer-epoch", always, always, "ProducerAppendInfo.checkProducerEpoch", "A leader refuses a batch whose producer epoch is below the last that its log has for that producer."},
+	SequenceGap:            {"sequence-gap", always, always, "ProducerAppendInfo.checkSequence", "A batch must go on where the producer's last one in the log ended, or start a new epoch at 0. With nothing of the producer in the log, any number passes."},
+	ProducerFencing:        {"producer-fencing", always, always, "TransactionCoordinator.handleInitProducerId", "Starting a producer aborts what its transactional id has open, and raises the epoch. The coordinator refuses any other epoch."},
+	PartitionVerification:  {"partition-verification", always, always, "ReplicaManager.maybeSendPartitionsToTransactionCoordinator, KIP-890", "Before a transaction's first write the leader asks the coordinator, which under protocol 2 adds the partition. If the coordinator cannot say, the write gets NOT_ENOUGH_REPLICAS."},
+	PrepareThenMarkers:     {"prepare-then-markers", always, always, "TransactionCoordinator.endTransaction", "A commit or an abort is answered once the coordinator's log has it. Markers follow where acks=all can be met, and until the last one the id gets CONCURRENT_TRANSACTIONS."},
+	EndsWhatIsOpen:         {"ends-what-is-open", always, always, "TransactionCoordinator.endTransactionWithTV1, KAFKA-17754", "Under protocol 1 successive transactions share an epoch, so an EndTxn that comes late ends whichever is open."},
+	EpochPerTransaction:    {"epoch-per-transaction", line(4, 0), always, "TransactionMetadata.prepareAbortOrCommit, KIP-890", "Under protocol 2 every commit and abort raises the epoch, so an EndTxn that comes late is fenced or taken as a repeat."},
+	TransactionTimeout:     {"transaction-timeout", always, always, "TransactionCoordinator.abortTimedOutTransactions", "The coordinator aborts a transaction at its first check after the timeout, and raises the epoch."},
+	MarkersResent:          {"markers-resent", always, always, "TransactionStateManager.loadTransactionsForTxnTopicPartition", "A new coordinator reads its state from its log, and writes every marker of a decided transaction, also those that are there already."},
+	CoordinatorReloads:     {"coordinator-reloads", always, line(3, 8), "BrokerMetadataPublisher.updateCoordinator", "A coordinator starts over as a new one does at any change to its partition, even of the ISR alone."},
+	CoordinatorNeedsMinISR: {"coordinator-needs-min-isr", always, always, "TransactionStateManager.appendTransactionToLog, CoordinatorOperationExceptionHelper", "A coordinator writes to its log with acks=all. Below min ISR it answers COORDINATOR_NOT_AVAILABLE and changes nothing."},
+	LastStableOffset:       {"last-stable-offset", always, always, "UnifiedLog.lastStableOffset", "A read_committed consumer stops at the first record of the oldest open transaction, whoever wrote those after it."},
+	AbortedRecordsHidden:   {"aborted-records-hidden", always, always, "UnifiedLog.collectAbortedTransactions, KIP-98", "A producer's next marker decides its records in that partition. A read_committed consumer gets none that were aborted."},
+	CommittedOffset:        {"committed-offset", always, always, "OffsetMetadataManager, GroupMetadataManager", "A group goes on from the last commit in its coordinator's log. Nothing checks that against the topic."},
+	OffsetReset:            {"offset-reset", always, always, "LocalLog.read, auto.offset.reset", "With no commit, or one beyond the leader's log, a consumer starts where its reset policy says."},
 }
 
 // Info describes the rule.

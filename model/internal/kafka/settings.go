@@ -70,6 +70,14 @@ func (s *Settings) reads(name string) bool {
 	return set && known
 }
 
+// duration returns a setting in milliseconds, or its default.
+func (s *Settings) duration(name string, standard time.Duration) time.Duration {
+	if n, err := strconv.ParseInt(strings.TrimSpace(s.Raw[name]), 10, 32); err == nil {
+		return time.Duration(n) * time.Millisecond
+	}
+	return standard
+}
+
 // with returns a broker's settings after a change.
 func (s *Settings) with(set scenario.Config, unset ...string) *Settings {
 	return newSettings(s.edited(set, unset))

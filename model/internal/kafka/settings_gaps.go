@@ -145,6 +145,11 @@ func (s *State) checkSettings(p *Partition) {
 			switch r {
 			case onLargeBatches:
 				return cmp.Or(topic.maxBatch, n.Dynamic.maxBatch, s.Defaults.maxBatch, n.Static.maxBatch) > defaultMaxBatch
+			case onCoordinators:
+				return false
+			case onLog:
+				// The model knows only the latest state in a coordinator's log, which compaction keeps.
+				return !scenario.Internal(p.ID.Topic)
 			case onFollowers:
 				return len(replicas) > 1
 			case onThrottled:

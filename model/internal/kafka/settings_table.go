@@ -22,6 +22,8 @@ const (
 	onFollowers
 	// onThrottled is those of them whose topic lists throttled replicas.
 	onThrottled
+	// onCoordinators is whatever a scripted producer or consumer does.
+	onCoordinators
 	// onCluster is every partition, and fencing and start-up.
 	onCluster
 )
@@ -91,6 +93,17 @@ var settingRows = []settingRow{
 	{names: "max.message.bytes message.max.bytes", modelled: true, why: "decide which batches are too large"},
 	{names: "leader.replication.throttled.* follower.replication.throttled.*", modelled: true, why: "slow down a replica that is outside the ISR"},
 
+	{names: verificationSetting, modelled: true, why: "decides whether a leader asks the coordinator before a transaction's first write"},
+	{names: "transaction.max.timeout.ms transaction.abort.timed.out.transaction.cleanup.interval.ms", modelled: true, why: "decide which timeouts a producer may have, and when they are noticed"},
+	{names: "transaction.state.log.num.partitions transaction.state.log.replication.factor transaction.state.log.min.isr offsets.topic.num.partitions offsets.topic.replication.factor",
+		modelled: true, why: "lay out the coordinators' topics"},
+
+	{names: "transactional.id.expiration.ms", reach: onCoordinators, unless: atLeast("an hour or more", hourMs), why: "a coordinator may forget a producer during the run"},
+	{names: "offsets.retention.minutes", reach: onCoordinators, unless: atLeast("an hour or more", 60), why: "a coordinator may forget a group's offsets during the run"},
+	{names: "offsets.commit.* group.coordinator.new.enable group.coordinator.rebalance.protocols group.consumer.migration.policy transaction.two.phase.commit.enable",
+		reach: onCoordinators, why: "it changes which requests a coordinator takes, or when it answers"},
+	{names: "group.min.session.timeout.ms", reach: onCoordinators, unless: between("30 s or less", 0, 30_000), why: "a scripted consumer may not be let in"},
+	{names: "group.max.session.timeout.ms", reach: onCoordinators, unless: atLeast("30 s or more", 30_000), why: "a scripted consumer may not be let in"},
 	{names: "cleanup.policy log.cleanup.policy", reach: onLog, unless: noCompactor, why: "compaction may remove records"},
 	{names: "retention.ms log.retention.ms", reach: onLog, unless: unlimitedOr("an hour or more", hourMs), why: whyRetention},
 	{names: "log.retention.minutes", reach: onLog, unless: unlimitedOr("an hour or more", 60), why: whyRetention},
@@ -138,7 +151,7 @@ var settingRows = []settingRow{
 		why: "matter only under compaction or short retention, which are gaps"},
 	{names: "remote.* log.remote.* local.retention.* log.local.retention.* follower.fetch.last.tiered.offset.enable", why: "matter only under tiered storage, which is a gap"},
 	{names: "group.* offsets.* offset.metadata.max.bytes share.* errors.deadletterqueue.* transaction.* transactional.* add.partitions.to.txn.* producer.id.expiration.check.interval.ms",
-		why: "concern groups and transactions, not how a partition is replicated"},
+		why: "concern how members share partitions, and the upkeep of coordinators, which the model does not predict"},
 	{names: "ssl.* sasl.* security.providers delegation.token.* password.encoder.* connection.failed.authentication.delay.ms connections.max.reauth.ms",
 		why: "every listener is plain text"},
 	{names: "background.threads num.io.threads num.network.threads num.recovery.threads.per.data.dir queued.max.requests socket.* replica.socket.receive.buffer.bytes " +

@@ -10,17 +10,19 @@ import (
 	"highwater/model/verdict"
 )
 
-// State is a cluster and some of its partitions. Partitions do not affect each other,
-// so a caller may follow each in a State of its own.
+// State is a cluster and some of its partitions. Partitions affect each other only through scripted producers
+// and consumers, so a caller may follow each of the others in a State of its own.
 //
 // Whatever happens within milliseconds and leaves no mark in the metadata log, such as a fetch
 // over a sound link, has already happened when a method returns. All else is a Move.
 type State struct {
 	// Now is set by the caller before each action or move.
-	Now        Window
-	Nodes      []Node // by id
-	Faults     trace.LinkFaults
-	ELR        bool
+	Now    Window
+	Nodes  []Node // by id
+	Faults trace.LinkFaults
+	ELR    bool
+	// Protocol is the newest protocol of transactions that the cluster offers.
+	Protocol   int
 	Defaults   *Settings
 	Partitions []Partition
 	// Open is set once something other than the scenario may write or administer.
@@ -31,6 +33,12 @@ type State struct {
 	// Explain turns on Notes, the rules that have applied since the caller last cleared it.
 	Explain bool
 	Notes   []verdict.Transition
+
+	// Answer is the outcome of the latest Call. Its result is empty while that is under way.
+	Answer Answer
+	coordination
+	// groupLoads are the loads so far that have a group or transactions, running or not. It is never changed in place.
+	groupLoads []scenario.Load
 
 	topics *topicTree
 	// recent is the topic that was last edited or given a partition. Looking it up needs no walk through the tree.
@@ -55,6 +63,10 @@ func New(nodes []trace.Node, static scenario.Config, elr bool, flipped Rules) *S
 		s.start(trace.Signal{Node: node})
 		s.elrPossible = s.elrPossible && RulesFor(node.Kafka).Has(ELRMembership)
 	}
+	// Storage is formatted with the newest transaction.version of its release.
+	if s.Protocol = 1; len(nodes) > 0 && RulesFor(nodes[0].Kafka).Has(EpochPerTransaction) {
+		s.Protocol = 2
+	}
 	s.react()
 	if elr {
 		s.pinClusterMinISR()
@@ -77,6 +89,16 @@ func (s *State) Clone() *State {
 		}
 	}
 	return &c
+}
+
+// Join returns a state that follows the partitions of both. They must have seen the same cluster, and other no scripted producer.
+func (s *State) Join(other *State) *State {
+	joint, added := s.Clone(), other.Clone()
+	joint.Partitions, joint.Notes = append(joint.Partitions, added.Partitions...), slices.Concat(s.Notes, added.Notes)
+	for topic := range other.Topics() {
+		joint.putTopic(topic.Name, topic)
+	}
+	return joint
 }
 
 // Node returns a node, or nil if there is none with this id.
@@ -167,6 +189,7 @@ func (s *State) react() {
 	for i := range s.Partitions {
 		s.replicate(&s.Partitions[i])
 	}
+	s.coordinate()
 }
 
 func (s *State) giveUp(format string, args ...any) {

@@ -3,6 +3,8 @@ package kafka
 import (
 	"cmp"
 	"slices"
+
+	"highwater/model/scenario"
 )
 
 // informed reports whether metadata reaches a broker.
@@ -67,7 +69,7 @@ func (s *State) deliverViews(p *Partition, late []NodeID) {
 		}
 		if r.minISR = minISR; r.Leads() && !n.Rules.Has(HWWaitsForEvent) {
 			s.advanceHW(p, r)
-		} else if r.Leads() && !s.frozen(r) && s.shortestInSyncLog(r) > r.HW.Max {
+		} else if r.Leads() && !s.Frozen(r) && s.shortestInSyncLog(r) > r.HW.Max {
 			s.note(HWWaitsForEvent, p, "The ISR is large enough again, but the high watermark stays until the next write.")
 		}
 	}
@@ -90,6 +92,9 @@ func (s *State) applyView(p *Partition, r *Replica) {
 	}
 	if newEpoch {
 		r.epochStart, r.emptyEpoch = r.LEO(), true
+	}
+	if p.ID.Topic == scenario.TransactionsTopic && (newEpoch || s.Node(r.Node).Rules.Has(CoordinatorReloads)) {
+		s.load(p, r, newEpoch)
 	}
 	var followers []follower
 	for _, id := range sorted(without(r.view.Replicas, r.Node)) {

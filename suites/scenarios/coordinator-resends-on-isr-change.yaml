@@ -1,0 +1,26 @@
+name: coordinator-resends-on-isr-change
+title: A change to its own ISR makes an old coordinator write markers again
+tags: [transactions]
+claims:
+  - id: harmless
+    text: A repeated marker takes an offset, and changes nothing that a consumer reads.
+cluster:
+  brokers: 4
+topics:
+  __transaction_state: {replicas: [1, 2, 3]}
+  orders: {replicas: [1]}
+  payments: {replicas: [2, 4], config: {min.insync.replicas: 2}}
+steps:
+  - producer: pay
+  - produce: {producer: pay, topic: orders, value: order}
+  - produce: {producer: pay, topic: payments, value: payment}
+  - kill: 4
+  - commit: pay
+    expect: {topic: orders, hw: 2}
+  - kill: 3
+    expect:
+      - {topic: orders, committed: [order], claim: harmless}
+      - {topic: orders, hw: 3, when: {kafka: "<3.8"}}
+      - {topic: orders, hw: 2, when: {kafka: ">=3.8"}}
+  - start: 4
+    expect: {topic: payments, committed: [payment]}
