@@ -6,8 +6,10 @@ import (
 	"strings"
 
 	"highwater/model/internal/check"
+	"highwater/model/internal/check/groups"
 	"highwater/model/internal/check/records"
 	"highwater/model/internal/check/replication"
+	"highwater/model/internal/check/transactions"
 	"highwater/model/internal/expect"
 	"highwater/model/scenario"
 	"highwater/model/trace"
@@ -53,7 +55,7 @@ func Follow(s *scenario.Scenario, setup trace.Setup, opts ...Option) (*Follower,
 	f := &Follower{scoreboard: scoreboard{scenario: s, flipped: o.flipped}, seen: check.NewRun(s, setup), machine: machine{measured: setup.Revision > 0}}
 	f.excusesClients = o.excusesClients
 	if len(setup.Nodes) > 0 {
-		f.checkers = []check.Checker{replication.New(f.seen, o.flipped), records.New(f.seen)}
+		f.checkers = []check.Checker{replication.New(f.seen, o.flipped), records.New(f.seen), transactions.New(f.seen), groups.New(f.seen)}
 	}
 	return f, nil
 }
@@ -68,6 +70,7 @@ func (f *Follower) Step(recorded trace.Step) verdict.Step {
 	judged.Interval = recorded.Interval
 	f.replies, f.crashes, f.appEnds, f.aliases = nil, nil, recorded.AppEnds, recorded.Aliases
 	f.machine.note(recorded.Troubles)
+	f.seen.Begin(step)
 	for _, c := range f.checkers {
 		c.Begin(number, step, recorded)
 	}

@@ -20,6 +20,9 @@ func (f *Follower) observedFacts(probe *trace.Probe) expect.Facts {
 	}
 	if probe != nil {
 		facts.Configs, facts.Logs, facts.Loads, facts.Clients = probe.Configs, probe.Logs, probe.Loads, &probe.Clients
+		for _, group := range probe.Groups {
+			facts.Groups = append(facts.Groups, expect.Group{GroupProbe: group})
+		}
 	}
 	probes := probe.ByPartition()
 	for _, id := range cluster.All() {
@@ -44,7 +47,10 @@ func addProbe(p *expect.Partition, probe trace.PartitionProbe) {
 	if p.Silent = answer == nil; p.Silent {
 		return
 	}
-	p.HW = scenario.Exactly(answer.HW)
+	p.HW, p.LSO, p.Start = scenario.Exactly(answer.HW), scenario.Exactly(answer.LSO), answer.Start
+	if probe.Committed != nil {
+		p.Committed = []trace.Read{*probe.Committed}
+	}
 	if probe.Read != nil {
 		p.Reads = []trace.Read{*probe.Read}
 	}

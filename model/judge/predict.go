@@ -57,6 +57,8 @@ type predictedClass struct {
 	// gap is why the model has no word from the step gapAt on.
 	gap   string
 	gapAt int
+	// broken holds, like losses, what each world has broken of the guarantees of transactions and groups.
+	broken [][]verdict.Violation
 	// size is the memory that the worlds take.
 	size int64
 }
@@ -240,6 +242,9 @@ func (p *prediction) answer(run *verdict.Run, skip string) {
 	run.Coverage, run.Complete = append(run.Coverage, coverage), len(coverage.Gaps) == 0
 	if records := p.recordsCoverage(); records.Of > 0 || len(records.Gaps) > 0 {
 		run.Coverage, run.Complete = append(run.Coverage, records), run.Complete && len(records.Gaps) == 0
+	}
+	for _, scripts := range p.scriptsCoverage() {
+		run.Coverage, run.Complete = append(run.Coverage, scripts), run.Complete && len(scripts.Gaps) == 0
 	}
 	run.Notices = append(run.Notices, p.budget.notices()...)
 	broken, mayBreak := p.guarantees(run)

@@ -10,12 +10,13 @@ import (
 	"highwater/model/verdict"
 )
 
-// Of the guarantees, a scripted write can break only no-loss in the model: it is sent once, after the one before
+// Of the guarantees of records, a scripted write can break only no-loss in the model: it is sent once, after the one before
 // has ended, and a refusal appends nothing.
 
 func (c *predictedClass) noteLosses() {
-	c.losses = c.losses[:0]
+	c.losses, c.broken = c.losses[:0], c.broken[:0]
 	for _, w := range c.worlds {
+		c.broken = append(c.broken, w.Broken())
 		if len(c.Members) > 0 {
 			c.losses = append(c.losses, w.Losses(c.Members[0]))
 		}
@@ -40,18 +41,20 @@ func (p *prediction) violated() []*[]scenario.Guarantee {
 	var possible, certain bool
 	for _, c := range p.classes {
 		// The model does not follow the records of loads and outsiders.
-		if c.gap != "" || slices.ContainsFunc(c.worlds[0].Partitions, func(p kafka.Partition) bool { return p.Inexact }) {
+		if c.gap != "" || slices.ContainsFunc(c.worlds[0].Partitions, func(p kafka.Partition) bool { return p.Inexact && (c.worlds[0].Open || !scenario.Internal(p.ID.Topic)) }) {
 			return []*[]scenario.Guarantee{nil}
 		}
 		some, all := c.breaks()
 		possible, certain = possible || some, certain || all
 	}
 	var sets []*[]scenario.Guarantee
-	if !certain {
-		sets = append(sets, &[]scenario.Guarantee{})
-	}
-	if possible {
-		sets = append(sets, &[]scenario.Guarantee{scenario.NoLoss})
+	for _, set := range p.brokenSets() {
+		if !certain {
+			sets = append(sets, &set)
+		}
+		if possible {
+			sets = append(sets, new(append(slices.Clip(set), scenario.NoLoss)))
+		}
 	}
 	return sets
 }
@@ -69,6 +72,12 @@ func (p *prediction) guarantees(run *verdict.Run) (broken, mayBreak string) {
 			possible.Violations = append(possible.Violations, p.violation(c, losses[slices.IndexFunc(losses, forbidden)]))
 		}
 	}
+	certain, uncertain := p.scriptViolations()
+	run.Violations = append(run.Violations, certain...)
+	if v := (&verdict.Run{Violations: uncertain}); p.violationFailure(v, func(verdict.Violation) bool { return false }) != "" {
+		first := uncertain[slices.IndexFunc(uncertain, func(v verdict.Violation) bool { return !v.Expected })]
+		mayBreak = fmt.Sprintf("At %s, %s may or may not be broken: the model allows that %s.", p.place(first.Step, first.Partition), first.Guarantee, first.Why)
+	}
 	slices.SortStableFunc(run.Violations, func(a, b verdict.Violation) int { return a.Step - b.Step })
 	if p.violationFailure(&possible, func(verdict.Violation) bool { return false }) != "" {
 		v := possible.Violations[slices.IndexFunc(possible.Violations, func(v verdict.Violation) bool { return !v.Expected })]
@@ -76,15 +85,14 @@ func (p *prediction) guarantees(run *verdict.Run) (broken, mayBreak string) {
 			p.place(v.Step, v.Partition), v.Writer, v.Guarantee, v.Why)
 	}
 	// A `violates` that only a real run can check may yet expect the violation.
-	open := p.leavesViolatesOpen()
-	return p.violationFailure(run, func(verdict.Violation) bool { return open }), mayBreak
+	return p.violationFailure(run, p.leavesOpen), mayBreak
 }
 
-func (p *prediction) leavesViolatesOpen() bool {
+func (p *prediction) leavesOpen(v verdict.Violation) bool {
 	return slices.ContainsFunc(p.steps, func(step verdict.Step) bool {
 		return slices.ContainsFunc(step.Checks, func(c verdict.Check) bool {
 			return c.Key == "violates" && c.Status == verdict.Unchecked && slices.ContainsFunc(p.scenario.Steps[step.Number-1].Expect,
-				func(e scenario.Expectation) bool { return slices.Contains(e.Violates, scenario.NoLoss) })
+				func(e scenario.Expectation) bool { return slices.Contains(e.Violates, v.Guarantee) })
 		})
 	})
 }

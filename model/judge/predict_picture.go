@@ -56,6 +56,7 @@ func (p *prediction) draw(step *verdict.Step) {
 			picture.Partitions[len(picture.Partitions)-1].Partition = partition.id
 		}
 	}
+	p.drawCoordinators(picture)
 	step.Predicted = picture
 	p.budget.drawn(picture)
 }
@@ -75,7 +76,9 @@ func (c *predictedClass) picture() *verdict.PartitionPicture {
 			shown, first = new(w.Picture(p)), p
 		case p.Placement.Equal(shown.PartitionState) && p.Result == shown.Result:
 			if leader := w.Leader(p); shown.HW != nil && (leader == nil || leader.HW != *scenario.Exactly(*shown.HW)) {
-				shown.HW = nil
+				shown.HW, shown.LSO = nil, nil
+			} else if shown.LSO != nil && w.LSO(p, leader, leader.HW) != *scenario.Exactly(*shown.LSO) {
+				shown.LSO = nil
 			}
 			if !slices.EqualFunc(p.Replicas, first.Replicas, sameLog) {
 				shown.Logs = nil

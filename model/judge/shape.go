@@ -25,7 +25,7 @@ func checkShape(t *trace.Trace, s *scenario.Scenario) error {
 	if t.Drill != nil && slices.ContainsFunc(t.Drill.Faults, func(f trace.DrillFault) bool { return f.First < 0 || f.First > f.Last || f.Last >= len(t.Steps) }) {
 		return errors.New("a fault of its drill names steps that it does not have")
 	}
-	shape := shapeChecker{revision: t.Setup.Revision, cluster: trace.NewCluster(t.Setup), results: map[write]scenario.Result{}, loads: map[string]bool{}, apps: map[string]bool{}, traps: map[int]bool{}}
+	shape := shapeChecker{revision: t.Setup.Revision, cluster: trace.NewCluster(t.Setup), results: map[write]scenario.Result{}, loads: map[string]bool{}, apps: map[string]bool{}, traps: map[int]bool{}, ids: map[string]bool{}, groups: map[string]bool{}}
 	for number, recorded := range t.Steps {
 		var step scenario.Step
 		if number > 0 {
@@ -47,6 +47,8 @@ type shapeChecker struct {
 	// apps has each app that has started, and traps each step that has armed the relay.
 	apps  map[string]bool
 	traps map[int]bool
+	// ids and groups have those of the scripted producers and consumers so far.
+	ids, groups map[string]bool
 }
 
 type write struct {
@@ -60,6 +62,11 @@ func (c shapeChecker) step(number int, step scenario.Step, recorded trace.Step) 
 	created := map[scenario.Partition]bool{}
 	left.selected = func(selection scenario.Selection) int {
 		return len(slices.DeleteFunc(c.cluster.Select(selection), func(p scenario.Partition) bool { return created[p] }))
+	}
+	if producer, starts := step.Action.(scenario.Producer); starts {
+		c.ids[producer.TransactionalID] = true
+	} else if consume, reads := step.Action.(scenario.Consume); reads {
+		c.groups[consume.Group] = true
 	}
 	var probes []trace.Probe
 	if recorded.Probe != nil {
@@ -101,6 +108,17 @@ func (c shapeChecker) step(number int, step scenario.Step, recorded trace.Step) 
 	return left.check()
 }
 
+// calls reports whether an action is a scripted producer's or consumer's.
+func calls(action scenario.Action) bool {
+	switch a := action.(type) {
+	case scenario.Producer, scenario.EndTransaction, scenario.Consume:
+		return true
+	case scenario.Produce:
+		return a.Producer != ""
+	}
+	return false
+}
+
 func arms(action scenario.Action) bool {
 	signal, _ := action.(scenario.SignalApp)
 	return action != nil && (action.Verb() == "drop" || action.Verb() == "hold" || signal.At != "")
@@ -110,6 +128,8 @@ func (c shapeChecker) event(number int, step scenario.Step, e trace.Event) error
 	_, writes := step.Action.(scenario.Produce)
 	var named []trace.NodeID
 	switch {
+	case e.Reply != nil && e.Reply.Client == nil && e.Reply.Node == nil && (e.Reply.Call != nil) != calls(step.Action):
+		return errors.New("a reply does not match the scenario")
 	case e.Signal != nil && e.Signal.Signal != scenario.Start:
 		named = append(named, e.Signal.Node.ID)
 	case e.Exited != nil:
@@ -160,6 +180,9 @@ func (c shapeChecker) event(number int, step scenario.Step, e trace.Event) error
 func (c shapeChecker) probe(probe trace.Probe) error {
 	if len(probe.ByPartition()) != len(c.cluster.Partitions) {
 		return errors.New("a probe does not have the partitions that the metadata has")
+	}
+	if len(probe.Transactions) != len(c.ids) || len(slices.DeleteFunc(slices.Clone(probe.Groups), func(g trace.GroupProbe) bool { return !c.groups[g.Name] })) != len(c.groups) {
+		return errors.New("a probe does not have the transactions and groups that the steps have")
 	}
 	for _, p := range probe.Partitions {
 		replicas := c.cluster.Partitions[p.Partition].Replicas

@@ -51,6 +51,8 @@ var leaves = map[string]func(record) bool{
 	"alter":        func(r record) bool { return r.asked(1) },
 	"create_topic": func(r record) bool { return r.asked(1) },
 
+	"producer": called, "commit": called, "abort": called, "consume": called,
+
 	"kill": signalled, "pause": signalled, "resume": signalled, "wipe": signalled,
 	"stop":       func(r record) bool { return signalled(r) && r.stopped() && r.answered(r.signals[scenario.Stop]) },
 	"start":      started,
@@ -84,6 +86,8 @@ func signalled(r record) bool { return r.signals[r.step.Action.(scenario.SignalN
 func started(r record) bool {
 	return r.signals[scenario.Start] > 0 && (r.step.NoSettle || r.answered(r.signals[scenario.Start]))
 }
+
+func called(r record) bool { return r.asked(1) }
 
 func linked(r record) bool { return r.faults == 1 }
 

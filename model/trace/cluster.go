@@ -25,6 +25,9 @@ type Cluster struct {
 	Defaults scenario.Config
 	Topics   map[string]scenario.Config
 
+	// Revision is the trace's.
+	Revision int
+
 	static scenario.Config
 }
 
@@ -50,7 +53,7 @@ type NodeFacts struct {
 func NewCluster(setup Setup) *Cluster {
 	c := &Cluster{
 		Nodes: map[NodeID]*NodeFacts{}, Partitions: map[scenario.Partition]PartitionState{}, Controller: scenario.NoLeader,
-		Features: map[string]int16{}, Defaults: scenario.Config{}, Topics: map[string]scenario.Config{}, static: setup.Settings,
+		Features: map[string]int16{}, Defaults: scenario.Config{}, Topics: map[string]scenario.Config{}, static: setup.Settings, Revision: setup.Revision,
 	}
 	for _, node := range setup.Nodes {
 		c.applySignal(Signal{Signal: scenario.Start, Node: node})

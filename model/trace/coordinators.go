@@ -83,6 +83,18 @@ type GroupProbe struct {
 	Result scenario.Result `json:"result"`
 	// Offsets are sorted, and leave out the partitions with no commit.
 	Offsets []GroupOffset `json:"offsets,omitempty"`
+	// Wire is what the relay has shown of its members, scripted ones aside. It is set only where the step expects the group, and it has had any.
+	Wire *GroupFigures `json:"wire,omitempty"`
+}
+
+// GroupFigures counts what a group's members have done so far.
+type GroupFigures struct {
+	Redelivered int64 `json:"redelivered"`
+	Skipped     int64 `json:"skipped"`
+	// Rebalances counts the times that partitions were handed out anew, after the first.
+	Rebalances int64 `json:"rebalances"`
+	// Unsure says why the first two are not known.
+	Unsure string `json:"unsure,omitempty"`
 }
 
 // GroupOffset is a group's committed offset in one partition.

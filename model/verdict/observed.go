@@ -11,6 +11,9 @@ func PictureOf(facts *trace.Cluster, probe *trace.Probe, replies []trace.Reply) 
 	for _, node := range facts.SortedNodes() {
 		picture.Nodes = append(picture.Nodes, NodePicture{Node: node.Node, Process: processOf(node), Fenced: node.Fenced()})
 	}
+	if probe != nil {
+		picture.Transactions, picture.Groups = probe.Transactions, probe.Groups
+	}
 	probes, results := probe.ByPartition(), map[scenario.Partition]scenario.Result{}
 	for _, reply := range replies {
 		results[reply.Partition] = reply.Result
@@ -18,7 +21,9 @@ func PictureOf(facts *trace.Cluster, probe *trace.Probe, replies []trace.Reply) 
 	for _, id := range facts.All() {
 		p := PartitionPicture{Partition: id, PartitionState: facts.Partitions[id], MinISR: facts.MinISR(id), Result: results[id]}
 		if answer := probes[id].LeaderAnswer(p.Leader); answer != nil {
-			p.HW = new(answer.HW)
+			if p.HW = new(answer.HW); facts.Revision >= 2 {
+				p.LSO = new(answer.LSO)
+			}
 		}
 		for _, r := range probes[id].Replicas {
 			stale := r.Node != p.Leader && r.Answer != nil && r.Answer.Leader == r.Node

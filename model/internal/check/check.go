@@ -63,15 +63,30 @@ type Run struct {
 	Facts    *trace.Cluster
 	// writes lists the produce steps that were aimed at each partition, in order.
 	writes map[scenario.Partition][]int
+	safety map[scenario.Partition]safety
+	// guests is set once apps or outside clients may act, and loads has each load that has started.
+	guests bool
+	loads  []scenario.Load
 }
 
 // NewRun returns a run whose nodes have just been started.
 func NewRun(s *scenario.Scenario, setup trace.Setup) *Run {
-	return &Run{Scenario: s, Setup: setup, Facts: trace.NewCluster(setup), writes: map[scenario.Partition][]int{}}
+	return &Run{Scenario: s, Setup: setup, Facts: trace.NewCluster(setup), writes: map[scenario.Partition][]int{}, safety: map[scenario.Partition]safety{}}
+}
+
+// Begin notes who else may write and read from a step on.
+func (r *Run) Begin(step scenario.Step) {
+	switch action := step.Action.(type) {
+	case scenario.External, scenario.App:
+		r.guests = true
+	case scenario.Load:
+		r.loads = append(r.loads, action)
+	}
 }
 
 // Apply adds an event of the step with this number.
 func (r *Run) Apply(number int, e trace.Event) {
+	r.noteSafety(number, e)
 	r.Facts.Apply(e)
 	if e.Request != nil && e.Request.Produce != nil {
 		r.writes[e.Request.Partition] = append(r.writes[e.Request.Partition], number)

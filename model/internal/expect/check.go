@@ -99,6 +99,8 @@ func (c *Checks) check(index int, e scenario.Expectation, facts Facts) {
 		r.config()
 		r.log()
 		r.figures()
+		r.consumed()
+		r.group()
 	}
 }
 

@@ -3,6 +3,9 @@
 package expect
 
 import (
+	"math"
+
+	"highwater/model/internal/kafka"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 )
@@ -27,10 +30,11 @@ type Facts struct {
 	Partitions []Partition
 	// Replies are the outcomes of the step's requests. An empty result is not known.
 	Replies []trace.Reply
-	// Configs, Logs and Loads hold what is known of the things that the step expects.
+	// Configs, Logs, Loads and Groups hold what is known of the things that the step expects.
 	Configs []trace.ConfigProbe
 	Logs    []trace.LogProbe
 	Loads   []trace.Load
+	Groups  []Group
 	// Clients is nil unless a run has audited them. AppEnds are the ends of apps within this step.
 	Clients *[]trace.Client
 	AppEnds []trace.AppEnd
@@ -45,12 +49,15 @@ type Partition struct {
 	ID scenario.Partition
 	trace.PartitionState
 	// Silent is set if no leader answers.
-	Silent bool
-	HW     *scenario.Range
-	LEO    map[NodeID]int64
+	Silent  bool
+	HW, LSO *scenario.Range
+	Start   int64
+	LEO     map[NodeID]int64
 	// Reads lists what a consumer may read: one thing in a run, and one for each possible high watermark in a prediction.
 	Reads []trace.Read
-	Lost  *trace.Read
+	// Committed is the same for a read_committed consumer.
+	Committed []trace.Read
+	Lost      *trace.Read
 	// Untracked says why records may be lost that Lost cannot list.
 	Untracked string
 }
@@ -68,18 +75,28 @@ const listedValues = 1000
 
 // Values returns the values that some produce steps wrote, in order. It lists as many as the longest expectation needs.
 func Values(s *scenario.Scenario, steps []int) trace.Read {
+	excerpts := make([]kafka.Excerpt, len(steps))
+	for i, step := range steps {
+		excerpts[i] = kafka.Excerpt{Step: step, To: math.MaxInt32}
+	}
+	return Excerpts(s, excerpts)
+}
+
+// Excerpts is Values for parts of writes.
+func Excerpts(s *scenario.Scenario, excerpts []kafka.Excerpt) trace.Read {
 	limit, raised := listedValues, false
 	read := trace.Read{Values: []string{}}
-	for _, number := range steps {
-		write, _ := s.Steps[number-1].Action.(scenario.Produce)
-		if !raised && len(read.Values)+write.Records() > limit {
+	for _, excerpt := range excerpts {
+		write, _ := s.Steps[excerpt.Step-1].Action.(scenario.Produce)
+		first, count := int(excerpt.From), min(write.Records(), int(excerpt.To))-int(excerpt.From)
+		if !raised && len(read.Values)+count > limit {
 			limit, raised = max(limit, longestList(s)), true
 		}
-		listed := min(write.Records(), limit-len(read.Values))
+		listed := min(count, limit-len(read.Values))
 		for i := range listed {
-			read.Values = append(read.Values, write.Value(i))
+			read.Values = append(read.Values, write.Value(first+i))
 		}
-		read.More += int64(write.Records() - listed)
+		read.More += int64(count - listed)
 	}
 	return read
 }
@@ -87,7 +104,7 @@ func Values(s *scenario.Scenario, steps []int) trace.Read {
 func longestList(s *scenario.Scenario) (longest int) {
 	for _, step := range s.Steps {
 		for _, e := range step.Expect {
-			longest = max(longest, len(e.Readable), len(e.Lost))
+			longest = max(longest, len(e.Readable), len(e.Lost), len(e.Committed), len(e.Consumed))
 		}
 	}
 	return longest

@@ -13,7 +13,7 @@ type expectation = scenario.Expectation
 // asks says, for each key of the format, whether an expectation wants a check of that name.
 // A key that only qualifies others has nil.
 var asks = map[string]func(expectation) bool{
-	"topic": nil, "partition": nil, "node": nil, "load": nil, "client": nil, "for": nil, "since": nil, "when": nil, "claim": nil,
+	"topic": nil, "partition": nil, "node": nil, "load": nil, "client": nil, "group": nil, "for": nil, "since": nil, "when": nil, "claim": nil,
 
 	"leader":   func(e expectation) bool { return e.Seen == nil && e.Leader != nil },
 	"isr":      func(e expectation) bool { return e.Seen == nil && e.ISR != nil },
@@ -45,8 +45,21 @@ var asks = map[string]func(expectation) bool{
 	"throughput": bounds(scenario.FigureThroughput),
 
 	"acknowledged": bounds(scenario.FigureAcknowledged),
-	"skipped":      bounds(scenario.FigureSkipped),
-	"redelivered":  bounds(scenario.FigureRedelivered),
+
+	"committed":  func(e expectation) bool { return e.Committed != nil },
+	"consumed":   func(e expectation) bool { return e.Consumed != nil },
+	"lso":        func(e expectation) bool { return e.LSO != nil },
+	"offset":     func(e expectation) bool { return groupIn(e).Offset != nil },
+	"lag":        func(e expectation) bool { return groupIn(e).Lag != nil },
+	"rebalances": func(e expectation) bool { return groupIn(e).Rebalances != nil },
+	"skipped":    func(e expectation) bool { return groupIn(e).Skipped != nil || bounds(scenario.FigureSkipped)(e) },
+	"redelivered": func(e expectation) bool {
+		return groupIn(e).Redelivered != nil || bounds(scenario.FigureRedelivered)(e)
+	},
+}
+
+func groupIn(e expectation) *scenario.GroupExpectation {
+	return cmp.Or(e.Group, &scenario.GroupExpectation{})
 }
 
 func bounds(figure scenario.Figure) func(expectation) bool {

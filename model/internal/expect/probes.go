@@ -16,35 +16,13 @@ const noLeader = "there is no leader that answers"
 // offsets checks the keys that only brokers and their disks can answer.
 func (r recorder) offsets(p Partition) {
 	name := p.ID.String()
-	switch {
-	case r.HW == nil:
-	case p.Silent:
-		r.unmeasured("hw", name, r.HW.String(), noLeader)
-	case p.HW == nil:
-		r.unknown("hw", name, r.HW.String())
-	case r.HW.Contains(p.HW.Min) && r.HW.Contains(p.HW.Max):
-		r.record("hw", name, r.HW.String(), p.HW.String(), true)
-	case r.HW.Min <= p.HW.Max && p.HW.Min <= r.HW.Max:
-		r.add(verdict.Undecided, "hw", name, r.HW.String(), p.HW.String())
-	default:
-		r.record("hw", name, r.HW.String(), p.HW.String(), false)
-	}
+	r.offset("hw", p, r.HW, p.HW)
+	r.offset("lso", p, r.LSO, p.LSO)
 	if r.LEO != nil {
 		r.logEnds(p)
 	}
-	switch {
-	case r.Readable == nil:
-	case p.Silent:
-		r.values("readable", name, r.Readable, trace.Read{})
-	case p.Reads == nil:
-		r.unknown("readable", name, listValues(trace.Read{Values: r.Readable}))
-	case len(p.Reads) > 1 && listValues(p.Reads[0]) != listValues(p.Reads[len(p.Reads)-1]) && mayRead(r.Readable, p.Reads[0], p.Reads[len(p.Reads)-1]):
-		r.add(verdict.Undecided, "readable", name, listValues(trace.Read{Values: r.Readable}), listValues(p.Reads[0]), listValues(p.Reads[len(p.Reads)-1]))
-	default:
-		for _, read := range p.Reads {
-			r.values("readable", name, r.Readable, read)
-		}
-	}
+	r.reads("readable", p, r.Readable, p.Reads)
+	r.reads("committed", p, r.Committed, p.Committed)
 	switch {
 	case r.Lost == nil:
 	case p.Silent:
@@ -57,6 +35,43 @@ func (r recorder) offsets(p Partition) {
 		r.values("lost", name, slices.Sorted(slices.Values(r.Lost)), lost)
 		if p.Untracked != "" {
 			r.unmeasured("lost", name, listValues(trace.Read{Values: r.Lost}), p.Untracked)
+		}
+	}
+}
+
+func (r recorder) offset(key string, p Partition, wanted, observed *scenario.Range) {
+	switch name := p.ID.String(); {
+	case wanted == nil:
+	case p.Silent:
+		r.unmeasured(key, name, wanted.String(), noLeader)
+	case observed == nil:
+		r.unknown(key, name, wanted.String())
+	default:
+		r.within(key, name, *wanted, *observed)
+	}
+}
+
+// within checks a number of which a prediction may know only the bounds.
+func (r recorder) within(key, subject string, wanted, observed scenario.Range) {
+	if holds := wanted.Contains(observed.Min) && wanted.Contains(observed.Max); !holds && wanted.Min <= observed.Max && observed.Min <= wanted.Max {
+		r.add(verdict.Undecided, key, subject, wanted.String(), observed.String())
+	} else {
+		r.record(key, subject, wanted.String(), observed.String(), holds)
+	}
+}
+
+func (r recorder) reads(key string, p Partition, wanted []string, reads []trace.Read) {
+	switch name, expected := p.ID.String(), listValues(trace.Read{Values: wanted}); {
+	case wanted == nil:
+	case p.Silent:
+		r.values(key, name, wanted, trace.Read{})
+	case reads == nil:
+		r.unknown(key, name, expected)
+	case len(reads) > 1 && listValues(reads[0]) != listValues(reads[len(reads)-1]) && mayRead(wanted, reads[0], reads[len(reads)-1]):
+		r.add(verdict.Undecided, key, name, expected, listValues(reads[0]), listValues(reads[len(reads)-1]))
+	default:
+		for _, read := range reads {
+			r.values(key, name, wanted, read)
 		}
 	}
 }

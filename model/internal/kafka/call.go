@@ -60,6 +60,8 @@ type Trap struct {
 type Answer struct {
 	Result scenario.Result
 	Call   trace.Call
+	// caughtAt is the broker that was asked, if a trap has caught a frame.
+	caughtAt NodeID
 }
 
 // call is a Call under way. Its API is that of the present request.
@@ -72,8 +74,9 @@ type call struct {
 	// retrying is set once it has been told to wait, and muted if the answer to its present request will be lost.
 	retrying, muted bool
 	// unsent is set if there was no broker for its write.
-	unsent bool
-	trap   int
+	unsent   bool
+	trap     int
+	caughtAt NodeID
 }
 
 // Send starts a call. Answer gets the outcome, now or after some moves. The state must follow every partition that it touches.
@@ -118,7 +121,7 @@ func (s *State) finish(result scenario.Result) {
 	if s.call = nil; c.muted {
 		result = scenario.ResultNoReply
 	}
-	s.Answer = Answer{result, trace.Call{API: c.API, Trap: c.trap, Sent: c.API == ProduceAPI && !c.Released && !c.unsent}}
+	s.Answer = Answer{result, trace.Call{API: c.API, Trap: c.trap, Sent: c.API == ProduceAPI && !c.Released && !c.unsent}, c.caughtAt}
 	if p := s.Partition(c.Partition); p != nil && !c.Released {
 		p.Result = result
 	}
@@ -157,7 +160,7 @@ func (s *State) caught(to NodeID) bool {
 	for _, response := range []bool{false, true} {
 		for _, trap := range c.Traps {
 			if trap.API == c.API && trap.Response == response && (trap.To == nil || slices.Contains(trap.To, to)) {
-				c.trap, c.muted = trap.Step, true
+				c.trap, c.caughtAt, c.muted = trap.Step, to, true
 				return !response
 			}
 		}

@@ -51,7 +51,7 @@ func (s *State) Consume(c scenario.Consume) (got []Excerpt) {
 		return nil
 	}
 	group, known := s.Group(c.Group)
-	if !known || c.ConsumerProtocol && !RulesFor(s.Node(leader.Node).Kafka).Has(EpochPerTransaction) {
+	if !known || c.ConsumerProtocol && !s.Node(leader.Node).Kafka.AtLeast(4, 0) {
 		s.giveUp("a consumer is not modelled if its group may have other members, its coordinator lacks its protocol, or that waits for a follower")
 		return nil
 	}

@@ -1,8 +1,10 @@
 package kafka
 
 import (
+	"cmp"
 	"slices"
 
+	"highwater/model/scenario"
 	"highwater/model/trace"
 	"highwater/model/verdict"
 )
@@ -47,4 +49,28 @@ func (s *State) Picture(p *Partition) verdict.PartitionPicture {
 		}
 	}
 	return picture
+}
+
+// Coordinated shows what the coordinators say of the scripted producers and groups that their logs have, as far as the model knows.
+func (s *State) Coordinated() (transactions []trace.TransactionProbe, groups []trace.GroupProbe) {
+	for i := range s.Partitions {
+		if p := &s.Partitions[i]; scenario.Internal(p.ID.Topic) && s.Leader(p) != nil {
+			all := entriesOf(s.Leader(p))
+			for _, t := range all.transactions {
+				if probe, known := s.Transaction(t.ID); known {
+					transactions = append(transactions, probe)
+				}
+			}
+			for _, c := range all.offsets {
+				if slices.ContainsFunc(groups, func(g trace.GroupProbe) bool { return g.Name == c.group }) {
+					continue
+				} else if probe, known := s.Group(c.group); known {
+					groups = append(groups, probe)
+				}
+			}
+		}
+	}
+	slices.SortFunc(transactions, func(a, b trace.TransactionProbe) int { return a.Producer - b.Producer })
+	slices.SortFunc(groups, func(a, b trace.GroupProbe) int { return cmp.Compare(a.Name, b.Name) })
+	return transactions, groups
 }

@@ -104,10 +104,15 @@ func (p *producer) wrote(c Call, answer Answer) {
 	p.next = next
 }
 
-// Hold returns the producers with one more request that the relay holds for a broker.
-func (ps Producers) Hold(c Call, api scenario.API, n *Node) Producers {
-	c.API, c.Via, c.Traps, c.Released = api, n.ID, nil, true
-	ps.held = append(slices.Clip(ps.held), heldCall{c, n.ends})
+// Hold returns the producers with one more request that the relay holds: the one with which a call has just ended in a state.
+// If there is no state that has caught it, the broker that it is held for is none.
+func (ps Producers) Hold(c Call, s *State) Producers {
+	held := heldCall{Call: c}
+	held.Via, held.Traps, held.Released = none, nil, true
+	if s != nil && s.Answer.Call.Trap != 0 {
+		held.API, held.Via, held.ends = s.Answer.Call.API, s.Answer.caughtAt, s.Node(s.Answer.caughtAt).ends
+	}
+	ps.held = append(slices.Clip(ps.held), held)
 	return ps
 }
 
@@ -117,7 +122,7 @@ func (ps Producers) Held() int { return len(ps.held) }
 // Release returns the oldest of them, and the producers without it.
 func (ps Producers) Release(s *State) (Call, Producers) {
 	c := ps.held[0].Call
-	c.Lost, ps.held = s.Node(c.Via).ends != ps.held[0].ends, ps.held[1:]
+	c.Lost, ps.held = c.Via == none || s.Node(c.Via).ends != ps.held[0].ends, ps.held[1:]
 	return c, ps
 }
 

@@ -43,8 +43,15 @@ type ledger struct {
 	unseen []Write
 	wipes  []wipe
 	losses []Loss
+	// unsafe is the latest election of a leader that may lack committed records.
+	unsafe election
 	// digest stands for the losses.
 	digest kafka.Digest
+}
+
+type election struct {
+	step int
+	why  string
 }
 
 // wipe is a replica that has not caught up since a step emptied it.
@@ -125,6 +132,11 @@ func (p *Player) audit(w *World) {
 		if leader == nil {
 			continue
 		}
+		if partition.Placement.Epoch > l.epoch {
+			if why := l.unsafety(partition, l.epoch, 0); why != "" {
+				l.unsafe = election{p.number, why}
+			}
+		}
 		common := kafka.Shared(l.log, leader.Log)
 		for _, batch := range leader.Log[common:] {
 			l.regain(batch.Step)
@@ -190,24 +202,31 @@ func (l *ledger) regain(step int) {
 }
 
 // judge says what permits the loss of a write, which a leader last had in write.epoch.
+// unsafety says why the leader may lack what was committed in a leader epoch and a step, or is empty.
+func (l *ledger) unsafety(p *kafka.Partition, epoch int32, step int) string {
+	leader, unclean := p.Placement.Leader, p.UncleanEpoch > epoch
+	switch wiped := slices.ContainsFunc(l.wipes, func(wiped wipe) bool { return wiped.node == leader && wiped.step > step }); {
+	case wiped && unclean:
+		return fmt.Sprintf("broker %d was wiped, and came to lead through an unclean election", leader)
+	case wiped:
+		return fmt.Sprintf("broker %d was wiped, and came to lead with an empty log", leader)
+	case unclean:
+		return fmt.Sprintf("an unclean election made broker %d the leader", leader)
+	}
+	return ""
+}
+
 func (l *ledger) judge(p *kafka.Partition, write Write, committed bool) Loss {
-	loss, leader := Loss{Write: write, Permitted: true}, p.Placement.Leader
-	unclean := p.UncleanEpoch > write.epoch
-	wiped := slices.ContainsFunc(l.wipes, func(wiped wipe) bool { return wiped.node == leader && wiped.step > write.Step })
+	loss := Loss{Write: write, Permitted: true, Why: l.unsafety(p, write.epoch, write.Step)}
 	switch {
 	case write.acks == scenario.AcksNone:
 		loss.Why = "acks=0 promises nothing"
-	case wiped && unclean:
-		loss.Why = fmt.Sprintf("broker %d was wiped, and came to lead through an unclean election", leader)
-	case wiped:
-		loss.Why = fmt.Sprintf("broker %d was wiped, and came to lead with an empty log", leader)
-	case unclean:
-		loss.Why = fmt.Sprintf("an unclean election made broker %d the leader", leader)
+	case loss.Why != "":
 	case write.acks == scenario.AcksOne && !committed:
 		loss.Why = "with acks=1, the leader changed before the write was replicated"
 	default:
 		loss.Permitted = false
-		loss.Why = fmt.Sprintf("the write was committed, and broker %d leads without it after no unclean election and no wiped disk", leader)
+		loss.Why = fmt.Sprintf("the write was committed, and broker %d leads without it after no unclean election and no wiped disk", p.Placement.Leader)
 	}
 	return loss
 }

@@ -29,7 +29,7 @@ type slot struct {
 	order int
 }
 
-// anchors are the partitions whose leader or follower some step aims at.
+// anchors are the partitions whose leader or follower some step aims at, and those that scripted producers and consumers tie together.
 type anchors struct {
 	has   map[scenario.Partition]bool
 	slots []slot
@@ -43,12 +43,13 @@ func Classes(s *scenario.Scenario) ([]Class, error) {
 	}
 	var classes []Class
 	anchored, byKey := &anchors{has: m.anchored}, map[classKey]int{}
-	topics, order := s.AllTopics(), 0
+	first := firstTopics(s)
+	topics, order := slices.Concat(first, s.AllTopics()[len(s.Topics):]), 0
 	for i := range topics {
-		topic, created := &topics[i], i >= len(s.Topics)
+		topic, created := &topics[i], i >= len(first)
 		// Topics that no step names are told apart only by how they are set up.
 		likeness := fmt.Sprintf("%d %d %q", topic.Partitions, topic.ReplicationFactor, topic.Config)
-		if created || m.topics[topic.Name] {
+		if created || m.topics[topic.Name] || scenario.Internal(topic.Name) {
 			likeness = fmt.Sprint(i)
 		}
 		var zero slot
@@ -61,10 +62,16 @@ func Classes(s *scenario.Scenario) ([]Class, error) {
 				zero = at
 			}
 			id, key := at.id(), classKey{topic: likeness, index: -1}
+			if m.couples(id) {
+				anchored.has[id] = true
+			}
 			if anchored.has[id] {
 				anchored.slots = append(anchored.slots, at)
 			}
-			if m.singlesOut(topic, index) {
+			if anchored.has[id] {
+				key.topic = fmt.Sprint(i)
+			}
+			if anchored.has[id] || m.singlesOut(topic, index) {
 				key.index = index
 			}
 			if topic.Assignment != nil {
@@ -92,6 +99,8 @@ type classKey struct {
 type mentions struct {
 	topics               map[string]bool
 	partitions, anchored map[scenario.Partition]bool
+	// coupled holds what scripted producers and consumers use. The index -1 stands for every partition.
+	coupled map[scenario.Partition]bool
 	// indexed holds the topics in which a step treats each partition by its index.
 	indexed map[string]bool
 	// fewest holds the fewest replicas that a move asks for in partition 0 of a topic.
@@ -103,7 +112,7 @@ type mentions struct {
 func mentionsIn(s *scenario.Scenario) (mentions, error) {
 	m := mentions{
 		topics: map[string]bool{}, partitions: map[scenario.Partition]bool{}, anchored: map[scenario.Partition]bool{},
-		indexed: map[string]bool{}, fewest: map[string]int{}, minISR: minISRIn(s.StaticConfig()),
+		coupled: map[scenario.Partition]bool{}, indexed: map[string]bool{}, fewest: map[string]int{}, minISR: minISRIn(s.StaticConfig()),
 	}
 	name := func(selection scenario.Selection) {
 		m.topics[selection.Topic] = true
@@ -111,6 +120,7 @@ func mentionsIn(s *scenario.Scenario) (mentions, error) {
 			m.partitions[scenario.Partition{Topic: selection.Topic, Index: index}] = true
 		}
 	}
+	m.noteScripts(s)
 	for _, step := range s.Steps {
 		verb, err := handlerOf(step.Action)
 		if err != nil {
@@ -119,7 +129,7 @@ func mentionsIn(s *scenario.Scenario) (mentions, error) {
 		name(verb.selects(step.Action))
 		m.noteAction(step.Action)
 		for _, target := range step.Targets() {
-			if id := target.Partition; target.Kind == scenario.TargetLeader || target.Kind == scenario.TargetFollower {
+			if id := target.Partition; id.Topic != "" {
 				m.anchored[id] = true
 				name(scenario.Selection{Topic: id.Topic, Partitions: []int32{id.Index}})
 			}
@@ -129,6 +139,41 @@ func mentionsIn(s *scenario.Scenario) (mentions, error) {
 		}
 	}
 	return m, nil
+}
+
+func (m *mentions) noteScripts(s *scenario.Scenario) {
+	static, groups := s.StaticConfig(), map[string]bool{}
+	couple := func(selection scenario.Selection) {
+		if selection.Partitions == nil {
+			m.coupled[scenario.Partition{Topic: selection.Topic, Index: -1}] = true
+		}
+		for _, index := range selection.Partitions {
+			m.coupled[scenario.Partition{Topic: selection.Topic, Index: index}] = true
+		}
+	}
+	for _, step := range s.Steps {
+		switch a := step.Action.(type) {
+		case scenario.Producer:
+			m.anchored[scenario.CoordinatorOf(scenario.InternalTopic(scenario.TransactionsTopic, static), a.TransactionalID)] = true
+		case scenario.Consume:
+			m.anchored[scenario.CoordinatorOf(scenario.InternalTopic(scenario.OffsetsTopic, static), a.Group)], groups[a.Group] = true, true
+			couple(scenario.Selection{Topic: a.Topic})
+		case scenario.Produce:
+			if a.Producer != "" {
+				couple(a.Selection)
+			}
+		}
+		for _, e := range step.Expect {
+			if e.Group != nil && groups[e.Group.Name] {
+				couple(e.Selection)
+			}
+		}
+	}
+}
+
+func (m mentions) couples(id scenario.Partition) bool {
+	return m.coupled[id] || m.coupled[scenario.Partition{Topic: id.Topic, Index: -1}] ||
+		!scenario.Internal(id.Topic) && (m.coupled[scenario.Partition{Index: id.Index}] || m.coupled[scenario.Partition{Index: -1}])
 }
 
 func (m *mentions) noteAction(action scenario.Action) {

@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"math"
 	"slices"
 
 	"highwater/model/internal/expect"
@@ -16,9 +17,12 @@ func (w World) Facts(s *scenario.Scenario, number int) expect.Facts {
 		Scene: w.scene(w.Controller().ID), Timers: w.Timers(), Profile: w.Profile(), Fenced: w.Fenced(), Exited: w.exited, Replies: w.Replies,
 	}
 	// What grows with the run is gathered only for a step that asks for it.
-	var reads, lost, seen bool
+	var reads, committed, lost, seen bool
 	for i, e := range s.Steps[number-1].Expect {
 		reads, lost, seen = reads || e.Readable != nil, lost || e.Lost != nil, seen || e.Seen != nil
+		if committed = committed || e.Committed != nil; e.Group != nil {
+			facts.Groups = append(facts.Groups, w.groupFacts(e.Group.Name)...)
+		}
 		if e.Config != nil {
 			facts.Configs = append(facts.Configs, w.configs(i, e, facts.Scene)...)
 		}
@@ -36,6 +40,12 @@ func (w World) Facts(s *scenario.Scenario, number int) expect.Facts {
 		if reads && leader != nil && !w.Open {
 			partition.Reads = []trace.Read{readable(s, leader, leader.HW.Min), readable(s, leader, leader.HW.Max)}
 		}
+		if committed && leader != nil && !w.Open && partition.LSO != nil {
+			for _, end := range [...]int64{partition.LSO.Min, partition.LSO.Max} {
+				got, _ := w.Read(leader, 0, end, math.MaxInt64, true)
+				partition.Committed = append(partition.Committed, expect.Excerpts(s, got))
+			}
+		}
 		if lost && leader != nil && !w.Open {
 			partition.Lost = new(expect.Values(s, w.ledgers[i].missing()))
 		}
@@ -43,6 +53,15 @@ func (w World) Facts(s *scenario.Scenario, number int) expect.Facts {
 	}
 	slices.SortFunc(facts.Partitions, func(a, b expect.Partition) int { return trace.ComparePartitions(a.ID, b.ID) })
 	return facts
+}
+
+// groupFacts returns nothing for a group that the model does not know.
+func (w World) groupFacts(name string) []expect.Group {
+	probe, known := w.Group(name)
+	if !known {
+		return nil
+	}
+	return []expect.Group{{GroupProbe: probe, Scripted: w.Groups.Figures(name)}}
 }
 
 // configs reads an expectation's settings. Of "every topic" it reads those that the world follows, or else any one.
@@ -98,7 +117,7 @@ func (w World) partitionFacts(p *kafka.Partition) expect.Partition {
 		facts.LEO[id] = p.Replica(id).LEO()
 	}
 	if leader != nil {
-		facts.HW = new(leader.HW)
+		facts.HW, facts.LSO = new(leader.HW), new(w.LSO(p, leader, leader.HW))
 	}
 	return facts
 }

@@ -29,8 +29,10 @@ type Player struct {
 	// Obstacle says why the latest step could not be done in some of its worlds. It is empty if it could in all.
 	Obstacle string
 
-	number int
-	topics []scenario.Topic
+	number   int
+	scenario *scenario.Scenario
+	static   scenario.Config
+	topics   []scenario.Topic
 }
 
 // ImpossibleError is a step that cannot be done in any world.
@@ -43,16 +45,16 @@ func (p *Player) Start(s *scenario.Scenario, start scenario.Profile) ([]World, e
 		return nil, err
 	}
 	var partitions []Slot
-	for i := range s.Topics {
-		partitions = append(partitions, p.followed(&s.Topics[i])...)
+	for _, topic := range firstTopics(s) {
+		partitions = append(partitions, p.followed(&topic)...)
 	}
 	return p.Place(cluster, partitions)
 }
 
 // Boot returns a world in which a scenario's cluster is up and knows its topics, and which follows no partition yet.
 func (p *Player) Boot(s *scenario.Scenario, start scenario.Profile) (World, error) {
-	p.number, p.topics = 0, s.AllTopics()
-	state := kafka.New(trace.NodesOf(s.Cluster, start.Kafka), s.StaticConfig(), start.ELR, p.Flipped)
+	p.number, p.scenario, p.static, p.topics = 0, s, s.StaticConfig(), s.AllTopics()
+	state := kafka.New(trace.NodesOf(s.Cluster, start.Kafka), p.static, start.ELR, p.Flipped)
 	// Every order of the nodes' starts leads to the same cluster.
 	worlds, err := p.run([]World{{State: state, metadata: metadataVersion{release: start.Kafka.Line()}}}, until{pace: kafka.Timed, anyOrder: true})
 	if err != nil {
@@ -60,12 +62,17 @@ func (p *Player) Boot(s *scenario.Scenario, start scenario.Profile) (World, erro
 	}
 	w := worlds[0]
 	w.Explain, w.history = p.Explain, nil
-	for _, topic := range s.Topics {
+	for _, topic := range firstTopics(s) {
 		if result := p.declare(&w, topic); result != scenario.ResultOK {
 			return w, ImpossibleError{errors.New("Kafka would refuse to create topic " + topic.Name + " with " + string(result))} //nolint:staticcheck // Kafka is a name.
 		}
 	}
 	return w, nil
+}
+
+// firstTopics returns those that exist once a scenario is set up.
+func firstTopics(s *scenario.Scenario) []scenario.Topic {
+	return slices.Concat(s.Topics, s.ImpliedTopics())
 }
 
 // Place returns the worlds in which a cluster from Boot follows some partitions of its topics. It leaves the cluster as it is.
@@ -86,7 +93,7 @@ func (p *Player) Play(worlds []World, number int, step scenario.Step) ([]World, 
 		return nil, err
 	}
 	worlds, err = each(p, worlds, func(w World) ([]World, error) {
-		w.Notes, w.Replies = nil, nil
+		w.Notes, w.Replies, w.Answer = nil, nil, kafka.Answer{}
 		for i := range w.Partitions {
 			w.Partitions[i].Result = ""
 		}
@@ -137,15 +144,17 @@ func (p *Player) finish(worlds []World, settle bool) ([]World, error) {
 		wait = settled
 	}
 	worlds, err := p.run(worlds, wait)
-	var distinct worldSet
-	return slices.DeleteFunc(worlds, func(w World) bool {
+	for i, w := range worlds {
 		if settle {
 			w.Settle()
 		}
+		w.Pause()
 		w.Now.Max += stepTime
 		w.Rebase()
-		return len(worlds) > 1 && !distinct.add(w)
-	}), err
+		p.judgeScripts(&worlds[i])
+	}
+	var distinct worldSet
+	return slices.DeleteFunc(worlds, func(w World) bool { return len(worlds) > 1 && !distinct.add(w) }), err
 }
 
 // each gathers the worlds that play makes of each choice.

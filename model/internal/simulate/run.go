@@ -130,7 +130,8 @@ func (wait until) choices(w World, began kafka.Window) ([]kafka.Move, *kafka.Win
 	for _, m := range moves {
 		if !m.Optional {
 			deadline = min(deadline, max(m.When.Max, w.Now.Max))
-			waiting = waiting || unhurried || m.Pace == kafka.Prompt
+			overdue := m.When.Max <= w.Now.Min
+			waiting = waiting || m.Pace == kafka.Prompt || unhurried && (m.Pace != kafka.Unawaited || wait.done != nil) || overdue && m.Pace == kafka.Unawaited
 		}
 	}
 	var end *kafka.Window
@@ -143,9 +144,11 @@ func (wait until) choices(w World, began kafka.Window) ([]kafka.Move, *kafka.Win
 		deadline = min(deadline, horizon.Max)
 	case !waiting:
 		end, deadline = new(w.Now), min(deadline, w.Now.Max+stepTime)
-	case wait.done == nil && unhurried:
+	case wait.done == nil && unhurried && !w.Timed():
 		// Where the order cannot matter to any partition that this world follows, one order is enough.
-		if i := slices.IndexFunc(moves, func(m kafka.Move) bool { return !m.Optional && (wait.anyOrder || bystander(w, m)) }); i >= 0 && len(moves) > 1 {
+		if i := slices.IndexFunc(moves, func(m kafka.Move) bool {
+			return !m.Optional && m.Pace != kafka.Unawaited && (wait.anyOrder || bystander(w, m))
+		}); i >= 0 && len(moves) > 1 {
 			moves[i].When = w.Now
 			return moves[i : i+1], nil
 		}

@@ -53,9 +53,13 @@ var handlers = map[string]handler{
 	"wait":         {on((*Player).wait), none},
 	"external":     {on((*Player).external), none},
 	"app":          {(*Player).app, none},
-	"drop":         {on(arm[scenario.Drop]), none},
-	"hold":         {on(arm[scenario.Hold]), none},
+	"drop":         {on((*Player).drop), none},
+	"hold":         {on((*Player).hold), none},
 	"release":      {on((*Player).release), none},
+	"producer":     {on((*Player).startProducer), none},
+	"commit":       {on((*Player).endTransaction), none},
+	"abort":        {on((*Player).endTransaction), none},
+	"consume":      {on((*Player).consume), selection(func(a scenario.Consume) scenario.Selection { return scenario.Selection{Topic: a.Topic} })},
 }
 
 // onlyExpects handles a step without an action.
@@ -128,14 +132,6 @@ func (p *Player) app(w World, t turn) ([]World, error) {
 		return nil, noHandler(t.Action)
 	}
 	w.LetOutsidersIn()
-	w.Replies = []trace.Reply{{}}
-	return p.only(w)
-}
-
-// arm changes nothing: the relay catches only the frames of other clients, which the model does not follow.
-func arm[A scenario.Action](p *Player, w World, _ turn, _ A) ([]World, error) { return p.only(w) }
-
-func (p *Player) release(w World, _ turn, _ scenario.Release) ([]World, error) {
 	w.Replies = []trace.Reply{{}}
 	return p.only(w)
 }

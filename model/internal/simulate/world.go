@@ -33,6 +33,7 @@ type World struct {
 	// exited are the nodes that are down because they ended by themselves.
 	exited   []NodeID
 	metadata metadataVersion
+	scripts
 }
 
 // Clone returns a world that changes apart from w. One goroutine must use both.
@@ -63,6 +64,9 @@ func (w World) AppendKey(key []byte) []byte {
 	key = binary.LittleEndian.AppendUint64(key, uint64(past))
 	for _, reply := range w.Replies {
 		key = append(key, reply.Result...)
+	}
+	if w.told != 0 {
+		key = w.appendScriptsKey(key)
 	}
 	if len(w.Aliases) > 0 || len(w.exited) > 0 {
 		key = fmt.Append(key, w.Aliases, w.exited)

@@ -8,6 +8,9 @@ import (
 )
 
 func (p *Player) produce(w World, t turn, produce scenario.Produce) ([]World, error) {
+	if produce.Producer != "" {
+		return p.transact(w, t, produce)
+	}
 	var writes []Write
 	for i := range w.Partitions {
 		partition := &w.Partitions[i]

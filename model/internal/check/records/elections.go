@@ -1,10 +1,10 @@
 package records
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
+	"highwater/model/internal/check"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 )
@@ -60,8 +60,6 @@ const never = trace.Time(math.MaxInt64)
 // history is what the metadata and the probes have shown of one partition's leaders.
 type history struct {
 	elections []election
-	// wiped lists the replicas that lost their disks and have not copied the log since.
-	wiped []trace.NodeID
 	// deposed lists the former leaders that may not know it yet.
 	deposed  []trace.NodeID
 	departed departure
@@ -71,42 +69,18 @@ type history struct {
 }
 
 // change takes a new state of the partition.
-func (h *history) change(step int, at trace.Time, before, after trace.PartitionState, facts *trace.Cluster) {
+func (h *history) change(step int, at trace.Time, id scenario.Partition, after trace.PartitionState, run *check.Run) {
+	before := run.Facts.Partitions[id]
 	if after.Leader != before.Leader && before.Leader != scenario.NoLeader {
-		h.deposed, h.departed = append(h.deposed, before.Leader), departureOf(before.Leader, facts)
+		h.deposed, h.departed = append(h.deposed, before.Leader), departureOf(before.Leader, run.Facts)
 	}
 	if after.Leader != before.Leader && after.Leader != scenario.NoLeader {
-		e := election{at: at, leader: after.Leader, epoch: after.Epoch, step: step, former: h.departed, unsafe: h.unsafety(before, after), since: h.probedAt, until: never}
-		if replica := h.probe.Replica(after.Leader); replica != nil && !slices.Contains(h.wiped, after.Leader) {
+		e := election{at: at, leader: after.Leader, epoch: after.Epoch, step: step, former: h.departed, unsafe: run.Unsafety(id, after), since: h.probedAt, until: never}
+		if replica := h.probe.Replica(after.Leader); replica != nil && !run.Wiped(id, after.Leader) {
 			e.kept = replica.Log
 		}
 		h.elections = append(h.elections, e)
 	}
-	h.wiped = slices.DeleteFunc(h.wiped, func(id trace.NodeID) bool {
-		return id == after.Leader && id != before.Leader || slices.Contains(after.ISR, id) && !slices.Contains(before.ISR, id)
-	})
-}
-
-// unsafety says why a new leader may lack committed records, or is empty.
-func (h *history) unsafety(before, after trace.PartitionState) string {
-	// A reassignment may elect the replica whose joining finishes it.
-	if before.Leader != scenario.NoLeader && slices.Contains(before.Adding, after.Leader) && !slices.Contains(after.Replicas, before.Leader) {
-		return ""
-	}
-	how := ""
-	if !slices.Contains(before.ISR, after.Leader) && !slices.Contains(before.ELR, after.Leader) {
-		how = " uncleanly"
-	}
-	wiped := slices.Sorted(slices.Values(h.wiped))
-	switch wiped = slices.Compact(wiped); {
-	case slices.Contains(wiped, after.Leader) && len(wiped) > 1:
-		return fmt.Sprintf("the disks of brokers %s were wiped, and broker %d was then elected%s", trace.List(wiped), after.Leader, how)
-	case slices.Contains(wiped, after.Leader):
-		return fmt.Sprintf("broker %d was elected%s after its disk was wiped", after.Leader, how)
-	case how != "":
-		return fmt.Sprintf("broker %d was elected%s", after.Leader, how)
-	}
-	return ""
 }
 
 // see takes a probe. Leader is the replica that leads in it, or nil.

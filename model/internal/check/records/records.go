@@ -76,15 +76,9 @@ func (c *checker) noteOutsiders() {
 
 func (c *checker) Event(events []trace.Event) {
 	switch e := events[0]; {
-	case e.Signal != nil && e.Signal.Signal == scenario.Wipe:
-		for id, state := range c.run.Facts.Partitions {
-			if slices.Contains(state.Replicas, e.Signal.Node.ID) {
-				c.partition(id).wiped = append(c.partition(id).wiped, e.Signal.Node.ID)
-			}
-		}
 	case e.Partition != nil:
-		if before, known := c.run.Facts.Partitions[e.Partition.Partition]; known {
-			c.partition(e.Partition.Partition).change(c.number, e.At, before, e.Partition.PartitionState, c.run.Facts)
+		if _, known := c.run.Facts.Partitions[e.Partition.Partition]; known {
+			c.partition(e.Partition.Partition).change(c.number, e.At, e.Partition.Partition, e.Partition.PartitionState, c.run)
 		}
 	case e.Deleted != "":
 		for _, id := range c.run.Facts.Select(scenario.Selection{Topic: e.Deleted}) {

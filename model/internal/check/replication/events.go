@@ -12,6 +12,8 @@ import (
 
 func (m *checker) Event(events []trace.Event) {
 	e := events[0]
+	m.events = events
+
 	if e.Partition == nil {
 		m.upcoming = nil
 	}
@@ -106,6 +108,8 @@ func (m *checker) reply(at trace.Time, reply trace.Reply) {
 		}
 	}
 	switch {
+	case reply.Call != nil:
+		m.answer(at, reply)
 	case reply.Node != nil && reply.Result == scenario.ResultNotJoined:
 		m.do(m.all(), at, func(c candidate) { c.NotJoined(*reply.Node) })
 	case reply.Node != nil, reply.Client != nil:
@@ -170,7 +174,7 @@ func (m *checker) partition(at trace.Time, id scenario.Partition, state trace.Pa
 	}
 	switch {
 	case m.findings.Divergence != nil:
-		if evicted := tracks[0].candidates[0].untouchedEviction(state); evicted != nil {
+		if evicted := tracks[0].aim()[0].untouchedEviction(state); evicted != nil {
 			m.blameSilence(fmt.Sprintf("%s left the ISR although no step had touched them", trace.List(evicted)))
 		}
 		m.blameSilence(m.untouchedFence(upcoming))

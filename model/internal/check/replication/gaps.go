@@ -28,22 +28,38 @@ func (m *checker) suspend(t *track, reason string) {
 }
 
 // resume takes suspended tracks up again from what was observed, where the cause is gone and the cluster has settled.
-func (m *checker) resume(at trace.Time, probes map[scenario.Partition]trace.PartitionProbe) {
+func (m *checker) resume(at trace.Time, probe *trace.Probe, probes map[scenario.Partition]trace.PartitionProbe) {
 	if m.nodes.suspended != "" && !m.resumeNodes(at) {
 		return
 	}
-	for _, t := range m.all()[1:] {
-		if t.suspended == "" || at < t.pendingUntil {
-			continue
+	for _, t := range m.once(m.all()[1:]) {
+		if t.suspended != "" && slices.Contains(m.tied, t) {
+			m.adopt(at, m.tied, probe, probes)
+		} else if t.suspended != "" {
+			m.adopt(at, []*track{t}, probe, probes)
 		}
-		c := m.cluster().clone()
-		c.Notes = nil
-		if c.Adopt(m.run.Facts.Partitions[t.id], probes[t.id], m.writesIn(t.id)) {
-			adopted := track{id: t.id, candidates: []candidate{c}, unjudged: t.unjudged, lastGap: t.lastGap}
-			if adopted.rest(kafka.Timed) == nil && adopted.probe(m.run, probes[t.id], true) == nil {
-				*t = adopted
-			}
+	}
+}
+
+// adopt takes up all the tracks of a pool, or none.
+func (m *checker) adopt(at trace.Time, tracks []*track, probe *trace.Probe, probes map[scenario.Partition]trace.PartitionProbe) {
+	c := m.cluster().clone()
+	c.Notes = nil
+	fresh, adopted := poolOf(c), make([]track, len(tracks))
+	for i, t := range tracks {
+		if at < t.pendingUntil || !c.Adopt(m.run.Facts.Partitions[t.id], probes[t.id], probe, m.writesIn(t.id)) {
+			return
 		}
+		adopted[i], fresh.unjudged = track{id: t.id, pool: fresh, lastGap: t.lastGap}, t.unjudged
+	}
+	for i := range adopted {
+		t := &adopted[i]
+		if t.aim(); t.rest(kafka.Timed) != nil || t.probe(m.run, probes[t.id], true) != nil || m.probeCoordinator(t, probe) != nil || c.Unmodelled != "" {
+			return
+		}
+	}
+	for i, t := range tracks {
+		*t = adopted[i]
 	}
 }
 
@@ -57,7 +73,7 @@ func (m *checker) resumeNodes(at trace.Time) bool {
 	if c.Now = kafka.At(at); at < m.nodes.pendingUntil || !c.Resume() {
 		return false
 	}
-	resumed := track{candidates: []candidate{c}, unjudged: m.nodes.unjudged, lastGap: m.nodes.lastGap}
+	resumed := track{pool: &pool{candidates: []candidate{c}, unjudged: m.nodes.unjudged}, lastGap: m.nodes.lastGap}
 	if resumed.rest(kafka.Timed) != nil {
 		return false
 	}
@@ -69,7 +85,7 @@ func (m *checker) resumeNodes(at trace.Time) bool {
 func (m *checker) writesIn(id scenario.Partition) func(trace.Span) []kafka.Write {
 	return func(span trace.Span) (writes []kafka.Write) {
 		for _, step := range m.run.StepsIn(id, span) {
-			writes = append(writes, kafka.Write{Step: step, Produce: m.run.Produce(step)})
+			writes = append(writes, kafka.Write{Step: step, Produce: m.run.Produce(step), Sequence: m.sequences[write{step, id}]})
 		}
 		return writes
 	}

@@ -50,7 +50,7 @@ func (m *checker) broker(at trace.Time, change *trace.BrokerChange) {
 		m.overtaken(at, fmt.Sprintf("the fencing of broker %d", change.Node))
 	}
 	silence := m.untouchedFence(change)
-	m.each(m.all(), at, func(t *track) *mismatch {
+	m.each(m.once(m.all()), at, func(t *track) *mismatch {
 		miss := t.broker(change)
 		for i := range t.candidates {
 			t.candidates[i].ahead = nil

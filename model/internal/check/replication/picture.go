@@ -18,13 +18,16 @@ func (m *checker) picture() *verdict.Picture {
 	picture := &verdict.Picture{}
 	replies := []trace.Reply{{Result: m.result}}
 	for _, t := range tracks {
-		c := t.candidates[0]
+		c := t.aim()[0]
 		if m.findings.Divergence != nil {
 			c.runOn(m.step.Settles())
 		}
 		if p := c.partition(); p != nil {
 			picture.Partitions = append(picture.Partitions, c.Picture(p))
-			replies = append(replies, trace.Reply{Result: p.Result})
+			replies = append(replies, trace.Reply{Result: p.Result}, trace.Reply{Result: c.Answer.Result})
+			if len(m.tied) > 0 && t == m.tied[0] {
+				picture.Transactions, picture.Groups = c.Coordinated()
+			}
 		} else {
 			picture.Nodes, picture.Faults = c.NodePictures(), c.Faults
 		}
@@ -37,7 +40,9 @@ func (m *checker) picture() *verdict.Picture {
 func (c candidate) runOn(settles bool) {
 	// A model with a rule turned round need not come to rest.
 	for range 100 {
-		moves := slices.DeleteFunc(c.Moves(), func(m kafka.Move) bool { return m.Optional || !settles && m.Pace != kafka.Prompt })
+		moves := slices.DeleteFunc(c.Moves(), func(m kafka.Move) bool {
+			return m.Optional || m.Pace == kafka.Unawaited || !settles && m.Pace != kafka.Prompt
+		})
 		if len(moves) == 0 {
 			return
 		}
@@ -47,7 +52,7 @@ func (c candidate) runOn(settles bool) {
 
 func (m *checker) notes() [][]verdict.Transition {
 	var lists [][]verdict.Transition
-	for _, t := range m.judged() {
+	for _, t := range m.once(m.judged()) {
 		lists = append(lists, t.candidates[0].Notes)
 	}
 	return lists

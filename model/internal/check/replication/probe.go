@@ -3,6 +3,7 @@ package replication
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -32,7 +33,7 @@ func (t *track) probe(run *check.Run, probe trace.PartitionProbe, settled bool) 
 				return miss
 			}
 		}
-		return cmp.Or(t.compareProgress(c, probe, settled), c.compareRead(run, probe))
+		return cmp.Or(t.compareProgress(c, probe, settled), c.compareRead(run, probe), c.compareStable(run, probe))
 	})
 	if miss != nil {
 		return miss
@@ -100,7 +101,7 @@ func (t *track) compareProgress(c candidate, probe trace.PartitionProbe, settled
 // commitsAll reports whether nothing holds the high watermark back: every replica is in sync and keeps up, or is fenced and out of the ISR.
 func (c candidate) commitsAll(leader *kafka.Replica) bool {
 	p := c.partition()
-	return leader.HW.Min == leader.LEO() && !slices.ContainsFunc(p.Placement.Replicas, func(id trace.NodeID) bool {
+	return leader.HW.Min == leader.LEO() && !c.Frozen(leader) && !slices.ContainsFunc(p.Placement.Replicas, func(id trace.NodeID) bool {
 		if !slices.Contains(p.Placement.ISR, id) {
 			return !c.Node(id).Fenced()
 		}
@@ -219,15 +220,39 @@ func (c candidate) compareRead(run *check.Run, probe trace.PartitionProbe) *mism
 		return nil
 	}
 	committed := slices.DeleteFunc(leader.Spans(), func(span trace.Span) bool { return span.End() > answer.HW })
-	predicted, read := expect.Values(run.Scenario, run.StepsIn(p.ID, committed...)), *probe.Read
+	return compareValues(expect.Values(run.Scenario, run.StepsIn(p.ID, committed...)), *probe.Read, "below the high watermark", kafka.ShortestLogHW)
+}
+
+// compareStable checks the last stable offset, and what a read_committed consumer got below it.
+func (c candidate) compareStable(run *check.Run, probe trace.PartitionProbe) *mismatch {
+	p := c.partition()
+	leader, answer := c.Leader(p), probe.LeaderAnswer(p.Placement.Leader)
+	if run.Setup.Revision < 2 || leader == nil || answer == nil {
+		return nil
+	}
+	lso := scenario.Range{Max: answer.HW}
+	if !p.Inexact {
+		lso = c.LSO(p, leader, *scenario.Exactly(answer.HW))
+	}
+	if !lso.Contains(answer.LSO) {
+		return differs(leader.Node, "last stable offset", lso, answer.LSO, kafka.LastStableOffset.String())
+	}
+	if probe.Committed == nil || p.Inexact || slices.ContainsFunc(p.Placement.ISR, func(id trace.NodeID) bool { return c.Trails(p, p.Replica(id)) }) {
+		return nil
+	}
+	got, _ := c.Read(leader, 0, answer.LSO, math.MaxInt64, true)
+	return compareValues(expect.Excerpts(run.Scenario, got), *probe.Committed, "that are committed", kafka.AbortedRecordsHidden)
+}
+
+func compareValues(predicted, read trace.Read, which string, rule kafka.Rule) *mismatch {
 	listed := min(len(predicted.Values), len(read.Values))
 	total := func(r trace.Read) int64 { return int64(len(r.Values)) + r.More }
 	if total(predicted) == total(read) && slices.Equal(predicted.Values[:listed], read.Values[:listed]) {
 		return nil
 	}
 	return &mismatch{
-		fmt.Sprintf("a consumer reads the %d values below the high watermark", total(predicted)),
-		fmt.Sprintf("a consumer reads %d values, or other ones", total(read)), kafka.ShortestLogHW.String(),
+		fmt.Sprintf("a consumer reads the %d values %s", total(predicted), which),
+		fmt.Sprintf("a consumer reads %d values, or other ones", total(read)), rule.String(),
 	}
 }
 
@@ -257,7 +282,9 @@ func logText(log []trace.Span) string {
 	}
 	for _, span := range log {
 		writer := fmt.Sprintf("step %d", span.Step)
-		if span.Step == 0 {
+		if span.Marker != "" {
+			writer = fmt.Sprintf("%s marker of producer epoch %d", span.Marker, span.ProducerEpoch)
+		} else if span.Step == 0 {
 			writer = "another writer"
 		} else if span.Through != 0 {
 			writer = fmt.Sprintf("steps %d to %d", span.Step, span.Through)

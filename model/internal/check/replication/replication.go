@@ -30,6 +30,8 @@ type checker struct {
 	// dismissed holds the brokers that ended a controlled shutdown whose fence has yet to be read.
 	dismissed map[trace.NodeID]bool
 	coverage  verdict.Coverage
+	scripts
+
 	current
 }
 
@@ -49,7 +51,10 @@ type current struct {
 	asked map[string]scenario.Topic
 	// upcoming is the fence or registration behind the run of partition changes that is being read, once looked for.
 	upcoming **trace.BrokerChange
-	rested   bool
+	// events are the step's from the one that is being judged.
+	events []trace.Event
+	rested bool
+
 	findings check.Findings
 }
 
@@ -59,8 +64,8 @@ func New(run *check.Run, flipped kafka.Rules) check.Checker {
 	state := kafka.New(run.Setup.Nodes, run.Setup.Settings, start.ELR, flipped)
 	state.Explain = true
 	return &checker{
-		run: run, nodes: track{candidates: []candidate{{State: state}}}, topics: map[string]map[int32]*track{},
-		unsure: map[trace.NodeID]bool{}, dismissed: map[trace.NodeID]bool{},
+		run: run, nodes: track{pool: poolOf(candidate{State: state})}, topics: map[string]map[int32]*track{},
+		scripts: scripts{sequences: map[write]int32{}}, unsure: map[trace.NodeID]bool{}, dismissed: map[trace.NodeID]bool{},
 		coverage: verdict.Coverage{Checker: verdict.ReplicationChecker, Gaps: []verdict.Gap{}},
 	}
 }
@@ -94,7 +99,7 @@ func (m *checker) only(id scenario.Partition) []*track {
 func (m *checker) Begin(number int, step scenario.Step, recorded trace.Step) {
 	m.current = current{number: number, step: step, done: recorded.Done, findings: check.Findings{Gap: m.stopped}}
 	if number == 0 {
-		m.created = m.run.Scenario.Topics
+		m.created = slices.Concat(m.run.Scenario.Topics, m.run.Scenario.ImpliedTopics())
 	} else if step.Action != nil {
 		var known bool
 		if m.verb, known = verbs[step.Action.Verb()]; !known {
@@ -104,8 +109,8 @@ func (m *checker) Begin(number int, step scenario.Step, recorded trace.Step) {
 	m.beatsTimers = step.NoSettle && !m.verb.waits && step.Grace.IsZero()
 	for _, t := range m.all() {
 		t.unjudged = t.suspended
-		for _, c := range t.candidates {
-			if c.Notes = nil; c.partition() != nil {
+		for _, c := range t.aim() {
+			if c.Notes, c.Answer = nil, (kafka.Answer{}); c.partition() != nil {
 				c.partition().Result = ""
 			}
 			if m.verb.opens {
@@ -126,6 +131,7 @@ func (m *checker) each(tracks []*track, at trace.Time, test func(*track) *mismat
 		if m.stopped != "" || t.suspended != "" {
 			continue
 		}
+		t.aim()
 		miss := t.advance(at)
 		if miss == nil {
 			miss = test(t)
@@ -144,7 +150,7 @@ func (m *checker) do(tracks []*track, at trace.Time, change func(candidate)) {
 		m.cluster().Now = kafka.At(at)
 		change(m.cluster())
 	}
-	m.each(tracks, at, func(t *track) *mismatch {
+	m.each(m.once(tracks), at, func(t *track) *mismatch {
 		for _, c := range t.candidates {
 			change(c)
 		}
@@ -183,9 +189,12 @@ func (m *checker) Rest(at trace.Time, probe *trace.Probe, settled bool) {
 			if settled {
 				c.Settle()
 			}
+			if probe != nil {
+				c.Pause()
+			}
 		}
 		if p, probed := probes[t.id]; probed {
-			return t.probe(m.run, p, settled)
+			return cmp.Or(t.probe(m.run, p, settled), m.probeCoordinator(t, probe))
 		}
 		return nil
 	})
@@ -193,7 +202,7 @@ func (m *checker) Rest(at trace.Time, probe *trace.Probe, settled bool) {
 		m.rested, m.beatsTimers, m.findings.Predicted = true, false, m.picture()
 	}
 	if settled && probe != nil && m.stopped == "" {
-		m.resume(at, probes)
+		m.resume(at, probe, probes)
 	}
 }
 

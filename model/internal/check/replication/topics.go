@@ -32,7 +32,7 @@ func (m *checker) addPartition(at trace.Time, id scenario.Partition, state trace
 	if p.Changes = nil; miss.predicted == "" && !p.Placement.Equal(state) {
 		miss.predicted, miss.rule = p.Placement.String(), kafka.BornWithActiveISR.String()
 	}
-	t := &track{id: id, candidates: []candidate{c}}
+	t := &track{id: id, pool: poolOf(c)}
 	if m.topics[id.Topic] == nil {
 		m.topics[id.Topic] = map[int32]*track{}
 	}
@@ -59,6 +59,10 @@ func (m *checker) askedFor(id scenario.Partition) (scenario.Topic, bool) {
 		}
 	}
 	topic, ok := m.asked[id.Topic]
+	// Kafka creates a coordinator's topic when a client first asks for that coordinator.
+	if !ok && scenario.Internal(id.Topic) {
+		topic, ok = scenario.InternalTopic(id.Topic, m.run.Setup.Settings), true
+	}
 	return topic, ok && id.Index < topic.Partitions
 }
 
@@ -81,6 +85,7 @@ func (m *checker) deleteTopic(at trace.Time, name string) {
 		m.diverge(at, scenario.Partition{}, &mismatch{predicted: "topic " + name + " stays", observed: "it is deleted"})
 		return
 	}
+	m.untie(name)
 	delete(m.topics, name)
 	m.sorted = nil
 	m.cluster().DeleteTopic(name)

@@ -26,11 +26,8 @@ const (
 // track follows one partition, or with a zero id only the nodes. The metadata log fixes nearly all of the state.
 // What it leaves open, such as how far a slow follower has got, makes several candidates until a probe decides.
 type track struct {
-	id         scenario.Partition
-	candidates []candidate
-
-	// suspended says why the track is not being judged, and unjudged why it has not been for all of this step.
-	suspended, unjudged string
+	id scenario.Partition
+	*pool
 	// pendingUntil is how long an admin request that got no answer may still take effect.
 	pendingUntil trace.Time
 	// lastGap is the position of the track's latest gap in the coverage, counted from 1.
@@ -42,21 +39,35 @@ type track struct {
 	ledEpoch int32
 }
 
+// pool is the candidates of one track, or of all those that scripted producers and consumers have tied together.
+type pool struct {
+	candidates []candidate
+	// suspended says why they are not being judged, and unjudged why they have not been for all of this step.
+	suspended, unjudged string
+}
+
+func poolOf(c candidate) *pool { return &pool{candidates: []candidate{c}} }
+
+// aim turns the candidates to the track's own partition, and returns them.
+func (t *track) aim() []candidate {
+	for i := range t.candidates {
+		t.candidates[i].focus = t.id
+	}
+	return t.candidates
+}
+
 type candidate struct {
 	*kafka.State
+	// focus is the partition that is being judged.
+	focus scenario.Partition
 	// ahead is the broker record that this candidate has applied before its turn, or nil.
 	// Kafka writes the partition changes of a fence or a registration before the record itself.
 	ahead *trace.BrokerChange
 }
 
-func (c candidate) clone() candidate { return candidate{c.Clone(), c.ahead} }
+func (c candidate) clone() candidate { return candidate{c.Clone(), c.focus, c.ahead} }
 
-func (c candidate) partition() *kafka.Partition {
-	if len(c.Partitions) == 0 {
-		return nil
-	}
-	return &c.Partitions[0]
-}
+func (c candidate) partition() *kafka.Partition { return c.Partition(c.focus) }
 
 // mismatch is what the model allows, beside what Kafka did instead.
 type mismatch struct {
@@ -92,8 +103,8 @@ func (t *track) require(test func(candidate) *mismatch) *mismatch {
 
 func (c candidate) key() string {
 	key := c.AppendKey(nil)
-	if p := c.partition(); p != nil {
-		key = fmt.Append(key, p.Changes, c.ahead != nil)
+	for i := range c.Partitions {
+		key = fmt.Append(key, c.Partitions[i].Changes, c.ahead != nil)
 	}
 	return string(key)
 }
@@ -142,7 +153,7 @@ func (t *track) advance(now trace.Time) *mismatch {
 	return t.require(func(c candidate) *mismatch {
 		c.Now = kafka.At(now)
 		for _, move := range c.Moves() {
-			if move.Pace == kafka.Timed && !move.Optional && now > move.When.Max+lateSlack {
+			if move.Pace >= kafka.Timed && !move.Optional && now > move.When.Max+lateSlack {
 				miss := c.describe(move)
 				miss.predicted += fmt.Sprintf(", by %s", check.Clock(move.When.Max))
 				miss.observed = "no such change by " + check.Clock(now)
@@ -210,7 +221,7 @@ func (t *track) change(state trace.PartitionState, upcoming *trace.BrokerChange)
 		var cause *candidate
 		if upcoming != nil && c.ahead != upcoming {
 			if move, ok := c.brokerMove(*upcoming); ok {
-				next := candidate{c.Clone(), upcoming}
+				next := candidate{c.Clone(), c.focus, upcoming}
 				if next.Apply(move); len(next.partition().Changes) > 0 {
 					cause = new(next.clone())
 				}
@@ -218,7 +229,7 @@ func (t *track) change(state trace.PartitionState, upcoming *trace.BrokerChange)
 			}
 		}
 		for _, move := range c.Moves() {
-			if move.Partition >= 0 && !move.Hidden() && c.due(move) {
+			if c.concerns(move) && c.due(move) {
 				next := c.clone()
 				next.Apply(move)
 				try(next, move.Pace == kafka.Timed && !move.Optional)
@@ -234,7 +245,7 @@ func (t *track) change(state trace.PartitionState, upcoming *trace.BrokerChange)
 		if kept != nil {
 			return kept, nil
 		}
-		miss := c.expected(func(m kafka.Move) bool { return m.Partition >= 0 && !m.Hidden() })
+		miss := c.expected(c.concerns)
 		if cause != nil {
 			miss = cause.owed()
 		}
@@ -242,6 +253,11 @@ func (t *track) change(state trace.PartitionState, upcoming *trace.BrokerChange)
 		return nil, miss
 	})
 	return timed && miss == nil, miss
+}
+
+// concerns reports whether a move would show in the metadata of the partition in focus.
+func (c candidate) concerns(m kafka.Move) bool {
+	return m.Partition >= 0 && !m.Hidden() && c.Partitions[m.Partition].ID == c.focus
 }
 
 // outsideRequests are the admin requests with which another tool may have caused a change.
@@ -256,7 +272,7 @@ func (c candidate) outsideRequests(state trace.PartitionState) []kafka.Request {
 // serve lets the controller handle the pending admin request, if there is one.
 func (c candidate) serve() {
 	for _, move := range c.Moves() {
-		if move.Kind == kafka.Serve {
+		if move.Kind == kafka.Serve && c.concerns(move) {
 			c.Apply(move)
 		}
 	}
@@ -333,7 +349,9 @@ func (c candidate) expected(relevant func(kafka.Move) bool) *mismatch {
 // describe says what a move would lead to.
 func (c candidate) describe(move kafka.Move) *mismatch {
 	next := c.clone()
-	next.Notes = nil
+	if next.Notes = nil; move.Partition >= 0 {
+		next.focus = next.Partitions[move.Partition].ID
+	}
 	next.Apply(move)
 	miss := &mismatch{}
 	if len(next.Notes) > 0 {
@@ -346,6 +364,9 @@ func (c candidate) describe(move kafka.Move) *mismatch {
 		miss.predicted = fmt.Sprintf("node %s is %s", scenario.NodeName(move.Node), verdict.Down)
 	case move.Kind == kafka.Copy || move.Kind == kafka.Hear:
 		miss.predicted = fmt.Sprintf("broker %d catches up", move.Node)
+	case move.Transaction != "":
+		t, _ := next.Transaction(move.Transaction)
+		miss.predicted = transactionText(t)
 	case len(p.Changes) > 0:
 		miss.predicted = p.Changes[len(p.Changes)-1].String()
 	default:

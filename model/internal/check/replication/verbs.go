@@ -32,13 +32,21 @@ var verbs = map[string]verb{
 	"wait":         {waits: true},
 	"external":     {waits: true, opens: true},
 	"app":          {waits: true, opens: true},
-	"release":      {waits: true},
+	"release":      {request: (*checker).release, waits: true},
+	"producer":     {request: (*checker).startProducer, waits: true},
+	"commit":       {request: (*checker).endTransaction, waits: true},
+	"abort":        {request: (*checker).endTransaction, waits: true},
+	"consume":      {request: (*checker).consume, waits: true},
 
 	"kill": none, "stop": none, "start": none, "pause": none, "resume": none, "wipe": none, "add_broker": none,
 	"cut": none, "slow": none, "isolate": none, "drop_acks": none, "heal": none, "drop": none, "hold": none,
 }
 
 func (m *checker) produce(at trace.Time, request *trace.Request) {
+	if write := m.run.Produce(m.number); write.Producer != "" {
+		m.transact(at, write, request)
+		return
+	}
 	m.do(m.only(request.Partition), at, func(c candidate) {
 		c.Produce(c.partition(), m.number, m.run.Produce(m.number), request.Produce.Via, request.Produce.Timeout)
 	})
