@@ -63,7 +63,12 @@ func (r *reader) expectation(n *node, consumes bool, result func(*node) Result, 
 	}
 	switch f.atMostOne("load", "client", "group") {
 	case "group":
-		e.Group = r.groupFigures(f)
+		// No group reads a coordinator's topic, so a step on one does not pass it on.
+		if e.Group = r.groupFigures(f); f.get("topic") != nil {
+			refuseInternal(f.get("topic").Position, e.Topic)
+		} else if Internal(e.Topic) {
+			e.Selection = r.expected(f, Selection{})
+		}
 	case "load":
 		if key := f.first("skipped", "redelivered"); key != nil {
 			key.fail("%s is a figure of a group or a client, not of a load: write `group: NAME` or `client: NAME`", key.keyword())

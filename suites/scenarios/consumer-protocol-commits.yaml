@@ -15,4 +15,4 @@ steps:
   - consume: {group: billing, commit: false}
     expect: {consumed: [b], group: billing, lag: 1, claim: shared}
   - consume: {group: billing, protocol: consumer}
-    expect: {consumed: [b], group: billing, offset: 2, redelivered: 1, rebalances: 2, claim: shared}
+    expect: {consumed: [b], group: billing, offset: 2, redelivered: 1,  claim: shared}

@@ -115,7 +115,10 @@ func (w *wait) checkTransaction(t trace.TransactionProbe) {
 		w.await(true, "broker %d to complete the transaction of %s", coordinator, t.ID)
 	}
 	for _, p := range t.Partitions {
-		if t.State.Prepared() && w.commits(p) && !w.view.Faults.On(coordinator, w.view.Partitions[p].Leader, scenario.ReplicationTraffic).Cut() {
+		leader := w.view.Partitions[p].Leader
+		// From 4.3 a coordinator drops the marker of a partition that has no leader.
+		drops := leader == scenario.NoLeader && w.view.Nodes[coordinator].Kafka.AtLeast(4, 3)
+		if t.State.Prepared() && (drops || w.commits(p) && !w.view.Faults.On(coordinator, leader, scenario.ReplicationTraffic).Cut()) {
 			w.await(true, "the marker of %s in %s", t.ID, p)
 		}
 	}

@@ -237,6 +237,8 @@ func (s *State) transactionMoves(moves []Move, leader *Replica, t transaction) [
 	for _, p := range left {
 		if to := s.takesMarker(p); to != nil {
 			brokers = append(brokers, to.Node)
+		} else if s.skips(leader, p) {
+			brokers = append(brokers, none)
 		}
 	}
 	for _, id := range sorted(brokers) {
@@ -248,12 +250,22 @@ func (s *State) transactionMoves(moves []Move, leader *Replica, t transaction) [
 	return moves
 }
 
-// mark is one WriteTxnMarkers request.
+// skips reports whether a coordinator would give up on a partition's marker now.
+func (s *State) skips(coordinator *Replica, id scenario.Partition) bool {
+	p := s.Partition(id)
+	return p != nil && p.Placement.Leader == none && s.Node(coordinator.Node).Rules.Has(MarkerSkipped)
+}
+
+// mark is one WriteTxnMarkers request, or with no broker the coordinator dropping the markers that have nowhere to go.
 func (s *State) mark(log *Partition, id string, to NodeID) {
 	t := entriesOf(s.Leader(log)).transaction(id)
 	by := origin{producer: int32(t.Producer), epoch: t.Epoch, ends: true, commits: t.State == trace.PrepareCommit}
 	for _, partition := range s.unmarked(t) {
 		p, leader := s.Partition(partition), s.takesMarker(partition)
+		if to == none && s.skips(s.Leader(log), partition) {
+			s.note(MarkerSkipped, p, "The partition has no leader, so the coordinator leaves out the %s marker of %s for good.", by.marker(), id)
+			s.marked = append(slices.Clip(s.marked), marker{id, partition})
+		}
 		if leader == nil || leader.Node != to {
 			continue
 		}

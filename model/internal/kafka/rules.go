@@ -71,6 +71,7 @@ const (
 	TransactionTimeout
 	MarkersResent
 	CoordinatorReloads
+	MarkerSkipped
 	CoordinatorNeedsMinISR
 	LastStableOffset
 	AbortedRecordsHidden
@@ -156,6 +157,7 @@ var table = [ruleCount]RuleInfo{
 	TransactionTimeout:     {"transaction-timeout", always, always, "TransactionCoordinator.abortTimedOutTransactions", "The coordinator aborts a transaction at its first check after the timeout, and raises the epoch."},
 	MarkersResent:          {"markers-resent", always, always, "TransactionStateManager.loadTransactionsForTxnTopicPartition", "A new coordinator reads its state from its log, and writes every marker of a decided transaction, also those that are there already."},
 	CoordinatorReloads:     {"coordinator-reloads", always, line(3, 8), "BrokerMetadataPublisher.updateCoordinator", "A coordinator starts over as a new one does at any change to its partition, even of the ISR alone."},
+	MarkerSkipped:          {"marker-skipped", line(4, 3), always, "KRaftMetadataCache.getPartitionLeaderEndpoint, TransactionMarkerChannelManager", "A coordinator takes a partition with no leader for deleted, and completes the transaction without its marker. Earlier versions wait for a leader."},
 	CoordinatorNeedsMinISR: {"coordinator-needs-min-isr", always, always, "TransactionStateManager.appendTransactionToLog, CoordinatorOperationExceptionHelper", "A coordinator writes to its log with acks=all. Below min ISR it answers COORDINATOR_NOT_AVAILABLE and changes nothing."},
 	LastStableOffset:       {"last-stable-offset", always, always, "UnifiedLog.lastStableOffset", "A read_committed consumer stops at the first record of the oldest open transaction, whoever wrote those after it."},
 	AbortedRecordsHidden:   {"aborted-records-hidden", always, always, "UnifiedLog.collectAbortedTransactions, KIP-98", "A producer's next marker decides its records in that partition. A read_committed consumer gets none that were aborted."},
