@@ -130,6 +130,8 @@ func describeGaps(all []verdict.Coverage) string {
 var anomalyKinds = map[scenario.Guarantee]verdict.AnomalyKind{
 	scenario.NoLoss: verdict.Lost, scenario.NoDuplicate: verdict.Duplicated, scenario.InOrder: verdict.Reordered,
 	scenario.RefusalIsFinal: verdict.RefusedButPresent, scenario.ReadStays: verdict.Vanished, scenario.NoSkip: verdict.SkippedRecords,
+	scenario.NoAbortedRead: verdict.AbortedRead, scenario.AtomicTransaction: verdict.Torn, scenario.NoHangingTransaction: verdict.Hanging,
+	scenario.CommitStays: verdict.CommitLost, scenario.OneOwner: verdict.TwoOwners,
 }
 
 // anomalies sums violations up over partitions.

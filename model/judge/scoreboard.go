@@ -262,8 +262,8 @@ func (s *scoreboard) violationFailure(run *verdict.Run, open func(verdict.Violat
 			if v.Records == 1 {
 				some = fmt.Sprintf("A record of %s is", v.Writer)
 			}
-			if v.Guarantee == scenario.CommitStays {
-				some = fmt.Sprintf("A commit of %s is", v.Writer)
+			if unit := v.Unit(); unit != "record" {
+				some = fmt.Sprintf("A %s of %s is", unit, v.Writer)
 			}
 			failure = fmt.Sprintf("%s %s, which breaks %s: %s.", some, brokenAs[v.Guarantee], v.Guarantee, v.Why)
 		}
@@ -275,5 +275,5 @@ var brokenAs = map[scenario.Guarantee]string{
 	scenario.NoLoss: "lost", scenario.NoDuplicate: "duplicated", scenario.InOrder: "reordered",
 	scenario.RefusalIsFinal: "refused but present", scenario.ReadStays: "gone after being read", scenario.NoSkip: "skipped",
 	scenario.NoAbortedRead: "readable as committed", scenario.AtomicTransaction: "torn from the rest of a transaction",
-	scenario.NoHangingTransaction: "in a hanging transaction", scenario.CommitStays: "gone",
+	scenario.NoHangingTransaction: "in a hanging transaction", scenario.CommitStays: "gone", scenario.OneOwner: "in the hands of two members",
 }

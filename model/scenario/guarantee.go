@@ -13,6 +13,7 @@ const (
 	NoSkip         Guarantee = "no-skip"          // a group commits no offset beyond records that it never fetched
 
 	CommitStays          Guarantee = "commit-stays"           // an offset commit that was acknowledged stays
+	OneOwner             Guarantee = "one-owner"              // a partition has one owner in a group, and a generation that has ended commits nothing
 	AtomicTransaction    Guarantee = "atomic-transaction"     // a transaction is committed whole or not at all
 	NoAbortedRead        Guarantee = "no-aborted-read"        // a record is readable as committed only if its producer asked for that
 	NoHangingTransaction Guarantee = "no-hanging-transaction" // a transaction that is open in a partition is known to its coordinator
@@ -20,5 +21,5 @@ const (
 
 // Guarantees returns every guarantee, in the order of the manual.
 func Guarantees() []Guarantee {
-	return []Guarantee{NoLoss, NoDuplicate, InOrder, RefusalIsFinal, ReadStays, NoSkip, CommitStays, AtomicTransaction, NoAbortedRead, NoHangingTransaction}
+	return []Guarantee{NoLoss, NoDuplicate, InOrder, RefusalIsFinal, ReadStays, NoSkip, CommitStays, OneOwner, AtomicTransaction, NoAbortedRead, NoHangingTransaction}
 }

@@ -76,3 +76,11 @@ var kafkaErrors = strings.Fields(`
 	INVALID_REGULAR_EXPRESSION REBOOTSTRAP_REQUIRED STREAMS_INVALID_TOPOLOGY STREAMS_INVALID_TOPOLOGY_EPOCH
 	STREAMS_TOPOLOGY_FENCED SHARE_SESSION_LIMIT_REACHED
 `)
+
+// Doubtful reports whether a request to a coordinator that had this result may have taken effect all the same, or may yet be repeated.
+func (r Result) Doubtful() bool {
+	return slices.Contains([]Result{
+		ResultNoReply, ResultNoLeader, "REQUEST_TIMED_OUT", "COORDINATOR_NOT_AVAILABLE", "NOT_COORDINATOR",
+		"COORDINATOR_LOAD_IN_PROGRESS", "CONCURRENT_TRANSACTIONS", "UNKNOWN_SERVER_ERROR",
+	}, r)
+}

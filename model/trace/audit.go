@@ -92,6 +92,10 @@ type Load struct {
 	Throughput float64 `json:"throughput"`
 	// Series has at most 600 equal slices of the load's time. Only the closing audit fills it.
 	Series []Slice `json:"series,omitempty"`
+	// Transactions and Groups are nil unless the relay has seen it use any. Flaws are the runs that break their guarantees.
+	Transactions *TransactionTally `json:"transactions,omitempty"`
+	Groups       *Checked          `json:"groups,omitempty"`
+	Flaws        []Run             `json:"flaws,omitempty"`
 	// Untapped is set if it ran transactions too fast for their requests to be recorded and judged.
 	Untapped bool `json:"untapped,omitempty"`
 	// Group is nil for a load without a consumer group.
@@ -117,6 +121,36 @@ const (
 	UnreadRun     RunKind = "unread"
 	SkippedRun    RunKind = "skipped"
 )
+
+// The kinds of flaw, besides SkippedRun.
+const (
+	UnaskedRun    RunKind = "unasked"     // committed, although the producer never asked for that
+	RolledBackRun RunKind = "rolled_back" // aborted, although the producer was told of a commit
+	TornRun       RunKind = "torn"        // aborted, while other records of the transaction are committed
+	HangingRun    RunKind = "hanging"     // in an open transaction that the coordinator does not know
+	DirtyRun      RunKind = "dirty"       // given to a read_committed consumer as committed, although they were not
+	GoneCommitRun RunKind = "gone_commit" // an acknowledged commit, of Offset, that the group no longer has
+	SharedRun     RunKind = "shared"      // a partition that two members of a group were told to own at once
+	StaleRun      RunKind = "stale"       // a commit that was taken from a generation which had ended
+)
+
+// Checked counts what the audit of the wire has held against some guarantees.
+type Checked struct {
+	Of int64 `json:"of"`
+	// Unjudged counts those that it could not, and Why lists the reasons. Each goes on from the client's name.
+	Unjudged int64    `json:"unjudged,omitempty"`
+	Why      []string `json:"why,omitempty"`
+}
+
+// TransactionTally counts the transactions of a load or a client.
+type TransactionTally struct {
+	Checked
+	// Committed are those that it was told had committed, and Aborted those that it never asked to. The rest are in doubt.
+	Committed int64 `json:"committed"`
+	Aborted   int64 `json:"aborted"`
+	// Protocol is the oldest that it has ended one with; 0 if it has ended none.
+	Protocol int `json:"protocol,omitempty"`
+}
 
 // Run is consecutive records of a load or a client, in one partition, that share a fault.
 type Run struct {

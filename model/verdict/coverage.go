@@ -62,3 +62,8 @@ type Violation struct {
 
 // Incomplete reports whether a run passed although something in it was not judged.
 func (r *Run) Incomplete() bool { return r.Outcome == Passed && !r.Complete }
+
+// Unit is what Records counts.
+func (v Violation) Unit() string {
+	return cmp.Or(map[scenario.Guarantee]string{scenario.CommitStays: "commit", scenario.OneOwner: "partition"}[v.Guarantee], "record")
+}

@@ -111,8 +111,13 @@ const (
 	Duplicated        AnomalyKind = "duplicated"
 	Reordered         AnomalyKind = "reordered"
 	RefusedButPresent AnomalyKind = "refused_but_present"
-	Vanished          AnomalyKind = "vanished" // read by a consumer, and gone since
-	SkippedRecords    AnomalyKind = "skipped"  // passed by a commit, and never fetched
+	Vanished          AnomalyKind = "vanished"     // read by a consumer, and gone since
+	SkippedRecords    AnomalyKind = "skipped"      // passed by a commit, and never fetched
+	AbortedRead       AnomalyKind = "aborted_read" // readable as committed, although that was never asked for
+	Torn              AnomalyKind = "torn"         // aborted, in a transaction of which a part is committed
+	Hanging           AnomalyKind = "hanging"      // in an open transaction that no coordinator knows
+	CommitLost        AnomalyKind = "commit_lost"  // counts commits of offsets, not records
+	TwoOwners         AnomalyKind = "two_owners"   // counts partitions, not records
 )
 
 // Anomaly is records that missed a guarantee. One that the configuration does not permit fails the run.

@@ -25,7 +25,7 @@ type Trap struct {
 	Count   int
 	// Hold keeps a request until it is released.
 	Hold bool
-	// Then is called for each frame that is caught, before its client notices. It may be nil.
+	// Then kills the client of each frame that is caught, before that notices. It may be nil.
 	Then func()
 
 	// caught is guarded by the relay's lock.
@@ -116,6 +116,9 @@ func (c *connection) catch(f frame) (caught bool, kept *Held) {
 	}
 	r.mu.Unlock()
 	if trap != nil && trap.Then != nil {
+		if h.Key == kmsg.EndTxn && c.guest != nil {
+			c.guest.NeverEnded()
+		}
 		trap.Then()
 	}
 	return trap != nil, kept

@@ -172,6 +172,7 @@ func (r *Runner) startApp(ctx context.Context, p *program) (trace.Reply, error) 
 func (r *Runner) endOf(ctx context.Context, p *program) trace.Reply {
 	ending := p.Wait()
 	r.awaitSilence(ctx, func(caller workload.Caller) bool { return caller == p.caller() })
+	r.Cluster.Tap.Exited(p.caller())
 	if ending.Signalled || ending.Status == 0 {
 		return trace.Reply{Result: scenario.ResultOK}
 	}

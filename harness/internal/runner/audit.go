@@ -49,9 +49,14 @@ func (r *Runner) audit(ctx context.Context) (audit *trace.Audit, err error) {
 	audit = &trace.Audit{At: r.journal.Now()}
 	if !r.writes.Empty() || len(r.loads) > 0 || !r.Cluster.Tap.Snapshot().Empty() {
 		err = r.atRest(ctx, func(at rest) (err error) {
-			if audit, err = r.auditLogs(r.leaderLogs(ctx, at)); err == nil {
-				audit.Clients, err = r.auditClients(ctx, at, true)
+			if audit, err = r.auditLogs(r.leaderLogs(ctx, at)); err != nil {
+				return err
 			}
+			seen, err := r.auditWire(ctx, at, true)
+			for i := range audit.Loads {
+				seen.AddTo(&audit.Loads[i])
+			}
+			audit.Clients = seen.Clients
 			return err
 		})
 	}

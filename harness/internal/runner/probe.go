@@ -128,14 +128,24 @@ func (r *Runner) probe(ctx context.Context, step scenario.Step, scene trace.Scen
 			probe.Loads = append(probe.Loads, report)
 		}
 	}
-	if slices.ContainsFunc(expected, needsClients) {
+	var seen workload.WireAudit
+	if slices.ContainsFunc(expected, func(e scenario.Expectation) bool { return needsClients(e) || e.Group != nil }) {
 		var err error
-		if probe.Clients, err = r.auditClients(ctx, at, false); err != nil {
+		if seen, err = r.auditWire(ctx, at, false); err != nil {
 			return nil, err
 		}
 	}
+	for i := range probe.Loads {
+		seen.AddTo(&probe.Loads[i])
+	}
 	if err := r.probeCoordinators(ctx, probe, expected, at); err != nil {
 		return nil, err
+	}
+	probe.Clients = seen.Clients
+	for i, group := range probe.Groups {
+		if figures, known := seen.Groups[group.Name]; known {
+			probe.Groups[i].Wire = &figures
+		}
 	}
 	probe.At = r.journal.Now()
 	return probe, nil

@@ -33,6 +33,8 @@ type Conversation struct {
 	hungUp bool
 	// fetching holds the offset that each partition was last asked for at. An incremental Fetch lists only those that change.
 	fetching map[workload.Place]int64
+	// retract takes back its latest EndTxn request.
+	retract func()
 	// greeting is the version of its ApiVersions request, and named is set once its library has been named or guessed at.
 	greeting int16
 	named    bool
@@ -70,6 +72,15 @@ func (c *Conversation) Response(frame []byte) {
 func (c *Conversation) Undelivered() {
 	at := c.tap.now()
 	c.tap.enqueue(0, func() { c.abandon(c.told, at) })
+}
+
+// NeverEnded says that the client was killed in place of sending its latest EndTxn request, so it has asked for nothing.
+func (c *Conversation) NeverEnded() {
+	c.tap.enqueue(0, func() {
+		if c.retract != nil {
+			c.retract()
+		}
+	})
 }
 
 // HungUp says that the client gets nothing more. Err is why no further frame could be read from it.
@@ -128,15 +139,27 @@ func (c *Conversation) request(frame []byte, at trace.Time) {
 	case kmsg.Fetch:
 		c.fetch(h, &r, at)
 	case kmsg.OffsetCommit:
-		c.commit(h, &r)
-	case kmsg.OffsetFetch, kmsg.JoinGroup:
-		c.join(h, at)
+		c.commit(h, &r, at)
+	case kmsg.TxnOffsetCommit:
+		c.commitInTransaction(h, &r, at)
+	case kmsg.EndTxn:
+		c.end(h, &r, at)
+	case kmsg.OffsetFetch:
+		c.lookUp(h, at)
+	case kmsg.JoinGroup:
+		c.join(h, &r, at)
+	case kmsg.SyncGroup:
+		c.sync(h, &r)
+	case kmsg.ConsumerGroupHeartbeat:
+		c.beat(h, &r)
+	case kmsg.DeleteGroups, kmsg.OffsetDelete:
+		c.forget(h, at)
 	case kmsg.ApiVersions:
 		c.greet(h)
 	case kmsg.SASLHandshake:
 		c.handshake(h)
-	case kmsg.AddPartitionsToTxn, kmsg.EndTxn, kmsg.TxnOffsetCommit:
-		c.link.Unjudged(usesTransactions)
+	case kmsg.StreamsGroupHeartbeat:
+		c.link.Unjudged("uses the streams group protocol, whose assignment is not checked")
 	case kmsg.ShareFetch, kmsg.ShareAcknowledge:
 		c.link.Unjudged("is in a share group, whose deliveries are not audited")
 	default:
@@ -152,8 +175,6 @@ func (c *Conversation) request(frame []byte, at trace.Time) {
 	}
 	c.open[h.Correlation] = r
 }
-
-const usesTransactions = "uses transactions, whose commits and aborts are not judged"
 
 func (c *Conversation) response(frame []byte, at trace.Time) {
 	in := kbin.Reader{Src: frame}

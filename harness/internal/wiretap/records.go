@@ -19,9 +19,6 @@ func (c *Conversation) produce(h wire.Header, r *request, at trace.Time) bool {
 	if c.guess(h); !c.read(&request, h, h.Rest) {
 		return true
 	}
-	if request.TransactionID != nil && *request.TransactionID != "" {
-		c.link.Unjudged(usesTransactions)
-	}
 	acks, sent := scenario.Acks(request.Acks), map[workload.Place]workload.Attempt{}
 	for _, topic := range request.Topics {
 		for _, p := range topic.Partitions {
@@ -29,7 +26,12 @@ func (c *Conversation) produce(h wire.Header, r *request, at trace.Time) bool {
 			attempt, err := c.link.Send(place, acks, p.Records, at)
 			if err != nil {
 				c.link.Undecoded("sent a batch that cannot be read, as "+err.Error(), true)
-			} else if acks != scenario.AcksNone {
+				continue
+			}
+			if id := request.TransactionID; id != nil && *id != "" {
+				c.link.Enlist(attempt, *id, at)
+			}
+			if acks != scenario.AcksNone {
 				sent[place], r.attempts = attempt, append(r.attempts, attempt)
 			}
 		}
@@ -69,7 +71,7 @@ func (c *Conversation) fetch(h wire.Header, r *request, at trace.Time) {
 			listed[place], c.fetching[place] = p.FetchOffset, p.FetchOffset
 		}
 	}
-	asked := wire.Header{Key: h.Key, Version: h.Version}
+	asked, committedOnly := wire.Header{Key: h.Key, Version: h.Version}, request.IsolationLevel == 1
 	r.answered = func(body []byte, at trace.Time) {
 		var response kmsg.FetchResponse
 		if !c.read(&response, asked, body) {
@@ -86,50 +88,12 @@ func (c *Conversation) fetch(h wire.Header, r *request, at trace.Time) {
 					c.link.OutOfRange(place, at)
 				} else if err := c.link.Got(place, from, p.RecordBatches, at); err != nil {
 					c.link.Undecoded("got a batch that cannot be read, as "+err.Error(), false)
-				}
-			}
-		}
-	}
-}
-
-func (c *Conversation) join(h wire.Header, at trace.Time) {
-	var join kmsg.JoinGroupRequest
-	var lookUp kmsg.OffsetFetchRequest
-	switch {
-	case h.Key == kmsg.JoinGroup && c.read(&join, h, h.Rest):
-		c.link.Join(join.Group, at)
-	case h.Key == kmsg.OffsetFetch && c.read(&lookUp, h, h.Rest):
-		if lookUp.Groups == nil {
-			c.link.Join(lookUp.Group, at)
-		}
-		for _, group := range lookUp.Groups {
-			c.link.Join(group.Group, at)
-		}
-	}
-}
-
-func (c *Conversation) commit(h wire.Header, r *request) {
-	var request kmsg.OffsetCommitRequest
-	if !c.read(&request, h, h.Rest) {
-		return
-	}
-	offsets := map[workload.Place]int64{}
-	for _, topic := range request.Topics {
-		for _, p := range topic.Partitions {
-			offsets[workload.Place{Topic: topic.Topic, TopicID: topic.TopicID, Index: p.Partition}] = p.Offset
-		}
-	}
-	asked := wire.Header{Key: h.Key, Version: h.Version}
-	r.answered = func(body []byte, at trace.Time) {
-		var response kmsg.OffsetCommitResponse
-		if !c.read(&response, asked, body) {
-			return
-		}
-		for _, topic := range response.Topics {
-			for _, p := range topic.Partitions {
-				place := workload.Place{Topic: topic.Topic, TopicID: topic.TopicID, Index: p.Partition}
-				if offset, known := offsets[place]; known && p.ErrorCode == 0 {
-					c.link.Commit(request.Group, place, offset, at)
+				} else if committedOnly {
+					told := workload.Isolation{LSO: p.LastStableOffset}
+					for _, t := range p.AbortedTransactions {
+						told.Aborted = append(told.Aborted, workload.Aborted{Producer: t.ProducerID, First: t.FirstOffset})
+					}
+					c.link.Trust(place, p.RecordBatches, told, at)
 				}
 			}
 		}

@@ -103,3 +103,18 @@ func (t *Tap) Introduce(caller workload.Caller) {
 	at := t.now()
 	t.enqueue(0, func() { t.history.Introduce(caller, at) })
 }
+
+// Exited notes that an app's process has ended, and that its connections have been read to their end.
+func (t *Tap) Exited(caller workload.Caller) {
+	at := t.now()
+	t.enqueue(0, func() { t.history.Exited(caller, at) })
+}
+
+// Names returns the transactional ids and the groups that have been used so far.
+func (t *Tap) Names() (ids, groups []string) {
+	names := ask(t, func() [2][]string {
+		ids, groups := t.history.Names()
+		return [2][]string{ids, groups}
+	})
+	return names[0], names[1]
+}

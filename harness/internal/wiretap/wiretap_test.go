@@ -60,7 +60,8 @@ func converse(t *testing.T, talk func(*Conversation)) []trace.Client {
 	empty := func(scenario.Partition) (*workload.LeaderLog, error) {
 		return &workload.LeaderLog{Segments: io.NopCloser(bytes.NewReader(nil))}, nil
 	}
-	clients, err := tap.Snapshot().Audit(workload.ClientAudit{Logs: empty, Topics: workload.Topics{Names: map[[16]byte]string{{1}: "orders"}}, Final: true})
+	audit, err := tap.Snapshot().Audit(workload.ClientAudit{Logs: empty, Topics: workload.Topics{Names: map[[16]byte]string{{1}: "orders"}}, Final: true})
+	clients := audit.Clients
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	return clients
 }

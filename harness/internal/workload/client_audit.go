@@ -27,7 +27,8 @@ func (t Topics) Partition(p Place) scenario.Partition {
 type ClientAudit struct {
 	Logs   LeaderLogs
 	Topics Topics
-	Now    trace.Time
+	Coordinated
+	Now trace.Time
 	// Final is set at the end of the run. It adds the slices of time, and leaves no record out for being on its way.
 	Final bool
 }
@@ -48,12 +49,34 @@ type clientAudit struct {
 	stored, hidden, replaced numbers
 	// offsets has where each stored try of a chain is.
 	offsets map[int64]int64
+	// parts has what the logs hold of each transaction. Aborted are the tries under an abort marker, and decided those under a commit marker.
+	parts            map[int32][]*part
+	aborted, decided numbers
+	groups           map[string]trace.GroupFigures
 }
 
-// Audit returns the figures of every app, and of each outside client that has written or read. Call it on a Snapshot,
-// which was taken after the logs' high watermarks were asked for. Records that have no outcome yet are left out.
-func (c *Clients) Audit(how ClientAudit) ([]trace.Client, error) {
-	a := &clientAudit{Clients: c, ClientAudit: how, scans: map[scenario.Partition]*clientScan{}, offsets: map[int64]int64{}}
+// WireAudit is the figures of all that the relay records.
+type WireAudit struct {
+	// Clients has every app, and each outside client that has written or read. Loads has the tapped loads, by name.
+	Clients []trace.Client
+	Loads   map[string]trace.Client
+	Groups  map[string]trace.GroupFigures
+}
+
+// AddTo gives a load's own figures what only the wire shows.
+func (w WireAudit) AddTo(load *trace.Load) {
+	seen := w.Loads[load.Name]
+	load.Transactions, load.Groups = seen.Transactions, seen.Groups
+	// Its own audit has counted what was rolled back as lost.
+	load.Flaws = slices.DeleteFunc(slices.Concat(seen.Flaws, seen.Runs), func(run trace.Run) bool {
+		return slices.Contains([]trace.RunKind{trace.RolledBackRun, trace.LostRun, trace.DuplicatedRun, trace.ReorderedRun, trace.VanishedRun}, run.Kind)
+	})
+}
+
+// Audit holds the history against the logs. Call it on a Snapshot, which was taken after the logs' high watermarks
+// and the coordinators were asked. Records that have no outcome yet are left out.
+func (c *Clients) Audit(how ClientAudit) (WireAudit, error) {
+	a := &clientAudit{Clients: c, ClientAudit: how, scans: map[scenario.Partition]*clientScan{}, offsets: map[int64]int64{}, parts: map[int32][]*part{}, groups: map[string]trace.GroupFigures{}}
 	for _, place := range c.places {
 		a.partitions = append(a.partitions, how.Topics.Partition(place))
 	}
@@ -71,17 +94,29 @@ func (c *Clients) Audit(how ClientAudit) ([]trace.Client, error) {
 	slices.SortFunc(partitions, trace.ComparePartitions)
 	for _, p := range slices.Compact(partitions) {
 		if err := a.scan(p, written[p], consumptions[p]); err != nil {
-			return nil, err
+			return WireAudit{}, err
 		}
 	}
 	a.countWrites()
-	var figures []trace.Client
+	a.judgeTransactions()
+	a.judgeCommits()
+	for _, f := range c.faults {
+		a.reports[f.client].addFlaw(trace.Run{Kind: f.kind, Partition: a.partitions[f.place], Records: 1, Offset: noOffset, Interval: f.Interval})
+	}
+	audit := WireAudit{Loads: map[string]trace.Client{}, Groups: a.groups}
+	for name, rebalances := range c.rebalances {
+		figures := a.groups[name]
+		figures.Rebalances = rebalances
+		a.groups[name] = figures
+	}
 	for i, client := range c.clients {
-		if client.matters() {
-			figures = append(figures, a.reports[i].finish(how))
+		if client.Load {
+			audit.Loads[client.Name] = a.reports[i].finish(how)
+		} else if client.matters() {
+			audit.Clients = append(audit.Clients, a.reports[i].finish(how))
 		}
 	}
-	return figures, nil
+	return audit, nil
 }
 
 // deleted reports whether what was done to a partition at some time has gone with its topic.
@@ -135,6 +170,26 @@ func (a *clientAudit) countRecord(report *clientReport, tries []try, ambiguous b
 	s := &a.sends[decisive.send]
 	if s.result == "" {
 		return
+	}
+	if s.transaction != noTransaction && known != refused {
+		// In a transaction, a record is acknowledged by the commit.
+		switch t := a.transactions[s.transaction]; {
+		case a.neverAsked(t):
+			report.Results[s.result]++
+			report.Aborted++
+			return
+		case !t.closed:
+			return
+		case !t.committed:
+			known = unknown
+		}
+		if slices.ContainsFunc(tries, func(t try) bool { return a.aborted.has(t.number) }) {
+			if report.outcome(known, s.result, s.due, s.ended); known == acknowledged {
+				report.Lost++
+			}
+			return
+		}
+		hidden = !slices.ContainsFunc(tries, func(t try) bool { return a.decided.has(t.number) })
 	}
 	report.outcome(known, s.result, a.sends[tries[0].send].due, s.ended)
 	switch {

@@ -61,8 +61,10 @@ type consumption struct {
 	groups []*groupProgress
 	// epochs has, in order, the offsets that each leader epoch has in the log.
 	epochs []epochOffsets
-	// undecided holds what to count for each producer's open transaction, should it commit.
-	undecided map[int64][]func()
+	// undecided holds what to count for each producer's open transaction, once it is known whether that commits.
+	undecided map[int64][]func(commits bool)
+	// entangled are the groups whose figures cannot be told apart.
+	entangled []string
 }
 
 type epochOffsets struct {
@@ -82,6 +84,16 @@ type reader struct {
 	// seeks holds what it has jumped over by choice, and sought counts the records in there that it never got.
 	seeks  offsetSet
 	sought int64
+	// trusted holds the records of transactions that it took for committed, and dirty those that were not.
+	trusted map[int32]offsetSet
+	dirty   trace.Run
+}
+
+func (r *reader) dirtied(offset, records int64) {
+	if r.dirty.Records == 0 {
+		r.dirty.Offset = offset
+	}
+	r.dirty.Records += records
 }
 
 func (r *reader) has(offset int64, epoch int32) bool {
@@ -124,7 +136,7 @@ func (a *clientAudit) consumptions() map[scenario.Partition]*consumption {
 			continue
 		}
 		if all[p] == nil {
-			all[p] = &consumption{partition: p, readers: map[int32]*reader{}, undecided: map[int64][]func(){}}
+			all[p] = &consumption{partition: p, readers: map[int32]*reader{}, undecided: map[int64][]func(bool){}}
 		}
 		all[p].add(i, e, joinedAt[e.client], involvements[e.client])
 	}
@@ -132,6 +144,9 @@ func (a *clientAudit) consumptions() map[scenario.Partition]*consumption {
 		for _, reader := range r.readers {
 			for epoch, got := range reader.got {
 				reader.got[epoch] = got.merged()
+			}
+			for epoch, got := range reader.trusted {
+				reader.trusted[epoch] = got.merged()
 			}
 			reader.seeks = reader.seeks.merged()
 		}
@@ -154,7 +169,7 @@ func (r *consumption) group(name string) *groupProgress {
 func (r *consumption) add(i int, e read, joinedAt int, groups map[string]involvement) {
 	self := r.readers[e.client]
 	if self == nil && e.kind != committed {
-		self = &reader{got: map[int32]offsetSet{}, during: map[int32]trace.Interval{}, position: noOffset}
+		self = &reader{got: map[int32]offsetSet{}, trusted: map[int32]offsetSet{}, during: map[int32]trace.Interval{}, position: noOffset}
 		r.readers[e.client] = self
 	}
 	switch e.kind {
@@ -172,6 +187,13 @@ func (r *consumption) add(i int, e read, joinedAt int, groups map[string]involve
 	case got:
 		self.got[e.epoch], self.position, self.fetched = append(self.got[e.epoch], e.offsets), e.to, self.fetched+e.to-e.from
 		self.during[e.epoch] = trace.Interval{From: cmp.Or(self.during[e.epoch].From, e.at), To: e.at}
+	case trusted, unstable:
+		self.dirty.Interval = trace.Interval{From: cmp.Or(self.dirty.From, e.at), To: e.at}
+		if e.kind == unstable {
+			self.dirtied(e.from, e.to-e.from)
+		} else {
+			self.trusted[e.epoch] = append(self.trusted[e.epoch], e.offsets)
+		}
 	case outOfRange:
 		self.position = noOffset
 	case committed:
@@ -218,9 +240,10 @@ func (r *consumption) dropEntangled(a *clientAudit, involvements []map[string]in
 			return other != g && other.commits[g.committer] > 0 && theirs.first < own.last && own.first < theirs.last
 		})
 		if report := a.reports[g.committer]; entangled {
+			r.entangled = append(r.entangled, g.name)
 			report.Remarks = addNote(slices.Clip(report.Remarks), "It reads a partition in several groups at once. A Fetch does not name its group, so their skips are not counted.")
 		}
-		return entangled || len(g.commits) == 0
+		return entangled
 	})
 }
 
@@ -235,9 +258,7 @@ func (r *consumption) batch(b batch) {
 	r.epochs[len(r.epochs)-1].to = b.end()
 	if producer := b.sequence().producerID; b.has(controlBit) {
 		for _, count := range r.undecided[producer] {
-			if b.commits() {
-				count()
-			}
+			count(b.commits())
 		}
 		delete(r.undecided, producer)
 	}
@@ -257,12 +278,23 @@ func (r *consumption) record(offset int64, b batch) {
 	epoch := b.epoch()
 	count := func(add func()) {
 		if producer := b.sequence().producerID; b.has(transactionalBit) {
-			r.undecided[producer] = append(r.undecided[producer], add)
+			r.undecided[producer] = append(r.undecided[producer], func(commits bool) {
+				if commits {
+					add()
+				}
+			})
 		} else {
 			add()
 		}
 	}
 	for _, reader := range r.readers {
+		if producer := b.sequence().producerID; b.has(transactionalBit) && reader.trusted[epoch].has(offset) {
+			r.undecided[producer] = append(r.undecided[producer], func(commits bool) {
+				if !commits {
+					reader.dirtied(offset, 1)
+				}
+			})
+		}
 		if reader.seeks.has(offset) && !reader.has(offset, epoch) {
 			count(func() { reader.sought++ })
 		}
@@ -299,8 +331,20 @@ func (r *consumption) finish(a *clientAudit, scan *clientScan) {
 			}
 		}
 		report.Consumed, report.Redelivered, report.Sought = report.Consumed+distinct, report.Redelivered+reader.fetched-distinct, report.Sought+reader.sought
+		if dirty := reader.dirty; dirty.Records > 0 {
+			dirty.Kind, dirty.Partition = trace.DirtyRun, r.partition
+			report.addFlaw(dirty)
+		}
+	}
+	for _, name := range r.entangled {
+		figures := a.groups[name]
+		figures.Unsure = "a member of group " + name + " reads a partition in several groups at once"
+		a.groups[name] = figures
 	}
 	for _, g := range r.groups {
+		if g.members != nil {
+			a.groups[g.name] = g.addTo(a.groups[g.name], scan != nil)
+		}
 		for client, commits := range g.commits {
 			if scan != nil {
 				a.reports[client].Commits += commits
@@ -313,6 +357,25 @@ func (r *consumption) finish(a *clientAudit, scan *clientScan) {
 			})
 		}
 	}
+}
+
+// addTo adds one partition to a group's figures.
+func (g *groupProgress) addTo(figures trace.GroupFigures, scanned bool) trace.GroupFigures {
+	all := map[int32]offsetSet{}
+	for _, member := range g.members {
+		figures.Redelivered += member.fetched
+		for epoch, got := range member.got {
+			all[epoch] = append(all[epoch], got...)
+		}
+	}
+	for _, got := range all {
+		distinct, _ := got.merged().within(allOffsets)
+		figures.Redelivered -= distinct
+	}
+	if figures.Skipped += g.skipped; !scanned {
+		figures.Unsure = "group " + g.name + " reads a partition with no leader that answers"
+	}
+	return figures
 }
 
 // outside returns the offsets at which the log cannot have a record of a leader epoch: those of its earlier epochs, and all from its later ones on.

@@ -1,7 +1,9 @@
 package workload
 
 import (
+	"cmp"
 	"encoding/binary"
+	"slices"
 
 	"highwater/model/trace"
 )
@@ -22,6 +24,8 @@ type readKind int8
 const (
 	asked      readKind = iota // for an offset, from
 	got                        // records
+	trusted                    // records of a transaction, as committed ones
+	unstable                   // records at or above the last stable offset, as committed ones
 	outOfRange                 // as the answer to what it asked
 	joined                     // a group, or looked up its offsets; this has no place
 	committed                  // an offset, from
@@ -54,10 +58,41 @@ func (l Link) Join(group string, at trace.Time) {
 	l.note(read{kind: joined, group: group, at: at}, Place{})
 }
 
-// Commit notes a commit that the coordinator has acknowledged.
-func (l Link) Commit(group string, place Place, offset int64, at trace.Time) {
-	l.client().activity.Commits++
-	l.note(read{kind: committed, group: group, offsets: offsets{from: offset}, at: at}, place)
+// Isolation is what a response tells a read_committed consumer besides the records.
+type Isolation struct {
+	LSO     int64
+	Aborted []Aborted
+}
+
+// Aborted is a transaction that is aborted, from its first offset in the partition up to its producer's next marker.
+type Aborted struct{ Producer, First int64 }
+
+// Trust notes which records of a response a read_committed consumer takes for committed. It drops the others as every library does.
+func (l Link) Trust(place Place, records []byte, told Isolation, at trace.Time) {
+	slices.SortFunc(told.Aborted, func(a, b Aborted) int { return cmp.Compare(a.First, b.First) })
+	dropping := map[int64]bool{}
+	// Got has reported any error.
+	_, _ = eachEntry(records, func(entry []byte) error {
+		b := asBatch(entry)
+		if b == nil || !b.has(transactionalBit) {
+			return nil
+		}
+		for ; len(told.Aborted) > 0 && told.Aborted[0].First < b.end(); told.Aborted = told.Aborted[1:] {
+			dropping[told.Aborted[0].Producer] = true
+		}
+		r := read{kind: trusted, epoch: b.epoch(), offsets: offsets{b.offset(), b.end()}, at: at}
+		switch producer := b.sequence().producerID; {
+		case b.has(controlBit):
+			delete(dropping, producer)
+		case dropping[producer]:
+		case b.offset() >= told.LSO:
+			r.kind = unstable
+			fallthrough
+		default:
+			l.note(r, place)
+		}
+		return nil
+	})
 }
 
 // Got notes one partition's records in a Fetch response. Those before the offset that was asked for come only because they share a batch.

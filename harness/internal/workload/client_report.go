@@ -22,7 +22,8 @@ type clientReport struct {
 	stretches      map[scenario.Partition]*history
 	acknowledgedAt map[scenario.Partition]trace.Time
 	// open has the place in Runs of the latest run of each kind.
-	open map[runKey]int
+	open   map[runKey]int
+	flawed map[runKey]int
 	// pending is set if an attempt still awaits its outcome.
 	pending bool
 }
@@ -45,7 +46,7 @@ func newClientReport(c client) *clientReport {
 			App:  c.App, Library: c.library, Unjudged: slices.Clone(c.unjudged), Remarks: c.remarks,
 		},
 		series:    series{width: firstSliceWidth},
-		stretches: map[scenario.Partition]*history{}, acknowledgedAt: map[scenario.Partition]trace.Time{}, open: map[runKey]int{},
+		stretches: map[scenario.Partition]*history{}, acknowledgedAt: map[scenario.Partition]trace.Time{}, open: map[runKey]int{}, flawed: map[runKey]int{},
 	}
 }
 

@@ -26,8 +26,10 @@ type content struct {
 
 type contentKey struct {
 	client int32
-	topic  string
-	hash   uint64
+	// What is sent again in another transaction is no resend: the first was aborted, or the client cannot know.
+	transaction int32
+	topic       string
+	hash        uint64
 }
 
 // sequenceKey is the place of a record, or of a batch's first, in what an idempotent producer writes to a partition.
@@ -90,7 +92,7 @@ func (a *clientAudit) findResends() {
 			t, hash := try{int32(i), s.first + k}, a.contents[s.first+k]
 			var equal *content
 			if doubtful[hash] {
-				key := contentKey{a.links[s.link].client, a.partitions[s.place].Topic, hash}
+				key := contentKey{a.links[s.link].client, s.transaction, a.partitions[s.place].Topic, hash}
 				if equal = contents[key]; equal == nil {
 					equal = &content{}
 					contents[key] = equal

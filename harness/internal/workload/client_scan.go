@@ -27,10 +27,12 @@ type clientScan struct {
 	// lastStored has, for each connection, its last send that is in the log, and latest its last acknowledged record so far.
 	lastStored map[int32]int
 	latest     map[int32]int64
+	// undecided has each producer's parts that have no marker yet.
+	undecided map[int64][]*part
 }
 
 func (a *clientAudit) scan(p scenario.Partition, sends []int32, consumption *consumption) error {
-	s := &clientScan{audit: a, partition: p, waiting: map[bool]map[fingerprint][]try{}, lastStored: map[int32]int{}, latest: map[int32]int64{}}
+	s := &clientScan{audit: a, partition: p, waiting: map[bool]map[fingerprint][]try{}, lastStored: map[int32]int{}, latest: map[int32]int64{}, undecided: map[int64][]*part{}}
 	var refusals []int32
 	for _, i := range sends {
 		switch send := a.sends[i]; {
@@ -46,7 +48,9 @@ func (a *clientAudit) scan(p scenario.Partition, sends []int32, consumption *con
 	slices.SortStableFunc(s.placed, func(x, y int32) int { return cmp.Compare(a.sends[x].offset, a.sends[y].offset) })
 	scanned, err := a.Logs.scan(p, func(log *LeaderLog, b batch) error {
 		s.thinned, s.end = s.thinned || s.end > 0 && b.offset() > s.end, b.end()
-		consumption.batch(b)
+		if consumption.batch(b); b.has(controlBit) {
+			s.mark(b, b.end() <= log.HW)
+		}
 		records := int64(0)
 		err := b.eachRecord(func(r record) bool {
 			if records++; sends != nil {
@@ -88,6 +92,9 @@ func (s *clientScan) found(r record, restamped, hidden bool) {
 	}
 	if a.stored.add(t.number); hidden {
 		a.hidden.add(t.number)
+	}
+	if a.sends[t.send].transaction != noTransaction {
+		s.note(t, r.offset)
 	}
 	link := a.sends[t.send].link
 	s.lastStored[link] = max(s.lastStored[link], int(t.send))

@@ -37,6 +37,18 @@ type Clients struct {
 	contents []uint64
 	stamps   []uint32
 	reads    []read
+
+	transactions []transaction
+	commits      []commit
+	faults       []fault
+	// rebalances counts each group's, and forgotten has when it or its offsets were last deleted.
+	rebalances map[string]int64
+	forgotten  map[string]trace.Time
+
+	// The rest is no part of a Snapshot. Unfinished has each session's transactions that have had no clear end.
+	unfinished                    map[Session][]int32
+	groups                        map[string]*members
+	transactionalIDs, committedTo map[string]bool
 }
 
 // client is what is known of a caller, its records aside.
@@ -48,6 +60,9 @@ type client struct {
 	opaque            int64
 	unjudged, remarks []string
 	activity          Activity
+	// protocol is the oldest of its EndTxn requests, and ended when its process last ended.
+	protocol int
+	ended    trace.Time
 }
 
 // Activity is a rough count of what a caller has done so far. It needs no log.
@@ -59,6 +74,12 @@ type Activity struct {
 	Commits               int64
 	// Wrote and Read are the partitions that it last wrote to and asked for.
 	Wrote, Read Place
+	// Group and TransactionalID are the latest that it has used. InTransactions is set if it commits offsets in those.
+	Group, TransactionalID string
+	InTransactions         bool
+	// Ended counts its EndTxn requests that had a clear answer, and Committing is set if the latest one that it sent commits.
+	Ended      int64
+	Committing bool
 	// Complaint is the latest thing that was wrong with its connections.
 	Complaint string
 }
@@ -77,6 +98,7 @@ type send struct {
 	first       int64
 	count       int32
 	place, link int32
+	transaction int32
 	acks        scenario.Acks
 	sequence    sequence
 	// due is when its first record was made, as far as its timestamp can be believed.
@@ -88,7 +110,10 @@ type send struct {
 
 // NewClients returns an empty history, whose clock counts from began.
 func NewClients(began time.Time) *Clients {
-	return &Clients{began: began, callers: map[Caller]int32{}, placed: map[Place]int32{}}
+	return &Clients{
+		began: began, callers: map[Caller]int32{}, placed: map[Place]int32{}, rebalances: map[string]int64{}, forgotten: map[string]trace.Time{},
+		unfinished: map[Session][]int32{}, groups: map[string]*members{}, transactionalIDs: map[string]bool{}, committedTo: map[string]bool{},
+	}
 }
 
 // Introduce makes a caller known, so that it has figures even if it never connects.
@@ -96,6 +121,13 @@ func (c *Clients) Introduce(caller Caller, at trace.Time) {
 	if _, known := c.callers[caller]; !known {
 		c.callers[caller] = int32(len(c.clients))
 		c.clients = append(c.clients, client{Caller: caller, Interval: trace.Interval{From: at, To: at}})
+	}
+}
+
+// Exited notes that an app's process has ended, so that it will never end the transactions that it has open.
+func (c *Clients) Exited(caller Caller, at trace.Time) {
+	if i, known := c.callers[caller]; known {
+		c.clients[i].ended = at
 	}
 }
 
@@ -112,14 +144,16 @@ func (c *Clients) Empty() bool { return !slices.ContainsFunc(c.clients, client.m
 
 // matters is false for an outside client that has only administered the cluster.
 func (c client) matters() bool {
-	return c.App || c.activity.Writes+c.activity.Fetches > 0 || c.activity.Complaint != "" || c.unjudged != nil
+	return c.App || c.activity.Writes+c.activity.Fetches > 0 || c.activity.TransactionalID != "" || c.activity.Complaint != "" || c.unjudged != nil
 }
 
 // Snapshot returns the history as it is now, for an audit on another goroutine. What is only ever appended to is shared.
 func (c *Clients) Snapshot() *Clients {
 	frozen := *c
 	frozen.clients, frozen.links, frozen.sends = slices.Clone(c.clients), slices.Clone(c.links), slices.Clone(c.sends)
-	frozen.callers, frozen.placed = maps.Clone(c.callers), nil
+	frozen.transactions, frozen.commits = slices.Clone(c.transactions), slices.Clone(c.commits)
+	frozen.callers, frozen.rebalances, frozen.forgotten = maps.Clone(c.callers), maps.Clone(c.rebalances), maps.Clone(c.forgotten)
+	frozen.placed, frozen.unfinished, frozen.groups, frozen.transactionalIDs, frozen.committedTo = nil, nil, nil, nil, nil
 	return &frozen
 }
 
@@ -209,7 +243,7 @@ type Attempt int
 // Send notes one partition's records in a Produce request. With acks=0 the attempt has ended already.
 func (l Link) Send(place Place, acks scenario.Acks, records []byte, at trace.Time) (Attempt, error) {
 	c, client := l.history, l.client()
-	s := send{first: int64(len(c.contents)), link: l.number, acks: acks, sequence: noSequence, due: at, began: at, offset: noOffset}
+	s := send{first: int64(len(c.contents)), link: l.number, transaction: noTransaction, acks: acks, sequence: noSequence, due: at, began: at, offset: noOffset}
 	rest, err := eachEntry(records, func(entry []byte) error {
 		if b := asBatch(entry); b != nil && b.sequence().producerID >= 0 {
 			s.sequence = b.sequence()

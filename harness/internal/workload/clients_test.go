@@ -90,7 +90,8 @@ func (x *exchange) figures() trace.Client {
 		log.Segments, log.HW = io.NopCloser(bytes.NewReader(x.log.data)), x.log.end
 		return &log, nil
 	}
-	clients, err := x.Snapshot().Audit(ClientAudit{Logs: logs, Now: x.now, Final: true})
+	audit, err := x.Snapshot().Audit(ClientAudit{Logs: logs, Now: x.now, Final: true})
+	clients := audit.Clients
 	if err != nil {
 		panic(err)
 	}
@@ -199,7 +200,9 @@ func TestWhatCountsAsASkipOrARedelivery(t *testing.T) {
 		}
 	}
 	join := func(x *exchange) { x.link.Join("g", x.tick()) }
-	commit := func(x *exchange, offset int64) { x.link.Commit("g", ordersPlace, offset, x.tick()) }
+	commit := func(x *exchange, offset int64) {
+		x.link.Commit(Committer{Group: "g"}, ordersPlace, offset, x.tick())(scenario.ResultOK, x.tick())
+	}
 	for name, c := range map[string]struct {
 		play func(*exchange)
 		want figures
@@ -211,7 +214,7 @@ func TestWhatCountsAsASkipOrARedelivery(t *testing.T) {
 		"a seek":                     {func(x *exchange) { fetch(x, 0, 2); fetch(x, 6, 8); commit(x, 8) }, figures{consumed: 4, sought: 4}},
 		"a reset by a tool": {func(x *exchange) {
 			fetch(x, 0, 2)
-			x.Connect(Caller{Name: "tool"}, 1, x.tick()).Commit("g", ordersPlace, 6, x.tick())
+			x.Connect(Caller{Name: "tool"}, 1, x.tick()).Commit(Committer{Group: "g"}, ordersPlace, 6, x.tick())(scenario.ResultOK, x.tick())
 			join(x)
 			fetch(x, 6, 8)
 			commit(x, 8)

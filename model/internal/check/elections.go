@@ -12,6 +12,8 @@ import (
 type safety struct {
 	// wiped lists the replicas that lost their disks and have not copied the log since.
 	wiped []trace.NodeID
+	// led is the latest broker to have led it.
+	led trace.NodeID
 	// step is that of the latest unsafe election, and why says what made it so.
 	step int
 	why  string
@@ -41,7 +43,11 @@ func (r *Run) noteSafety(number int, e trace.Event) {
 		return
 	}
 	s := r.safety[id]
-	if why := r.Unsafety(id, after); why != "" {
+	if before.Leader != scenario.NoLeader {
+		s.led = before.Leader
+	}
+	// A leader that comes back with its disk has all that it had.
+	if why := r.Unsafety(id, after); why != "" && (after.Leader != s.led || r.Wiped(id, after.Leader)) {
 		s.step, s.why = number, why
 	}
 	s.wiped = slices.DeleteFunc(s.wiped, func(id trace.NodeID) bool {

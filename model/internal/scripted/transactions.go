@@ -84,7 +84,7 @@ func (l *Transactions) end(by producer, commit bool, result scenario.Result) {
 	for i := range l.all {
 		if t := &l.all[i]; t.producer == by && !t.finished {
 			t.askedCommit, t.askedAbort = t.askedCommit || commit, t.askedAbort || !commit
-			t.closed, t.finished, t.committed = true, !Doubtful(result), result == scenario.ResultOK && !t.askedAbort
+			t.closed, t.finished, t.committed = true, !result.Doubtful(), result == scenario.ResultOK && !t.askedAbort
 		}
 	}
 }

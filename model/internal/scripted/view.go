@@ -75,14 +75,6 @@ func (f *Findings) report(step int, v verdict.Violation, excuse string) {
 	f.reported, f.Violations = reported, append(slices.Clip(f.Violations), v)
 }
 
-// Doubtful reports whether a request to a coordinator with this result may have taken effect all the same.
-func Doubtful(result scenario.Result) bool {
-	return slices.Contains([]scenario.Result{
-		scenario.ResultNoReply, scenario.ResultNoLeader, "REQUEST_TIMED_OUT", "COORDINATOR_NOT_AVAILABLE", "NOT_COORDINATOR",
-		"COORDINATOR_LOAD_IN_PROGRESS", "CONCURRENT_TRANSACTIONS", "UNKNOWN_SERVER_ERROR",
-	}, result)
-}
-
 // Coverage sums up the findings on so many transactions or commits, at the end of a run's last step.
 func (f Findings) Coverage(checker verdict.Checker, count, last int) verdict.Coverage {
 	coverage := verdict.Coverage{Checker: checker, Judged: int64(count - len(f.Unjudged)), Of: int64(count), Gaps: []verdict.Gap{}}

@@ -132,12 +132,13 @@ func (p *Player) audit(w *World) {
 		if leader == nil {
 			continue
 		}
-		if partition.Placement.Epoch > l.epoch {
+		common := kafka.Shared(l.log, leader.Log)
+		// A leader that has all that the former one had is safe, however it was elected.
+		if common < len(l.log) {
 			if why := l.unsafety(partition, l.epoch, 0); why != "" {
 				l.unsafe = election{p.number, why}
 			}
 		}
-		common := kafka.Shared(l.log, leader.Log)
 		for _, batch := range leader.Log[common:] {
 			l.regain(batch.Step)
 		}

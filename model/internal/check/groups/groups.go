@@ -50,12 +50,13 @@ func (c *checker) Supply(facts *expect.Facts) {
 
 func (c *checker) End() check.Findings { return check.Findings{} }
 
-func (c *checker) Finish(*trace.Audit) check.Report {
+func (c *checker) Finish(audit *trace.Audit) check.Report {
 	found := c.ledger.Findings
 	if !c.seen {
 		found.Unjudged = slices.Repeat([]string{"the run ended with no look at the logs and the coordinators"}, c.ledger.Count())
 	}
 	coverage := found.Coverage(verdict.GroupsChecker, c.ledger.Count(), c.number)
+	check.AddWire(&coverage, audit, c.number, func(l trace.Load) *trace.Checked { return l.Groups })
 	if coverage.Of == 0 {
 		return check.Report{}
 	}

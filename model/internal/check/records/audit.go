@@ -67,7 +67,7 @@ func (c *checker) Finish(audit *trace.Audit) check.Report {
 	var clients []verdict.Client
 	for _, client := range audit.Clients {
 		clients = append(clients, c.judgeClient(client))
-		count(client.Acknowledged + client.Refused + client.Unknown + client.Consumed)
+		count(client.Acknowledged + client.Refused + client.Unknown + client.Aborted + client.Consumed)
 		coverage.Judged -= client.Unavailable
 		for _, reason := range unjudged(client) {
 			gap(scenario.Partition{}, 0, "%s", reason)

@@ -25,12 +25,12 @@ type ruling struct {
 // judgeClient finds what a client's newest figures break, by the rules for loads, and explains it.
 func (c *checker) judgeClient(client trace.Client) verdict.Client {
 	judged, title := verdict.Client{Client: client, Notes: blindSpots(client)}, client.Title()
-	judged.Runs, judged.Series = nil, nil
+	judged.Runs, judged.Flaws, judged.Series = nil, nil, nil
 	var all sum
 	var causes []ruling
 	var counts []int64
 	for _, run := range clientRuns(client) {
-		r := c.rule(run, curesFor(client.Library))
+		r := c.ruleFlaw(run, client.Transactions, client.Library)
 		all.add(verdict.Violation{
 			Guarantee: r.guarantee, Permitted: r.permitted, Why: r.why, Step: c.number, Partition: run.Partition, Writer: title, OfClient: true,
 		}, run.Records)
@@ -61,7 +61,12 @@ func (c *checker) judgeClient(client trace.Client) verdict.Client {
 func clientRuns(client trace.Client) []trace.Run {
 	figures := client.Load
 	figures.Group = &trace.Group{Vanished: client.Vanished}
-	runs, skipped := runsOf(figures), client.Skipped
+	for _, flaw := range client.Flaws {
+		if flaw.Kind == trace.RolledBackRun {
+			figures.Lost -= flaw.Records
+		}
+	}
+	runs, skipped := append(runsOf(figures), client.Flaws...), client.Skipped
 	for _, run := range runs {
 		if run.Kind == trace.SkippedRun {
 			skipped -= run.Records
@@ -78,7 +83,7 @@ func (r ruling) finding(records int64) verdict.Finding {
 	if records == 1 {
 		were = "was"
 	}
-	return verdict.Finding{Kind: r.kind, Records: records, Step: r.step, Cause: text.Count(records, "record") + " " + fmt.Sprintf(r.cause, were) + ".", Cure: r.cure}
+	return verdict.Finding{Kind: r.kind, Records: records, Step: r.step, Cause: text.Count(records, verdict.Violation{Guarantee: r.guarantee}.Unit()) + " " + fmt.Sprintf(r.cause, were) + ".", Cure: r.cure}
 }
 
 // stepAt returns the step that had begun by a moment.
@@ -103,6 +108,9 @@ func (c *checker) rule(run trace.Run, cures cures) ruling {
 		r := ruling{guarantee: scenario.NoSkip, kind: verdict.SkippedRecords, step: c.stepAt(run.To), cure: cures.skip}
 		r.cause = fmt.Sprintf("%%s never fetched, although the group's commit at step %d has gone further", r.step)
 		r.why = "a group must fetch every record that its commit passes"
+		if unsafe := c.unsafeSince(0, scenario.OffsetsTopic); unsafe != "" {
+			r.permitted, r.why = true, unsafe
+		}
 		// The offsets of records that an unsafe election has cut are given out again.
 		for _, e := range c.historyOf(scenario.Load{}, run).elections {
 			if e.unsafe != "" && e.cut <= run.Offset {
@@ -222,6 +230,7 @@ func blindSpots(client trace.Client) []string {
 	note(client.Acks != "" && client.Acks != "0", "Acknowledged means that the broker's success reached the client's connection. Records that the client gave up on before it sent them are not seen.")
 	note(client.Acks == "0", "With acks=0, a record counts as acknowledged once it reaches the relay. One that the client wrote to a connection which was closing is not seen.")
 	note(client.Ambiguous > 0, "It sends equal records more than once, so %s counted as duplicated may be new events.", text.Count(client.Ambiguous, "record"))
+	note(client.Transactions != nil, "In a transaction, a record counts as acknowledged once the commit is. One that is sent again in another transaction counts as a new record.")
 	note(client.Consumed > 0, "Fetched does not mean processed: a library fetches ahead, and may discard what it has fetched.")
 	note(client.Sought > 0, "It jumped forward over %s, which counts as a seek and not as a skip.", text.Count(client.Sought, "record"))
 	return notes

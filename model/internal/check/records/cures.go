@@ -8,6 +8,14 @@ type cures struct {
 	acks, resend, sequence, skip string
 }
 
+// protocolCure is for what a late EndTxn does under protocol 1.
+func protocolCure(library string) string {
+	if strings.Contains(library, "kgo") || strings.Contains(library, "apache-kafka-java") {
+		return "Use protocol 2: it needs `transaction.version` 2, brokers from 4.0, and a release of this library that speaks it (Java from 4.0)."
+	}
+	return "No setting of this library prevents it: only protocol 2 does, which Java from 4.0 and franz-go speak. Until then, start a new producer after any commit or abort that was sent twice."
+}
+
 const (
 	keepElectionsClean = "No setting of the client prevents this: leave `unclean.leader.election.enable` off, and keep min ISR at 2 or more."
 	neverResend        = "Do not send a record again after the library has reported it as failed."

@@ -19,6 +19,9 @@ type election struct {
 	former departure
 	// unsafe says why the new leader may lack committed records. It is empty for a clean election.
 	unsafe string
+	// returned is set if the former leader has come back with its disk.
+	returned bool
+
 	// kept is what the new leader's disk held at the probe before, which was taken at the time since.
 	kept  []trace.Span
 	since trace.Time
@@ -79,6 +82,7 @@ func (h *history) change(step int, at trace.Time, id scenario.Partition, after t
 		if replica := h.probe.Replica(after.Leader); replica != nil && !run.Wiped(id, after.Leader) {
 			e.kept = replica.Log
 		}
+		e.returned = e.leader == e.former.node && !run.Wiped(id, e.leader)
 		h.elections = append(h.elections, e)
 	}
 }

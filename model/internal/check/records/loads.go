@@ -100,6 +100,10 @@ func (c *checker) judgeLoad(l *load, figures trace.Load) {
 		case trace.UnreadRun, trace.SkippedRun:
 		}
 	}
+	for _, flaw := range figures.Flaws {
+		r := c.ruleFlaw(flaw, figures.Transactions, "")
+		add(r.guarantee, flaw, r.permitted, r.why)
+	}
 	if figures.RefusedButPresent > 0 {
 		add(scenario.RefusalIsFinal, trace.Run{Records: figures.RefusedButPresent}, false, refusalIsFinal)
 	}
@@ -123,7 +127,7 @@ func (c *checker) unsafeSince(from trace.Time, topics ...string) string {
 			continue
 		}
 		for _, e := range c.partition(id).elections {
-			if e.unsafe != "" && from <= e.until {
+			if e.unsafe != "" && !e.returned && from <= e.until {
 				return "in " + id.String() + ", " + e.unsafe
 			}
 		}

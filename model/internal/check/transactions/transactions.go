@@ -47,12 +47,18 @@ func (c *checker) Supply(facts *expect.Facts) {
 
 func (c *checker) End() check.Findings { return check.Findings{} }
 
-func (c *checker) Finish(*trace.Audit) check.Report {
+func (c *checker) Finish(audit *trace.Audit) check.Report {
 	found := c.ledger.Findings
 	if !c.seen {
 		found.Unjudged = slices.Repeat([]string{"the run ended with no look at the logs and the coordinators"}, c.ledger.Count())
 	}
 	coverage := found.Coverage(verdict.TransactionsChecker, c.ledger.Count(), c.number)
+	check.AddWire(&coverage, audit, c.number, func(l trace.Load) *trace.Checked {
+		if l.Transactions == nil {
+			return nil
+		}
+		return &l.Transactions.Checked
+	})
 	if coverage.Of == 0 {
 		return check.Report{}
 	}
