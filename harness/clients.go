@@ -49,9 +49,8 @@ type Activity struct {
 	// Group and TransactionalID are the latest that it has used, or empty. InTransactions is set if it commits offsets in those.
 	Group, TransactionalID string
 	InTransactions         bool
-	// Ended counts its commits and aborts of transactions that had a clear answer. Committing is set if the latest that it sent is a commit.
-	Ended      int64
-	Committing bool
+	// Ended counts its commits and aborts of transactions that had a clear answer.
+	Ended int64
 	// Complaint is the latest thing that was wrong with its connections.
 	Complaint string
 	// Armed is set while a `drop` or a `hold`, for any client, still waits for a frame.
@@ -64,7 +63,7 @@ func (c *Cluster) Activity(client string) Activity {
 	activity := Activity{
 		Running: c.runner.Running(client), Writes: done.Writes, Fetches: done.Fetches, Commits: done.Commits,
 		Acknowledged: done.Acknowledged, Fetched: done.Fetched, Wrote: wrote, Read: read, Complaint: done.Complaint,
-		Group: done.Group, TransactionalID: done.TransactionalID, InTransactions: done.InTransactions, Ended: done.Ended, Committing: done.Committing,
+		Group: done.Group, TransactionalID: done.TransactionalID, InTransactions: done.InTransactions, Ended: done.Ended,
 	}
 	for _, trap := range c.runner.Traps() {
 		activity.Armed = activity.Armed || trap.Caught < trap.Wanted

@@ -51,7 +51,7 @@ func newDrillCommand() *cobra.Command {
 	addEngineFlags(cmd, &c.engine)
 	cmd.Flags().StringSliceVar(&c.topics, "topic", nil, "create a topic of this `NAME`, with three replicas and min ISR 2; repeatable")
 	cmd.Flags().StringVar(&c.setup, "setup", "", "take the cluster and topics from this `SCENARIO`, and play its steps first")
-	cmd.Flags().StringSliceVar(&c.allow, "allow", nil, "do not fail for this `KIND` of finding: lost, duplicated or skipped; repeatable")
+	cmd.Flags().StringSliceVar(&c.allow, "allow", nil, "do not fail for this `KIND` of finding: lost, duplicated, skipped or torn; repeatable")
 	return cmd
 }
 

@@ -38,7 +38,10 @@ func fillRow(row *verdict.DrillRow, run *verdict.Run, t *trace.Trace) {
 		return
 	}
 	for _, finding := range run.Clients[i].Findings {
-		count := map[verdict.AnomalyKind]*int64{verdict.Lost: &row.Lost, verdict.Duplicated: &row.Duplicated, verdict.SkippedRecords: &row.Skipped}[finding.Kind]
+		count := map[verdict.AnomalyKind]*int64{
+			verdict.Lost: &row.Lost, verdict.Duplicated: &row.Duplicated, verdict.SkippedRecords: &row.Skipped,
+			verdict.AbortedRead: &row.Torn, verdict.Torn: &row.Torn, verdict.Hanging: &row.Torn,
+		}[finding.Kind]
 		if count != nil && row.First <= finding.Step && finding.Step <= row.Last {
 			*count += finding.Records
 		}

@@ -29,14 +29,16 @@ type Finding struct {
 // DrillRow is what became of an app's records during one fault of a drill.
 type DrillRow struct {
 	trace.DrillFault
-	Acknowledged int64         `json:"acknowledged"`
-	Lost         int64         `json:"lost"`
-	Duplicated   int64         `json:"duplicated"`
-	Skipped      int64         `json:"skipped"`
-	Outage       time.Duration `json:"outage"`
+	Acknowledged int64 `json:"acknowledged"`
+	Lost         int64 `json:"lost"`
+	Duplicated   int64 `json:"duplicated"`
+	Skipped      int64 `json:"skipped"`
+	// Torn counts the records of transactions that were committed unasked, torn or left hanging.
+	Torn   int64         `json:"torn,omitempty"`
+	Outage time.Duration `json:"outage"`
 	// Exited is set if the app ended with an error.
 	Exited bool `json:"exited,omitempty"`
 }
 
 // Harmed reports whether the app came to any harm.
-func (r DrillRow) Harmed() bool { return r.Lost+r.Duplicated+r.Skipped > 0 || r.Exited }
+func (r DrillRow) Harmed() bool { return r.Lost+r.Duplicated+r.Skipped+r.Torn > 0 || r.Exited }

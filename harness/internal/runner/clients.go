@@ -50,7 +50,7 @@ func (r *Runner) askCoordinators(ctx context.Context, at rest) (workload.Coordin
 		log := r.coordinatorOf(scenario.OffsetsTopic, name)
 		state := at.view.Partitions[log]
 		held := len(state.ISR) < at.view.MinISR(log) && at.answers[log][state.Leader].HW < at.answers[log][state.Leader].LEO
-		if group.Result == scenario.ResultOK && !held && !r.scripts.groups[name] {
+		if group.Result == scenario.ResultOK && !held && !r.scripts.consumed[name] {
 			said.Offsets[name] = group
 		}
 	}

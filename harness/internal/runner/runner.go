@@ -73,7 +73,7 @@ func New(s *scenario.Scenario, setup trace.Setup, commands Commands, progress fu
 	r := &Runner{
 		scenario: s, trace: t, commands: commands, progress: progress,
 		aliases: map[string][]NodeID{}, writes: workload.NewWrites(), apps: map[string]*program{}, processes: map[NodeID]*process{},
-		scripts: scripts{producers: map[string]*workload.Producer{}, groups: map[string]bool{}},
+		scripts: scripts{producers: map[string]*workload.Producer{}, groups: map[string]bool{}, consumed: map[string]bool{}},
 	}
 	r.life, r.end = context.WithCancelCause(context.Background())
 	return r

@@ -17,7 +17,9 @@ type scripts struct {
 	producers map[string]*workload.Producer
 	// transactionalIDs are in the order of their first steps.
 	transactionalIDs []string
-	groups           map[string]bool
+	// groups has those of consume steps and of loads, and consumed the former.
+	groups, consumed map[string]bool
+
 	// held has, for each of their requests that the relay holds, its step and what that was told. The oldest is first.
 	held []heldRequest
 }
@@ -144,7 +146,7 @@ func (r *Runner) consume(ctx context.Context, c call, consume scenario.Consume) 
 			member.Listed = max(member.Listed, len(e.Consumed)+extraValues)
 		}
 	}
-	r.scripts.groups[consume.Group] = true
+	r.scripts.groups[consume.Group], r.scripts.consumed[consume.Group] = true, true
 	r.journal.Record(trace.Event{Request: &trace.Request{Verb: consume.Verb()}})
 	reply := member.Run(ctx)
 	return r.answer(ctx.Err(), reply)

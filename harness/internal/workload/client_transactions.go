@@ -57,7 +57,7 @@ func (l Link) Enlist(attempt Attempt, id string, at trace.Time) {
 // What is still open after an attempt with no clear answer shares the fate of the next.
 func (l Link) End(session Session, commit bool, protocol int, at trace.Time) (conclude func(scenario.Result, trace.Time), retract func()) {
 	c, client := l.history, l.client()
-	client.protocol, client.activity.Committing = min(cmp.Or(client.protocol, protocol), protocol), commit
+	client.protocol = min(cmp.Or(client.protocol, protocol), protocol)
 	ending := slices.Clone(c.unfinished[session])
 	before := make([]transaction, len(ending))
 	for k, i := range ending {

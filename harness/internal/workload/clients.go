@@ -77,9 +77,8 @@ type Activity struct {
 	// Group and TransactionalID are the latest that it has used. InTransactions is set if it commits offsets in those.
 	Group, TransactionalID string
 	InTransactions         bool
-	// Ended counts its EndTxn requests that had a clear answer, and Committing is set if the latest one that it sent commits.
-	Ended      int64
-	Committing bool
+	// Ended counts its EndTxn requests that had a clear answer.
+	Ended int64
 	// Complaint is the latest thing that was wrong with its connections.
 	Complaint string
 }

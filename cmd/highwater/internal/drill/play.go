@@ -70,8 +70,9 @@ func (d *Drill) Play(ctx context.Context, cluster *harness.Cluster, show func(ve
 	if seen := p.activity(); seen.Writes > 0 || seen.Fetches == 0 {
 		record.Faults = append(record.Faults, p.row(lostAck, p.loseAck))
 	}
+	record.Faults = append(record.Faults, p.coordinatorRows()...)
 	for _, f := range leaderFaults {
-		record.Faults = append(record.Faults, p.row(f.name, func() string { return p.breakLeader(f) }))
+		record.Faults = append(record.Faults, p.row(f.name, func() string { return p.breakLeader(f, cmp.Or(p.activity().Wrote, p.activity().Read)) }))
 	}
 	if cluster.Done() {
 		p.finish()
@@ -231,9 +232,9 @@ func (p *player) loseAck() string {
 	return ""
 }
 
-func (p *player) breakLeader(f fault) string {
+func (p *player) breakLeader(f fault, partition scenario.Partition) string {
 	before := p.activity()
-	p.do(f.breaks, on(cmp.Or(before.Wrote, before.Read)))
+	p.do(f.breaks, on(partition))
 	if p.over != "" {
 		return p.over
 	}
@@ -274,10 +275,27 @@ func (p *player) finish() {
 	demand(scenario.FigureDuplicated, seen.Acknowledged > 0)
 	figures := p.figures()
 	demand(scenario.FigureSkipped, figures.Commits > 0)
-	if figures.Skipped > 0 && p.allowed[scenario.FigureSkipped] {
-		p.do("expect: {violates: [%s]}", scenario.NoSkip)
+	if waived := p.waived(figures); waived != nil {
+		p.do("expect: {violates: [%s]}", strings.Join(waived, ", "))
 	}
 	if len(expected) > 1 {
 		p.do("expect: {%s}", strings.Join(expected, ", "))
 	}
+}
+
+// waived returns the guarantees that the command's figures break without permission, as far as they are allowed to.
+func (p *player) waived(figures trace.Client) (guarantees []string) {
+	waive := func(guarantee scenario.Guarantee, kind scenario.Figure, broken bool) {
+		if broken && p.allowed[kind] {
+			guarantees = append(guarantees, string(guarantee))
+		}
+	}
+	has := func(kind trace.RunKind) bool {
+		return slices.ContainsFunc(figures.Flaws, func(r trace.Run) bool { return r.Kind == kind })
+	}
+	waive(scenario.NoSkip, scenario.FigureSkipped, figures.Skipped > 0)
+	waive(scenario.NoLoss, scenario.FigureLost, has(trace.RolledBackRun))
+	waive(scenario.NoAbortedRead, torn, has(trace.UnaskedRun))
+	waive(scenario.AtomicTransaction, torn, has(trace.TornRun))
+	return guarantees
 }

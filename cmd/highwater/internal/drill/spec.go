@@ -42,7 +42,11 @@ var kinds = map[scenario.Figure][]string{
 	scenario.FigureLost:       {"lost", "loss", "losses", string(scenario.NoLoss)},
 	scenario.FigureDuplicated: {"duplicated", "duplicate", "duplicates", string(scenario.NoDuplicate)},
 	scenario.FigureSkipped:    {"skipped", "skip", "skips", string(scenario.NoSkip)},
+	torn:                      {"torn", "aborted-read", string(scenario.NoAbortedRead), string(scenario.AtomicTransaction)},
 }
+
+// torn is no figure of a client, but is waived like one.
+const torn scenario.Figure = "torn"
 
 // New checks a spec. Any error is the user's to mend.
 func New(spec Spec) (*Drill, error) {
@@ -55,7 +59,7 @@ func New(spec Spec) (*Drill, error) {
 			}
 		}
 		if !known {
-			return nil, fmt.Errorf("--allow %s: write lost, duplicated or skipped", strconv.Quote(word))
+			return nil, fmt.Errorf("--allow %s: write lost, duplicated, skipped or torn", strconv.Quote(word))
 		}
 	}
 	s, err := base(spec)

@@ -231,6 +231,7 @@ func blindSpots(client trace.Client) []string {
 	note(client.Acks == "0", "With acks=0, a record counts as acknowledged once it reaches the relay. One that the client wrote to a connection which was closing is not seen.")
 	note(client.Ambiguous > 0, "It sends equal records more than once, so %s counted as duplicated may be new events.", text.Count(client.Ambiguous, "record"))
 	note(client.Transactions != nil, "In a transaction, a record counts as acknowledged once the commit is. One that is sent again in another transaction counts as a new record.")
+	note(client.Transactions != nil && client.Transactions.Protocol == 1, "It speaks protocol 1 of transactions, under which a commit or an abort that comes late ends the next transaction.")
 	note(client.Consumed > 0, "Fetched does not mean processed: a library fetches ahead, and may discard what it has fetched.")
 	note(client.Sought > 0, "It jumped forward over %s, which counts as a seek and not as a skip.", text.Count(client.Sought, "record"))
 	return notes

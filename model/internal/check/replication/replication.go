@@ -99,7 +99,7 @@ func (m *checker) only(id scenario.Partition) []*track {
 func (m *checker) Begin(number int, step scenario.Step, recorded trace.Step) {
 	m.current = current{number: number, step: step, done: recorded.Done, findings: check.Findings{Gap: m.stopped}}
 	if number == 0 {
-		m.created = slices.Concat(m.run.Scenario.Topics, m.run.Scenario.ImpliedTopics())
+		m.created = m.run.Scenario.Topics
 	} else if step.Action != nil {
 		var known bool
 		if m.verb, known = verbs[step.Action.Verb()]; !known {
