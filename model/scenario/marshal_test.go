@@ -64,6 +64,23 @@ steps:
   expect: {client: pay, acknowledged: {min: 1}, skipped: 0, redelivered: 0}
 `
 
+// everyKeyOfCoordinators has the keys of transactions and groups.
+const everyKeyOfCoordinators = `
+topics: {in: {replicas: [1, 2]}, out: {replicas: [1, 2]}}
+steps:
+- producer: {name: pay, transactional_id: payments, protocol: 1, timeout: 5s}
+- produce: {value: a, topic: in, producer: pay}
+- commit: pay
+  expect: {topic: in, committed: [a], lso: 2}
+- producer: refund
+- abort: refund
+- consume: {group: billing, topic: in, count: 1, commit: false, reset: none, isolation: committed, protocol: consumer}
+  expect: [{consumed: [a]}, {group: billing, offset: none, lag: {max: 2}, rebalances: 0}]
+- pause: {txn: pay}
+- resume: {coordinator: billing}
+- load: {topic: in, transactional: true, group: copy, members: 2, protocol: classic, isolation: uncommitted, copy_to: out}
+`
+
 // The round trip proves that the reader takes in every key that is written. If the written files
 // also fit the schema and use all of its keys, the schema neither lacks nor invents one.
 func TestSchemaAgreesWithTheReader(t *testing.T) {
@@ -72,7 +89,8 @@ func TestSchemaAgreesWithTheReader(t *testing.T) {
 		t.Fatal(err)
 	}
 	used := map[string]bool{}
-	files := []string{example(t), string(Starter()), "version: 1\ncluster: {racks: {a: [1]}}\nsteps: [{kill: {rack: a}}]", everyKeyOfClients}
+	files := []string{example(t), string(Starter()), "version: 1\ncluster: {racks: {a: [1]}}\nsteps: [{kill: {rack: a}}]", everyKeyOfClients, everyKeyOfCoordinators}
+	checkRoundTrip(t, mustParse(t, everyKeyOfCoordinators))
 	checkRoundTrip(t, mustParse(t, everyKeyOfClients))
 	for seed := range seeds {
 		files = append(files, string(Marshal(scenarios.Example(seed))))
@@ -90,7 +108,7 @@ func TestSchemaAgreesWithTheReader(t *testing.T) {
 			t.Errorf("no file uses %s (%s)", name, property.Description)
 		}
 	})
-	for _, file := range []string{"stepz: []", "steps: [{kill: 1, expect: {hw: {least: 1}}}]", "steps: [{cut: {to: 1}}]", "cluster: {timers: slow}"} {
+	for _, file := range []string{"stepz: []", "steps: [{kill: 1, expect: {hw: {least: 1}}}]", "steps: [{cut: {to: 1}}]", "cluster: {timers: slow}", "steps: [{consume: {topic: a}}]", "steps: [{consume: {group: a, reset: oldest}}]"} {
 		if schema.accepts(readYAML("f", file), used) {
 			t.Errorf("the schema accepts %s", file)
 		}

@@ -22,10 +22,17 @@ func Alternatives(run *verdict.Run, number int) []string {
 	if number > 0 {
 		earlier = byPartition(run.Steps[number-1].Predicted)
 	}
+	notable := namedBy(run, number)
+	for _, c := range Coordinators(run, number, picture) {
+		notable = append(notable, c.Partition)
+	}
 	var lines []string
 	racing := 0
 	for i := range picture.Partitions {
 		p := &picture.Partitions[i]
+		if isInternal(*p) && !slices.Contains(notable, p.Partition) {
+			continue
+		}
 		if states := allowedStates(p); !slices.Equal(states, allowedStates(earlier[p.Partition])) && states != nil {
 			if racing++; racing <= maxListed {
 				lines = append(lines, states...)

@@ -124,7 +124,7 @@ func (g Grid) stateDifferences(row Row) []Difference {
 		if !byChance {
 			compare("result", "result", func(run *verdict.Run) string { return clusterValue(pictures[run], "result") })
 		}
-		for _, p := range Shown(step).Partitions {
+		for _, p := range ordinary(Shown(step).Partitions) {
 			for _, key := range []string{"isr", "hw"} {
 				if placedAlike[p.Partition] {
 					compare(key, fmt.Sprintf("%s of %s", key, p.Partition), func(run *verdict.Run) string {

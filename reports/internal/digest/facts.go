@@ -48,6 +48,11 @@ func (f Fact) Mark() string {
 	return ""
 }
 
+// disagrees reports whether the model and Kafka both have a word on the fact, and differ, in a step that diverges.
+func (f Fact) disagrees(step verdict.Step) bool {
+	return step.Agreement == verdict.Diverges && f.Model != "" && f.Observed != "" && f.Model != f.Observed
+}
+
 // A step lists this many partitions that moved; more are counted.
 const maxListed = 2
 
@@ -63,7 +68,7 @@ func Facts(run *verdict.Run, number int) []Fact {
 	}
 	facts := checkFacts(run, step)
 	add := func(f Fact) {
-		f.Differs = step.Agreement == verdict.Diverges && f.Model != "" && f.Observed != "" && f.Model != f.Observed
+		f.Differs = f.disagrees(step)
 		i := slices.IndexFunc(facts, func(g Fact) bool {
 			return g.Key == f.Key && (g.Subject == f.Subject || !f.Differs && (g.Subject == "" || f.Subject == ""))
 		})
@@ -86,7 +91,7 @@ func Facts(run *verdict.Run, number int) []Fact {
 			add(f)
 		}
 	}
-	for _, f := range partitionFacts(step, before) {
+	for _, f := range slices.Concat(callFacts(run, number), partitionFacts(run, number, before), coordinatorFacts(run, number, before), internalFacts(step, before)) {
 		add(f)
 	}
 	return facts
@@ -107,14 +112,16 @@ func checkFacts(run *verdict.Run, step verdict.Step) []Fact {
 		if run.Simulated {
 			f.Model = checkResult(check)
 		} else {
-			f.Model, f.Observed = checkedValue(step, check), checkResult(check)
+			f.Model, f.Observed = checkedValue(step, check, namedBy(run, step.Number) != nil), checkResult(check)
 		}
 		// Kafka's text for a result is quoted in full under the step, as evidence.
 		if result, _, explained := strings.Cut(f.Observed, " ("); explained && f.Key == "result" && run.Trace != nil {
 			f.Observed = result
 		}
-		if now := Shown(step); now != nil && len(now.Partitions) == 1 && f.Subject == now.Partitions[0].Partition.String() {
-			f.Subject = ""
+		if now := Shown(step); now != nil {
+			if own := ordinary(now.Partitions); len(own) == 1 && f.Subject == own[0].Partition.String() {
+				f.Subject = ""
+			}
 		}
 		facts = append(facts, f)
 	}
@@ -131,7 +138,8 @@ func checkResult(check verdict.Check) string {
 }
 
 // checkedValue reads a check's key from the prediction: for its subject, or for all partitions if they agree.
-func checkedValue(step verdict.Step, check verdict.Check) string {
+// Which of them a check without a subject covers is not known in a step that names an internal topic.
+func checkedValue(step verdict.Step, check verdict.Check, namesInternal bool) string {
 	picture := step.Predicted
 	if picture == nil {
 		return ""
@@ -144,6 +152,10 @@ func checkedValue(step verdict.Step, check verdict.Check) string {
 	} else if step.Agreement == verdict.Unmodelled {
 		// The prediction has only the partitions that were judged, and says nothing of the others.
 		return ""
+	} else if namesInternal {
+		return clusterValue(picture, check.Key)
+	} else {
+		partitions = ordinary(partitions)
 	}
 	var values []string
 	for _, p := range partitions {
@@ -160,24 +172,38 @@ func checkedValue(step verdict.Step, check verdict.Check) string {
 	return clusterValue(picture, check.Key)
 }
 
-func partitionFacts(step verdict.Step, before *verdict.Picture) []Fact {
+// partitionFacts lists an internal partition only if it differs from the model, or if the step names it.
+func partitionFacts(run *verdict.Run, number int, before *verdict.Picture) []Fact {
+	step, named := run.Steps[number], namedBy(run, number)
 	now := Shown(step)
+	several := len(ordinary(now.Partitions)) > 1
 	earlier, predicted, observed := byPartition(before), byPartition(step.Predicted), byPartition(step.Observed)
 	var moved, differing [][]Fact
 	for i := range now.Partitions {
 		p := &now.Partitions[i]
 		var changes, differences []Fact
+		subject := ""
+		if several || isInternal(*p) {
+			subject = p.Partition.String()
+		}
 		for _, key := range append([]string{"leo"}, trackedKeys...) {
-			f := Fact{Key: key, Model: partitionValue(predicted[p.Partition], key), Observed: partitionValue(observed[p.Partition], key)}
-			if len(now.Partitions) > 1 {
-				f.Subject = p.Partition.String()
-			}
+			f := Fact{Key: key, Subject: subject, Model: partitionValue(predicted[p.Partition], key), Observed: partitionValue(observed[p.Partition], key)}
 			value, was := partitionValue(p, key), partitionValue(earlier[p.Partition], key)
 			switch {
-			case step.Agreement == verdict.Diverges && f.Model != "" && f.Observed != "" && f.Model != f.Observed:
+			case f.disagrees(step):
 				differences = append(differences, f)
+			case isInternal(*p) && !slices.Contains(named, p.Partition):
 			case earlier[p.Partition] == nil && (key == "leader" || key == "isr"), key != "leo" && was != "" && value != "" && value != was:
 				changes = append(changes, f)
+			}
+		}
+		if !isInternal(*p) {
+			for _, f := range transactionFacts(run, step, earlier[p.Partition], p, predicted[p.Partition], observed[p.Partition]) {
+				if f.Subject = subject; f.disagrees(step) {
+					differences = append(differences, f)
+				} else {
+					changes = append(changes, f)
+				}
 			}
 		}
 		if changes != nil {
@@ -203,6 +229,7 @@ func countMoved(picture *verdict.Picture, earlier map[scenario.Partition]*verdic
 		p := &picture.Partitions[i]
 		was := earlier[p.Partition]
 		switch {
+		case isInternal(*p):
 		case was == nil:
 			created++
 		case p.Leader != was.Leader || !slices.Equal(p.ISR, was.ISR) || !slices.Equal(p.Replicas, was.Replicas) ||
@@ -288,6 +315,10 @@ func stateValue(p *verdict.PartitionPicture, key string) string {
 		if p.HW != nil {
 			return fmt.Sprint(*p.HW)
 		}
+	case "lso":
+		if p.LSO != nil {
+			return fmt.Sprint(*p.LSO)
+		}
 	case "leo":
 		var ends []string
 		for _, log := range slices.SortedFunc(slices.Values(p.Logs), func(a, b verdict.ReplicaPicture) int { return int(a.Node - b.Node) }) {
@@ -310,17 +341,21 @@ func Gist(step verdict.Step) string {
 	if result := clusterValue(now, "result"); result != "" {
 		parts = append(parts, result)
 	}
-	switch n := len(now.Partitions); {
+	own := ordinary(now.Partitions)
+	switch n := len(own); {
 	case n == 1:
 		// After a write, its result takes the leader's place.
 		for _, key := range []string{"leader", "isr", "hw"}[len(parts):] {
-			if value := partitionValue(&now.Partitions[0], key); value != "" {
+			if value := partitionValue(&own[0], key); value != "" {
 				parts = append(parts, key+" "+value)
 			}
 		}
+		if heldBack(&own[0]) {
+			parts = append(parts, "lso "+partitionValue(&own[0], "lso"))
+		}
 	case n > 1:
 		short, offline := 0, 0
-		for _, p := range now.Partitions {
+		for _, p := range own {
 			if p.Leader == scenario.NoLeader {
 				offline++
 			} else if len(p.ISR) < len(p.Replicas) {
@@ -337,5 +372,5 @@ func Gist(step verdict.Step) string {
 			parts = append(parts, text.Number(n)+" partitions in sync")
 		}
 	}
-	return strings.Join(parts, ", ")
+	return strings.Join(append(parts, InternalOutages(now)...), ", ")
 }

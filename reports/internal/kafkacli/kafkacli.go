@@ -24,6 +24,8 @@ type step struct {
 	scenario.Step
 	run    *verdict.Run
 	events []trace.Event
+	// earlier are the steps before it.
+	earlier []scenario.Step
 	// partitions are as the step left them.
 	partitions []verdict.PartitionPicture
 }
@@ -48,7 +50,7 @@ func Commands(run *verdict.Run, number int) []string {
 		}
 		return lines
 	}
-	s.Step = run.Source.Steps[number-1]
+	s.Step, s.earlier = run.Source.Steps[number-1], run.Source.Steps[:number-1]
 	if s.Action == nil {
 		return describe(s)
 	}
@@ -88,6 +90,10 @@ var handlers = map[string]handler{
 	"drop":         none,
 	"hold":         none,
 	"release":      none,
+	"producer":     of(step.producer),
+	"commit":       of(step.endTransaction),
+	"abort":        of(step.endTransaction),
+	"consume":      of(step.consume),
 }
 
 func of[A scenario.Action](handle func(step, A) []string) handler {
@@ -154,12 +160,14 @@ func (s step) nodes(targets scenario.Targets) string {
 	}
 	for _, target := range targets {
 		names = append(names, map[scenario.TargetKind]string{
-			scenario.TargetNode:             "node " + scenario.NodeName(target.Node),
-			scenario.TargetLeader:           "the leader of " + target.Partition.String(),
-			scenario.TargetFollower:         "a follower of " + target.Partition.String(),
-			scenario.TargetActiveController: "the active controller",
-			scenario.TargetRack:             "the brokers of rack " + target.Name,
-			scenario.TargetAlias:            "the nodes kept as " + target.Name,
+			scenario.TargetNode:                   "node " + scenario.NodeName(target.Node),
+			scenario.TargetLeader:                 "the leader of " + target.Partition.String(),
+			scenario.TargetFollower:               "a follower of " + target.Partition.String(),
+			scenario.TargetActiveController:       "the active controller",
+			scenario.TargetRack:                   "the brokers of rack " + target.Name,
+			scenario.TargetAlias:                  "the nodes kept as " + target.Name,
+			scenario.TargetGroupCoordinator:       "the coordinator of group " + target.Name,
+			scenario.TargetTransactionCoordinator: "the transaction coordinator of " + target.Name,
 		}[target.Kind])
 	}
 	return words.Line(strings.Join(names, ", "))
@@ -169,6 +177,9 @@ func (s step) nodes(targets scenario.Targets) string {
 func Acks(acks scenario.Acks) string { return acks.String() }
 
 func (s step) produce(a scenario.Produce) []string {
+	if a.Producer != "" {
+		return s.produceInTransaction(a)
+	}
 	if a.Values == nil {
 		return append(s.partitionerNote(a.Topic), s.perfTest(a.Topic, int64(a.Count), a.Size, -1, "acks="+a.Acks.String(), "retries=0"))
 	}
@@ -190,8 +201,18 @@ func (s step) partitionerNote(topic string) []string {
 func (s step) load(a scenario.Load) []string {
 	lines := []string{s.perfTest(a.Topic, cmp.Or(a.Count, math.MaxInt32), a.Size, cmp.Or(a.Rate, -1), "acks="+a.Acks.String(),
 		fmt.Sprintf("retries=%d enable.idempotence=%t linger.ms=%d batch.size=%d", a.Retries, a.Idempotent, a.Linger.Milliseconds(), a.BatchSize))}
+	if a.Transactional {
+		lines[0] += " --transactional-id " + text.ShellQuote(a.Name) + " --transaction-duration-ms 100"
+	}
 	if a.Group != "" {
-		lines = []string{lines[0] + " &", fmt.Sprintf("kafka-console-consumer.sh%s --topic %s --group %s --from-beginning", bootstrap, text.ShellQuote(a.Topic), text.ShellQuote(a.Group))}
+		lines[0] += " &"
+		if a.Members > 1 {
+			lines = append(lines, fmt.Sprintf("# once for each of %d members", a.Members))
+		}
+		if a.CopyTo != "" {
+			lines = append(lines, words.Line("# this tool only reads: copying to "+a.CopyTo+" takes a program that calls sendOffsetsToTransaction()"))
+		}
+		lines = append(lines, s.consoleConsumer(a.Topic, a.Group, a.Membership)+" --from-beginning")
 	}
 	return lines
 }

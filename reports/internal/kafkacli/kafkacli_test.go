@@ -21,7 +21,7 @@ func commandsOf(t *testing.T, yamlStep string, number int) string {
 	after := &verdict.Picture{Partitions: []verdict.PartitionPicture{{
 		Partition: scenario.Partition{Topic: "orders"}, PartitionState: trace.PartitionState{Replicas: []scenario.NodeID{1, 2, 3}},
 	}}}
-	run := &verdict.Run{Kafka: scenario.Version{Major: 3, Minor: 9}, Source: source, Steps: []verdict.Step{{}, {Predicted: after}}}
+	run := &verdict.Run{Kafka: scenario.Version{Major: 3, Minor: 9}, Source: source, Steps: []verdict.Step{{}, {Predicted: after}, {Predicted: after}}}
 	return strings.Join(Commands(run, number), "\n")
 }
 
@@ -48,6 +48,21 @@ func TestCommands(t *testing.T) {
 	}
 	if got := commandsOf(t, "isolate: 1", 1); got != "" {
 		t.Errorf("Kafka has no tool that cuts a link, got %s", got)
+	}
+}
+
+func TestCommandsOfTransactionsAndGroups(t *testing.T) {
+	const producer = "producer: {name: pay, transactional_id: payments}\n  - "
+	for step, want := range map[string]string{
+		"commit: pay":                          "commitTransaction()\nkafka-transactions.sh" + bootstrap + " describe --transactional-id payments",
+		"produce: {value: a, producer: pay}":   "describe-producers --topic orders --partition 0",
+		"kill: txn:pay":                        "# on the transaction coordinator of pay",
+		"load: {name: a, transactional: true}": "--transactional-id a --transaction-duration-ms",
+		"consume: {group: g, count: 2, isolation: committed, reset: latest}": "--group g --isolation-level read_committed --consumer-property auto.offset.reset=latest --max-messages 2",
+	} {
+		if got := commandsOf(t, producer+step, 2); !strings.Contains(got, want) {
+			t.Errorf("%s gives\n%s\nwant %s", step, got, want)
+		}
 	}
 }
 

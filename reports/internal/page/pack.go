@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"html/template"
+	"slices"
 	"strings"
 
 	"highwater/model/scenario"
@@ -41,12 +42,14 @@ type packedRun struct {
 
 type packedStep struct {
 	verdict.Step
-	Mark     string            `json:"mark"`
-	Remark   string            `json:"remark,omitempty"`
-	Facts    []packedFact      `json:"facts,omitempty"`
-	Commands []string          `json:"commands,omitempty"`
-	Values   []string          `json:"values,omitempty"`
-	Evidence []digest.Evidence `json:"evidence,omitempty"`
+	Predicted *packedPicture    `json:"predicted,omitempty"`
+	Observed  *packedPicture    `json:"observed,omitempty"`
+	Mark      string            `json:"mark"`
+	Remark    string            `json:"remark,omitempty"`
+	Facts     []packedFact      `json:"facts,omitempty"`
+	Commands  []string          `json:"commands,omitempty"`
+	Values    []string          `json:"values,omitempty"`
+	Evidence  []digest.Evidence `json:"evidence,omitempty"`
 }
 
 type packedFact struct {
@@ -74,12 +77,13 @@ func (p packer) pack(run *verdict.Run) (template.HTML, error) {
 }
 
 func describe(run *verdict.Run) packedRun {
+	notable := digest.Notable(run)
 	packed := packedRun{
 		Run: run, Steps: []packedStep{}, Mark: digest.Mark(digest.Standing(run)), Profile: digest.Profile(run), Causes: digest.Causes(run),
 		Standing: digest.Standing(run), Broken: digest.Violations(run), Judged: digest.Coverage(run),
 		Evidence: digest.KeyEvidence(run), Groups: digest.GroupEvidence(run),
 		DrillTable: digest.DrillTable(run), ClientTable: digest.ClientTable(run), ClientItems: digest.ClientItems(run),
-		LoadTable: digest.LoadTable(run), LoadSetups: map[string]string{}, Timeline: timeline.Of(run.Trace),
+		LoadTable: digest.LoadTable(run), LoadSetups: map[string]string{}, Timeline: timeline.Of(run.Trace, notable),
 	}
 	if run.Source != nil {
 		packed.Description, packed.Text = run.Source.Description, run.Source.Source
@@ -87,6 +91,8 @@ func describe(run *verdict.Run) packedRun {
 	marks := digest.StepMarks(run)
 	for number, step := range run.Steps {
 		s := packedStep{Step: step, Mark: marks[number], Remark: digest.StepRemark(step), Commands: kafkacli.Commands(run, number), Evidence: digest.StepEvidence(run, number)}
+		s.Predicted, s.Observed = packPicture(run, number, step.Predicted, notable), packPicture(run, number, step.Observed, notable)
+		s.Transitions = slices.DeleteFunc(slices.Clone(step.Transitions), func(t verdict.Transition) bool { return !notable(t.Partition) })
 		for _, fact := range digest.Facts(run, number) {
 			s.Facts = append(s.Facts, packedFact{fact, fact.Mark()})
 		}
@@ -111,7 +117,9 @@ func loadSetup(load scenario.Load) string {
 	if load.BatchSize > 0 {
 		text += ", batched"
 	}
-	if load.Idempotent {
+	if load.Transactional {
+		text += ", transactional"
+	} else if load.Idempotent {
 		text += ", idempotent"
 	}
 	return text

@@ -17,6 +17,10 @@ type Timeline struct {
 	Writes     []Write               `json:"writes,omitempty"`
 	Stalls     []trace.Interval      `json:"stalls,omitempty"`
 	Incidents  []Incident            `json:"incidents,omitempty"`
+
+	notable func(scenario.Partition) bool
+	// hasLSO is set if the trace is of a revision that records the last stable offset.
+	hasLSO bool
 }
 
 // Node is the states that one node went through.
@@ -54,6 +58,8 @@ type Offsets struct {
 	At  trace.Time `json:"at"`
 	HW  int64      `json:"hw"`
 	LEO int64      `json:"leo"`
+	// LSO is the high watermark where it was not recorded.
+	LSO int64 `json:"lso"`
 }
 
 // Write is one scripted request, from when it was sent until its outcome.
@@ -65,11 +71,12 @@ type Write struct {
 }
 
 // Of returns the timeline from the end of the set-up, or nil if no step came after it.
-func Of(t *trace.Trace) *Timeline {
+// It has the history of those partitions that are notable.
+func Of(t *trace.Trace, notable func(scenario.Partition) bool) *Timeline {
 	if t == nil || len(t.Steps) < 2 {
 		return nil
 	}
-	line := &Timeline{Partitions: map[string]*Partition{}, Stalls: t.Stalls, Incidents: incidents(t)}
+	line := &Timeline{Partitions: map[string]*Partition{}, Stalls: t.Stalls, Incidents: incidents(t), notable: notable, hasLSO: t.Setup.Revision >= 2}
 	line.From = t.Steps[1].From
 	cluster := trace.NewCluster(t.Setup)
 	line.recordNodes(cluster, 0)
@@ -84,7 +91,7 @@ func Of(t *trace.Trace) *Timeline {
 				line.recordNodes(cluster, e.At)
 			case e.Faults != nil:
 				line.Faults = append(line.Faults, FaultChange{e.At, *e.Faults})
-			case e.Partition != nil:
+			case e.Partition != nil && notable(e.Partition.Partition):
 				p := line.partition(e.Partition.Partition)
 				p.Changes = append(p.Changes, PartitionChange{e.At, e.Partition.PartitionState})
 			case e.Request != nil:
@@ -152,6 +159,9 @@ func stateOf(n *trace.NodeFacts) string {
 // recordOffsets takes the word of the controller's choice at that moment, never of a stale leader.
 func (t *Timeline) recordOffsets(probe trace.Probe) {
 	for _, probed := range probe.Partitions {
+		if !t.notable(probed.Partition) {
+			continue
+		}
 		p, leader := t.partition(probed.Partition), scenario.NoLeader
 		for _, change := range slices.Backward(p.Changes) {
 			if change.At <= probe.At {
@@ -161,7 +171,11 @@ func (t *Timeline) recordOffsets(probe trace.Probe) {
 		}
 		for _, replica := range probed.Replicas {
 			if replica.Node == leader && replica.Answer != nil && replica.Answer.Leader == leader {
-				p.Offsets = append(p.Offsets, Offsets{probe.At, replica.Answer.HW, replica.Answer.LEO})
+				offsets := Offsets{probe.At, replica.Answer.HW, replica.Answer.LEO, replica.Answer.HW}
+				if t.hasLSO {
+					offsets.LSO = replica.Answer.LSO
+				}
+				p.Offsets = append(p.Offsets, offsets)
 			}
 		}
 	}

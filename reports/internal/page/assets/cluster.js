@@ -51,12 +51,12 @@ function faultLines(faults) {
   return [...merged].map(([rest, from]) => `${from.join(', ')} → ${rest}`);
 }
 
-// logColumns cuts the offsets wherever any log or high watermark does, so that both pictures share
-// one scale. A short run of records gets a column each, and a long one a single column.
-function logColumns(partitions, limit) {
-  const cuts = new Set([0]);
+// logColumns cuts the offsets wherever any log, high watermark or further offset does, so that both pictures
+// share one scale. A short run of records gets a column each, and a long one a single column.
+function logColumns(partitions, offsets, limit) {
+  const cuts = new Set([0, ...offsets]);
   for (const p of partitions) {
-    if (p?.hw !== undefined) cuts.add(p.hw);
+    if (p?.hw !== undefined) cuts.add(p.hw).add(heldBackAt(p) ?? 0);
     for (const replica of p?.logs ?? []) {
       cuts.add(replica.leo);
       for (const span of replica.log ?? []) cuts.add(span.offset).add(span.offset + span.count);
@@ -75,7 +75,7 @@ function logColumns(partitions, limit) {
 
 const compact = n => n.toLocaleString('en-US', {notation: 'compact', maximumSignificantDigits: 3});
 
-function record(run, replica, column, hw) {
+function record(run, p, replica, column) {
   const to = Math.min(column.to, replica.leo);
   if (to <= column.from) return null;
   const range = to - column.from === 1 ? `offset ${number(to - 1)}` : `offsets ${number(column.from)} to ${number(to - 1)}`;
@@ -83,19 +83,20 @@ function record(run, replica, column, hw) {
   if (!span) return h('span', {class: 'record', title: range}, h('b', null, '…'));
   // A merged span holds the writes of several steps, so the first step's values do not say what is where.
   const values = span.through ? [] : run.steps[span.step]?.values ?? [];
-  const value = to - column.from > 1 ? `×${compact(to - column.from)}` : values[column.from - span.offset] ?? '•';
+  const outcome = outcomeOf(p, replica, span);
+  const value = span.marker ? {commit: 'C', abort: 'A'}[span.marker] : to - column.from > 1 ? `×${compact(to - column.from)}` : values[column.from - span.offset] ?? '•';
   const writers = span.through ? `, written in steps ${span.step} to ${span.through}` : '';
-  const above = hw !== undefined && column.from >= hw;
+  const above = p.hw !== undefined && column.from >= p.hw;
   return h('span', {
-    class: classes('record', `epoch${span.epoch % 6}`, above && 'above'),
-    title: `${value}: ${range}, epoch ${span.epoch}${writers}${above ? ', above the high watermark' : ''}`,
-  }, h('b', null, value), h('small', null, `e${span.epoch}`));
+    class: classes('record', `epoch${span.epoch % 6}`, above && 'above', span.marker && 'marker', outcome),
+    title: `${span.marker ? `${span.marker} marker` : value}: ${range}, epoch ${span.epoch}${outcome ? `, ${outcome}` : ''}${writers}${above ? ', above the high watermark' : ''}`,
+  }, h('b', null, value), h('small', null, `e${span.epoch}${outcomeSigns[outcome] ?? ''}`));
 }
 
-// strip lays one cell in each column, and draws the high watermark on the edge where it is.
-function strip(columns, hw, cell) {
-  return h('div', {class: classes('strip', hw === 0 && 'hw')},
-    columns.map(column => h('span', {class: classes('slot', column.to === hw && 'hw')}, cell(column))));
+// strip lays one cell in each column, and draws the high watermark and a lower LSO on the edges where they are.
+function strip(columns, p, cell) {
+  const edge = offset => classes(offset === p.hw && 'hw', offset === heldBackAt(p) && 'lso');
+  return h('div', {class: classes('strip', edge(0))}, columns.map(column => h('span', {class: classes('slot', edge(column.to))}, cell(column))));
 }
 
 function brokerRow(run, node, picture, p, columns, twin) {
@@ -111,7 +112,7 @@ function brokerRow(run, node, picture, p, columns, twin) {
       states.slice(1).map(badge),
       [has(p?.adding, node.id) && 'adding', has(p?.removing, node.id) && 'removing', replica?.stale_leader && 'still acts as leader',
         node.controller && 'controller', mixed && node.kafka].filter(Boolean).map(text => h('span', {class: 'state'}, text))),
-    p?.logs && strip(columns, p.hw, column => replica && record(run, replica, column, p.hw)),
+    p?.logs && strip(columns, p, column => replica && record(run, p, replica, column)),
     replica && h('span', {class: 'leo', title: 'Log end offset'}, number(replica.leo)));
 }
 
@@ -123,7 +124,8 @@ function partitionLine(p, twin) {
   return h('div', {class: 'figures'},
     item('leader', q => nodeName(q.leader)), item('epoch', q => q.epoch), item('ISR', q => nodeList(q.isr)),
     (p.elr || twin?.elr) && item('ELR', q => nodeList(q.elr)),
-    item('min ISR', q => q.min_isr), item('high watermark', q => q.hw === undefined ? undefined : number(q.hw)));
+    item('min ISR', q => q.min_isr), item('high watermark', q => q.hw === undefined ? undefined : number(q.hw)),
+    (heldBackAt(p) ?? heldBackAt(twin)) !== undefined && item('LSO', q => q.lso === undefined ? undefined : number(q.lso)));
 }
 
 const stateLine = p => [`leader ${nodeName(p.leader)}`, `epoch ${p.epoch}`, `ISR ${nodeList(p.isr)}`, p.elr && `ELR ${nodeList(p.elr)}`,
@@ -141,11 +143,14 @@ function clusterPicture(run, {title, picture, name, columns, twin, absent}) {
     h('h4', null, title, results.map(resultChip)),
     p && partitionLine(p, twin),
     p?.logs && h('div', {class: 'broker ruler', 'aria-hidden': 'true'}, h('span'),
-      fill(strip(columns, p.hw, column => column.to === p.hw && hwLabel), null, [p.hw === 0 && hwLabel]), h('span', {class: 'leo'}, 'end')),
+      fill(strip(columns, p, column => column.to === p.hw && hwLabel), null, [p.hw === 0 && hwLabel]), h('span', {class: 'leo'}, 'end')),
     byRack(picture.nodes).map(([rack, nodes]) => h('div', {class: 'rack'},
-      rack && h('div', {class: 'broker'}, h('small', {class: 'faint'}, `Rack ${rack}`), p?.logs && strip(columns, p.hw, () => null)),
+      rack && h('div', {class: 'broker'}, h('small', {class: 'faint'}, `Rack ${rack}`), p?.logs && strip(columns, p, () => null)),
       nodes.map(node => brokerRow(run, node, picture, p, columns, twin)))),
+    p?.logs && pointers(picture, p, columns),
+    coordinatorList(picture),
     h('ul', {class: 'plain remarks'},
+      (picture.outages ?? []).map(line => h('li', {class: 'bad'}, line)),
       controllers.length > 0 && h('li', null, controllers.map(node => {
         const states = nodeStates(node, picture.faults);
         return h('span', {class: classes('state', states.length && 'off')}, `Controller ${nodeName(node.id)} ${states.join(', ') || 'up'}`);

@@ -7,7 +7,7 @@ function health(p) {
 }
 
 const sameState = (p, q) => ['leader', 'replicas', 'isr', 'elr'].every(key => `${p[key] ?? ''}` === `${q[key] ?? ''}`) &&
-  (p.hw === undefined || q.hw === undefined || p.hw === q.hw);
+  ['hw', 'lso'].every(key => p[key] === undefined || q[key] === undefined || p[key] === q[key]);
 
 // differingPartitions names the partitions in which a step that diverges left the model.
 function differingPartitions(run, step) {
@@ -22,18 +22,23 @@ function differingPartitions(run, step) {
   return names;
 }
 
-// tellingPartition picks the partition that a step is most about.
+const ownPartitions = picture => (picture?.partitions ?? []).filter(p => !p.internal);
+
+// tellingPartition picks the partition that a step is most about: an internal one only if a check or a divergence is.
 function tellingPartition(run, step) {
-  const partitions = shownPicture(step)?.partitions ?? [], names = new Set(partitions.map(partitionName));
-  const leaders = new Map((shownPicture(run.steps[step.number - 1])?.partitions ?? []).map(p => [partitionName(p), p.leader]));
+  const names = new Set((shownPicture(step)?.partitions ?? []).map(partitionName)), partitions = ownPartitions(shownPicture(step));
+  const earlier = new Map(ownPartitions(shownPicture(run.steps[step.number - 1])).map(p => [partitionName(p), p]));
+  const changed = key => partitions.filter(p => earlier.has(partitionName(p)) && earlier.get(partitionName(p))[key] !== p[key]).map(partitionName);
+  const own = new Set(partitions.map(partitionName));
   const checks = step.checks ?? [], newestFirst = run.steps.slice(0, step.number + 1).reverse();
   return [
     ...differingPartitions(run, step),
     ...checks.filter(check => check.status === 'missed').map(check => check.subject),
-    ...partitions.filter(p => leaders.has(partitionName(p)) && leaders.get(partitionName(p)) !== p.leader).map(partitionName),
+    ...changed('leader'),
     ...partitions.filter(p => p.result).map(partitionName),
     ...checks.map(check => check.subject),
-    ...newestFirst.flatMap(s => s.transitions ?? []).filter(t => t.partition).map(t => partitionName(t.partition)),
+    ...newestFirst.flatMap(s => s.transitions ?? []).filter(t => t.partition).map(t => partitionName(t.partition)).filter(name => own.has(name)),
+    ...own,
     ...names,
   ].find(name => names.has(name));
 }
@@ -46,7 +51,7 @@ function replicaMark(part, x, y) {
 
 function partitionMap(run, step, chosen, room, choose) {
   const picture = shownPicture(step), differing = differingPartitions(run, step);
-  const brokers = byRack(picture.nodes).flatMap(([, nodes]) => nodes), partitions = picture.partitions;
+  const brokers = byRack(picture.nodes).flatMap(([, nodes]) => nodes), partitions = ownPartitions(picture);
   const left = 112, top = 18, rowHeight = 16, bottom = top + brokers.length * rowHeight;
   const pitch = Math.max(11, Math.min(28, Math.floor((room - left) / partitions.length)));
   const y = row => top + row * rowHeight + rowHeight / 2;

@@ -38,7 +38,8 @@ function pictures(run, step, name, room) {
   if (!shownPicture(step)) return null;
   const predicted = findPartition(step.predicted, name), observed = findPartition(step.observed, name);
   const each = run.simulated || room < 700 ? room : room / 2;
-  const columns = logColumns([predicted, observed], Math.max(4, Math.floor((each - 190) / 34)));
+  const committed = [step.predicted, step.observed].flatMap(picture => groupOffsets(picture, name)).map(group => group.offset);
+  const columns = logColumns([predicted, observed], committed, Math.max(4, Math.floor((each - 190) / 34)));
   const diverges = step.agreement === 'diverges';
   return h('div', {class: 'pictures'},
     clusterPicture(run, {
@@ -116,12 +117,14 @@ function createPlayer(run) {
     refill(stage,
       divergence && h('div', {class: 'divergence'}, h('b', {class: 'bad'}, '≠ First divergence'),
         definitions([['Model', divergence.predicted], ['Observed', divergence.observed]])),
-      shownPicture(step)?.partitions?.length > 1 && [
-        partitionMap(run, step, name, room, partition => go({partition})), h('h4', null, `Partition ${name}`),
-      ],
+      ownPartitions(shownPicture(step)).length > 1 && partitionMap(run, step, name, room, partition => go({partition})),
+      shownPicture(step)?.partitions?.length > 1 && h('h4', null, `Partition ${name}`),
       pictures(run, step, name, room),
       findPartition(shownPicture(step), name)?.logs?.some(replica => replica.leo > 0) &&
         h('p', {class: 'legend'}, 'A record shows its value and its leader epoch. Dashed records are above the high watermark (HW), where no consumer reads.'),
+      findPartition(shownPicture(step), name)?.logs?.some(replica => replica.log?.some(span => span.producer)) &&
+        h('p', {class: 'legend'}, ['✓ committed', '✗ aborted', '… in an open transaction', 'C commit marker', 'A abort marker',
+          'A read_committed consumer stops at the last stable offset (LSO).'].map(text => h('span', null, text))),
       factsTable(run, step),
       quotations(step.evidence),
       rules(step, name),

@@ -68,7 +68,7 @@ function clientsSection(run) {
 function auditSection(run) {
   const batches = new Map();
   for (const write of run.audit?.writes ?? []) {
-    const fate = [write.fate === 'removed' ? 'removed by retention, compaction or a deletion' : write.fate, write.copies > 1 && `${write.copies} copies`, write.reordered && 'reordered', write.refused_but_present && 'refused but present'].filter(Boolean).join(', ');
+    const fate = [write.fate === 'removed' ? 'removed by retention, compaction or a deletion' : write.fate === 'readable' && transactionFate(run, write) || write.fate, write.copies > 1 && `${write.copies} copies`, write.reordered && 'reordered', write.refused_but_present && 'refused but present'].filter(Boolean).join(', ');
     const key = `${write.step} ${write.result} ${fate}`;
     batches.set(key, {...write, fate, records: (batches.get(key)?.records ?? 0) + write.records});
   }
@@ -112,7 +112,7 @@ function createRunView(run, siblings, withOverview) {
     clientsSection(run),
     player && player.element,
     player && run.timeline && section('Timeline', h('div', {class: 'card'}, chart,
-      h('p', {class: 'legend'}, ['● high watermark', '○ leader’s log end, both as probed after each step', '✓ write accepted', '✗ not accepted; the tail is its latency'].map(text => h('span', null, text))),
+      h('p', {class: 'legend'}, ['● high watermark', Object.values(run.timeline.partitions).some(p => p.offsets?.some(probe => probe.lso < probe.hw)) && '◦ last stable offset, dotted', '○ leader’s log end, both as probed after each step', '✓ write accepted', '✗ not accepted; the tail is its latency'].filter(Boolean).map(text => h('span', null, text))),
       incidentTable(run))),
     claimsSection(run), loadsSection(run), auditSection(run),
     run.judged && section('Coverage', h('div', {class: 'card', id: 'coverage'}, itemList(run.judged))), setupSection(run),

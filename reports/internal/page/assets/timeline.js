@@ -64,10 +64,11 @@ function partitionLanes(chart, line, name) {
   }
   const probes = history.offsets ?? [], top = Math.max(0, ...probes.map(probe => probe.leo));
   if (top === 0) return;
-  chart.plot('offsets', top, compact(top), y => ['leo', 'hw'].map(key => svg('g', {class: `series ${key}`},
+  const series = probes.some(probe => probe.lso < probe.hw) ? ['leo', 'lso', 'hw'] : ['leo', 'hw'];
+  chart.plot('offsets', top, compact(top), y => series.map(key => svg('g', {class: `series ${key}`},
     svg('path', {d: probes.map((probe, i) => i ? `H${chart.x(probe.at)}V${y(probe[key])}` : `M${chart.x(probe.at)} ${y(probe[key])}`).join('')}),
-    probes.map(probe => svg('circle', {cx: chart.x(probe.at), cy: y(probe[key]), r: key === 'hw' ? 2.5 : 4.5},
-      svg('title', null, `High watermark ${number(probe.hw)}, log end ${number(probe.leo)}`))))));
+    probes.map(probe => svg('circle', {cx: chart.x(probe.at), cy: y(probe[key]), r: key === 'leo' ? 4.5 : 2.5},
+      svg('title', null, `High watermark ${number(probe.hw)}, log end ${number(probe.leo)}${probe.lso < probe.hw ? `, last stable offset ${number(probe.lso)}` : ''}`))))));
 }
 
 // shortPartitions counts, at each change, the partitions that lack a leader or an in-sync replica.
