@@ -96,6 +96,10 @@ func DrillTable(run *verdict.Run) [][]string {
 		return nil
 	}
 	rows := [][]string{{"Fault", "Acknowledged", "Lost", "Duplicated", "Skipped", "Longest outage"}}
+	transactional := slices.ContainsFunc(run.Clients, func(c verdict.Client) bool { return c.Transactions != nil })
+	if transactional {
+		rows[0] = slices.Insert(rows[0], 5, "Torn")
+	}
 	for _, r := range run.Drill {
 		mark, name := Mark(verdict.Passed), r.Name
 		if r.Harmed() {
@@ -106,9 +110,13 @@ func DrillTable(run *verdict.Run) [][]string {
 		if r.Exited {
 			name += " (it exited)"
 		}
-		row := []string{mark + " " + name, "–", "–", "–", "–", "–"}
+		row, torn := []string{mark + " " + name, "–", "–", "–", "–", "–"}, "–"
 		if r.First > 0 && run.Audit != nil {
+			torn = text.Number(r.Torn)
 			row = append(row[:1], text.Number(r.Acknowledged), text.Number(r.Lost), text.Number(r.Duplicated), text.Number(r.Skipped), words.Duration(r.Outage))
+		}
+		if transactional {
+			row = slices.Insert(row, 5, torn)
 		}
 		rows = append(rows, row)
 	}
