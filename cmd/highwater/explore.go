@@ -36,7 +36,7 @@ type exploreCommand struct {
 }
 
 // searchOnly are the flags that mean nothing to --real.
-var searchOnly = []string{"goal", "differ", "depth", "max-down", "max-cut", "acks", "max-memory", "confirm"}
+var searchOnly = []string{"goal", "differ", "depth", "max-down", "max-cut", "acks", "protocol", "max-memory", "confirm"}
 
 func newExploreCommand() *cobra.Command {
 	c := exploreCommand{bounds: explore.DefaultOptions()}
@@ -50,6 +50,7 @@ saved as a scenario, and exits 1. With --real, test the model against Kafka.
 The faults of a search are ` + strings.Join(texts(explore.Faults()), ", ") + ".",
 		Example: "  highwater explore scenario.yaml --goal lost-ack --acks 1 --confirm\n" +
 			"  highwater explore scenario.yaml --goal unavailable --faults rack\n" +
+			"  highwater explore scenario.yaml --goal torn-transaction --protocol 1 --confirm\n" +
 			"  highwater explore scenario.yaml --differ 3.9,4.4",
 		Args:              atMost(1),
 		ValidArgsFunction: completeScenarios,
@@ -63,7 +64,8 @@ The faults of a search are ` + strings.Join(texts(explore.Faults()), ", ") + "."
 	flags := cmd.Flags()
 	flags.StringSliceVar(&c.differ, "differ", nil, "look for schedules on which these two `VERSIONS` differ")
 	flags.StringSliceVar(&c.faults, "faults", texts(c.bounds.Faults), "the `FAULTS` that a schedule may use")
-	flags.IntVar(&c.bounds.Depth, "depth", c.bounds.Depth, "try schedules of up to `N` steps")
+	flags.IntVar(&c.bounds.Depth, "depth", c.bounds.Depth, "try schedules of up to `N` steps; for torn-transaction the default is 10")
+	flags.IntVar(&c.bounds.Protocol, "protocol", 0, "for torn-transaction, the producer's `PROTOCOL`: 1 or 2 (default: the newest on offer)")
 	flags.IntVar(&c.bounds.MaxDown, "max-down", c.bounds.MaxDown, "have at most `N` brokers killed, stopped or paused at a time")
 	flags.IntVar(&c.bounds.MaxCut, "max-cut", c.bounds.MaxCut, "have at most `N` brokers with a cut link at a time")
 	flags.StringSliceVar(&c.acks, "acks", []string{"all"}, "write at these `LEVELS`: 0, 1, all")
@@ -91,6 +93,12 @@ func (c *exploreCommand) execute(cmd *cobra.Command, args []string) error {
 	s, err := c.subject(args)
 	if err != nil {
 		return err
+	}
+	if !cmd.Flags().Changed("depth") {
+		c.bounds.Depth = explore.Goal(c.goal).Depth()
+	}
+	if cmd.Flags().Changed("protocol") && c.goal != string(explore.TornTransaction) {
+		return badInputf("--protocol is for --goal %s: leave it out", explore.TornTransaction)
 	}
 	if err := c.readBounds(); err != nil {
 		return err

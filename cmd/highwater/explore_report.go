@@ -37,6 +37,7 @@ type searchBounds struct {
 	MaxCut   int      `json:"max_cut"`
 	Acks     []string `json:"acks"`
 	MaxBytes int64    `json:"max_bytes"`
+	Protocol int      `json:"protocol,omitempty"`
 	Flipped  string   `json:"flipped_rule,omitempty"`
 }
 
@@ -65,7 +66,7 @@ func (p searchProfile) elrFlag() string {
 
 func (c *exploreCommand) newSearchReport(s *scenario.Scenario, profiles []scenario.Profile, result *explore.Result, took time.Duration) *searchReport {
 	r := &searchReport{Scenario: s.Name, Goal: c.goal, Result: result, Findings: []searchFinding{}, took: took, Bounds: searchBounds{
-		Depth: c.bounds.Depth, MaxDown: c.bounds.MaxDown, MaxCut: c.bounds.MaxCut, MaxBytes: c.bounds.MaxBytes, Flipped: c.rule,
+		Depth: c.bounds.Depth, MaxDown: c.bounds.MaxDown, MaxCut: c.bounds.MaxCut, MaxBytes: c.bounds.MaxBytes, Protocol: c.bounds.Protocol, Flipped: c.rule,
 	}}
 	for _, acks := range c.bounds.Acks {
 		r.Bounds.Acks = append(r.Bounds.Acks, acks.String())
@@ -107,7 +108,7 @@ func (r *searchReport) printSearch(w io.Writer) {
 		for i, step := range f.Steps {
 			fmt.Fprintf(w, "%3d. %s\n", i+1, step)
 		}
-		if !f.Certain && r.Ending != explore.MemoryLimit && r.Ending != explore.Interrupted {
+		if !f.Certain && explore.Goal(r.Goal).Script() == "" && r.Ending != explore.MemoryLimit && r.Ending != explore.Interrupted {
 			fmt.Fprintf(w, "No schedule of length %d or less was found that is sure to.\n", r.Bounds.Depth)
 		} else if f.PossibleIn > 0 {
 			fmt.Fprintf(w, "A schedule of length %d may do the same, but is not sure to; --depth %[1]d finds it.\n", f.PossibleIn)
@@ -125,6 +126,9 @@ func (r *searchReport) printSearch(w io.Writer) {
 	}
 	fmt.Fprintf(w, "  Bounds:  --faults %s --max-down %d --max-cut %d --acks %s\n",
 		strings.Join(texts(r.Faults), ","), r.Bounds.MaxDown, r.Bounds.MaxCut, strings.Join(r.Bounds.Acks, ","))
+	if script := explore.Goal(r.Goal).Script(); script != "" {
+		fmt.Fprintf(w, "  Client:  %s\n", script)
+	}
 	fmt.Fprintf(w, "  Covered: depth %d, partition layouts %d, states %d, steps %d, in %s\n", r.Depth, r.Layouts, r.States, r.Steps, r.took.Round(time.Millisecond))
 	for _, gap := range r.Gaps {
 		fmt.Fprintf(w, "  Not followed past %d of the steps: %s\n", gap.Steps, gap.Reason)

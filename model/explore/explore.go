@@ -25,10 +25,25 @@ const (
 	HiddenAck Goal = "hidden-ack"
 	// StuckReassignment is a move that does not finish, though there is a leader and every added replica is in the ISR.
 	StuckReassignment Goal = "stuck-reassignment"
+	// TornTransaction is a transaction of a well-behaved producer of which a part is committed and a part aborted.
+	// One of the producer's requests may come late, whatever the faults.
+	TornTransaction Goal = "torn-transaction"
+	// SkippedRecord is a record that a group's commit has passed, and that the group never fetched.
+	SkippedRecord Goal = "skipped-record"
 )
 
 // Goals returns every goal.
-func Goals() []Goal { return []Goal{LostAck, Unavailable, HiddenAck, StuckReassignment} }
+func Goals() []Goal {
+	return []Goal{LostAck, Unavailable, HiddenAck, StuckReassignment, TornTransaction, SkippedRecord}
+}
+
+// Depth returns the default depth of a search for the goal. The client's own requests count among the steps.
+func (g Goal) Depth() int {
+	if g == TornTransaction {
+		return 10
+	}
+	return DefaultOptions().Depth
+}
 
 // Result is what a search found, and what it covered.
 type Result struct {
@@ -90,6 +105,9 @@ func Search(ctx context.Context, s *scenario.Scenario, profile scenario.Profile,
 	space, err := newSpace(s, []scenario.Profile{profile}, options)
 	if err != nil {
 		return nil, err
+	}
+	if goal == TornTransaction || goal == SkippedRecord {
+		return space.searchScripts(ctx, goal)
 	}
 	space.cutIsDown, space.reads = goal == Unavailable, goal == HiddenAck
 	questions := []question{goal.question()}

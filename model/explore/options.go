@@ -44,6 +44,8 @@ type Options struct {
 	MaxDown, MaxCut int
 	// Acks are the levels at which a schedule may write.
 	Acks []scenario.Acks
+	// Protocol is that of the producer in a search for TornTransaction: 1, 2, or 0 for the newest that the version offers.
+	Protocol int
 	// MaxBytes ends the search when its states would need more memory.
 	MaxBytes int64
 	// Flip names a rule of the model to turn round; empty for none.
@@ -80,6 +82,8 @@ func (o Options) Check() error {
 		return errors.New("only a broker that is down can be wiped: allow the fault kill or stop too")
 	case len(o.Acks) == 0 || slices.Min(o.Acks) < scenario.AcksAll || slices.Max(o.Acks) > scenario.AcksOne:
 		return errors.New("acks must be some of 0, 1 and all")
+	case o.Protocol < 0 || o.Protocol > 2:
+		return fmt.Errorf("there is no protocol %d: write 1 or 2", o.Protocol)
 	case o.MaxBytes < 1:
 		return errors.New("the memory limit must be above 0: write a size such as 512MiB")
 	}

@@ -43,13 +43,16 @@ func (p position) cost(step scenario.Step, rules []string, results []scenario.Re
 		wait = timers.Heartbeat
 	}
 	if write, ok := step.Action.(scenario.Produce); ok {
-		refused := write.Via != nil && cluster.Node(write.Via[0].Node).Process == verdict.Down
+		refused := write.Producer != "" || write.Via != nil && cluster.Node(write.Via[0].Node).Process == verdict.Down
 		switch timeout := timers.Timeout(write.Timeout); {
 		case slices.Contains(results, scenario.ResultNoReply) && !refused:
 			wait = max(wait, timeout+kafka.ReplyGrace)
 		case applied(kafka.ProduceTimeout):
 			wait = max(wait, timeout)
 		}
+	}
+	if slices.Contains(results, "CONCURRENT_TRANSACTIONS") && step.Action.Verb() != "release" {
+		wait = max(wait, timers.ProduceTimeout())
 	}
 	if i := slices.IndexFunc(cluster.Faults, trace.LinkFault.Sluggish); i >= 0 && applied(kafka.SlowFetch) {
 		wait += 3 * cluster.Faults[i].RoundTrip()

@@ -49,7 +49,7 @@ func NewGenerator(seed uint64, model Model) *Generator {
 func (g *Generator) Next() (*scenario.Scenario, error) {
 	var best *draft
 	for range drafts {
-		d := &draft{random: g.random, seen: maps.Clone(g.seen), idle: tally{}, length: fewestSteps + g.random.IntN(mostSteps-fewestSteps+1)}
+		d := &draft{random: g.random, scripted: g.made%2 == 1, seen: maps.Clone(g.seen), idle: tally{}, length: fewestSteps + g.random.IntN(mostSteps-fewestSteps+1)}
 		if err := d.write(g.model); err != nil {
 			return nil, err
 		}
@@ -69,6 +69,8 @@ type draft struct {
 	random   *rand.Rand
 	scenario *scenario.Scenario
 	length   int
+	// scripted is set if it has transactions and groups, as every second schedule does.
+	scripted bool
 	at       position
 	// credit is the cluster time that it has left to spend. One dear step may overdraw it.
 	credit time.Duration
@@ -139,7 +141,7 @@ func (d *draft) hurry(step scenario.Step, before string) (candidate, bool) {
 	mayPutOff := d.credit > -bootTime && len(d.scenario.Steps) < d.length-1
 	switch write, writes := step.Action.(scenario.Produce); {
 	case writes:
-		if write.Acks != scenario.AcksNone && len(write.Partitions) == 1 && d.waits(step) {
+		if write.Acks != scenario.AcksNone && write.Producer == "" && len(write.Partitions) == 1 && d.waits(step) {
 			write.Timeout = scenario.Duration{Fixed: shortTimeout}
 		}
 		step.Action, mayPutOff = write, mayPutOff && d.unsettled < 2
@@ -249,6 +251,9 @@ func (d *draft) setUp() *scenario.Scenario {
 	}
 	floor := scenario.Config{trace.MinISRSetting: pick(d, "2", "2", "3")}
 	s.Topics = []scenario.Topic{topic("orders", pick[int32](d, 1, 2), 3, floor), topic("audit", 1, 2, pick(d, nil, nil, floor))}
+	if d.scripted {
+		d.addCoordinators(s)
+	}
 	return s
 }
 

@@ -34,6 +34,8 @@ type position struct {
 	played int
 	// loads names those that are running.
 	loads []string
+	// tied is set if scripted producers and consumers may act. All tracks then have the same worlds, which follow every partition.
+	tied bool
 }
 
 type track struct {
@@ -62,11 +64,16 @@ func (m Model) begin(s *scenario.Scenario) (position, error) {
 		}
 	}
 	start, _ := s.Plan(m.Kafka, m.ELR)
-	var p position
-	for _, id := range ids {
+	p := position{tied: slices.ContainsFunc(s.Topics, func(t scenario.Topic) bool { return scenario.Internal(t.Name) })}
+	for i, id := range ids {
 		t := track{player: player}.following(id)
+		if p.tied {
+			t.player.Follows, t.player.Audit = nil, true
+		}
 		var err error
-		if t.worlds, err = t.player.Start(s, start); err != nil {
+		if p.tied && i > 0 {
+			t.worlds = p.tracks[0].worlds
+		} else if t.worlds, err = t.player.Start(s, start); err != nil {
 			return p, err
 		}
 		p.tracks = append(p.tracks, t)
@@ -82,12 +89,18 @@ func (p position) after(step scenario.Step) (position, bool) {
 	if !p.admits(step) {
 		return p, false
 	}
-	next := position{tracks: slices.Clone(p.tracks), played: p.played + 1, loads: p.loads}
+	next := position{tracks: slices.Clone(p.tracks), played: p.played + 1, loads: p.loads, tied: p.tied}
 	if advance := traitsOf(step.Action).advance; advance != nil {
 		advance(&next)
 	}
 	for i := range next.tracks {
 		t := &next.tracks[i]
+		if p.tied && i > 0 {
+			if t.worlds = next.tracks[0].worlds; t.worlds[0].Partition(t.id) == nil {
+				return p, false
+			}
+			continue
+		}
 		worlds := make([]simulate.World, len(t.worlds))
 		for j, w := range t.worlds {
 			worlds[j] = w.Clone()
@@ -109,6 +122,10 @@ func (p position) after(step scenario.Step) (position, bool) {
 func playable(w simulate.World, step scenario.Step) bool {
 	// A broker that cannot register gives up after a minute, and its exit would end the run.
 	if w.Unmodelled != "" || slices.ContainsFunc(w.Nodes, func(n kafka.Node) bool { return n.Process == verdict.Starting }) {
+		return false
+	}
+	// A schedule fails only by a finding, so it stays clear of the defects of Kafka's that the model knows.
+	if slices.ContainsFunc(w.Broken(), func(v verdict.Violation) bool { return !v.Permitted }) {
 		return false
 	}
 	if _, writes := step.Action.(scenario.Produce); writes {

@@ -48,7 +48,11 @@ var proposals = []proposal{
 }
 
 func (d *draft) propose() scenario.Step {
-	action := proposals[weighted(d.random, proposals, func(p proposal) int { return p.weight })].draw(d)
+	choices := proposals
+	if d.at.tied {
+		choices = slices.Concat(proposals, scriptProposals)
+	}
+	action := choices[weighted(d.random, choices, func(p proposal) int { return p.weight })].draw(d)
 	return scenario.Step{Action: action, Expect: anyAnswer(action)}
 }
 
@@ -68,13 +72,22 @@ func (d *draft) partition() (*kafka.Partition, scenario.Selection) {
 	return pick(d, t.worlds...).Partition(t.id), scenario.Selection{Topic: t.id.Topic, Partitions: []int32{t.id.Index}}
 }
 
+// dataPartition draws one that clients may write to and read.
+func (d *draft) dataPartition() (*kafka.Partition, scenario.Selection) {
+	for {
+		if p, selection := d.partition(); !scenario.Internal(selection.Topic) {
+			return p, selection
+		}
+	}
+}
+
 func (d *draft) broker() nodeID { return pick(d, brokers(d.at.cluster(), anyNode)...) }
 
 // within reports whether at most so many steps are left. Steps that make offsets or placements uncertain come late.
 func (d *draft) within(steps int) bool { return d.length-len(d.scenario.Steps) <= steps }
 
 func (d *draft) produce() scenario.Action {
-	p, selection := d.partition()
+	p, selection := d.dataPartition()
 	write := scenario.Produce{Selection: selection, Acks: pick(d, scenario.AcksAll, scenario.AcksAll, scenario.AcksOne, scenario.AcksOne, scenario.AcksNone)}
 	for i := range pick(d, 1, 1, 2, 3) {
 		write.Values = append(write.Values, fmt.Sprintf("v%d%c", len(d.scenario.Steps)+1, 'a'+i))
@@ -114,7 +127,7 @@ func (d *draft) alter() scenario.Action {
 	case n < 8:
 		alter.Cluster = true
 	default:
-		_, selection := d.partition()
+		_, selection := d.dataPartition()
 		alter.Topic = selection.Topic
 	}
 	if d.oneIn(6) {
@@ -290,7 +303,7 @@ func (d *draft) load() scenario.Action {
 	if len(d.at.loads) > 0 || !d.within(15) {
 		return nil
 	}
-	_, selection := d.partition()
+	_, selection := d.dataPartition()
 	return scenario.Load{
 		Name: fmt.Sprintf("load-%d", len(d.scenario.Steps)+1), Selection: selection, Rate: 200, Count: pick[int64](d, 0, 0, 40), Size: 100,
 		Acks: pick(d, scenario.AcksAll, scenario.AcksOne), BatchSize: 16384, Timeout: scenario.Duration{Fixed: time.Second},
@@ -317,7 +330,7 @@ func (d *draft) wait() scenario.Action {
 
 // external has the last few steps judged as they are once another client may have acted.
 func (d *draft) external() scenario.Action {
-	if !d.within(4) || d.within(1) {
+	if !d.within(4) || d.within(1) || d.at.tied {
 		return nil
 	}
 	return scenario.External{Description: "another client may act from here on"}

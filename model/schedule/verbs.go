@@ -29,7 +29,9 @@ type traits struct {
 
 // verbs has an entry for every verb. A step whose verb has none is never admitted.
 var verbs = map[string]func(scenario.Action) traits{
-	"produce": of(func(a scenario.Produce) traits { return traits{cost: twoFetches, topic: a.Topic} }),
+	"produce": of(func(a scenario.Produce) traits {
+		return traits{cost: twoFetches, topic: a.Topic, fits: hasStarted(a.Producer)}
+	}),
 
 	"kill": of(signalTraits), "stop": of(signalTraits), "start": of(signalTraits),
 	"pause": of(signalTraits), "resume": of(signalTraits), "wipe": of(signalTraits),
@@ -49,7 +51,11 @@ var verbs = map[string]func(scenario.Action) traits{
 	"external": always(traits{cost: twoFetches}),
 
 	// A random schedule runs nobody's commands.
-	"app": always(neverAdmitted), "drop": always(neverAdmitted), "hold": always(neverAdmitted), "release": always(neverAdmitted),
+	"app": always(neverAdmitted),
+
+	"producer": always(traits{cost: twoFetches, fits: isTied, refusals: coordinatorRefusals, neverIdle: true}),
+	"commit":   of(endTraits), "abort": of(endTraits), "consume": of(consumeTraits),
+	"drop": always(trapTraits), "hold": always(trapTraits), "release": always(releaseTraits),
 }
 
 var neverAdmitted = traits{cost: twoFetches, fits: func(position, simulate.World) bool { return false }}

@@ -16,6 +16,9 @@ func (w World) Facts(s *scenario.Scenario, number int) expect.Facts {
 	facts := expect.Facts{
 		Scene: w.scene(w.Controller().ID), Timers: w.Timers(), Profile: w.Profile(), Fenced: w.Fenced(), Exited: w.exited, Replies: w.Replies,
 	}
+	if _, reads := s.Steps[number-1].Action.(scenario.Consume); reads && len(w.Replies) == 1 {
+		facts.Replies = []trace.Reply{{Result: w.Replies[0].Result, Call: &trace.Call{Values: new(expect.Excerpts(s, w.consumed))}}}
+	}
 	// What grows with the run is gathered only for a step that asks for it.
 	var reads, committed, lost, seen bool
 	for i, e := range s.Steps[number-1].Expect {

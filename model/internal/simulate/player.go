@@ -29,10 +29,9 @@ type Player struct {
 	// Obstacle says why the latest step could not be done in some of its worlds. It is empty if it could in all.
 	Obstacle string
 
-	number   int
-	scenario *scenario.Scenario
-	static   scenario.Config
-	topics   []scenario.Topic
+	number int
+	static scenario.Config
+	topics []scenario.Topic
 }
 
 // ImpossibleError is a step that cannot be done in any world.
@@ -53,7 +52,7 @@ func (p *Player) Start(s *scenario.Scenario, start scenario.Profile) ([]World, e
 
 // Boot returns a world in which a scenario's cluster is up and knows its topics, and which follows no partition yet.
 func (p *Player) Boot(s *scenario.Scenario, start scenario.Profile) (World, error) {
-	p.number, p.scenario, p.static, p.topics = 0, s, s.StaticConfig(), s.AllTopics()
+	p.number, p.static, p.topics = 0, s.StaticConfig(), s.AllTopics()
 	state := kafka.New(trace.NodesOf(s.Cluster, start.Kafka), p.static, start.ELR, p.Flipped)
 	// Every order of the nodes' starts leads to the same cluster.
 	worlds, err := p.run([]World{{State: state, metadata: metadataVersion{release: start.Kafka.Line()}}}, until{pace: kafka.Timed, anyOrder: true})

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"highwater/model/internal/expect"
 	"highwater/model/internal/kafka"
 	"highwater/model/internal/scripted"
 	"highwater/model/scenario"
@@ -20,6 +19,8 @@ type scripts struct {
 	// Transactions and Groups are judged only if the Player audits.
 	Transactions scripted.Transactions
 	Groups       scripted.Groups
+	// consumed is what the latest consume step has read.
+	consumed []kafka.Excerpt
 	// told stands for all their replies so far.
 	told kafka.Digest
 }
@@ -35,12 +36,28 @@ func (w World) Broken() []verdict.Violation {
 	return slices.Concat(w.Transactions.Violations, w.Groups.Violations)
 }
 
+// Started reports whether a scripted producer has been given an id.
+func (w World) Started(producer string) bool { return w.producers.Started(producer) }
+
+// Awaits reports whether the relay is armed for a kind of request.
+func (w World) Awaits(api scenario.API) bool {
+	return slices.ContainsFunc(w.traps, func(t trap) bool { return t.API == api })
+}
+
+// Trapping counts the frames that the relay is still to catch, and the requests that it holds.
+func (w World) Trapping() (armed, held int) {
+	for _, t := range w.traps {
+		armed += t.left
+	}
+	return armed, w.producers.Held()
+}
+
 func (w World) appendScriptsKey(key []byte) []byte {
 	key = w.Groups.AppendKey(w.producers.AppendKey(binary.LittleEndian.AppendUint64(key, uint64(w.told)), w.State))
 	for i := range w.ledgers {
 		key = binary.AppendVarint(key, int64(w.ledgers[i].unsafe.step))
 	}
-	return fmt.Append(key, w.Broken())
+	return fmt.Append(key, w.Broken(), len(w.traps), w.Awaits(kafka.ProduceAPI))
 }
 
 func (p *Player) startProducer(w World, t turn, spec scenario.Producer) ([]World, error) {
@@ -185,9 +202,7 @@ func (p *Player) releaseNext(w World) ([]World, error) {
 }
 
 func (p *Player) consume(w World, _ turn, consume scenario.Consume) ([]World, error) {
-	got := w.Consume(consume)
-	if w.Unmodelled == "" {
-		w.Answer.Call.Values = new(expect.Excerpts(p.scenario, got))
+	if w.consumed = w.Consume(consume); w.Unmodelled == "" {
 		w.tell(trace.Reply{})
 		w.Groups = w.Groups.After(p.number, consume, w.Replies[0], func(id scenario.Partition) int32 { return w.Partition(id).Placement.Epoch })
 	}

@@ -6,6 +6,7 @@ import java.util.concurrent.TimeUnit;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 
@@ -36,10 +37,16 @@ public class Copier {
                     continue;
                 }
                 producer.beginTransaction();
-                records.forEach(record -> producer.send(new ProducerRecord<>("copies", record.value())));
-                producer.sendOffsetsToTransaction(records.nextOffsets(), consumer.groupMetadata());
-                producer.commitTransaction();
-                System.out.println("committed " + records.count());
+                try {
+                    records.forEach(record -> producer.send(new ProducerRecord<>("copies", record.value())));
+                    producer.sendOffsetsToTransaction(records.nextOffsets(), consumer.groupMetadata());
+                    producer.commitTransaction();
+                    System.out.println("committed " + records.count());
+                } catch (KafkaException e) {
+                    // This throws if the error was fatal.
+                    producer.abortTransaction();
+                    records.partitions().forEach(partition -> consumer.seek(partition, records.records(partition).get(0).offset()));
+                }
             }
         } finally {
             done.countDown();

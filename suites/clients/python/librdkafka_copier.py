@@ -2,7 +2,7 @@ import os
 import signal
 import threading
 
-from confluent_kafka import Consumer, KafkaException, Producer
+from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
 
 stopped = threading.Event()
 signal.signal(signal.SIGTERM, lambda *_: stopped.set())
@@ -28,9 +28,17 @@ while not stopped.is_set():
     if not records:
         continue
     producer.begin_transaction()
-    for record in records:
-        producer.produce("copies", record.value())
-    persist(producer.send_offsets_to_transaction, consumer.position(consumer.assignment()), consumer.consumer_group_metadata())
-    persist(producer.commit_transaction)
-    print("committed", len(records), flush=True)
+    try:
+        for record in records:
+            producer.produce("copies", record.value())
+        offsets = [TopicPartition("drill", 0, records[-1].offset() + 1)]
+        persist(producer.send_offsets_to_transaction, offsets, consumer.consumer_group_metadata())
+        persist(producer.commit_transaction)
+        print("committed", len(records), flush=True)
+    except KafkaException as failure:
+        if not failure.args[0].txn_requires_abort():
+            raise
+        persist(producer.abort_transaction)
+        if consumer.assignment():
+            consumer.seek(TopicPartition("drill", 0, records[0].offset()))
 consumer.close()

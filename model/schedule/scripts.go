@@ -1,0 +1,107 @@
+package schedule
+
+import (
+	"strings"
+
+	"highwater/model/internal/kafka"
+	"highwater/model/internal/simulate"
+	"highwater/model/scenario"
+)
+
+// producers are the names of a schedule's scripted producers. The last has the transactional id of the first, so each fences the other.
+var producers = []string{"pay", "ship", "pay-again"}
+
+var scriptProposals = []proposal{
+	{14, (*draft).producer},
+	{110, (*draft).transact},
+	{70, func(d *draft) scenario.Action {
+		return scenario.EndTransaction{Producer: d.producerName(), Commit: !d.oneIn(3)}
+	}},
+	{40, (*draft).consume},
+	{20, (*draft).trap},
+	{30, func(*draft) scenario.Action { return scenario.Release{} }},
+}
+
+// addCoordinators lays out the two internal topics, so that a schedule knows who coordinates.
+func (d *draft) addCoordinators(s *scenario.Scenario) {
+	for _, name := range []string{scenario.OffsetsTopic, scenario.TransactionsTopic} {
+		topic := scenario.InternalTopic(name, s.StaticConfig())
+		topic.ReplicationFactor = pick(d, 2, 3, 3)
+		topic.Assignment = [][]nodeID{d.shuffled(s.Cluster.BrokerIDs())[:topic.ReplicationFactor]}
+		s.Topics = append(s.Topics, topic)
+	}
+}
+
+func (d *draft) producerName() string {
+	return pick(d, producers[0], producers[0], producers[1], producers[2])
+}
+
+func (d *draft) producer() scenario.Action {
+	name := d.producerName()
+	spec := scenario.Producer{Name: name, TransactionalID: strings.TrimSuffix(name, "-again"), Protocol: pick(d, 0, 1)}
+	if d.oneIn(8) {
+		spec.Timeout = scenario.Duration{Sessions: 1}
+	}
+	return spec
+}
+
+func (d *draft) transact() scenario.Action {
+	write := d.produce().(scenario.Produce)
+	write.Producer, write.Acks, write.Via = d.producerName(), scenario.AcksAll, nil
+	return write
+}
+
+func (d *draft) consume() scenario.Action {
+	_, selection := d.dataPartition()
+	return scenario.Consume{
+		Group: pick(d, "billing", "billing", "mail"), Topic: selection.Topic, Count: pick(d, 0, 0, 1, 2), NoCommit: d.oneIn(6),
+		Reset:      pick(d, scenario.ResetEarliest, scenario.ResetEarliest, scenario.ResetLatest, scenario.ResetNone),
+		Membership: scenario.Membership{ReadCommitted: !d.oneIn(3), ConsumerProtocol: d.oneIn(3)},
+	}
+}
+
+func (d *draft) trap() scenario.Action {
+	frames := scenario.Frames{API: pick(d, kafka.EndAPI, kafka.EndAPI, kafka.ProduceAPI), Count: 1}
+	// A trap that catches nothing leaves the run incomplete.
+	if d.within(15) {
+		return nil
+	} else if d.oneIn(2) {
+		return scenario.Hold{Frames: frames}
+	}
+	return scenario.Drop{Frames: frames, Response: !d.oneIn(3)}
+}
+
+var coordinatorRefusals = []scenario.Result{
+	scenario.ResultNoReply, scenario.ResultNoLeader, "COORDINATOR_NOT_AVAILABLE", "NOT_COORDINATOR", "CONCURRENT_TRANSACTIONS",
+	"PRODUCER_FENCED", "INVALID_PRODUCER_ID_MAPPING", "INVALID_TXN_STATE",
+}
+
+func isTied(p position, _ simulate.World) bool { return p.tied }
+
+// hasStarted takes no name for a write without a producer.
+func hasStarted(producer string) func(position, simulate.World) bool {
+	return func(_ position, w simulate.World) bool { return producer == "" || w.Started(producer) }
+}
+
+func endTraits(a scenario.EndTransaction) traits {
+	return traits{cost: twoFetches, fits: hasStarted(a.Producer), refusals: coordinatorRefusals}
+}
+
+func consumeTraits(a scenario.Consume) traits {
+	refusals := []scenario.Result{scenario.ResultNoReply, scenario.ResultNoLeader, scenario.ResultNoOffset, "COORDINATOR_NOT_AVAILABLE", "OFFSET_OUT_OF_RANGE"}
+	return traits{cost: twoFetches, topic: a.Topic, fits: isTied, refusals: refusals, within: scenario.Selection{Topic: a.Topic}}
+}
+
+var trapTraits = traits{cost: takes(0), neverIdle: true, fits: func(_ position, w simulate.World) bool {
+	armed, _ := w.Trapping()
+	return armed == 0 && w.Started(producers[0])
+}}
+
+var releaseTraits = traits{
+	cost: twoFetches, neverIdle: true,
+	refusals: append([]scenario.Result{"INVALID_PRODUCER_EPOCH", "NOT_LEADER_OR_FOLLOWER", "NOT_ENOUGH_REPLICAS", "OUT_OF_ORDER_SEQUENCE_NUMBER"}, coordinatorRefusals...),
+	fits: func(_ position, w simulate.World) bool {
+		_, held := w.Trapping()
+		return held > 0
+	},
+}
