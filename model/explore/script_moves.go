@@ -127,7 +127,7 @@ func (sp *space) consumerMoves(c client, topic string, number int) (moves []scri
 // scriptFaults are the faults that a search with a scripted client can try.
 var scriptFaults = []Fault{Kill, Stop, Cut, Wipe, Unclean}
 
-// faultMoves harm the brokers of the partitions, or mend them.
+// faultMoves harm the brokers of the partitions, or mend them. A cut silences the fetches from the leader of the data.
 func (sp *space) faultMoves(c client, w simulate.World, most int) (moves []scriptMove) {
 	add := func(action scenario.Action, harm int) {
 		if c.faults+harm <= most {
@@ -141,6 +141,7 @@ func (sp *space) faultMoves(c client, w simulate.World, most int) (moves []scrip
 		return scenario.SignalNodes{Signal: s, Nodes: scenario.Nodes(id)}
 	}
 	var holders, down []scenario.NodeID
+	data := &w.Partitions[0]
 	for i := range w.Partitions {
 		p := &w.Partitions[i]
 		holders = append(holders, p.Placement.Replicas...)
@@ -167,8 +168,8 @@ func (sp *space) faultMoves(c client, w simulate.World, most int) (moves []scrip
 				add(signal(scenario.Signal(fault), id), 1)
 			}
 		}
-		if sp.has(Cut) && !cut && cutBrokers(w) < sp.MaxCut {
-			add(scenario.Cut{Link: scenario.Link{From: scenario.Nodes(id), Traffic: scenario.ReplicationTraffic, Direction: scenario.BothDirections}}, 1)
+		if leader := data.Placement.Leader; sp.has(Cut) && !cut && cutBrokers(w) < sp.MaxCut && leader != id && leader != scenario.NoLeader && data.Replica(id) != nil {
+			add(scenario.Cut{Link: scenario.Link{From: scenario.Nodes(id), To: scenario.Nodes(leader), Traffic: scenario.ReplicationTraffic, Direction: scenario.BothDirections}}, 1)
 		}
 	}
 	if len(w.Faults) > 0 {

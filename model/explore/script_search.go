@@ -22,7 +22,9 @@ type scriptNode struct {
 	before *scriptNode
 	step   scenario.Step
 	client client
+	// worlds is nil while the node waits for its turn. They are made again from those before, which are far fewer.
 	worlds []simulate.World
+	result scenario.Result
 	// sure is set if no step so far could have had another result.
 	sure bool
 }
@@ -39,6 +41,8 @@ type scriptSearch struct {
 	result Result
 	seen   map[[sha256.Size]byte]bool
 	gaps   map[string]int
+	// held is the memory that the worlds of nodes take.
+	held int64
 }
 
 func (sp *space) searchScripts(ctx context.Context, goal Goal) (*Result, error) {
@@ -63,10 +67,11 @@ func (sp *space) searchScripts(ctx context.Context, goal Goal) (*Result, error) 
 	return &s.result, nil
 }
 
-// roots gives each layout its coordinator's log, as the scenario lays that out, or else on the first brokers.
+// roots gives each layout its coordinator's log, as the scenario lays that out, or else on the last brokers, so that it has another leader than the data.
 func (s *scriptSearch) roots() (level []*scriptNode, err error) {
 	name := map[Goal]string{TornTransaction: scenario.TransactionsTopic, SkippedRecord: scenario.OffsetsTopic}[s.goal]
 	log, brokers := scenario.InternalTopic(name, s.source.StaticConfig()), s.source.Cluster.BrokerIDs()
+	slices.Reverse(brokers)
 	log.Assignment = slices.Repeat([][]scenario.NodeID{brokers[:min(log.ReplicationFactor, len(brokers))]}, int(log.Partitions))
 	if i := slices.IndexFunc(s.source.Topics, func(t scenario.Topic) bool { return t.Name == name && t.Assignment != nil }); i >= 0 {
 		log = s.source.Topics[i]
@@ -97,24 +102,32 @@ func (s *scriptSearch) roots() (level []*scriptNode, err error) {
 // deepen tries one more step after each schedule, and ends the search where it must.
 func (s *scriptSearch) deepen(ctx context.Context, level []*scriptNode) (next []*scriptNode) {
 	var found *scriptNode
-	bytes := int64(0)
+	var parent *scriptNode
 	for _, n := range level {
-		bytes += n.size()
-	}
-	for _, n := range level {
+		// Nodes of one parent come together.
+		if parent != nil && parent != n.before {
+			s.held, parent.worlds = s.held-parent.size(), nil
+		}
+		if parent = n.before; parent != nil {
+			n.worlds = s.outcomes(parent, n.step.Action, s.result.Depth)[n.result]
+		}
+		waiting := len(next)
 		for _, m := range s.moves(n) {
 			for _, child := range s.play(n, m) {
 				if reached := s.reaching(child); reached != nil && (found == nil || !found.sure && reached.sure) {
 					found = reached
 				}
-				// Nothing follows the last step.
-				if s.result.States++; s.result.Depth+1 < s.Depth {
-					next, bytes = append(next, child), bytes+child.size()
+
+				if s.result.States++; s.result.Depth+s.stepsNeeded(child.client) < s.Depth {
+					next, child.worlds = append(next, child), nil
 				}
 			}
 		}
-		bytes, n.worlds = bytes-n.size(), nil
-		switch s.result.Bytes = max(s.result.Bytes, bytes+int64(s.result.States)*nodeBytes); {
+		if len(next) == waiting {
+			n.worlds = nil
+		}
+		s.held += n.size()
+		switch s.result.Bytes = max(s.result.Bytes, s.held+int64(s.result.States)*nodeBytes); {
 		case found != nil && found.sure:
 			return s.conclude(found)
 		case ctx.Err() != nil:
@@ -125,6 +138,9 @@ func (s *scriptSearch) deepen(ctx context.Context, level []*scriptNode) (next []
 			return nil
 		}
 	}
+	if parent != nil {
+		s.held, parent.worlds = s.held-parent.size(), nil
+	}
 	if found != nil {
 		return s.conclude(found)
 	}
@@ -133,6 +149,14 @@ func (s *scriptSearch) deepen(ctx context.Context, level []*scriptNode) (next []
 		s.result.Ending = DepthLimit
 	}
 	return next
+}
+
+// stepsNeeded is how many more steps a client needs at least to reach the goal. A group must read before anything can be skipped.
+func (s *scriptSearch) stepsNeeded(c client) int {
+	if s.goal == SkippedRecord && c.rounds == 0 {
+		return 3 - min(c.writes, 1)
+	}
+	return 1
 }
 
 // nodeBytes is what a schedule takes once its worlds have been let go.
@@ -157,14 +181,13 @@ func (s *scriptSearch) moves(n *scriptNode) []scriptMove {
 	return moves
 }
 
-// play returns the new nodes after a move, one for each result that it may have.
-func (s *scriptSearch) play(n *scriptNode, m scriptMove) (children []*scriptNode) {
+// outcomes returns the worlds after the step with this number, by its result. It returns none if the model has no word on one.
+func (s *scriptSearch) outcomes(n *scriptNode, action scenario.Action, number int) map[scenario.Result][]simulate.World {
 	worlds := make([]simulate.World, len(n.worlds))
 	for i, w := range n.worlds {
 		worlds[i] = w.Clone()
 	}
-	s.result.Steps++
-	worlds, err := n.layout.player.Play(worlds, s.result.Depth+1, scenario.Step{Action: m.action})
+	worlds, err := n.layout.player.Play(worlds, number, scenario.Step{Action: action})
 	if errors.Is(err, simulate.ErrTooManyWorlds) {
 		s.gaps[err.Error()]++
 	}
@@ -179,8 +202,15 @@ func (s *scriptSearch) play(n *scriptNode, m scriptMove) (children []*scriptNode
 			byResult[w.Replies[0].Result] = append(byResult[w.Replies[0].Result], w)
 		}
 	}
+	return byResult
+}
+
+// play returns the new nodes after a move, one for each result that it may have.
+func (s *scriptSearch) play(n *scriptNode, m scriptMove) (children []*scriptNode) {
+	s.result.Steps++
+	byResult := s.outcomes(n, m.action, s.result.Depth+1)
 	for _, result := range slices.Sorted(maps.Keys(byResult)) {
-		child := &scriptNode{n.layout, n, scenario.Step{Action: m.action}, m.after(n.client, result), byResult[result], n.sure && len(byResult) == 1}
+		child := &scriptNode{n.layout, n, scenario.Step{Action: m.action}, m.after(n.client, result), byResult[result], result, n.sure && len(byResult) == 1}
 		if result != "" {
 			child.step.Expect = []scenario.Expectation{{Selection: selectionOf(m.action), Result: []scenario.Result{result}}}
 		}

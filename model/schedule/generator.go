@@ -205,6 +205,9 @@ func (d *draft) appeal(c candidate) int {
 	if c.rules != nil {
 		appeal += 10
 	}
+	if d.at.tied && d.advances(c) {
+		appeal += 600
+	}
 	return appeal
 }
 

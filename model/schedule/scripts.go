@@ -1,24 +1,26 @@
 package schedule
 
 import (
+	"slices"
 	"strings"
 
 	"highwater/model/internal/kafka"
 	"highwater/model/internal/simulate"
 	"highwater/model/scenario"
+	"highwater/model/trace"
 )
 
 // producers are the names of a schedule's scripted producers. The last has the transactional id of the first, so each fences the other.
 var producers = []string{"pay", "ship", "pay-again"}
 
 var scriptProposals = []proposal{
-	{14, (*draft).producer},
-	{110, (*draft).transact},
-	{70, func(d *draft) scenario.Action {
+	{25, (*draft).producer},
+	{150, (*draft).transact},
+	{130, func(d *draft) scenario.Action {
 		return scenario.EndTransaction{Producer: d.producerName(), Commit: !d.oneIn(3)}
 	}},
 	{40, (*draft).consume},
-	{20, (*draft).trap},
+	{40, (*draft).trap},
 	{30, func(*draft) scenario.Action { return scenario.Release{} }},
 }
 
@@ -32,8 +34,31 @@ func (d *draft) addCoordinators(s *scenario.Scenario) {
 	}
 }
 
+// advances reports whether a step takes a transaction further, or mends the cluster for one. Most rules of transactions take several such steps to reach.
+func (d *draft) advances(c candidate) bool {
+	_, results := c.next.outcome()
+	write, _ := c.step.Action.(scenario.Produce)
+	switch verb := c.step.Action.Verb(); {
+	case write.Producer != "", verb == "commit", verb == "abort":
+		return !c.idle && slices.Contains(results, scenario.ResultOK) || c.next.traps() != d.at.traps()
+	default:
+		return slices.Contains([]string{"release", "start", "resume", "heal"}, verb)
+	}
+}
+
+func (p position) traps() [2]int {
+	armed, held := p.cluster().Trapping()
+	return [2]int{armed, held}
+}
+
+// producerName mostly draws one that has a transaction open, if there is one.
 func (d *draft) producerName() string {
-	return pick(d, producers[0], producers[0], producers[1], producers[2])
+	for _, name := range producers {
+		if t, _ := d.at.cluster().Transaction(name); t.State == trace.Ongoing && d.oneIn(2) {
+			return name
+		}
+	}
+	return pick(d, producers[0], producers[0], producers[0], producers[1], producers[2])
 }
 
 func (d *draft) producer() scenario.Action {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"time"
 
 	"highwater/harness/internal/launch"
 	"highwater/harness/internal/observer"
@@ -84,7 +85,8 @@ func (w *wait) checkCoordinators(ctx context.Context) (err error) {
 		return err
 	}
 	for _, t := range w.transactions {
-		w.checkTransaction(t)
+		w.checkTransaction(t, patience/2)
+
 	}
 	if !r.open && len(r.loads) == 0 {
 		return nil
@@ -99,12 +101,14 @@ func (w *wait) checkCoordinators(ctx context.Context) (err error) {
 	*w.deciding = decided{true, ids}
 	others, err := r.describe(ctx, w.view, ids)
 	for _, t := range others {
-		w.checkTransaction(t.TransactionProbe)
+		w.checkTransaction(t.TransactionProbe, 0)
 	}
 	return err
 }
 
-func (w *wait) checkTransaction(t trace.TransactionProbe) {
+// checkTransaction waits only for a limited time for a marker that may have been sent to a broker which has fallen silent.
+// The coordinator sends that again after its request timeout, which no step waits for.
+func (w *wait) checkTransaction(t trace.TransactionProbe, limit time.Duration) {
 	log := w.runner.coordinatorOf(scenario.TransactionsTopic, t.ID)
 	coordinator := w.view.Partitions[log].Leader
 	switch {
@@ -115,6 +119,12 @@ func (w *wait) checkTransaction(t trace.TransactionProbe) {
 		w.await(true, "broker %d to complete the transaction of %s", coordinator, t.ID)
 	}
 	for _, p := range t.Partitions {
+		silent := slices.ContainsFunc(w.view.Partitions[p].Replicas, func(id NodeID) bool {
+			return w.view.Nodes[id].Running && (!w.view.Nodes[id].Awake() || w.view.Faults.On(coordinator, id, scenario.ReplicationTraffic).Cut())
+		})
+		if silent && w.runner.journal.Now() >= max(w.began, w.view.Latest)+limit {
+			continue
+		}
 		leader := w.view.Partitions[p].Leader
 		// From 4.3 a coordinator drops the marker of a partition that has no leader.
 		drops := leader == scenario.NoLeader && w.view.Nodes[coordinator].Kafka.AtLeast(4, 3)

@@ -64,7 +64,10 @@ func (p *player) endLate() string {
 	}
 	ended := p.activity().Ended
 	if !p.await(func(seen harness.Activity) bool { return seen.Ended > ended }) {
-		p.do("release: all")
+		// A command that fails here starts again in a new epoch, which the late request cannot harm.
+		if p.do("release: all"); !p.activity().Running {
+			return ""
+		}
 		return "the command did not go on to another transaction"
 	}
 	return p.crashAt("EndTxn", func() { p.do("release: all") })

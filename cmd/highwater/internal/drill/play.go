@@ -239,7 +239,7 @@ func (p *player) breakLeader(f fault, partition scenario.Partition) string {
 		return p.over
 	}
 	// A consumer's fetch is open all the time, and a writer must be caught in the act.
-	wrote := func(seen harness.Activity) bool { return seen.Writes > before.Writes || seen.Writes == 0 }
+	wrote := func(seen harness.Activity) bool { return seen.Writes > before.Writes || seen.Writes == 0 || p.loaded }
 	if f.hold > 0 {
 		p.do("wait: %s", f.hold)
 		p.await(wrote)
