@@ -30,7 +30,7 @@ func TestADrillRefusesBadInputBeforeAnythingStarts(t *testing.T) {
 	fileWith(t, dir, "drill.yaml", "# my own\n")
 	for want, args := range map[string][]string{
 		"needs a command after --":          {},
-		"write lost, duplicated or skipped": {"--allow", "all", "--", "true"},
+		"write lost, duplicated, skipped or torn": {"--allow", "all", "--", "true"},
 		"as a topic's name":                 {"--topic", "a b", "--", "true"},
 		"one version":                       {"--kafka", "3.9,4.4", "--", "true"},
 		"would be overwritten":              {"--", "true"},

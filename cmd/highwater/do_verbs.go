@@ -43,7 +43,7 @@ var onlyBeside = map[string][]string{"grace": {"stop", "app"}}
 // mainKeys says which key of a verb its arguments stand for. Those of the other verbs are the verb's whole value.
 var mainKeys = map[string]string{
 	"produce": "values", "alter": "config", "create_topic": "name", "reassign": "replicas",
-	"elect": "type", "add_broker": "id", "roll": "nodes", "load": "name", "app": "name",
+	"elect": "type", "add_broker": "id", "roll": "nodes", "load": "name", "app": "name", "producer": "name", "consume": "group",
 }
 
 // checkVerb stands for a step that has no verb.
@@ -132,7 +132,7 @@ func (v verbCommand) arguments() string {
 	case v.shape.as("array") != nil:
 		return "TARGET..."
 	}
-	return map[string]string{"heal": "[all]", "release": "[all]", "wait": "DURATION", "external": "TEXT"}[v.name]
+	return map[string]string{"heal": "[all]", "release": "[all]", "wait": "DURATION", "external": "TEXT", "commit": "PRODUCER", "abort": "PRODUCER"}[v.name]
 }
 
 // keyFlag gathers every use of a flag.

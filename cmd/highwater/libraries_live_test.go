@@ -48,13 +48,7 @@ func TestLiveEachLibrarysOwnCountsAreHighwaters(t *testing.T) {
 				t.Skip("not in the short sample")
 			}
 			g := NewWithT(t)
-			_, err := exec.LookPath(l.tool)
-			needs(t, l.tool, err)
-			install := exec.Command("../../suites/clients/install", l.name, filepath.Join("../../out/clients", l.name))
-			install.Stderr = os.Stderr
-			printed, err := install.Output()
-			g.Expect(err).NotTo(HaveOccurred())
-			command := strings.TrimSpace(string(printed))
+			command := install(t, l.name, l.tool, "producer")
 
 			got, runs := l.drill(t, command, l.cure != "")
 			g.Expect(strings.Join(strings.Fields(got.stdout), " ")).To(ContainSubstring(l.cure))
@@ -67,6 +61,19 @@ func TestLiveEachLibrarysOwnCountsAreHighwaters(t *testing.T) {
 			}
 		})
 	}
+}
+
+const librariesPage = "../../docs/libraries.md"
+
+// install returns the command that runs one of a library's programs.
+func install(t *testing.T, library, tool, program string) string {
+_, err := exec.LookPath(tool)
+needs(t, tool, err)
+cmd := exec.Command("../../suites/clients/install", library, filepath.Join("../../out/clients", library), program)
+cmd.Stderr = os.Stderr
+printed, err := cmd.Output()
+NewWithT(t).Expect(err).NotTo(HaveOccurred())
+return strings.TrimSpace(string(printed))
 }
 
 // drill requires Highwater's figures to be those that the program has kept for itself and read back.
@@ -107,7 +114,7 @@ func (l library) drill(t *testing.T, command string, fails bool) (outcome, []*ve
 
 // describe rewrites the library's section of the manual from its run with the defaults, and from that with the cure.
 func (l library) describe(t *testing.T, runs []*verdict.Run) {
-	const path = "../../docs/libraries.md"
+	const path = librariesPage
 	var section text.Page
 	first := runs[0].Clients[0]
 	section.Linef("\nSeen as `%s`, on Kafka %s.\n", first.Library, runs[0].Kafka)

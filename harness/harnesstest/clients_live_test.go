@@ -167,3 +167,23 @@ func TestLiveASecuredClusterTakesEachMechanismAndNoWrongPassword(t *testing.T) {
 	}
 	g.Expect(write("wrong", scram.Auth{User: "app", Pass: "guess"}.AsSha256Mechanism())).To(MatchError(ContainSubstring("SASL_AUTHENTICATION_FAILED")))
 }
+
+func TestLiveTransactionsAndGroups(t *testing.T) {
+	g, ctx, cluster := NewWithT(t), t.Context(), start(t, harness.Brokers(1))
+	orders, pay := cluster.Topic("orders"), cluster.Producer("pay", 1)
+	g.Expect(pay.Produce(orders, "a")).To(Equal("ok"))
+	g.Expect(orders).To(And(HaveHighWatermark(1), HaveLastStableOffset(0)))
+	g.Expect(cluster.State().Transactions).To(ConsistOf(HaveField("State", BeEquivalentTo("Ongoing"))))
+	g.Expect(orders.Consume("billing")).To(Equal("ok"))
+	g.Expect(orders.Lag("billing")).To(BeEquivalentTo(1))
+	g.Expect([]string{pay.Commit(), pay.Abort()}).To(Equal([]string{"ok", "INVALID_TXN_STATE"}))
+	g.Expect(orders).To(HaveLastStableOffset(2))
+
+	own := connect(t, cluster, "own", kgo.DefaultProduceTopic("orders"), kgo.TransactionalID("own"))
+	for _, commit := range []kgo.TransactionEndTry{kgo.TryAbort, kgo.TryCommit} {
+		g.Expect(own.BeginTransaction()).To(Succeed())
+		g.Expect(own.ProduceSync(ctx, kgo.StringRecord("b")).FirstErr()).To(Succeed())
+		g.Expect(own.EndTransaction(ctx, commit)).To(Succeed())
+	}
+	g.Expect(cluster.Client("own")).To(And(HaveAcknowledged(1), HaveLost(0), HaveDuplicated(0), HaveTorn(0)))
+}

@@ -64,7 +64,12 @@ func (t *Topic) State() ([]verdict.PartitionPicture, error) {
 // It returns "ok", "no_leader", "no_reply" or the name of Kafka's error. None of them fails the test.
 func (t *Topic) Produce(values ...string) string {
 	t.cluster.t.Helper()
-	write := produceKeys{Topic: t.Name(), Values: append([]string{}, values...)}
+	return t.produce("", values)
+}
+
+func (t *Topic) produce(producer string, values []string) string {
+t.cluster.t.Helper()
+write := produceKeys{Producer: producer, Topic: t.Name(), Values: append([]string{}, values...)}
 	if t.selection.Partitions != nil {
 		write.Partition = t.selection.Partitions[0]
 	}

@@ -112,7 +112,7 @@ func probeOf(picture *verdict.Picture, at trace.Time, after int) *trace.Probe {
 		for _, r := range p.Logs {
 			replica := trace.ReplicaProbe{Node: r.Node, Log: r.Log}
 			if picture.Nodes[r.Node-1].Process == verdict.Up {
-				replica.Answer = &trace.ReplicaAnswer{Leader: p.Leader, HW: *p.HW, LEO: r.LEO}
+				replica.Answer = &trace.ReplicaAnswer{Leader: p.Leader, HW: *p.HW, LSO: *p.HW, LEO: r.LEO}
 			}
 			seen.Replicas = append(seen.Replicas, replica)
 		}

@@ -34,7 +34,7 @@ func generate(seed uint64, model Model, count int) []*scenario.Scenario {
 }
 
 var samples = sync.OnceValue(func() map[Model][]*scenario.Scenario {
-	return map[Model][]*scenario.Scenario{withELR: generate(1, withELR, 8), older: generate(1, older, 3)}
+	return map[Model][]*scenario.Scenario{withELR: generate(1, withELR, 14), older: generate(1, older, 6)}
 })
 
 func predict(g Gomega, s *scenario.Scenario, model Model) *verdict.Run {
@@ -72,8 +72,7 @@ func TestEveryScheduleParsesAndIsPredicted(t *testing.T) {
 // leftOut is the verbs that no schedule uses. Give the reason beside each.
 var leftOut = []string{
 	"app",                     // a random schedule runs nobody's commands
-	"drop", "hold", "release", // these act only on apps and outside clients
-}
+	}
 
 func TestEveryVerbAndNearlyEveryRuleAppears(t *testing.T) {
 	g, used, rules := NewWithT(t), tally{}, tally{}

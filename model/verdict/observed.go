@@ -47,3 +47,12 @@ func processOf(node *trace.NodeFacts) Process {
 	}
 	return Up
 }
+
+// Lag returns how far a group's commit is behind the high watermark, and whether that is known. It is negative for a commit beyond it.
+func (p *Picture) Lag(commit trace.GroupOffset) (lag int64, known bool) {
+	i := slices.IndexFunc(p.Partitions, func(partition PartitionPicture) bool { return partition.Partition == commit.Partition })
+	if i < 0 || p.Partitions[i].HW == nil {
+		return 0, false
+	}
+	return *p.Partitions[i].HW - commit.Offset, true
+}

@@ -12,7 +12,7 @@ import (
 	"highwater/model/trace"
 )
 
-// HaveAcknowledged succeeds if so many distinct records of a client were acknowledged. Like the next five, it takes
+// HaveAcknowledged succeeds if so many distinct records of a client were acknowledged. Like the next six, it takes
 // a number, or a matcher for an int64 such as BeNumerically(">", 0).
 func HaveAcknowledged(count any) types.GomegaMatcher {
 	return figure("acknowledged", count, func(c trace.Client) (int64, error) { return c.Acknowledged, nil })
@@ -45,6 +45,21 @@ func HaveRedelivered(count any) types.GomegaMatcher {
 	return figure("redelivered", count, func(c trace.Client) (int64, error) {
 		return c.Redelivered, unless(c.Consumed > 0, "it has fetched no record")
 	})
+}
+
+// HaveTorn succeeds if so many records of its transactions were committed unasked, torn from the rest or left hanging.
+func HaveTorn(count any) types.GomegaMatcher {
+return figure("torn", count, func(c trace.Client) (torn int64, err error) {
+if c.Transactions == nil {
+return 0, errors.New("it has had no transaction")
+}
+for _, flaw := range c.Flaws {
+if slices.Contains([]trace.RunKind{trace.UnaskedRun, trace.TornRun, trace.HangingRun}, flaw.Kind) {
+torn += flaw.Records
+}
+}
+return torn, unless(c.Transactions.Unjudged == 0, "it "+strings.Join(c.Transactions.Why, ", and "))
+})
 }
 
 func unless(measured bool, why string) error {

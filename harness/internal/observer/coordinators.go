@@ -105,3 +105,13 @@ func FetchOffsets(ctx context.Context, address, name string) (trace.GroupProbe, 
 	slices.SortFunc(group.Offsets, func(a, b trace.GroupOffset) int { return trace.ComparePartitions(a.Partition, b.Partition) })
 	return group, nil
 }
+
+// ListGroups returns the groups that a broker coordinates.
+func ListGroups(ctx context.Context, address string) (names []string, err error) {
+	var response kmsg.ListGroupsResponse
+	err = callOnce(ctx, address, &kmsg.ListGroupsRequest{Version: 3}, &response)
+	for _, group := range response.Groups {
+		names = append(names, group.Group)
+	}
+	return names, err
+}

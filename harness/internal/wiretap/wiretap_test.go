@@ -92,7 +92,7 @@ func TestWhatCannotBeDecodedIsNotVouchedFor(t *testing.T) {
 		"records are malformed":  func(c *Conversation) { c.Request(requestFrame(1, produce(9, oneRecord()[:40]))) },
 		"not a Kafka request":    func(c *Conversation) { c.Request([]byte("hello")) },
 		"spoke TLS":              func(c *Conversation) { c.HungUp(wire.SizeError(0x16030102), true) },
-		"uses transactions":      func(c *Conversation) { c.Request(requestFrame(1, kmsg.NewPtrEndTxnRequest())) },
+		"streams group protocol": func(c *Conversation) { c.Request(requestFrame(1, kmsg.NewPtrStreamsGroupHeartbeatRequest())) },
 		"is in a share group":    func(c *Conversation) { c.Request(requestFrame(1, kmsg.NewPtrShareFetchRequest())) },
 		"not a whole Kafka requ": func(c *Conversation) { c.HungUp(io.ErrUnexpectedEOF, true) },
 	} {

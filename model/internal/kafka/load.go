@@ -42,23 +42,23 @@ func (s *State) LetOutsidersIn() {
 	}
 }
 
-// unforeseen reports whether a partition may get records at any time, or none: from outsiders, from a coordinator's
+// Unforeseen reports whether a partition may get records at any time, or none: from outsiders, from a coordinator's
 // own upkeep, or from a load's transactions, which also depend on their coordinator.
-func (s *State) unforeseen(p scenario.Partition) bool {
+func (s *State) Unforeseen(p scenario.Partition) bool {
 	return s.Open || scenario.Internal(p.Topic) || slices.ContainsFunc(s.groupLoads, func(load scenario.Load) bool { return load.Transacts(p) })
 }
 
-// mayGetRecords is unforeseen, but for the log of transactions while only scripted producers use it.
+// mayGetRecords is Unforeseen, but for the log of transactions while only scripted producers use it.
 func (s *State) mayGetRecords(p *Partition) bool {
 	if p.ID.Topic != scenario.TransactionsTopic {
-		return s.unforeseen(p.ID)
+		return s.Unforeseen(p.ID)
 	}
 	return s.Open || slices.ContainsFunc(s.groupLoads, func(load scenario.Load) bool { return load.Transactional || load.CopyTo != "" })
 }
 
 // Quiet reports whether nothing but scripted steps can write to the partition.
 func (s *State) Quiet(p *Partition) bool {
-	return !s.unforeseen(p.ID) && !slices.ContainsFunc(s.loads, func(load scenario.Load) bool { return load.Covers(p.ID) })
+	return !s.Unforeseen(p.ID) && !slices.ContainsFunc(s.loads, func(load scenario.Load) bool { return load.Covers(p.ID) })
 }
 
 // flowing reports whether some load is adding records to the partition.

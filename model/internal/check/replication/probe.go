@@ -101,7 +101,7 @@ func (t *track) compareProgress(c candidate, probe trace.PartitionProbe, settled
 // commitsAll reports whether nothing holds the high watermark back: every replica is in sync and keeps up, or is fenced and out of the ISR.
 func (c candidate) commitsAll(leader *kafka.Replica) bool {
 	p := c.partition()
-	return leader.HW.Min == leader.LEO() && !c.Frozen(leader) && !slices.ContainsFunc(p.Placement.Replicas, func(id trace.NodeID) bool {
+	return leader.HW.Min == leader.LEO() && (!c.Unforeseen(p.ID) || !c.Frozen(leader)) && !slices.ContainsFunc(p.Placement.Replicas, func(id trace.NodeID) bool {
 		if !slices.Contains(p.Placement.ISR, id) {
 			return !c.Node(id).Fenced()
 		}

@@ -1,0 +1,69 @@
+package kafka_test
+
+// play shows a scenario of the catalogue step by step, since transactions and groups need several partitions.
+// After each step it prints the outcomes, and whatever has changed in the first of Kafka's choices.
+func (c *cluster) play(cmd command) string {
+	s, err := scenario.ReadFile("../../../suites/scenarios/" + cmd.words()[0] + ".yaml")
+	cmd.check(err)
+	version, err := scenario.ParseVersion(cmd.text("kafka", "4.4.0"))
+	cmd.check(err)
+	profile, _ := s.Plan(version, "")
+	player := simulate.Player{Flipped: c.flipped, Explain: true}
+	worlds, err := player.Start(s, profile)
+	cmd.check(err)
+
+	var out strings.Builder
+	shown := coordinatedLines(worlds[0])
+	for i, step := range s.Steps {
+		if worlds, err = player.Play(worlds, i+1, step); err != nil {
+			return out.String() + err.Error()
+		}
+		w := worlds[0]
+		fmt.Fprintf(&out, "%d. %s", i+1, step)
+		for _, reply := range w.Replies {
+			if fmt.Fprintf(&out, " -> %s", reply.Result); reply.Call != nil && reply.Call.Readings != nil {
+				read := reply.Call.Readings[0]
+				fmt.Fprintf(&out, ", %d from %d to %d", read.Records, read.From, read.To)
+			}
+		}
+		out.WriteString("\n")
+		lines := coordinatedLines(w)
+		for _, line := range lines {
+			if !slices.Contains(shown, line) {
+				fmt.Fprintf(&out, "  %s\n", line)
+			}
+		}
+		shown = lines
+	}
+	return out.String()
+}
+
+func coordinatedLines(w simulate.World) (lines []string) {
+	for i := range w.Partitions {
+		p := &w.Partitions[i]
+		leader := w.Leader(p)
+		if leader == nil || scenario.Internal(p.ID.Topic) {
+			continue
+		}
+		var log []string
+		for _, span := range leader.Spans() {
+			log = append(log, cmp.Or(string(span.Marker), fmt.Sprint("s", span.Step)))
+		}
+		lso := w.LSO(p, leader, leader.HW)
+		got, _ := w.Read(leader, 0, lso.Min, math.MaxInt64, true)
+		lines = append(lines, fmt.Sprintf("%s: log %v  hw %s  lso %s  committed writes %d", p.ID, log, leader.HW, lso, len(got)))
+	}
+	transactions, groups := w.Coordinated()
+	for _, t := range transactions {
+		lines = append(lines, fmt.Sprintf("%s: %s  epoch %d  %v", t.ID, t.State, t.Epoch, t.Partitions))
+	}
+	for _, g := range groups {
+		for _, o := range g.Offsets {
+			lines = append(lines, fmt.Sprintf("%s: %d in %s", g.Name, o.Offset, o.Partition))
+		}
+	}
+	if w.Unmodelled != "" {
+		lines = append(lines, w.Unmodelled)
+	}
+	return lines
+}
