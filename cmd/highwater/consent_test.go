@@ -29,11 +29,11 @@ func TestADrillRefusesBadInputBeforeAnythingStarts(t *testing.T) {
 	dir := t.TempDir()
 	fileWith(t, dir, "drill.yaml", "# my own\n")
 	for want, args := range map[string][]string{
-		"needs a command after --":          {},
+		"needs a command after --":                {},
 		"write lost, duplicated, skipped or torn": {"--allow", "all", "--", "true"},
-		"as a topic's name":                 {"--topic", "a b", "--", "true"},
-		"one version":                       {"--kafka", "3.9,4.4", "--", "true"},
-		"would be overwritten":              {"--", "true"},
+		"as a topic's name":                       {"--topic", "a b", "--", "true"},
+		"one version":                             {"--kafka", "3.9,4.4", "--", "true"},
+		"would be overwritten":                    {"--", "true"},
 	} {
 		got := highwater(t, append([]string{"drill", "--out", dir}, args...)...)
 		NewWithT(t).Expect(got.stderr).To(ContainSubstring(want))

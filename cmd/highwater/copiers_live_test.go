@@ -2,6 +2,21 @@
 
 package main
 
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"highwater/internal/text"
+	"highwater/model/trace"
+	"highwater/model/verdict"
+)
+
 // copier is a program under suites/clients that reads in a group, and writes in transactions if its library has them.
 type copier struct {
 	name, tool string

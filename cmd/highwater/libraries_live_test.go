@@ -67,13 +67,13 @@ const librariesPage = "../../docs/libraries.md"
 
 // install returns the command that runs one of a library's programs.
 func install(t *testing.T, library, tool, program string) string {
-_, err := exec.LookPath(tool)
-needs(t, tool, err)
-cmd := exec.Command("../../suites/clients/install", library, filepath.Join("../../out/clients", library), program)
-cmd.Stderr = os.Stderr
-printed, err := cmd.Output()
-NewWithT(t).Expect(err).NotTo(HaveOccurred())
-return strings.TrimSpace(string(printed))
+	_, err := exec.LookPath(tool)
+	needs(t, tool, err)
+	cmd := exec.Command("../../suites/clients/install", library, filepath.Join("../../out/clients", library), program)
+	cmd.Stderr = os.Stderr
+	printed, err := cmd.Output()
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	return strings.TrimSpace(string(printed))
 }
 
 // drill requires Highwater's figures to be those that the program has kept for itself and read back.

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -54,7 +55,7 @@ func statusText(status practice.Status) string {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d\t%s\t%s\n", p.Partition, scenario.NodeName(p.Leader), trace.List(p.Replicas), trace.List(p.ISR), p.MinISR, hw, partitionHealth(p))
 	}
 	writeCoordinators(table, status.Picture)
-if len(status.Faults) > 0 {
+	if len(status.Faults) > 0 {
 		fmt.Fprintln(table, "\nFROM\tTO\tTRAFFIC\tREQUESTS\tRESPONSES")
 	}
 	for _, fault := range status.Faults {
@@ -72,23 +73,23 @@ if len(status.Faults) > 0 {
 }
 
 func writeCoordinators(table io.Writer, picture verdict.Picture) {
-if picture.Transactions != nil {
-fmt.Fprintln(table, "\nTRANSACTION\tSTATE\tEPOCH\tPARTITIONS")
-}
-for _, t := range picture.Transactions {
-fmt.Fprintf(table, "%q\t%s\t%d\t%s\n", t.ID, t.State, t.Epoch, strings.Trim(fmt.Sprint(t.Partitions), "[]"))
-}
-heading := "\nGROUP\tPARTITION\tOFFSET\tLAG\n"
-for _, group := range picture.Groups {
-for _, commit := range group.Offsets {
-lag := "-"
-if n, known := picture.Lag(commit); known {
-lag = strconv.FormatInt(n, 10)
-}
-fmt.Fprintf(table, "%s%q\t%s\t%d\t%s\n", heading, group.Name, commit.Partition, commit.Offset, lag)
-heading = ""
-}
-}
+	if picture.Transactions != nil {
+		fmt.Fprintln(table, "\nTRANSACTION\tSTATE\tEPOCH\tPARTITIONS")
+	}
+	for _, t := range picture.Transactions {
+		fmt.Fprintf(table, "%q\t%s\t%d\t%s\n", t.ID, t.State, t.Epoch, strings.Trim(fmt.Sprint(t.Partitions), "[]"))
+	}
+	heading := "\nGROUP\tPARTITION\tOFFSET\tLAG\n"
+	for _, group := range picture.Groups {
+		for _, commit := range group.Offsets {
+			lag := "-"
+			if n, known := picture.Lag(commit); known {
+				lag = strconv.FormatInt(n, 10)
+			}
+			fmt.Fprintf(table, "%s%q\t%s\t%d\t%s\n", heading, group.Name, commit.Partition, commit.Offset, lag)
+			heading = ""
+		}
+	}
 }
 
 func partitionHealth(p verdict.PartitionPicture) string {
@@ -102,15 +103,15 @@ func partitionHealth(p verdict.PartitionPicture) string {
 		health = "under-replicated"
 	}
 	if p.LSO != nil && p.HW != nil && *p.LSO < *p.HW {
-health = strings.TrimPrefix(fmt.Sprintf("%s, transaction open from %d", health, *p.LSO), "ok, ")
-}
-if  p.Topic == scenario.TransactionsTopic && (p.Leader == scenario.NoLeader || len(p.ISR) < p.MinISR) {
-health += ", so its transactions fail"
-}
-if p.Topic == scenario.OffsetsTopic && (p.Leader == scenario.NoLeader || len(p.ISR) < p.MinISR) {
-health += ", so its groups cannot commit"
-}
-if len(p.Adding)+len(p.Removing) > 0 {
+		health = strings.TrimPrefix(fmt.Sprintf("%s, transaction open from %d", health, *p.LSO), "ok, ")
+	}
+	if p.Topic == scenario.TransactionsTopic && (p.Leader == scenario.NoLeader || len(p.ISR) < p.MinISR) {
+		health += ", so its transactions fail"
+	}
+	if p.Topic == scenario.OffsetsTopic && (p.Leader == scenario.NoLeader || len(p.ISR) < p.MinISR) {
+		health += ", so its groups cannot commit"
+	}
+	if len(p.Adding)+len(p.Removing) > 0 {
 		health += ", moving"
 	}
 	if len(p.ELR) > 0 {

@@ -68,8 +68,8 @@ func (t *Topic) Produce(values ...string) string {
 }
 
 func (t *Topic) produce(producer string, values []string) string {
-t.cluster.t.Helper()
-write := produceKeys{Producer: producer, Topic: t.Name(), Values: append([]string{}, values...)}
+	t.cluster.t.Helper()
+	write := produceKeys{Producer: producer, Topic: t.Name(), Values: append([]string{}, values...)}
 	if t.selection.Partitions != nil {
 		write.Partition = t.selection.Partitions[0]
 	}

@@ -1,5 +1,13 @@
 package harnesstest
 
+import (
+	"fmt"
+	"slices"
+
+	"highwater/model/scenario"
+	"highwater/model/trace"
+)
+
 type (
 	producerKeys struct {
 		Name     string `json:"name"`
@@ -32,10 +40,16 @@ func (p *Producer) Produce(topic *Topic, values ...string) string {
 }
 
 // Commit commits the open transaction.
-func (p *Producer) Commit() string { p.cluster.t.Helper(); return p.cluster.attempt(entry("commit", p.name)) }
+func (p *Producer) Commit() string {
+	p.cluster.t.Helper()
+	return p.cluster.attempt(entry("commit", p.name))
+}
 
 // Abort aborts the open transaction.
-func (p *Producer) Abort() string { p.cluster.t.Helper(); return p.cluster.attempt(entry("abort", p.name)) }
+func (p *Producer) Abort() string {
+	p.cluster.t.Helper()
+	return p.cluster.attempt(entry("abort", p.name))
+}
 
 // Consume has one member of a group read all that is committed in every partition of the topic, and commit. It returns "ok" or why not.
 func (t *Topic) Consume(group string) string {

@@ -31,8 +31,8 @@ type (
 	produceKeys struct {
 		Topic     string   `json:"topic"`
 		Partition int32    `json:"partition"`
-		Values []string `json:"values"`
-Producer string `json:"producer,omitempty"`
+		Values    []string `json:"values"`
+		Producer  string   `json:"producer,omitempty"`
 	}
 	linkKeys struct {
 		From string `json:"from"`

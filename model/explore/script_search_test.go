@@ -1,5 +1,15 @@
 package explore
 
+import (
+	"fmt"
+	"testing"
+
+	"highwater/model/judge"
+	"highwater/model/scenario"
+	"highwater/model/trace"
+	"highwater/model/verdict"
+)
+
 func TestScriptedGoalsAreFoundWhereTheConfigurationAllowsThem(t *testing.T) {
 	for _, c := range []struct {
 		goal             Goal

@@ -1,5 +1,15 @@
 package judge_test
 
+import (
+	"slices"
+	"testing"
+
+	"highwater/model/judge"
+	"highwater/model/scenario"
+	"highwater/model/trace"
+	"highwater/model/verdict"
+)
+
 // TestEachGuaranteeOfTransactionsAndGroupsIsCaughtInARealTrace asks for the guarantee by name, since the model's divergence alone would hide a checker that is blind.
 func TestEachGuaranteeOfTransactionsAndGroupsIsCaughtInARealTrace(t *testing.T) {
 	type plant func(*trace.Trace)
@@ -55,7 +65,9 @@ func TestEachGuaranteeOfTransactionsAndGroupsIsCaughtInARealTrace(t *testing.T) 
 		{scenario.OneOwner, "consumer-group-rolling-restart", flaw(trace.SharedRun)},
 	} {
 		g, runs := NewWithT(t), allRuns(t)
-		original := runs[slices.IndexFunc(runs, func(run *verdict.Run) bool { return run.Scenario == c.scenario && run.Kafka.Line() == scenario.NewestVersion().Line() })]
+		original := runs[slices.IndexFunc(runs, func(run *verdict.Run) bool {
+			return run.Scenario == c.scenario && run.Kafka.Line() == scenario.NewestVersion().Line()
+		})]
 		g.Expect(original.Violations).To(BeEmpty(), c.scenario)
 		planted := copyOf(t, original.Trace)
 		c.plant(planted)

@@ -42,12 +42,12 @@ var examples = map[string]map[string]string{
 	"hold":    {"hold: {request: Produce, client: pay}": "hold a Produce request of pay"},
 	"release": {"hold: {request: Produce}\n- {release: all, expect: {result: ok}}": "release what is held"},
 
-"producer": {"producer: pay": "start producer pay", "producer: {name: b, transactional_id: a, protocol: 1, timeout: 5s}": "start producer b with the id a, protocol 1, timeout 5s"},
-"commit": {"producer: pay\n- {commit: pay, expect: {committed: [], lso: 0}}": "commit the transaction of pay"},
-"abort": {"producer: pay\n- abort: pay": "abort the transaction of pay"},
-"consume": {
-"{consume: {group: g, count: 2, commit: false, reset: none, isolation: read_committed}, expect: {consumed: [a], group: g, offset: none}}": "consume 2 records of orders in group g, committed only, reset none, without a commit",
-},
+	"producer": {"producer: pay": "start producer pay", "producer: {name: b, transactional_id: a, protocol: 1, timeout: 5s}": "start producer b with the id a, protocol 1, timeout 5s"},
+	"commit":   {"producer: pay\n- {commit: pay, expect: {committed: [], lso: 0}}": "commit the transaction of pay"},
+	"abort":    {"producer: pay\n- abort: pay": "abort the transaction of pay"},
+	"consume": {
+		"{consume: {group: g, count: 2, commit: false, reset: none, isolation: read_committed}, expect: {consumed: [a], group: g, offset: none}}": "consume 2 records of orders in group g, committed only, reset none, without a commit",
+	},
 }
 
 func TestEveryVerbIsCompleteAndReadsBack(t *testing.T) {

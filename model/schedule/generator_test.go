@@ -71,8 +71,8 @@ func TestEveryScheduleParsesAndIsPredicted(t *testing.T) {
 
 // leftOut is the verbs that no schedule uses. Give the reason beside each.
 var leftOut = []string{
-	"app",                     // a random schedule runs nobody's commands
-	}
+	"app", // a random schedule runs nobody's commands
+}
 
 func TestEveryVerbAndNearlyEveryRuleAppears(t *testing.T) {
 	g, used, rules := NewWithT(t), tally{}, tally{}

@@ -1,6 +1,8 @@
 package verdict
 
 import (
+	"slices"
+
 	"highwater/model/scenario"
 	"highwater/model/trace"
 )

@@ -3,6 +3,7 @@ package matchers
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/onsi/gomega"
@@ -49,17 +50,17 @@ func HaveRedelivered(count any) types.GomegaMatcher {
 
 // HaveTorn succeeds if so many records of its transactions were committed unasked, torn from the rest or left hanging.
 func HaveTorn(count any) types.GomegaMatcher {
-return figure("torn", count, func(c trace.Client) (torn int64, err error) {
-if c.Transactions == nil {
-return 0, errors.New("it has had no transaction")
-}
-for _, flaw := range c.Flaws {
-if slices.Contains([]trace.RunKind{trace.UnaskedRun, trace.TornRun, trace.HangingRun}, flaw.Kind) {
-torn += flaw.Records
-}
-}
-return torn, unless(c.Transactions.Unjudged == 0, "it "+strings.Join(c.Transactions.Why, ", and "))
-})
+	return figure("torn", count, func(c trace.Client) (torn int64, err error) {
+		if c.Transactions == nil {
+			return 0, errors.New("it has had no transaction")
+		}
+		for _, flaw := range c.Flaws {
+			if slices.Contains([]trace.RunKind{trace.UnaskedRun, trace.TornRun, trace.HangingRun}, flaw.Kind) {
+				torn += flaw.Records
+			}
+		}
+		return torn, unless(c.Transactions.Unjudged == 0, "it "+strings.Join(c.Transactions.Why, ", and "))
+	})
 }
 
 func unless(measured bool, why string) error {

@@ -48,7 +48,7 @@ func HaveHighWatermark(offset int64) types.GomegaMatcher {
 
 // HaveLastStableOffset succeeds if the leader answers, with this last stable offset.
 func HaveLastStableOffset(offset int64) types.GomegaMatcher {
-return &matcher{wanted: fmt.Sprint("last stable offset ", offset), holds: func(p partition) bool { return p.LSO != nil && *p.LSO == offset }}
+	return &matcher{wanted: fmt.Sprint("last stable offset ", offset), holds: func(p partition) bool { return p.LSO != nil && *p.LSO == offset }}
 }
 
 func sameSet(sorted, given []scenario.NodeID) bool {
@@ -89,10 +89,10 @@ func (m *matcher) message(actual any, to string) string {
 	for _, p := range m.seen[:min(len(m.seen), shown)] {
 		if fmt.Fprintf(&text, "\n    %s has %s", p.Partition, p.PartitionState); p.HW != nil {
 			fmt.Fprintf(&text, ", high watermark %d", *p.HW)
-}
-if p.LSO != nil && *p.LSO != *p.HW {
-fmt.Fprintf(&text, ", last stable offset %d", *p.LSO)
-}
+		}
+		if p.LSO != nil && *p.LSO != *p.HW {
+			fmt.Fprintf(&text, ", last stable offset %d", *p.LSO)
+		}
 	}
 	if len(m.seen) > shown {
 		fmt.Fprintf(&text, "\n    and %d more", len(m.seen)-shown)

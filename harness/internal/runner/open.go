@@ -1,11 +1,14 @@
 package runner
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"highwater/harness/internal/launch"
 	"highwater/harness/internal/observer"
+	"highwater/model/scenario"
 	"highwater/model/trace"
 )
 
@@ -41,7 +44,7 @@ func (r *Runner) Glance(ctx context.Context) (*trace.Cluster, *trace.Probe) {
 		probe.Partitions = append(probe.Partitions, partition)
 	}
 	r.glanceAtCoordinators(ctx, view, probe)
-return view.Cluster, probe
+	return view.Cluster, probe
 }
 
 // glancedAt is the most transactions, and the most groups, that a glance asks about.
@@ -49,26 +52,26 @@ const glancedAt = 100
 
 // glanceAtCoordinators adds the transactions that have not ended, and the groups, as far as their coordinators answer.
 func (r *Runner) glanceAtCoordinators(ctx context.Context, view observer.View, probe *trace.Probe) {
-ids, _, _ := r.listTransactions(ctx, view, trace.Ongoing, trace.PrepareCommit, trace.PrepareAbort)
-slices.Sort(ids)
-for _, id := range ids[:min(len(ids), glancedAt)] {
-if t, err := observer.DescribeTransaction(ctx, r.coordinatorAt(view, r.coordinatorOf(scenario.TransactionsTopic, id)), id); err == nil {
-probe.Transactions = append(probe.Transactions, t.TransactionProbe)
-}
-}
-addresses := map[string]bool{}
-for _, p := range view.Select(scenario.Selection{Topic: scenario.OffsetsTopic}) {
-addresses[r.coordinatorAt(view, p)] = true
-}
-delete(addresses, "")
-for address := range addresses {
-names, _ := observer.ListGroups(ctx, address)
-slices.Sort(names)
-for _, name := range names[:min(len(names), glancedAt)] {
-if group, err := observer.FetchOffsets(ctx, address, name); err == nil && group.Result == scenario.ResultOK {
-probe.Groups = append(probe.Groups, group)
-}
-}
-}
-slices.SortFunc(probe.Groups, func(a, b trace.GroupProbe) int { return cmp.Compare(a.Name, b.Name) })
+	ids, _, _ := r.listTransactions(ctx, view, trace.Ongoing, trace.PrepareCommit, trace.PrepareAbort)
+	slices.Sort(ids)
+	for _, id := range ids[:min(len(ids), glancedAt)] {
+		if t, err := observer.DescribeTransaction(ctx, r.coordinatorAt(view, r.coordinatorOf(scenario.TransactionsTopic, id)), id); err == nil {
+			probe.Transactions = append(probe.Transactions, t.TransactionProbe)
+		}
+	}
+	addresses := map[string]bool{}
+	for _, p := range view.Select(scenario.Selection{Topic: scenario.OffsetsTopic}) {
+		addresses[r.coordinatorAt(view, p)] = true
+	}
+	delete(addresses, "")
+	for address := range addresses {
+		names, _ := observer.ListGroups(ctx, address)
+		slices.Sort(names)
+		for _, name := range names[:min(len(names), glancedAt)] {
+			if group, err := observer.FetchOffsets(ctx, address, name); err == nil && group.Result == scenario.ResultOK {
+				probe.Groups = append(probe.Groups, group)
+			}
+		}
+	}
+	slices.SortFunc(probe.Groups, func(a, b trace.GroupProbe) int { return cmp.Compare(a.Name, b.Name) })
 }

@@ -1,5 +1,17 @@
 package workload
 
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"slices"
+	"testing"
+
+	"highwater/model/scenario"
+	"highwater/model/trace"
+)
+
 // transacting plays one transactional producer on an exchange.
 type transacting struct {
 	*exchange
@@ -165,9 +177,14 @@ func TestAPartitionHasOneOwner(t *testing.T) {
 			sync(x, "b", 2)
 			x.link.Commit(Committer{Group: "g", Generation: 1}, ordersPlace, 1, x.tick())(ok, x.tick())
 		}, []trace.RunKind{trace.StaleRun}},
-		"handed over once it is revoked": {func(x *exchange) { owns(x, "a"); beat(x, "a", 2, []Place{}, nil); owns(x, "b"); beat(x, "a", 3, nil, nil) }, nil},
-		"taken from a fenced member":     {func(x *exchange) { owns(x, "a"); owns(x, "b"); beat(x, "a", 0, []Place{}, nil) }, nil},
-		"taken from one that stays":      {func(x *exchange) { owns(x, "a"); owns(x, "b"); beat(x, "a", 2, nil, nil) }, []trace.RunKind{trace.SharedRun}},
+		"handed over once it is revoked": {func(x *exchange) {
+			owns(x, "a")
+			beat(x, "a", 2, []Place{}, nil)
+			owns(x, "b")
+			beat(x, "a", 3, nil, nil)
+		}, nil},
+		"taken from a fenced member": {func(x *exchange) { owns(x, "a"); owns(x, "b"); beat(x, "a", 0, []Place{}, nil) }, nil},
+		"taken from one that stays":  {func(x *exchange) { owns(x, "a"); owns(x, "b"); beat(x, "a", 2, nil, nil) }, []trace.RunKind{trace.SharedRun}},
 	} {
 		x := newExchange()
 		x.link.Fetch()

@@ -1,5 +1,16 @@
 package kafka_test
 
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"highwater/model/internal/simulate"
+	"highwater/model/scenario"
+)
+
 // play shows a scenario of the catalogue step by step, since transactions and groups need several partitions.
 // After each step it prints the outcomes, and whatever has changed in the first of Kafka's choices.
 func (c *cluster) play(cmd command) string {

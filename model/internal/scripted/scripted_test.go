@@ -1,5 +1,15 @@
 package scripted_test
 
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"highwater/model/internal/scripted"
+	"highwater/model/scenario"
+	"highwater/model/trace"
+)
+
 var orders = scenario.Partition{Topic: "orders"}
 
 // history is one producer, one group and one log, as a test builds them up.
@@ -45,8 +55,10 @@ func (h *history) consume(from int64) {
 
 func (h *history) see() (broken []string) {
 	view := scripted.View{
-		Step:        h.step,
-		Log:         func(scenario.Partition) (scripted.Log, bool) { return scripted.Log{Spans: h.log, HW: int64(len(h.log))}, true },
+		Step: h.step,
+		Log: func(scenario.Partition) (scripted.Log, bool) {
+			return scripted.Log{Spans: h.log, HW: int64(len(h.log))}, true
+		},
 		Transaction: func(string) (trace.TransactionProbe, bool) { return h.known, true },
 		Group: func(string) (trace.GroupProbe, bool) {
 			return trace.GroupProbe{Offsets: []trace.GroupOffset{{Partition: orders, Offset: h.offset}}}, true
@@ -90,11 +102,18 @@ func TestWhatAHistoryBreaks(t *testing.T) {
 			h.write()
 			h.known = trace.TransactionProbe{State: trace.Ongoing, Producer: 1, Partitions: []scenario.Partition{orders}}
 		}, nil},
-		"one that is not":            {func(h *history) { h.write() }, []string{"no-hanging-transaction"}},
+		"one that is not":             {func(h *history) { h.write() }, []string{"no-hanging-transaction"}},
 		"one whose marker may be cut": {func(h *history) { h.write(); h.unsafe = "unclean" }, []string{"no-hanging-transaction, permitted"}},
-		"an older commit":            {func(h *history) { committed(h); h.consume(0); h.offset = 0 }, []string{"commit-stays"}},
-		"a jump over a record":       {func(h *history) { committed(h); h.consume(0); committed(h); h.consume(4) }, []string{"no-skip"}},
-		"a jump over an aborted one": {func(h *history) { committed(h); h.consume(0); h.write(); h.ask(false, ok); h.mark(abort); h.consume(4) }, nil},
+		"an older commit":             {func(h *history) { committed(h); h.consume(0); h.offset = 0 }, []string{"commit-stays"}},
+		"a jump over a record":        {func(h *history) { committed(h); h.consume(0); committed(h); h.consume(4) }, []string{"no-skip"}},
+		"a jump over an aborted one": {func(h *history) {
+			committed(h)
+			h.consume(0)
+			h.write()
+			h.ask(false, ok)
+			h.mark(abort)
+			h.consume(4)
+		}, nil},
 		"new records at offsets that were read": {func(h *history) {
 			committed(h)
 			h.consume(0)
