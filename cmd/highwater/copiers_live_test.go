@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/onsi/gomega"
+
 	"highwater/internal/text"
 	"highwater/model/trace"
 	"highwater/model/verdict"

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"testing"
 
+	. "github.com/onsi/gomega"
+
 	"highwater/model/judge"
 	"highwater/model/scenario"
 	"highwater/model/trace"

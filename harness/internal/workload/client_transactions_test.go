@@ -8,6 +8,8 @@ import (
 	"slices"
 	"testing"
 
+	. "github.com/onsi/gomega"
+
 	"highwater/model/scenario"
 	"highwater/model/trace"
 )

@@ -132,7 +132,7 @@ func (c *liveCluster) create(t *testing.T, name string, config scenario.Config, 
 	p := scenario.Partition{Topic: name}
 	for _, id := range replicas {
 		eventually(t, "a replica serves", func() bool {
-			_, err := Consume(t.Context(), c.seeds[id-1], p, 0)
+			_, err := Consume(t.Context(), c.seeds[id-1], p, false, 0)
 			return err == nil
 		})
 	}
@@ -205,7 +205,7 @@ func (c *liveCluster) scriptedWrites(t *testing.T) {
 	if want := []trace.Span{{Count: 2, Step: 1}, {Offset: 2, Count: 2, Step: 3}, {Offset: 4, Count: 5}}; err != nil || !slices.Equal(spans, want) {
 		t.Errorf("spans %v, error %v", spans, err)
 	}
-	read, err := Consume(t.Context(), c.seeds[0], p, 3)
+	read, err := Consume(t.Context(), c.seeds[0], p, false, 3)
 	if err != nil || !slices.Equal(read.Values, []string{"a", "", "é"}) || read.More != 1 {
 		t.Errorf("read %+v, error %v", read, err)
 	}
@@ -221,7 +221,7 @@ func (c *liveCluster) batches(t *testing.T) {
 	}
 	// This one is several fetches into the log.
 	Send(t.Context(), c.seeds[0], Write{Step: 1, Partition: p, Produce: scenario.Produce{Values: []string{"last"}, Acks: scenario.AcksAll}, Timeout: time.Second})
-	if read, err := Consume(t.Context(), c.seeds[0], p, 3); err != nil || !slices.Equal(read.Values, []string{"last"}) {
+	if read, err := Consume(t.Context(), c.seeds[0], p, false, 3); err != nil || !slices.Equal(read.Values, []string{"last"}) {
 		t.Errorf("read %+v, error %v", read, err)
 	}
 }
@@ -264,9 +264,9 @@ func (c *liveCluster) deletedRecords(t *testing.T) {
 func (c *liveCluster) catchingUp(t *testing.T) {
 	p := c.create(t, "behind", nil, 1)
 	l := c.load(t, p, scenario.Load{Rate: 200, Acks: scenario.AcksAll, Group: "late"})
-	l.group.client.PauseFetchTopics(p.Topic)
+	l.group.members[0].client.Load().PauseFetchTopics(p.Topic)
 	eventually(t, "the load writes on", func() bool { return l.ledger.lastUnrefused()[0] > 100 })
-	time.AfterFunc(blocked.patience(0)+time.Second, func() { l.group.client.ResumeFetchTopics(p.Topic) })
+	time.AfterFunc(blocked.patience(0)+time.Second, func() { l.group.members[0].client.Load().ResumeFetchTopics(p.Topic) })
 	if got := c.finish(t, l); *got.Group != (trace.Group{Name: "late", Consumed: got.Acknowledged}) {
 		t.Errorf("of %d records: %+v", got.Acknowledged, got.Group)
 	}

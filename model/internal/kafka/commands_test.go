@@ -125,7 +125,7 @@ func (c command) acks() scenario.Acks {
 // do plays one command and returns what the script should show after it.
 func (c *cluster) do(t *testing.T, d *datadriven.TestData) string {
 	if d.Cmd == "play" {
-		return c.play(command{t, d})
+		return c.playScenario(command{t, d})
 	}
 	cmd := command{t, d}
 	if c.State != nil {

@@ -126,7 +126,7 @@ func (s *State) AddPartition(id scenario.Partition, replicas []NodeID) *Partitio
 	if s.recent = s.Topic(id.Topic); id.Index == 0 || s.recent == nil {
 		s.SetFirstReplicas(id.Topic, len(replicas))
 	}
-	s.Partitions = append(s.Partitions, Partition{ID: id, Inexact: s.unforeseen(id), write: pendingWrite{via: none}})
+	s.Partitions = append(s.Partitions, Partition{ID: id, Inexact: s.Unforeseen(id), write: pendingWrite{via: none}})
 	p := &s.Partitions[len(s.Partitions)-1]
 	placement := s.controllerFor(p).Create(replicas)
 	p.Placement, p.Changes = &placement, []trace.PartitionState{placement.PartitionState}

@@ -11,9 +11,9 @@ import (
 	"highwater/model/scenario"
 )
 
-// play shows a scenario of the catalogue step by step, since transactions and groups need several partitions.
+// playScenario shows a scenario of the catalogue step by step, since transactions and groups need several partitions.
 // After each step it prints the outcomes, and whatever has changed in the first of Kafka's choices.
-func (c *cluster) play(cmd command) string {
+func (c *cluster) playScenario(cmd command) string {
 	s, err := scenario.ReadFile("../../../suites/scenarios/" + cmd.words()[0] + ".yaml")
 	cmd.check(err)
 	version, err := scenario.ParseVersion(cmd.text("kafka", "4.4.0"))

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	. "github.com/onsi/gomega"
+
 	"highwater/model/internal/scripted"
 	"highwater/model/scenario"
 	"highwater/model/trace"
