@@ -59,7 +59,7 @@ func TestRehearseRefusesBeforeAnythingStarts(t *testing.T) {
 
 func TestAShippedRunbookCanBeCopiedAndChecked(t *testing.T) {
 	g := NewWithT(t)
-	g.Expect(suites.RunbookNames()).To(HaveLen(4))
+	g.Expect(suites.RunbookNames()).To(HaveLen(5))
 	for _, name := range suites.RunbookNames() {
 		copied := fileWith(t, t.TempDir(), name+".md", highwater(t, "rehearse", name, "--print").stdout)
 		listed := highwater(t, "rehearse", copied, "--dry-run")

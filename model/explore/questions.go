@@ -72,8 +72,9 @@ func (g Goal) tell(views []view) string {
 		return "the partition takes no writes: the answer is " + words(expectation(views, scenario.Selection{}, false).Result, "or")
 	case StuckReassignment:
 		return "a reassignment does not finish, though there is a leader and no added replica is behind"
+	default:
+		return "the goal " + string(g) + " is reached"
 	}
-	return "the goal " + string(g) + " is reached"
 }
 
 func writes(values []string) string {

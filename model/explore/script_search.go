@@ -196,11 +196,12 @@ func (s *scriptSearch) outcomes(n *scriptNode, action scenario.Action, number in
 		if w.Unmodelled != "" {
 			s.gaps[w.Unmodelled]++
 			return nil
-		} else if len(w.Replies) == 0 {
-			byResult[""] = append(byResult[""], w)
-		} else {
-			byResult[w.Replies[0].Result] = append(byResult[w.Replies[0].Result], w)
 		}
+		var result scenario.Result
+		if len(w.Replies) > 0 {
+			result = w.Replies[0].Result
+		}
+		byResult[result] = append(byResult[result], w)
 	}
 	return byResult
 }

@@ -163,9 +163,11 @@ func emptyLog(at leaderPlace, offer offer) {
 	lawful := ""
 	if at.wasEmpty && at.elected && !at.loaded {
 		lawful = "a slow follower may be elected before it has copied the only write, which was not yet acknowledged"
+	} else if at.wasEmpty && at.number == 1 && at.loaded {
+		lawful = "the leader may be asked before the first write of a transactional load"
 	}
 	if at.leader.Answer.LEO > 0 {
-		offer(at.number, lawful, func() { at.leader.Log, at.leader.Answer.LEO, at.leader.Answer.HW = nil, 0, 0 })
+		offer(at.number, lawful, func() { at.leader.Log, at.leader.Answer.LEO, at.leader.Answer.HW, at.leader.Answer.LSO = nil, 0, 0, 0 })
 	}
 }
 
@@ -175,7 +177,7 @@ func zeroHW(at leaderPlace, offer offer) {
 		lawful = "the leader may be asked before a new load's first records are committed"
 	}
 	if at.leader.Answer.HW > 0 {
-		offer(at.number, lawful, func() { at.leader.Answer.HW = 0 })
+		offer(at.number, lawful, func() { at.leader.Answer.HW, at.leader.Answer.LSO = 0, 0 })
 	}
 }
 

@@ -256,7 +256,7 @@ func (s *scoreboard) violationFailure(run *verdict.Run, open func(verdict.Violat
 	}
 	for i := range run.Violations {
 		v := &run.Violations[i]
-		v.Expected = !v.Permitted && v.Step <= expectedUntil[v.Guarantee] && expectedUntil[v.Guarantee] > 0
+		v.Expected = !v.Permitted && !v.InAudit && v.Step <= expectedUntil[v.Guarantee] && expectedUntil[v.Guarantee] > 0
 		if failure == "" && !v.Permitted && !v.Expected && !open(*v) {
 			some := fmt.Sprintf("%d records of %s are", v.Records, v.Writer)
 			if v.Records == 1 {

@@ -89,6 +89,8 @@ func TestEveryVerbAndNearlyEveryRuleAppears(t *testing.T) {
 	missing := slices.DeleteFunc(kafka.AllRules(), func(r kafka.Rule) bool { return rules[r.String()] > 0 })
 	t.Log(used, "\nnot exercised:", missing)
 	g.Expect(slices.Concat(slices.Collect(maps.Keys(used)), leftOut)).To(ConsistOf(scenario.Verbs()), "propose each verb, or add it to leftOut")
+	// The first needs verification turned off, and the second a version before 3.8.
+	missing = slices.DeleteFunc(missing, func(r kafka.Rule) bool { return r == kafka.StaleProducerEpoch || r == kafka.CoordinatorReloads })
 	g.Expect(len(missing)).To(BeNumerically("<=", 6))
 }
 

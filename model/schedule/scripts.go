@@ -64,8 +64,8 @@ func (d *draft) producerName() string {
 func (d *draft) producer() scenario.Action {
 	name := d.producerName()
 	spec := scenario.Producer{Name: name, TransactionalID: strings.TrimSuffix(name, "-again"), Protocol: pick(d, 0, 1)}
-	if d.oneIn(8) {
-		spec.Timeout = scenario.Duration{Sessions: 1}
+	if d.oneIn(4) {
+		spec.Timeout = scenario.Duration{Sessions: 0.5}
 	}
 	return spec
 }
@@ -114,7 +114,9 @@ func endTraits(a scenario.EndTransaction) traits {
 
 func consumeTraits(a scenario.Consume) traits {
 	refusals := []scenario.Result{scenario.ResultNoReply, scenario.ResultNoLeader, scenario.ResultNoOffset, "COORDINATOR_NOT_AVAILABLE", "OFFSET_OUT_OF_RANGE"}
-	return traits{cost: twoFetches, topic: a.Topic, fits: isTied, refusals: refusals, within: scenario.Selection{Topic: a.Topic}}
+	return traits{cost: twoFetches, topic: a.Topic, refusals: refusals, within: scenario.Selection{Topic: a.Topic}, fits: func(p position, w simulate.World) bool {
+		return p.tied && (!a.ConsumerProtocol || w.Profile().Kafka.AtLeast(4, 0))
+	}}
 }
 
 var trapTraits = traits{cost: takes(0), neverIdle: true, fits: func(_ position, w simulate.World) bool {

@@ -56,6 +56,8 @@ type Violation struct {
 	Partition scenario.Partition `json:"partition,omitzero"`
 	Writer    string             `json:"writer"`
 	Records   int64              `json:"records"`
+	// InAudit is set for a scripted write's that only the closing audit has shown, so that no `violates` can have seen it.
+	InAudit bool `json:"in_audit,omitempty"`
 	// OfClient is set if Writer is an app or an outside client.
 	OfClient bool `json:"of_client,omitempty"`
 }

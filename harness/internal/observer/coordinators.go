@@ -75,8 +75,8 @@ func DescribeTransaction(ctx context.Context, address, id string) (Transaction, 
 	return found, nil
 }
 
-// ListTransactions returns the transactional ids that a broker coordinates and has in some states, and whether it has loaded them all.
-func ListTransactions(ctx context.Context, address string, states []trace.TransactionState) (ids []string, loaded bool, err error) {
+// ListTransactions returns the transactional ids that a broker coordinates and has in some states.
+func ListTransactions(ctx context.Context, address string, states []trace.TransactionState) (ids []string, err error) {
 	request, response := &kmsg.ListTransactionsRequest{}, &kmsg.ListTransactionsResponse{}
 	for _, state := range states {
 		request.StateFilters = append(request.StateFilters, string(state))
@@ -85,7 +85,7 @@ func ListTransactions(ctx context.Context, address string, states []trace.Transa
 	for _, listed := range response.TransactionStates {
 		ids = append(ids, listed.TransactionalID)
 	}
-	return ids, response.ErrorCode == 0, err
+	return ids, err
 }
 
 // FetchOffsets asks a coordinator for all that a group has committed.

@@ -54,22 +54,21 @@ func (r *Runner) describeScripted(ctx context.Context, view observer.View) (prob
 	return probes, err
 }
 
-// listTransactions returns the ids that the coordinators have in some states, and whether they have all said so.
-func (r *Runner) listTransactions(ctx context.Context, view observer.View, states ...trace.TransactionState) (ids []string, whole bool, err error) {
+// listTransactions returns the ids that the coordinators have in some states.
+func (r *Runner) listTransactions(ctx context.Context, view observer.View, states ...trace.TransactionState) (ids []string, err error) {
 	asked := map[string]bool{"": true}
-	whole = true
 	for _, p := range view.Select(scenario.Selection{Topic: scenario.TransactionsTopic}) {
 		address := r.coordinatorAt(view, p)
-		if whole = whole && address != ""; asked[address] {
+		if asked[address] {
 			continue
 		}
-		listed, loaded, err := observer.ListTransactions(ctx, address, states)
+		listed, err := observer.ListTransactions(ctx, address, states)
 		if err != nil {
-			return nil, false, fmt.Errorf("broker %d: %w", view.Partitions[p].Leader, err)
+			return nil, fmt.Errorf("broker %d: %w", view.Partitions[p].Leader, err)
 		}
-		asked[address], ids, whole = true, append(ids, listed...), whole && loaded
+		asked[address], ids = true, append(ids, listed...)
 	}
-	return ids, whole, nil
+	return ids, nil
 }
 
 // decided follows, over one wait, the transactions of other producers that were decided as it began. A busy producer always has another.
@@ -91,7 +90,7 @@ func (w *wait) checkCoordinators(ctx context.Context) (err error) {
 	if !r.open && len(r.loads) == 0 {
 		return nil
 	}
-	ids, _, err := r.listTransactions(ctx, w.view, trace.PrepareCommit, trace.PrepareAbort)
+	ids, err := r.listTransactions(ctx, w.view, trace.PrepareCommit, trace.PrepareAbort)
 	if err != nil {
 		return err
 	}

@@ -52,7 +52,7 @@ const glancedAt = 100
 
 // glanceAtCoordinators adds the transactions that have not ended, and the groups, as far as their coordinators answer.
 func (r *Runner) glanceAtCoordinators(ctx context.Context, view observer.View, probe *trace.Probe) {
-	ids, _, _ := r.listTransactions(ctx, view, trace.Ongoing, trace.PrepareCommit, trace.PrepareAbort)
+	ids, _ := r.listTransactions(ctx, view, trace.Ongoing, trace.PrepareCommit, trace.PrepareAbort)
 	slices.Sort(ids)
 	for _, id := range ids[:min(len(ids), glancedAt)] {
 		if t, err := observer.DescribeTransaction(ctx, r.coordinatorAt(view, r.coordinatorOf(scenario.TransactionsTopic, id)), id); err == nil {

@@ -34,10 +34,10 @@ const (
 	LoadClient = "highwater-load"
 )
 
-// ScriptPrefix, before a scripted producer's name, is its client id. The relay may catch its requests, but does not record them.
+// ScriptPrefix and a scripted producer's name make its client id. The relay may catch its requests, but does not record them.
 const ScriptPrefix = "highwater-producer-"
 
-// TappedPrefix, before a load's name, is the client id of a load whose requests the relay records but never catches.
+// TappedPrefix and a load's name make the client id of a load whose requests the relay records but never catches.
 const TappedPrefix = "highwater-tapped-"
 
 const maxFrame = 1 << 28

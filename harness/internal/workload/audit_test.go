@@ -77,7 +77,7 @@ func cleanStory(t *rapid.T) *story {
 			s.log = append(s.log, int64(n))
 		case refused:
 			s.want.Refused++
-		case unknown:
+		default:
 			s.want.Unknown++
 			if rapid.Bool().Draw(t, "appended") {
 				late = append(late, int64(n))

@@ -175,8 +175,7 @@ func (a *clientAudit) countRecord(report *clientReport, tries []try, ambiguous b
 		// In a transaction, a record is acknowledged by the commit.
 		switch t := a.transactions[s.transaction]; {
 		case a.neverAsked(t):
-			report.Results[s.result]++
-			report.Aborted++
+			report.outcome(aborted, s.result, s.due, s.ended)
 			return
 		case !t.closed:
 			return

@@ -85,6 +85,8 @@ func (r *clientReport) outcome(known outcome, result scenario.Result, due, ended
 	case refused:
 		r.Refused++
 		slice.Refused++
+	case aborted:
+		r.Aborted++
 	case unknown:
 		r.Unknown++
 		slice.Unknown++

@@ -149,9 +149,10 @@ func (s *clientScan) mark(b batch, replicated bool) {
 			p.marker = marker
 		}
 		for _, number := range p.tries {
-			if p.marker == trace.AbortMarker {
+			switch p.marker {
+			case trace.AbortMarker:
 				s.audit.aborted.add(number)
-			} else if p.marker == trace.CommitMarker {
+			case trace.CommitMarker:
 				s.audit.decided.add(number)
 			}
 		}

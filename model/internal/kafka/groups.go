@@ -80,6 +80,9 @@ func (s *State) readTopic(c scenario.Consume, group trace.GroupProbe) (got []Exc
 		}
 		var read []Excerpt
 		read, reading.To = s.Read(leader, reading.From, end, left, c.ReadCommitted)
+		if all, _ := s.Read(leader, reading.From, reading.To, math.MaxInt64, false); len(all) > len(read) {
+			s.note(AbortedRecordsHidden, p, "The consumer passes over the writes of aborted transactions.")
+		}
 		for _, excerpt := range read {
 			reading.Records += excerpt.To - excerpt.From
 		}

@@ -151,7 +151,7 @@ func callFacts(run *verdict.Run, number int) (facts []Fact) {
 		for _, r := range call.Readings[:min(len(call.Readings), maxListed)] {
 			f := Fact{Key: "position", Observed: fmt.Sprintf("%d → %d", r.From, r.To)}
 			if len(call.Readings) > 1 {
-				f.Subject = r.Partition.String()
+				f.Subject = r.String()
 			}
 			if r.Found == scenario.NoOffset {
 				f.Observed += ", after a reset"

@@ -145,16 +145,17 @@ func checkedValue(step verdict.Step, check verdict.Check, namesInternal bool) st
 		return ""
 	}
 	partitions := picture.Partitions
-	if i := slices.IndexFunc(partitions, func(p verdict.PartitionPicture) bool {
+	switch i := slices.IndexFunc(partitions, func(p verdict.PartitionPicture) bool {
 		return strings.HasPrefix(check.Subject, p.Topic) && p.Partition.String() == check.Subject
-	}); i >= 0 {
+	}); {
+	case i >= 0:
 		partitions = partitions[i : i+1]
-	} else if step.Agreement == verdict.Unmodelled {
+	case step.Agreement == verdict.Unmodelled:
 		// The prediction has only the partitions that were judged, and says nothing of the others.
 		return ""
-	} else if namesInternal {
+	case namesInternal:
 		return clusterValue(picture, check.Key)
-	} else {
+	default:
 		partitions = ordinary(partitions)
 	}
 	var values []string

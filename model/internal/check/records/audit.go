@@ -13,6 +13,7 @@ import (
 )
 
 func (c *checker) Finish(audit *trace.Audit) check.Report {
+	c.auditing = true
 	coverage := &verdict.Coverage{Checker: verdict.RecordsChecker, Gaps: []verdict.Gap{}}
 	gap := func(id scenario.Partition, records int64, format string, args ...any) {
 		coverage.Judged -= records

@@ -97,7 +97,7 @@ func (c *checker) judgeLoad(l *load, figures trace.Load) {
 				permitted, why = true, "acks=0 promises nothing"
 			}
 			add(scenario.InOrder, run, permitted, why)
-		case trace.UnreadRun, trace.SkippedRun:
+		default: // What a group never read is a gap, and the other kinds are flaws.
 		}
 	}
 	for _, flaw := range figures.Flaws {

@@ -33,6 +33,7 @@ type checker struct {
 	outside     *verdict.Gap
 	outsideFrom trace.Time
 	open        bool
+	auditing    bool
 }
 
 // partition is one partition's leaders and scripted writes.

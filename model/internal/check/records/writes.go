@@ -69,7 +69,7 @@ func (a fault) compare(b fault) int {
 func (c *checker) report(f fault, copies int, permitted bool, why string) {
 	if _, known := c.scripted[f]; !known {
 		c.scripted[f] = verdict.Violation{
-			Guarantee: f.guarantee, Permitted: permitted, Why: why, Step: c.number, Partition: f.partition,
+			Guarantee: f.guarantee, Permitted: permitted, Why: why, Step: c.number, InAudit: c.auditing, Partition: f.partition,
 			Writer: fmt.Sprintf("step %d", f.step), Records: int64(copies * c.run.Produce(f.step).Records()),
 		}
 	}

@@ -92,6 +92,9 @@ func (t *track) compareProgress(c candidate, probe trace.PartitionProbe, settled
 	switch {
 	case answer.LEO < before.LEO:
 		return differs(leader.Node, "log end", fmt.Sprint("at least ", before.LEO), answer.LEO, "")
+	case scenario.Internal(p.ID.Topic) && answer.LEO < leader.LEO():
+		// Each of the model's records in a coordinator's log stands for one or more.
+		return differs(leader.Node, "log end", fmt.Sprint("at least ", leader.LEO()), answer.LEO, "")
 	case answer.HW < least:
 		return differs(leader.Node, "high watermark", fmt.Sprint("at least ", least), answer.HW, kafka.ShortestLogHW.String())
 	}
@@ -282,11 +285,12 @@ func logText(log []trace.Span) string {
 	}
 	for _, span := range log {
 		writer := fmt.Sprintf("step %d", span.Step)
-		if span.Marker != "" {
+		switch {
+		case span.Marker != "":
 			writer = fmt.Sprintf("%s marker of producer epoch %d", span.Marker, span.ProducerEpoch)
-		} else if span.Step == 0 {
+		case span.Step == 0:
 			writer = "another writer"
-		} else if span.Through != 0 {
+		case span.Through != 0:
 			writer = fmt.Sprintf("steps %d to %d", span.Step, span.Through)
 		}
 		parts = append(parts, fmt.Sprintf("%s up to %d in epoch %d", writer, span.End(), span.Epoch))
