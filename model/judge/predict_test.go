@@ -225,3 +225,20 @@ func TestNoPredictionContradictsARealRun(t *testing.T) {
 	t.Logf("the model decided %d of %d checks", compared, all)
 	NewWithT(t).Expect(compared).To(BeNumerically(">", all*3/4), "a prediction that decides little contradicts little")
 }
+
+func TestACoordinatorThatStartsOverAmidItsMarkersIsAGapBefore38(t *testing.T) {
+	g := NewWithT(t)
+	s, err := scenario.Parse("stuck.yaml", []byte(`
+topics:
+  __transaction_state: {replicas: [1, 2, 3]}
+  orders: {replicas: [1, 2], config: {min.insync.replicas: 2}}
+steps:
+  - producer: pay
+  - produce: {producer: pay, topic: orders, value: a}
+  - stop: 2
+  - commit: pay
+  - start: 2`))
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(judge.Predict(s, trace.Setup{Kafka: scenario.Version{Major: 3, Minor: 7}})).To(HaveField("Summary", ContainSubstring("KAFKA-16352")))
+	g.Expect(judge.Predict(s, trace.Setup{Kafka: scenario.Version{Major: 3, Minor: 8}})).To(HaveField("Outcome", verdict.Passed))
+}

@@ -109,7 +109,13 @@ func (w *wait) checkCoordinators(ctx context.Context) (err error) {
 // The coordinator sends that again after its request timeout, which no step waits for.
 func (w *wait) checkTransaction(t trace.TransactionProbe, limit time.Duration) {
 	log := w.runner.coordinatorOf(scenario.TransactionsTopic, t.ID)
-	coordinator := w.view.Partitions[log].Leader
+	coordinator, before := w.view.Partitions[log].Leader, w.awaited
+	defer func() {
+		if w.awaited > before {
+			w.waitingIn = append(w.waitingIn, log)
+		}
+	}()
+
 	switch {
 	case observer.Loading(t.Result) && w.view.Connected(w.view.Nodes[coordinator], w.quorum):
 		w.await(true, "broker %d to load the transactions of %s", coordinator, log)

@@ -124,8 +124,8 @@ func (s *State) store(log *Partition, leader *Replica, t transaction) bool {
 	return true
 }
 
-// load is a broker taking up the transactions of a partition that it leads.
-func (s *State) load(log *Partition, leader *Replica, elected bool) {
+// load is a broker taking up the transactions of a partition that it leads. Again is set if it has been their coordinator until now.
+func (s *State) load(log *Partition, leader *Replica, elected, again bool) {
 	rule := MarkersResent
 	if !elected {
 		rule = CoordinatorReloads
@@ -133,6 +133,10 @@ func (s *State) load(log *Partition, leader *Replica, elected bool) {
 	for _, t := range entriesOf(leader).transactions {
 		if slices.ContainsFunc(s.appends, func(a pendingAppend) bool { return a.id == t.ID }) {
 			s.giveUp("a coordinator that starts over while its record or marker is being replicated is not modelled")
+		}
+		// The answer to a marker from before the load cancels the work of the load as well (TransactionMarkerChannelManager.removeMarkersForTxnId).
+		if again && t.State.Prepared() && !s.Node(leader.Node).Kafka.AtLeast(3, 8) && slices.ContainsFunc(s.unmarked(t), s.hasLeader) {
+			s.giveUp("before 3.8, a coordinator that starts over while a marker is on its way may never complete the transaction (KAFKA-16352), and whether it does is not modelled")
 		}
 		if t.State.Prepared() && s.Node(leader.Node).Rules.Has(rule) {
 			s.note(rule, log, "Broker %d finds in its log that the transaction of %s is decided, and sends all its markers.", leader.Node, t.ID)
@@ -146,6 +150,11 @@ func (s *State) load(log *Partition, leader *Replica, elected bool) {
 	for i := range s.deadlines {
 		s.deadlines[i].Max = max(s.deadlines[i].Max, s.Now.Max)
 	}
+}
+
+func (s *State) hasLeader(id scenario.Partition) bool {
+	p := s.Partition(id)
+	return p != nil && p.Placement.Leader != none
 }
 
 func (s *State) forgetMarkers(id string) {

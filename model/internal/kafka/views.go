@@ -94,7 +94,7 @@ func (s *State) applyView(p *Partition, r *Replica) {
 		r.epochStart, r.emptyEpoch = r.LEO(), true
 	}
 	if p.ID.Topic == scenario.TransactionsTopic && (newEpoch || s.Node(r.Node).Rules.Has(CoordinatorReloads)) {
-		s.load(p, r, newEpoch)
+		s.load(p, r, newEpoch, old != nil && old.Leader == r.Node)
 	}
 	var followers []follower
 	for _, id := range sorted(without(r.view.Replicas, r.Node)) {
