@@ -1,6 +1,8 @@
 name: coordinator-resends-on-isr-change
 title: A change to its own ISR makes an old coordinator write markers again
 tags: [transactions]
+description: The transaction stays decided because one of its partitions has no leader. From 4.3 a coordinator does not wait for that.
+requires: {kafka: "<4.3"}
 claims:
   - id: harmless
     text: A repeated marker takes an offset, and changes nothing that a consumer reads.
@@ -9,7 +11,7 @@ cluster:
 topics:
   __transaction_state: {replicas: [1, 2, 3]}
   orders: {replicas: [1]}
-  payments: {replicas: [2, 4], config: {min.insync.replicas: 2}}
+  payments: {replicas: [4]}
 steps:
   - producer: pay
   - produce: {producer: pay, topic: orders, value: order}

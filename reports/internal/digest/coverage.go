@@ -96,7 +96,7 @@ func Violations(run *verdict.Run) []Item {
 }
 
 func violationText(v verdict.Violation) string {
-	what := fmt.Sprintf("%s broken at step %d for %s of %s", v.Guarantee, v.Step, text.Count(v.Records, "record"), v.Writer)
+	what := fmt.Sprintf("%s broken at step %d for %s of %s", v.Guarantee, v.Step, text.Count(v.Records, v.Unit()), v.Writer)
 	if v.Partition.Topic != "" {
 		what += " in " + v.Partition.String()
 	}
