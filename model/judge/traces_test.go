@@ -119,7 +119,7 @@ func TestLossesAreToldApartByWhatPermitsThem(t *testing.T) {
 	}
 }
 
-// These come from random schedules: corners that are easy to misjudge, and a loss that is Kafka's own defect.
+// These come from random schedules and from races: corners that are easy to misjudge, and a loss that is Kafka's own defect.
 func TestWhatCampaignsFoundIsJudgedRightly(t *testing.T) {
 	for name, want := range map[string]string{
 		"write-at-a-paused-leader":        "judged 53 of 55 steps in full (audit-0: a write that waited at a paused leader",
@@ -131,6 +131,7 @@ func TestWhatCampaignsFoundIsJudgedRightly(t *testing.T) {
 		"dropped-ack-with-responses-cut":  "Kafka did what the model allows",
 		"restart-before-dynamic-min-isr":  "the records checker judged 3 of 6",
 		"eviction-beside-a-slow-follower": "Kafka did what the model allows",
+		"marker-that-outlives-a-reload":   "Kafka did what the model allows",
 	} {
 		g := NewWithT(t)
 		recorded, err := trace.ReadFile("testdata/found/" + name + ".trace.json.gz")

@@ -25,4 +25,4 @@ steps:
       - {topic: orders, hw: 3, when: {kafka: "<3.8"}}
       - {topic: orders, hw: 2, when: {kafka: ">=3.8"}}
   - start: 4
-    expect: {topic: payments, committed: [payment]}
+    expect: {topic: payments, leader: 4}

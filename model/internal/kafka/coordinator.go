@@ -138,6 +138,13 @@ func (s *State) load(log *Partition, leader *Replica, elected, again bool) {
 		if again && t.State.Prepared() && !s.Node(leader.Node).Kafka.AtLeast(3, 8) && slices.ContainsFunc(s.unmarked(t), s.hasLeader) {
 			s.giveUp("before 3.8, a coordinator that starts over while a marker is on its way may never complete the transaction (KAFKA-16352), and whether it does is not modelled")
 		}
+		// A marker that waits for a leader is taken out of its queue and put back all the time (generateRequests), so the load
+		// may fail to remove it. That partition then gets one marker or two.
+		for _, id := range s.unmarked(t) {
+			if p := s.Partition(id); again && t.State.Prepared() && p != nil && !s.hasLeader(id) {
+				p.Inexact = true
+			}
+		}
 		if t.State.Prepared() && s.Node(leader.Node).Rules.Has(rule) {
 			s.note(rule, log, "Broker %d finds in its log that the transaction of %s is decided, and sends all its markers.", leader.Node, t.ID)
 		}
