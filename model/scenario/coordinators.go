@@ -89,7 +89,7 @@ func (s *Scenario) ImpliedTopics() []Topic {
 // A setting that the scenario expects is left as Kafka ships it, so that the expectation tests Kafka's value.
 func (s *Scenario) coordinatorConfig() Config {
 	config, brokers := Config{}, len(s.Cluster.Brokers)
-	if brokers < 3 {
+	if 0 < brokers && brokers < 3 {
 		config["offsets.topic.replication.factor"] = strconv.Itoa(brokers)
 		config["transaction.state.log.replication.factor"] = strconv.Itoa(brokers)
 		config["transaction.state.log.min.isr"] = strconv.Itoa(brokers)
