@@ -10,14 +10,17 @@ servers = {"bootstrap.servers": os.environ["BOOTSTRAP"]}
 
 producer = Producer({**servers, "transactional.id": "copier"})
 producer.init_transactions()
-consumer = Consumer({**servers, "group.id": "copier", "enable.auto.commit": False, "auto.offset.reset": "earliest", "session.timeout.ms": 6000})
+consumer = Consumer({
+    **servers, "group.id": "copier", "enable.auto.commit": False, "auto.offset.reset": "earliest",
+    "session.timeout.ms": 10000, "heartbeat.interval.ms": 1000,
+})
 consumer.subscribe(["drill"])
 
 
-def persist(call, *args):
+def persist(call):
     while True:
         try:
-            return call(*args)
+            return call()
         except KafkaException as failure:
             if not failure.args[0].retriable():
                 raise
@@ -32,12 +35,14 @@ while not stopped.is_set():
         for record in records:
             producer.produce("copies", record.value())
         offsets = [TopicPartition("drill", 0, records[-1].offset() + 1)]
-        persist(producer.send_offsets_to_transaction, offsets, consumer.consumer_group_metadata())
+        # Without a timeout, this may wait for ever for a group coordinator that was killed.
+        producer.send_offsets_to_transaction(offsets, consumer.consumer_group_metadata(), 10)
         persist(producer.commit_transaction)
         print("committed", len(records), flush=True)
     except KafkaException as failure:
         if not failure.args[0].txn_requires_abort():
-            raise
+            print(failure, flush=True)
+            os._exit(1)
         persist(producer.abort_transaction)
         if consumer.assignment():
             consumer.seek(TopicPartition("drill", 0, records[0].offset()))
