@@ -147,7 +147,11 @@ func (c *Conversation) sync(h wire.Header, r *request) {
 	group, member, instance, generation := request.Group, request.MemberID, *cmp.Or(request.InstanceID, new("")), request.Generation
 	expect(c, h, r, func(response *kmsg.SyncGroupResponse, at trace.Time) {
 		var assignment kmsg.ConsumerMemberAssignment
-		if response.ErrorCode != 0 || len(response.MemberAssignment) > 0 && assignment.ReadFrom(response.MemberAssignment) != nil {
+		if response.ErrorCode != 0 || !c.link.Assigning(group, member) {
+			return
+		}
+		if len(response.MemberAssignment) > 0 && assignment.ReadFrom(response.MemberAssignment) != nil {
+			c.link.Undecoded("was given an assignment that cannot be decoded", false)
 			return
 		}
 		var places []workload.Place

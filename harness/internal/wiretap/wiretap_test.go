@@ -93,6 +93,12 @@ func TestWhatCannotBeDecodedIsNotVouchedFor(t *testing.T) {
 		"not a Kafka request":    func(c *Conversation) { c.Request([]byte("hello")) },
 		"spoke TLS":              func(c *Conversation) { c.HungUp(wire.SizeError(0x16030102), true) },
 		"streams group protocol": func(c *Conversation) { c.Request(requestFrame(1, kmsg.NewPtrStreamsGroupHeartbeatRequest())) },
+		"an assignment that cannot be decoded": func(c *Conversation) {
+			c.Request(requestFrame(1, &kmsg.JoinGroupRequest{Group: "g", ProtocolType: "consumer"}))
+			c.Response(responseFrame(1, &kmsg.JoinGroupResponse{MemberID: "m", Generation: 1}))
+			c.Request(requestFrame(2, &kmsg.SyncGroupRequest{Group: "g", MemberID: "m", Generation: 1}))
+			c.Response(responseFrame(2, &kmsg.SyncGroupResponse{MemberAssignment: []byte{1}}))
+		},
 		"is in a share group":    func(c *Conversation) { c.Request(requestFrame(1, kmsg.NewPtrShareFetchRequest())) },
 		"not a whole Kafka requ": func(c *Conversation) { c.HungUp(io.ErrUnexpectedEOF, true) },
 	} {

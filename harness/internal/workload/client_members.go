@@ -75,6 +75,12 @@ func (l Link) Joined(group, id string, generation Generation) {
 	}
 }
 
+// Assigning reports whether a member has joined as a consumer, and is yet to be given its partitions.
+func (l Link) Assigning(group, id string) bool {
+	_, joined := l.history.members(group).joined[id]
+	return joined
+}
+
 // Synced notes the partitions that a member of the classic protocol is given.
 func (l Link) Synced(group, id, instance string, number int32, places []Place, at trace.Time) {
 	m := l.history.members(group)

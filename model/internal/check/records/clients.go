@@ -108,7 +108,7 @@ func (c *checker) rule(run trace.Run, cures cures) ruling {
 		r := ruling{guarantee: scenario.NoSkip, kind: verdict.SkippedRecords, step: c.stepAt(run.To), cure: cures.skip}
 		r.cause = fmt.Sprintf("%%s never fetched, although the group's commit at step %d has gone further", r.step)
 		r.why = "a group must fetch every record that its commit passes"
-		if unsafe := c.unsafeSince(0, scenario.OffsetsTopic); unsafe != "" {
+		if unsafe := c.unsafeDuring(trace.Interval{To: run.To}, scenario.OffsetsTopic); unsafe != "" {
 			r.permitted, r.why = true, unsafe
 		}
 		// The offsets of records that an unsafe election has cut are given out again.

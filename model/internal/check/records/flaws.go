@@ -57,12 +57,12 @@ func (c *checker) ruleFlaw(run trace.Run, tally *trace.TransactionTally, library
 	if tally != nil && r.guarantee != scenario.OneOwner {
 		topics = append(topics, scenario.TransactionsTopic)
 	}
-	from := run.From
+	during := trace.Interval{From: run.From, To: never}
 	if r.guarantee == scenario.OneOwner {
 		// A coordinator that has lost its log no longer knows what it had handed out.
-		from = 0
+		during = trace.Interval{To: run.To}
 	}
-	switch unsafe := c.unsafeSince(from, topics...); {
+	switch unsafe := c.unsafeDuring(during, topics...); {
 	case unsafe != "":
 		r.permitted, r.why, r.cure = true, unsafe, keepElectionsClean
 	case tally != nil && tally.Protocol == 1 && slices.Contains([]trace.RunKind{trace.UnaskedRun, trace.RolledBackRun, trace.TornRun}, run.Kind):

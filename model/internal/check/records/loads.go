@@ -122,12 +122,17 @@ func (c *checker) judgeLoad(l *load, figures trace.Load) {
 
 // unsafeSince says which election in some topics may have dropped what was committed from a time on, or is empty.
 func (c *checker) unsafeSince(from trace.Time, topics ...string) string {
+	return c.unsafeDuring(trace.Interval{From: from, To: never}, topics...)
+}
+
+// unsafeDuring is unsafeSince for what an election after some time cannot have caused.
+func (c *checker) unsafeDuring(during trace.Interval, topics ...string) string {
 	for _, id := range c.run.Facts.All() {
 		if !slices.Contains(topics, id.Topic) {
 			continue
 		}
 		for _, e := range c.partition(id).elections {
-			if e.unsafe != "" && !e.returned && from <= e.until {
+			if e.unsafe != "" && !e.returned && during.From <= e.until && e.at <= during.To {
 				return "in " + id.String() + ", " + e.unsafe
 			}
 		}
