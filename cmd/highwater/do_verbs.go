@@ -38,12 +38,13 @@ func (s keyShape) as(kind string) *keyShape {
 }
 
 // onlyBeside names the verbs that a key of a step may stand beside, for the keys that not all verbs take.
-var onlyBeside = map[string][]string{"grace": {"stop", "app"}}
+var onlyBeside = map[string][]string{"grace": {"stop", "app"}, "keep": {"power_off"}, "disk": {"replace"}}
 
 // mainKeys says which key of a verb its arguments stand for. Those of the other verbs are the verb's whole value.
 var mainKeys = map[string]string{
 	"produce": "values", "alter": "config", "create_topic": "name", "reassign": "replicas",
 	"elect": "type", "add_broker": "id", "roll": "nodes", "load": "name", "app": "name", "producer": "name", "consume": "group",
+	"fail_disk": "broker", "delete_records": "before", "add_partitions": "count",
 }
 
 // checkVerb stands for a step that has no verb.
@@ -132,7 +133,8 @@ func (v verbCommand) arguments() string {
 	case v.shape.as("array") != nil:
 		return "TARGET..."
 	}
-	return map[string]string{"heal": "[all]", "release": "[all]", "wait": "DURATION", "external": "TEXT", "commit": "PRODUCER", "abort": "PRODUCER"}[v.name]
+	return map[string]string{"heal": "[all]", "release": "[all]", "wait": "DURATION", "external": "TEXT", "commit": "PRODUCER", "abort": "PRODUCER",
+		"delete_topic": "TOPIC", "finalize": "RELEASE"}[v.name]
 }
 
 // keyFlag gathers every use of a flag.

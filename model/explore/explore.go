@@ -89,6 +89,8 @@ type Finding struct {
 	Certain bool `json:"certain"`
 	// PossibleIn is the length of a shorter schedule that may do the same, if there is one.
 	PossibleIn int `json:"possible_in,omitempty"`
+	// PowerCuts counts those in the schedule. In a search for a goal, no schedule of the depth does with fewer.
+	PowerCuts int `json:"power_cuts,omitempty"`
 	// Scenario is the schedule with its expectations and explanation. It passes when Kafka does what was found.
 	Scenario *scenario.Scenario `json:"-"`
 }
@@ -110,13 +112,29 @@ func Search(ctx context.Context, s *scenario.Scenario, profile scenario.Profile,
 		return space.searchScripts(ctx, goal)
 	}
 	space.cutIsDown, space.reads = goal == Unavailable, goal == HiddenAck
+	// A short schedule need not have few power cuts, so each number of them has a search of its own.
+	for cuts := 0; options.has(Power) && cuts <= space.mostReplicas(); cuts++ {
+		space.mostCuts = cuts
+		if result := space.reach(ctx, goal); result.Ending != DepthLimit && result.Ending != Exhausted {
+			return result, nil
+		}
+	}
+	space.mostCuts = maxDepth
+	return space.reach(ctx, goal), nil
+}
+
+func (sp *space) mostReplicas() int {
+	return slices.MaxFunc(sp.source.Topics, func(a, b scenario.Topic) int { return a.ReplicationFactor - b.ReplicationFactor }).ReplicationFactor
+}
+
+func (sp *space) reach(ctx context.Context, goal Goal) *Result {
 	questions := []question{goal.question()}
 
 	// Following each of Kafka's choices by itself merges the most states, and settles whether the goal can be reached at all.
-	first := space.search(ctx, questions, eachOutcome)
+	first := sp.search(ctx, questions, eachOutcome)
 	best := first.answers[0]
-	if best.grade == possible && !space.certainly(best.schedule, questions[0]) {
-		second := space.search(ctx, questions, allOutcomes)
+	if best.grade == possible && !sp.certainly(best.schedule, questions[0]) {
+		second := sp.search(ctx, questions, allOutcomes)
 		if second.answers[0].grade == certain {
 			second.answers[0].possibleIn = len(best.moves)
 			best = second.answers[0]
@@ -127,7 +145,7 @@ func Search(ctx context.Context, s *scenario.Scenario, profile scenario.Profile,
 	} else if best.grade == possible {
 		best.grade, best.outcomes = certain, nil
 	}
-	return space.conclude(first.Result, questions, []answer{best}), nil
+	return sp.conclude(first.Result, questions, []answer{best})
 }
 
 // Differ looks for the shortest schedule for each way in which a client or an operator can tell two versions apart.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"highwater/internal/text"
 	"highwater/model/internal/kafka"
 	"highwater/model/internal/simulate"
 	"highwater/model/scenario"
@@ -60,8 +61,11 @@ func (sp *space) finding(q question, a answer) Finding {
 	if a.possibleIn < len(a.moves) {
 		f.PossibleIn = a.possibleIn
 	}
+	if f.PowerCuts = trail[len(trail)-1].powerCuts; f.PowerCuts > 0 && sp.mostCuts < maxDepth {
+		f.Summary += fmt.Sprintf(" That takes %s, and no schedule of up to %d steps does it with fewer.", text.Count(f.PowerCuts, "power cut"), sp.Depth)
+	}
 	s := *layout.Scenario
-	s.Name, s.Title, s.Description = "found-"+q.name, strings.TrimSuffix(f.Summary, "."), sp.describe(f, layout)
+	s.Name, s.Title, s.Description = "found-"+q.name, capital(q.tell(shown)), sp.describe(f, layout)
 	selection := scenario.Selection{Topic: s.Topics[0].Name, Partitions: []int32{0}}
 	for i, m := range a.moves {
 		step := m.step()
@@ -74,6 +78,9 @@ func (sp *space) finding(q question, a answer) Finding {
 			step.Expect = sp.expectations(shown, func(views []view) scenario.Expectation { return finalExpectation(q, views, selection) })
 		case f.Certain && !m.hurried:
 			step.Expect = sp.expectations(trail[i].views(), func(views []view) scenario.Expectation { return expectation(views, selection, false) })
+		}
+		if _, fails := m.action.(scenario.FailDisk); fails && trail[i].sides[0][0].Exited() != nil {
+			step.Expect = append(step.Expect, scenario.Expectation{Selection: selection, Exited: scenario.Nodes(trail[i].sides[0][0].Exited()...)})
 		}
 		s.Steps = append(s.Steps, step)
 	}

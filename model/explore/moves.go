@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"maps"
 	"slices"
 
 	"highwater/model/internal/kafka"
@@ -19,6 +20,11 @@ type move struct {
 }
 
 func (m move) step() scenario.Step { return scenario.Step{Action: m.action, NoSettle: m.hurried} }
+
+func (m move) cutsPower() bool {
+	_, cuts := m.action.(scenario.PowerOff)
+	return cuts
+}
 
 // cut is what is wrong with one broker's links. A broker has at most one.
 type cut struct {
@@ -73,6 +79,7 @@ func (sp *space) moves(p position) []move {
 	m.rackSignals()
 	m.signals()
 	m.links()
+	m.storage()
 	m.admin()
 	return append(m.settled, m.unsettled...)
 }
@@ -127,7 +134,7 @@ func (m *menu) mayLose(ids ...scenario.NodeID) bool {
 	for rack, members := range m.racks {
 		lost := 0
 		for _, id := range members {
-			if m.world.Node(id).Process != verdict.Up || slices.Contains(ids, id) || m.cutIsDown && m.cutOf(id) != uncut {
+			if m.world.Node(id).Process != verdict.Up || len(m.world.Node(id).Failed) > 0 || slices.Contains(ids, id) || m.cutIsDown && m.cutOf(id) != uncut {
 				lost++
 			}
 		}
@@ -158,9 +165,12 @@ func (m *menu) rackSignals() {
 		down, startable := 0, true
 		for _, id := range members {
 			down += int(bit(m.world.Node(id).Process == verdict.Down))
-			startable = startable && m.reachesController(id)
+			startable = startable && m.reachesController(id) && m.world.Node(id).SoundDisks() > 0
 		}
 		rack := scenario.Targets{{Kind: scenario.TargetRack, Name: n.Rack}}
+		if slices.Contains(slices.Collect(maps.Values(m.source.Cluster.ControllerRacks)), n.Rack) {
+			rack[0].Controllers = true
+		}
 		if down == 0 && m.mayLose(members...) {
 			m.add(scenario.SignalNodes{Signal: scenario.Kill, Nodes: rack}, m.cuts)
 		} else if down == len(members) && len(members) > 1 && startable {
@@ -175,7 +185,7 @@ func (m *menu) signals() {
 			return scenario.SignalNodes{Signal: signal, Nodes: scenario.Nodes(n.ID)}
 		}
 		if n.Process == verdict.Down {
-			if m.reachesController(n.ID) {
+			if m.reachesController(n.ID) && n.SoundDisks() > 0 {
 				m.add(signal(scenario.Start), m.cuts)
 			}
 			if m.has(Wipe) {
@@ -195,11 +205,29 @@ func (m *menu) signals() {
 		if !m.every(func(w simulate.World) bool { return w.Node(n.ID).Process == verdict.Up }) {
 			continue
 		}
-		if m.has(Stop) && m.reachesController(n.ID) {
+		if (m.has(Stop) || len(n.Failed) > 0) && m.reachesController(n.ID) {
 			m.add(signal(scenario.Stop), m.cuts)
 		}
 		if m.has(Pause) {
 			m.addRacing(signal(scenario.Pause), m.cuts)
+		}
+	}
+}
+
+// storage comes after the signals, so that a power cut is reported only where a kill does not do.
+func (m *menu) storage() {
+	p := partitionOf(m.world)
+	for _, n := range m.brokers {
+		node := scenario.Nodes(n.ID)
+		if m.has(Power) && m.powerCuts < m.mostCuts && m.mayLose(n.ID) {
+			m.addRacing(scenario.PowerOff{Nodes: node, Keep: scenario.KeepNone}, m.cuts)
+		}
+		switch {
+		case !m.has(Disk):
+		case len(n.Failed) > 0 && n.Process == verdict.Down:
+			m.add(scenario.Replace{Nodes: node}, m.cuts)
+		case len(n.Failed) == 0 && m.mayLose(n.ID) && m.every(func(w simulate.World) bool { return w.Node(n.ID).Healthy() && partitionOf(w).Replica(n.ID) != nil }):
+			m.add(scenario.FailDisk{Broker: node, Partition: p.ID}, m.cuts)
 		}
 	}
 }

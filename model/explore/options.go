@@ -27,11 +27,15 @@ const (
 	Preferred Fault = "preferred"
 	// Reassign adds, drops or replaces one replica, or cancels that.
 	Reassign Fault = "reassign"
+	// Power cuts a broker's power. A search for a goal then finds the fewest such cuts.
+	Power Fault = "power"
+	// Disk fails the disk that holds a replica, which then counts as down until the volume is replaced.
+	Disk Fault = "disk"
 )
 
 // Faults returns every fault.
 func Faults() []Fault {
-	return []Fault{Kill, Stop, Pause, Cut, Rack, Wipe, Unclean, Preferred, Reassign}
+	return []Fault{Kill, Stop, Pause, Cut, Rack, Wipe, Unclean, Preferred, Reassign, Power, Disk}
 }
 
 // Options bound a search. Start from DefaultOptions.
@@ -78,7 +82,7 @@ func (o Options) Check() error {
 		return errors.New("the number of brokers that are down or cut cannot be negative: write 0 or more")
 	case len(o.Faults) == 0:
 		return fmt.Errorf("no fault is allowed: name some of %s", words(Faults(), "and"))
-	case o.has(Wipe) && !o.has(Kill) && !o.has(Stop) && !o.has(Rack):
+	case o.has(Wipe) && !o.has(Kill) && !o.has(Stop) && !o.has(Rack) && !o.has(Power):
 		return errors.New("only a broker that is down can be wiped: allow the fault kill or stop too")
 	case len(o.Acks) == 0 || slices.Min(o.Acks) < scenario.AcksAll || slices.Max(o.Acks) > scenario.AcksOne:
 		return errors.New("acks must be some of 0, 1 and all")

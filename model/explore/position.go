@@ -19,6 +19,8 @@ type position struct {
 	sides [][]simulate.World
 	cuts  []cut
 	depth int
+	// powerCuts counts those so far.
+	powerCuts int
 	// hurried is set if the last step left one of Kafka's timers running.
 	hurried bool
 	// probed is set if the last step wrote to the leader of a settled cluster.
@@ -57,6 +59,9 @@ func (sp *space) play(from position, m move) position {
 	p := position{
 		layout: from.layout, cuts: m.cuts, depth: from.depth + 1, hurried: m.hurried,
 		probed: writes && write.Via == nil && !from.hurried,
+	}
+	if p.powerCuts = from.powerCuts; m.cutsPower() {
+		p.powerCuts++
 	}
 	for _, before := range from.sides {
 		worlds := make([]simulate.World, len(before))
@@ -113,6 +118,9 @@ func (sp *space) digest(p position, scratch *[]byte) digest {
 	brokers := p.brokersByRole()
 	key := (*scratch)[:0]
 	key = append(key, bit(p.hurried), byte(sp.layouts[p.layout].settings), byte(sp.layouts[p.layout].settings>>8))
+	if sp.mostCuts < maxDepth {
+		key = append(key, byte(p.powerCuts))
+	}
 	racks := make([]string, 0, 8)
 	for _, n := range brokers {
 		if !slices.Contains(racks, n.Rack) {
@@ -147,6 +155,9 @@ func (sp *space) appendWorld(key []byte, w simulate.World, rename func(scenario.
 	partition := partitionOf(w)
 	if partition.Result = ""; !sp.reads {
 		partition.DropHighWatermarks()
+	}
+	if !sp.has(Power) {
+		partition.DropSyncs()
 	}
 	for marks := partition.Condense(acknowledged(w)); marks != 0; marks >>= 7 {
 		key = append(key, byte(marks)|0x80)

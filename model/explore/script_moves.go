@@ -125,7 +125,7 @@ func (sp *space) consumerMoves(c client, topic string, number int) (moves []scri
 }
 
 // scriptFaults are the faults that a search with a scripted client can try.
-var scriptFaults = []Fault{Kill, Stop, Cut, Wipe, Unclean}
+var scriptFaults = []Fault{Kill, Stop, Cut, Wipe, Unclean, Power}
 
 // faultMoves harm the brokers of the partitions, or mend them. A cut silences the fetches from the leader of the data.
 func (sp *space) faultMoves(c client, w simulate.World, most int) (moves []scriptMove) {
@@ -156,6 +156,9 @@ func (sp *space) faultMoves(c client, w simulate.World, most int) (moves []scrip
 		}
 	}
 	for _, id := range holders {
+		if sp.has(Power) && (slices.Contains(down, id) || len(down) < sp.MaxDown) {
+			add(scenario.PowerOff{Nodes: scenario.Nodes(id), Keep: scenario.KeepNone}, 1)
+		}
 		cut := slices.ContainsFunc(w.Faults, func(f trace.LinkFault) bool { return f.From == id })
 		if slices.Contains(down, id) {
 			if add(signal(scenario.Start, id), 0); sp.has(Wipe) {

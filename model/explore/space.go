@@ -29,6 +29,8 @@ type space struct {
 	racks    map[string][]scenario.NodeID
 	// cutIsDown counts cut brokers towards MaxDown, and reads is set if it matters what a consumer can read.
 	cutIsDown, reads bool
+	// mostCuts is the most power cuts in a schedule.
+	mostCuts int
 	// unmerged turns off all merging of states, layouts and brokers, to test it.
 	unmerged bool
 }
@@ -47,7 +49,7 @@ func newSpace(s *scenario.Scenario, profiles []scenario.Profile, options Options
 	if err := options.Check(); err != nil {
 		return nil, err
 	}
-	sp := &space{Options: options.sorted(), source: s, profiles: profiles, racks: map[string][]scenario.NodeID{}}
+	sp := &space{Options: options.sorted(), mostCuts: maxDepth, source: s, profiles: profiles, racks: map[string][]scenario.NodeID{}}
 	if options.Flip != "" {
 		i := slices.IndexFunc(kafka.AllRules(), func(r kafka.Rule) bool { return r.String() == options.Flip })
 		if i < 0 {
@@ -68,6 +70,13 @@ func (sp *space) addLayouts() error {
 	topics := sp.source.Topics
 	if len(topics) == 0 {
 		return errors.New("there is no topic to search: add one under `topics`")
+	}
+	if sp.source.Cluster.Disks > 1 || sp.source.Cluster.Dynamic {
+		for _, profile := range sp.profiles {
+			if _, lacks := (&scenario.Scenario{Cluster: sp.source.Cluster}).Plan(profile.Kafka, ""); lacks != "" {
+				return errors.New(lacks + ": search a later version")
+			}
+		}
 	}
 	if sp.has(Rack) && sp.source.Cluster.Brokers[0].Rack == "" {
 		return errors.New("the fault rack needs racks: add `cluster.racks`, or leave the fault out")

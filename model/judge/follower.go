@@ -8,6 +8,7 @@ import (
 	"highwater/model/internal/check"
 	"highwater/model/internal/check/groups"
 	"highwater/model/internal/check/records"
+	"highwater/model/internal/check/replicas"
 	"highwater/model/internal/check/replication"
 	"highwater/model/internal/check/transactions"
 	"highwater/model/internal/expect"
@@ -55,7 +56,7 @@ func Follow(s *scenario.Scenario, setup trace.Setup, opts ...Option) (*Follower,
 	f := &Follower{scoreboard: scoreboard{scenario: s, flipped: o.flipped}, seen: check.NewRun(s, setup), machine: machine{measured: setup.Revision > 0}}
 	f.excusesClients = o.excusesClients
 	if len(setup.Nodes) > 0 {
-		f.checkers = []check.Checker{replication.New(f.seen, o.flipped), records.New(f.seen), transactions.New(f.seen), groups.New(f.seen)}
+		f.checkers = []check.Checker{replication.New(f.seen, o.flipped), records.New(f.seen), transactions.New(f.seen), groups.New(f.seen), replicas.New()}
 	}
 	return f, nil
 }

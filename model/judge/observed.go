@@ -20,6 +20,9 @@ func (f *Follower) observedFacts(probe *trace.Probe) expect.Facts {
 	}
 	if probe != nil {
 		facts.Configs, facts.Logs, facts.Loads, facts.Clients = probe.Configs, probe.Logs, probe.Loads, &probe.Clients
+		if probe.Quorum != nil {
+			facts.Active, facts.Voters = &probe.Quorum.Active, probe.Quorum.Voters
+		}
 		for _, group := range probe.Groups {
 			facts.Groups = append(facts.Groups, expect.Group{GroupProbe: group})
 		}
@@ -47,7 +50,8 @@ func addProbe(p *expect.Partition, probe trace.PartitionProbe) {
 	if p.Silent = answer == nil; p.Silent {
 		return
 	}
-	p.HW, p.LSO, p.Start = scenario.Exactly(answer.HW), scenario.Exactly(answer.LSO), answer.Start
+	p.HW, p.LSO, p.Start = scenario.Exactly(answer.HW), scenario.Exactly(answer.LSO), scenario.Exactly(answer.Start)
+	p.Latest = probe.Latest
 	if probe.Committed != nil {
 		p.Committed = []trace.Read{*probe.Committed}
 	}

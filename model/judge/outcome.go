@@ -131,7 +131,7 @@ var anomalyKinds = map[scenario.Guarantee]verdict.AnomalyKind{
 	scenario.NoLoss: verdict.Lost, scenario.NoDuplicate: verdict.Duplicated, scenario.InOrder: verdict.Reordered,
 	scenario.RefusalIsFinal: verdict.RefusedButPresent, scenario.ReadStays: verdict.Vanished, scenario.NoSkip: verdict.SkippedRecords,
 	scenario.NoAbortedRead: verdict.AbortedRead, scenario.AtomicTransaction: verdict.Torn, scenario.NoHangingTransaction: verdict.Hanging,
-	scenario.CommitStays: verdict.CommitLost, scenario.OneOwner: verdict.TwoOwners,
+	scenario.CommitStays: verdict.CommitLost, scenario.OneOwner: verdict.TwoOwners, scenario.ReplicasAgree: verdict.ReplicasDisagree,
 }
 
 // anomalies sums violations up over partitions.

@@ -40,8 +40,10 @@ func (c *predictedClass) breaks() (some, all bool) {
 func (p *prediction) violated() []*[]scenario.Guarantee {
 	var possible, certain bool
 	for _, c := range p.classes {
-		// The model does not follow the records of loads and outsiders.
-		if c.gap != "" || slices.ContainsFunc(c.worlds[0].Partitions, func(p kafka.Partition) bool { return p.Inexact && (c.worlds[0].Open || !scenario.Internal(p.ID.Topic)) }) {
+		// The model does not follow the records of loads and outsiders, nor when a tombstone expires.
+		if c.gap != "" || slices.ContainsFunc(c.worlds[0].Partitions, func(p kafka.Partition) bool {
+			return p.MayDisagree || p.Inexact && (c.worlds[0].Open || !scenario.Internal(p.ID.Topic))
+		}) {
 			return []*[]scenario.Guarantee{nil}
 		}
 		some, all := c.breaks()
@@ -160,6 +162,10 @@ func (p *prediction) recordsCoverage() verdict.Coverage {
 		case records == 0:
 		case c.gap != "":
 			gap(c.gapAt, id, c.gap)
+		case slices.ContainsFunc(c.worlds, func(w simulate.World) bool {
+			return w.Partition(c.Members[0]) != nil && w.Partition(c.Members[0]).MayDisagree
+		}):
+			gap(last, id, "a replica has lacked a tombstone that may expire, so only a real run can tell whether the replicas agree")
 		case slices.ContainsFunc(c.worlds, func(w simulate.World) bool { return !w.Audited(c.Members[0]) }):
 			gap(last, id, "the partition may end with no leader that answers, so its records cannot be looked for")
 		default:

@@ -276,4 +276,5 @@ var brokenAs = map[scenario.Guarantee]string{
 	scenario.RefusalIsFinal: "refused but present", scenario.ReadStays: "gone after being read", scenario.NoSkip: "skipped",
 	scenario.NoAbortedRead: "readable as committed", scenario.AtomicTransaction: "torn from the rest of a transaction",
 	scenario.NoHangingTransaction: "in a hanging transaction", scenario.CommitStays: "gone", scenario.OneOwner: "in the hands of two members",
+	scenario.ReplicasAgree: "not the same on all in-sync replicas",
 }

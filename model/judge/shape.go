@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -124,6 +125,9 @@ func arms(action scenario.Action) bool {
 	return action != nil && (action.Verb() == "drop" || action.Verb() == "hold" || signal.At != "")
 }
 
+// aimedAtNode are the verbs whose requests name a node.
+var aimedAtNode = []string{"delete_records", "unregister", "add_controller", "remove_controller"}
+
 func (c shapeChecker) event(number int, step scenario.Step, e trace.Event) error {
 	_, writes := step.Action.(scenario.Produce)
 	var named []trace.NodeID
@@ -136,6 +140,14 @@ func (c shapeChecker) event(number int, step scenario.Step, e trace.Event) error
 		named = append(named, *e.Exited)
 	case e.Crashed != nil:
 		named = append(named, e.Crashed.Node)
+	case e.PowerCut != nil:
+		named = append(named, e.PowerCut.Node)
+	case e.DiskFailed != nil, e.Replaced != nil:
+		named = append(named, cmp.Or(e.DiskFailed, e.Replaced).Node)
+	case e.Controller != nil:
+		named = append(named, *e.Controller)
+	case e.Voters != nil:
+		named = *e.Voters
 	case e.Broker != nil:
 		named = append(named, e.Broker.Node)
 	case e.Partition != nil && (e.Partition.Topic == "" || e.Partition.Index < 0 || len(e.Partition.Replicas) == 0):
@@ -145,7 +157,8 @@ func (c shapeChecker) event(number int, step scenario.Step, e trace.Event) error
 		if named = slices.Concat(p.Replicas, p.ISR, p.ELR, p.Adding, p.Removing); p.Leader != scenario.NoLeader {
 			named = append(named, p.Leader)
 		}
-	case e.Request != nil && (step.Action == nil || e.Request.Verb != step.Action.Verb() || (e.Request.Produce != nil) != writes):
+	case e.Request != nil && (step.Action == nil || e.Request.Verb != step.Action.Verb() || (e.Request.Produce != nil) != writes ||
+		(e.Request.Node != nil) != slices.Contains(aimedAtNode, e.Request.Verb)):
 		return errors.New("a request does not match the scenario")
 	case e.Request != nil && (e.Request.Partition.Index < 0 || writes && e.Request.Partition.Topic == ""):
 		return errors.New("a request names no partition")
@@ -153,6 +166,9 @@ func (c shapeChecker) event(number int, step scenario.Step, e trace.Event) error
 		named = append(named, e.Request.Produce.Via)
 	case e.Request != nil:
 		named = slices.Concat(e.Request.Brokers, e.Request.Replicas)
+		if id := e.Request.Node; id != nil && (*id != scenario.NoLeader || e.Request.Partition.Topic == "") {
+			named = append(named, *id)
+		}
 	case e.Reply != nil && e.Reply.Node != nil:
 		named = append(named, *e.Reply.Node)
 	case e.Reply != nil && e.Reply.Client != nil && e.Reply.Result != "" && e.Reply.Partition.Topic == "" && !writes:
@@ -197,6 +213,9 @@ func (c shapeChecker) probe(probe trace.Probe) error {
 func (c shapeChecker) audit(audit *trace.Audit) error {
 	if audit == nil {
 		return nil
+	}
+	if c.revision >= 3 && audit.Replicas == nil && len(audit.Writes)+len(audit.Loads) > 0 {
+		return errors.New("its audit lacks the comparison of the replicas")
 	}
 	for _, w := range audit.Writes {
 		if result := c.results[write{w.Step, w.Partition}]; result == "" || result != w.Result || w.Fate == trace.Absent && result.Acknowledged() {

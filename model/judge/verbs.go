@@ -15,8 +15,8 @@ type record struct {
 	// nodeOutcomes is set if the trace is of a revision that records the outcomes of starts and stops.
 	nodeOutcomes bool
 
-	requests, replies, nodeReplies, clientReplies, faults, loads, exits, crashes int
-	signals                                                                      map[scenario.Signal]int
+	requests, replies, nodeReplies, clientReplies, faults, loads, exits, crashes, cuts, disks int
+	signals                                                                                   map[scenario.Signal]int
 }
 
 func (r *record) count(e trace.Event) {
@@ -35,6 +35,10 @@ func (r *record) count(e trace.Event) {
 		r.loads++
 	case e.Exited != nil:
 		r.exits++
+	case e.PowerCut != nil:
+		r.cuts++
+	case e.DiskFailed != nil, e.Replaced != nil:
+		r.disks++
 	case e.Crashed != nil:
 		r.crashes++
 	case e.Signal != nil:
@@ -50,6 +54,13 @@ var leaves = map[string]func(record) bool{
 	"elect":        func(r record) bool { return r.asked(r.selected(r.step.Action.(scenario.Elect).Selection)) },
 	"alter":        func(r record) bool { return r.asked(1) },
 	"create_topic": func(r record) bool { return r.asked(1) },
+
+	"delete_records": func(r record) bool { return r.asked(r.selected(r.step.Action.(scenario.DeleteRecords).Selection)) },
+	"add_partitions": called, "delete_topic": called, "unregister": called, "finalize": called, "add_controller": called, "remove_controller": called,
+
+	"power_off": func(r record) bool { return r.cuts >= max(r.signals[scenario.Kill], 1) },
+	"fail_disk": func(r record) bool { return r.disks == 1 },
+	"replace":   func(r record) bool { return r.disks > 0 },
 
 	"producer": called, "commit": called, "abort": called, "consume": called,
 

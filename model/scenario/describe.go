@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -71,7 +72,7 @@ func (t Target) String() string {
 		return "clients"
 	case TargetNode:
 	}
-	return NodeName(t.Node)
+	return cmp.Or(t.Name, NodeName(t.Node))
 }
 
 // String returns the targets with commas between them, or "none".

@@ -44,6 +44,13 @@ type Expectation struct {
 	Committed, Consumed []string
 	LSO                 *Range
 	Group               *GroupExpectation
+	// LogStart is the leader's. Latest is a consumer's last value for each key, where a deleted key is absent.
+	LogStart *Range
+	Latest   map[string]string
+	// Drained are brokers that hold no replica.
+	Drained Targets
+	// Active are the controllers that act as the quorum's leader. It may also hold TargetActiveController.
+	Active, Voters Targets
 	// Exited are the nodes that are down because they ended by themselves.
 	Exited Targets
 	// Violates are the guarantees that have been broken so far without permission.

@@ -129,7 +129,7 @@ func (b *builder) targets(within Selection) Targets {
 func (b *builder) link() Link {
 	within := b.selection()
 	l := Link{b.targets(within), maybe(b, func() Targets { return b.targets(within) }),
-		pick(b, AllTraffic, ReplicationTraffic, ControllerTraffic), pick(b, BothDirections, Requests, Responses)}
+		pick(b, AllTraffic, ReplicationTraffic, ControllerTraffic), pick(b, BothDirections, Requests, Responses), b.flip()}
 	if b.flip() {
 		l.From, l.Traffic = Targets{{Kind: TargetClients}}, pick(b, AllTraffic, ClientTraffic)
 	}
@@ -144,7 +144,10 @@ func (b *builder) scenario() *Scenario {
 	b.s = &Scenario{
 		Name: pick(b, "x", "3.10", "two words"), Title: maybe(b, b.text), Description: maybe(b, b.text),
 		Tags: maybe(b, func() []string { return some(b, 1, []string{"slow", "kafka:4"}) }), Requires: b.condition(),
-		Cluster: Cluster{slices.Clone(b.brokers), pick(b, OneController, ThreeControllers, Combined), b.flip(), maybe(b, b.config), pick(b, Version{}, Version{3, 9, 0}), Security{}},
+		Cluster: Cluster{
+			Brokers: slices.Clone(b.brokers), Controllers: pick(b, OneController, ThreeControllers, Combined), DefaultTimers: b.flip(),
+			Config: maybe(b, b.config), Kafka: pick(b, Version{}, Version{3, 9, 0}),
+		},
 	}
 	for i := range b.upTo(1, 2) {
 		b.s.Topics = append(b.s.Topics, b.topic())

@@ -17,9 +17,11 @@ const (
 	AtomicTransaction    Guarantee = "atomic-transaction"     // a transaction is committed whole or not at all
 	NoAbortedRead        Guarantee = "no-aborted-read"        // a record is readable as committed only if its producer asked for that
 	NoHangingTransaction Guarantee = "no-hanging-transaction" // a transaction that is open in a partition is known to its coordinator
+
+	ReplicasAgree Guarantee = "replicas-agree" // any two in-sync replicas would give a reader the same data
 )
 
 // Guarantees returns every guarantee, in the order of the manual.
 func Guarantees() []Guarantee {
-	return []Guarantee{NoLoss, NoDuplicate, InOrder, RefusalIsFinal, ReadStays, NoSkip, CommitStays, OneOwner, AtomicTransaction, NoAbortedRead, NoHangingTransaction}
+	return []Guarantee{NoLoss, NoDuplicate, InOrder, RefusalIsFinal, ReadStays, NoSkip, CommitStays, OneOwner, AtomicTransaction, NoAbortedRead, NoHangingTransaction, ReplicasAgree}
 }

@@ -11,6 +11,7 @@ const (
 	maxKeyBytes     = 255
 	maxEmptyValues  = 1000
 	maxBrokers      = 64
+	maxDisks        = 8
 	maxPartitions   = 10_000 // of all topics together
 	maxApps         = 8
 	maxUsers        = 20

@@ -62,21 +62,26 @@ func writeConfig(config Config) *written { return writeMap(config, quoted) }
 func writeIDs(ids []NodeID) *written { return sequence(ids, bare) }
 
 func writeCluster(c Cluster) *written {
-	racks := map[string][]NodeID{}
+	racks := map[string][]string{}
 	counted, rackless := true, false
 	for i, broker := range c.Brokers {
 		counted = counted && broker.ID == NodeID(i+1)
 		if broker.Rack == "" {
 			rackless = true
 		} else {
-			racks[broker.Rack] = append(racks[broker.Rack], broker.ID)
+			racks[broker.Rack] = append(racks[broker.Rack], fmt.Sprint(broker.ID))
 		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(c.ControllerRacks)) {
+		racks[c.ControllerRacks[id]] = append(racks[c.ControllerRacks[id]], controllerNames[id-FirstControllerID])
 	}
 	return mapping().spreadOut().
 		putIf(rackless && counted, "brokers", bare(len(c.Brokers))).
 		putIf(rackless && !counted, "brokers", writeIDs(c.BrokerIDs())).
-		putAny("racks", writeMap(racks, writeIDs)).
+		putAny("racks", writeMap(racks, func(names []string) *written { return sequence(names, bare) })).
 		putText("controllers", when(c.Controllers != OneController, string(c.Controllers))).
+		putIf(c.Dynamic, "quorum", bare("dynamic")).
+		putIf(c.Disks > 1, "disks", bare(c.Disks)).
 		putIf(c.DefaultTimers, "timers", bare("default")).
 		putIf(!c.Kafka.IsZero(), "kafka", bare(c.Kafka)).
 		putAny("security", writeSecurity(c.Security)).
@@ -105,6 +110,9 @@ func (r writer) step(step Step) *written {
 		w.put(row.name, action.write(r))
 	} else if step.Action != nil {
 		return w.putText(unknownKey, fmt.Sprintf("%T", step.Action))
+	}
+	if more, ok := step.Action.(writtenBeside); ok {
+		more.writeBeside(w)
 	}
 	beside := r.besideOf(step.Targets())
 	if beside.Topic != "" && row.beside != belongsToVerb {
@@ -193,6 +201,8 @@ func writeExpectation(e Expectation, inherited Selection) *written {
 		putRange("isr_size", e.ISRSize).putRange("racks", e.Racks).putRange("hw", e.HW).putAny("leo", ends).
 		putIf(e.Readable != nil, "readable", sequence(e.Readable, quoted)).
 		putIf(e.Committed != nil, "committed", sequence(e.Committed, quoted)).putRange("lso", e.LSO).
+		putRange("log_start", e.LogStart).putIf(e.Latest != nil, "latest", writeMap(e.Latest, quoted)).
+		putSet("drained", e.Drained).putSet("active", e.Active).putSet("voters", e.Voters).
 		putIf(e.Consumed != nil, "consumed", sequence(e.Consumed, quoted)).
 		putIf(e.Lost != nil, "lost", sequence(e.Lost, quoted)).
 		putIf(e.Node != nil, "node", writeTargets(e.Node)).putAny("config", writeConfig(e.Config))

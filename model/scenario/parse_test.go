@@ -89,7 +89,7 @@ func TestActions(t *testing.T) {
 		{`produce: {values: [a, "b\e\n"], partition: [0, 2]}`, Produce{Selection: orders(0, 2), Values: []string{"a", "b\x1b\n"}, Acks: AcksAll}, `produce a, "b\x1b\n" to orders-0,2, acks=all`},
 		{"produce: {count: 1_000, partition: all}", Produce{Selection: orders(), Count: 1000, Size: 100, Acks: AcksAll}, "produce 1,000 records to orders, acks=all"},
 		{"{produce: {count: 1, size: 1.5 KiB, via: follower, acks: 1, timeout: 2 lags}, partition: 2}",
-			Produce{orders(2), nil, 1, 1536, AcksOne, Targets{{Kind: TargetFollower, Partition: Partition{"orders", 2}}}, Duration{Lags: 2}, ""},
+			Produce{orders(2), nil, 1, 1536, AcksOne, Targets{{Kind: TargetFollower, Partition: Partition{"orders", 2}}}, Duration{Lags: 2}, "", "", false},
 			"produce 1 record to orders-2 via follower, acks=1"},
 		{"kill: rack:a", SignalNodes{Kill, rack}, "kill rack:a"},
 		{"stop: [rack: a]", SignalNodes{Stop, rack}, "stop rack:a"},

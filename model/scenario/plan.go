@@ -21,6 +21,12 @@ func (s *Scenario) Plan(run Version, elrFlag string) (start Profile, skip string
 	if !s.Requires.Holds(start) {
 		return start, fmt.Sprintf("the scenario requires %s", s.Requires)
 	}
+	if s.Cluster.Dynamic && !start.Kafka.AtLeast(3, 9) {
+		return start, fmt.Sprintf("Kafka %s lacks dynamic quorums, which came with 3.9", start.Kafka)
+	}
+	if s.Cluster.Disks > 1 && !start.Kafka.AtLeast(3, 7) {
+		return start, fmt.Sprintf("Kafka %s lacks several disks under KRaft, which came with 3.7", start.Kafka)
+	}
 	upgrades := slices.ContainsFunc(s.Steps, func(step Step) bool {
 		roll, ok := step.Action.(Roll)
 		return ok && roll.Version(start.Kafka, run).AtLeast(4, 0)

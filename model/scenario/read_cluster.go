@@ -13,32 +13,74 @@ import (
 func (n *node) cluster() Cluster {
 	f := n.fields(clusterForm)
 	c := Cluster{
-		Brokers:     readBrokers(f),
 		Controllers: OneController,
 		Config:      f.orEmpty("config").nodeConfig(),
 		Kafka:       optional(f.get("kafka"), (*node).version, Version{}),
 		Security:    optional(f.get("security"), (*node).security, Security{}),
 	}
 	if controllers := f.get("controllers"); controllers != nil {
-		c.Controllers = choice(controllers, OneController, ThreeControllers, Combined)
+		c.Controllers = choice(controllers, OneController, ThreeControllers, FiveControllers, Combined)
 	}
+	if quorum := f.get("quorum"); quorum != nil {
+		c.Dynamic = choice(quorum, "static", "dynamic") == "dynamic"
+	}
+	if disks := f.get("disks"); disks != nil && disks.number(1, maxDisks) > 1 {
+		c.Disks = int(disks.number(1, maxDisks))
+	}
+	c.readNodes(f)
 	if timers := f.get("timers"); timers != nil {
 		c.DefaultTimers = choice(timers, "fast", "default") == "default"
 	}
 	return c
 }
 
-func readBrokers(f fields) []Broker {
+// lastControllerID is the last of the ids that are kept for controllers.
+func (c Cluster) lastControllerID() NodeID {
+	if c.Controllers == FiveControllers || c.Dynamic {
+		return FirstControllerID + 4
+	}
+	return FirstControllerID + 2
+}
+
+// takeControllers notes the controllers in each rack, and returns the racks with their brokers alone.
+func (c *Cluster) takeControllers(racks []entry) (ofBrokers []entry) {
+	for _, e := range racks {
+		brokers := &node{Position: e.value.Position, kind: listNode, label: e.value.label}
+		for _, item := range e.value.atLeastOne() {
+			id := FirstControllerID + NodeID(slices.Index(controllerNames, item.keyword()))
+			switch {
+			case !controllerName.MatchString(item.keyword()):
+				brokers.items = append(brokers.items, item)
+			case c.Controllers == Combined:
+				item.fail("a combined node is in the rack of its broker: write the broker's id")
+			case !slices.Contains(c.ControllerIDs(), id):
+				item.fail("controller %s is not in this cluster: see cluster.controllers", item.describe())
+			case c.ControllerRacks[id] != "":
+				item.fail("controller %s is listed twice: remove one", item.keyword())
+			case c.ControllerRacks == nil:
+				c.ControllerRacks = map[NodeID]string{id: e.key.rackName()}
+			default:
+				c.ControllerRacks[id] = e.key.rackName()
+			}
+		}
+		if brokers.items != nil {
+			ofBrokers = append(ofBrokers, entry{key: e.key, value: brokers})
+		}
+	}
+	return ofBrokers
+}
+
+func (c *Cluster) readNodes(f fields) {
 	racks := map[NodeID]string{}
 	add := func(item *node, rack string) {
-		id := item.newBrokerID()
+		id := item.newBrokerID(c.lastControllerID())
 		if _, twice := racks[id]; twice {
 			item.fail("broker %d is listed twice: remove one", id)
 		}
 		checkBrokerCount(item, len(racks)+1)
 		racks[id] = rack
 	}
-	listed, byRack := f.get("brokers"), f.orEmpty("racks").pairs("{a: [1, 2], b: [3, 4]}", (*node).scalar)
+	listed, byRack := f.get("brokers"), c.takeControllers(f.orEmpty("racks").pairs("{a: [1, 2], b: [3, 4]}", (*node).scalar))
 	switch {
 	case listed != nil && listed.kind == listNode:
 		for _, item := range listed.atLeastOne() {
@@ -53,7 +95,7 @@ func readBrokers(f fields) []Broker {
 	for _, e := range byRack {
 		rack := e.key.rackName()
 		for _, item := range e.value.atLeastOne() {
-			id := item.newBrokerID()
+			id := item.newBrokerID(c.lastControllerID())
 			if other, known := racks[id]; listed != nil && !known {
 				item.fail("broker %d is in a rack but not among brokers: leave brokers out, and racks will list them", id)
 			} else if other == "" {
@@ -62,7 +104,7 @@ func readBrokers(f fields) []Broker {
 			add(item, rack)
 		}
 	}
-	return each(slices.Sorted(maps.Keys(racks)), func(id NodeID) Broker { return Broker{id, racks[id]} })
+	c.Brokers = each(slices.Sorted(maps.Keys(racks)), func(id NodeID) Broker { return Broker{id, racks[id]} })
 }
 
 func checkBrokerCount(at *node, count int) {
@@ -71,7 +113,8 @@ func checkBrokerCount(at *node, count int) {
 	}
 }
 
-func isControllerID(id NodeID) bool { return id >= FirstControllerID && id < FirstControllerID+3 }
+// dedicated reports whether an id is kept for a controller that is no broker.
+func (r *reader) dedicated(id NodeID) bool { return id >= FirstControllerID && id <= r.lastController }
 
 func (n *node) nodeID() NodeID {
 	if !n.isNumber() {
@@ -80,10 +123,10 @@ func (n *node) nodeID() NodeID {
 	return NodeID(n.number(0, math.MaxInt32))
 }
 
-func (n *node) newBrokerID() NodeID {
+func (n *node) newBrokerID(lastController NodeID) NodeID {
 	id := n.nodeID()
-	if isControllerID(id) {
-		n.fail("ids %d to %d are kept for controllers: give the broker another", FirstControllerID, FirstControllerID+2)
+	if id >= FirstControllerID && id <= lastController {
+		n.fail("ids %d to %d are kept for controllers: give the broker another", FirstControllerID, lastController)
 	}
 	return id
 }
@@ -140,7 +183,7 @@ func (n *node) config() Config {
 
 const (
 	ownedByRelay   = "every connection goes through its relay, so remove it"
-	ownedByStorage = "it gives each node a data folder, so remove it"
+	ownedByStorage = "it gives each node its data folders, so remove it, or use cluster.disks"
 	ownedByQuorum  = "use cluster.controllers"
 	ownedByIDs     = "use cluster.brokers"
 )
@@ -235,11 +278,7 @@ func (r *reader) topic(name string, f fields) Topic {
 	case "replicas":
 		topic.Assignment = [][]NodeID{r.replicas(n)}
 	case "assignment":
-		n.list("[[1, 2], [2, 3]]")
-		topic.Assignment = each(n.atLeastOne(), func(item *node) []NodeID {
-			item.list("[[1, 2], [2, 3]]")
-			return r.replicas(item)
-		})
+		topic.Assignment = r.assignment(n)
 	default:
 		topic.ReplicationFactor = int(n.number(1, math.MaxInt16))
 	}
@@ -260,6 +299,14 @@ func (r *reader) topic(name string, f fields) Topic {
 		return r.asInternal(topic, f.Position)
 	}
 	return topic
+}
+
+func (r *reader) assignment(n *node) [][]NodeID {
+	n.list("[[1, 2], [2, 3]]")
+	return each(n.atLeastOne(), func(item *node) []NodeID {
+		item.list("[[1, 2], [2, 3]]")
+		return r.replicas(item)
+	})
 }
 
 func (r *reader) replicas(n *node) []NodeID {

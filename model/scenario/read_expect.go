@@ -11,9 +11,10 @@ import (
 var (
 	// historyKeys are those that the metadata history holds.
 	historyKeys = []string{"leader", "isr", "elr", "adding", "removing", "replicas", "isr_size", "racks", "fenced"}
-	probeKeys   = []string{"result", "hw", "leo", "readable", "lost", "config", "log", "load", "client", "exited", "violates", "committed", "lso", "consumed", "group"}
+	probeKeys   = []string{"result", "hw", "leo", "readable", "lost", "config", "log", "load", "client", "exited", "violates", "committed", "lso", "consumed", "group",
+		"log_start", "latest", "drained", "active", "voters"}
 	// partitionKeys say nothing where there is no partition.
-	partitionKeys = []string{"leader", "isr", "elr", "adding", "removing", "replicas", "isr_size", "racks", "hw", "leo", "readable", "lost", "committed", "lso"}
+	partitionKeys = []string{"leader", "isr", "elr", "adding", "removing", "replicas", "isr_size", "racks", "hw", "leo", "readable", "lost", "committed", "lso", "log_start", "latest"}
 	groupKeys     = []string{"offset", "lag", "rebalances", "redelivered", "skipped"}
 	figureKeys    = []string{"lost", "duplicated", "reordered", "outage", "p50", "p99", "throughput", "acknowledged", "skipped", "redelivered"}
 )
@@ -44,6 +45,11 @@ func (r *reader) expectation(n *node, consumes bool, result func(*node) Result, 
 		Committed: optional(f.get("committed"), (*node).values, nil),
 		Consumed:  optional(f.get("consumed"), (*node).values, nil),
 		LSO:       optional(f.get("lso"), (*node).countRange, nil),
+		LogStart:  optional(f.get("log_start"), (*node).countRange, nil),
+		Latest:    optional(f.get("latest"), (*node).latest, nil),
+		Drained:   optional(f.get("drained"), func(n *node) Targets { return distinct(n.atLeastOne(), r.member) }, nil),
+		Active:    optional(f.get("active"), r.expectedControllers, nil),
+		Voters:    optional(f.get("voters"), r.expectedControllers, nil),
 		Fenced:    optional(f.get("fenced"), r.members, nil),
 		Exited:    optional(f.get("exited"), r.exited, nil),
 		Violates:  optional(f.get("violates"), (*node).guarantees, nil),
@@ -58,7 +64,7 @@ func (r *reader) expectation(n *node, consumes bool, result func(*node) Result, 
 	if key := f.first(groupKeys[:3]...); key != nil && f.get("group") == nil {
 		key.fail("%s is a figure of a group: add `group: NAME` to this map", key.keyword())
 	}
-	if key := f.first("readable", "committed", "lost"); key != nil {
+	if key := f.first("readable", "committed", "lost", "latest"); key != nil {
 		refuseInternal(key.Position, e.Topic)
 	}
 	switch f.atMostOne("load", "client", "group") {
@@ -146,6 +152,20 @@ func (r *reader) expected(f fields, inherited Selection) Selection {
 		selection.Partitions = r.partitionList(partition, selection.Topic)
 	}
 	return selection
+}
+
+func (n *node) latest() map[string]string {
+	if n.kind == nullNode {
+		n.mustBe("a map of keys to values ({} for none)")
+	}
+	values := map[string]string{}
+	for _, e := range n.pairs("{k: v}", (*node).scalar) {
+		if e.value.kind == nullNode {
+			e.value.fail("latest leaves a deleted key out: remove %s", e.key.describe())
+		}
+		values[e.key.text] = e.value.scalar()
+	}
+	return values
 }
 
 func (n *node) guarantees() []Guarantee {

@@ -51,6 +51,12 @@ func (r *reader) step(n *node) Step {
 	if row.read != nil {
 		step.Action = row.read(s, f.get(row.name))
 	}
+	if key := f.first("keep"); key != nil && row.name != powerOffVerb.name {
+		key.fail("keep is what survives a power_off, and this step is none: remove it")
+	}
+	if key := f.first("disk"); key != nil && row.name != replaceVerb.name && row.name != failDiskVerb.name {
+		key.fail("disk goes with replace or fail_disk, and this step is neither: remove it")
+	}
 	if as := f.get("as"); as != nil {
 		step.As = as.alias(step.Targets())
 	}

@@ -12,14 +12,15 @@ import (
 const everyTopic = "*"
 
 var (
-	controllerName = regexp.MustCompile(`^c\d+$`)
-	targetWords    = []string{"leader", "follower", "controller"}
-	reservedWords  = slices.Concat(targetWords, []string{"clients", "none", "all"})
+	controllerName  = regexp.MustCompile(`^c\d+$`)
+	controllerNames = []string{"c1", "c2", "c3", "c4", "c5"}
+	targetWords     = []string{"leader", "follower", "controller"}
+	reservedWords   = slices.Concat(targetWords, []string{"clients", "none", "all"})
 )
 
 func (r *reader) brokerID(n *node) NodeID {
 	id := n.nodeID()
-	if _, known := r.nodes[id]; !known || isControllerID(id) {
+	if _, known := r.nodes[id]; !known || r.dedicated(id) {
 		ids := each(r.brokers, func(b Broker) string { return NodeName(b.ID) })
 		n.fail("broker %d is not in this cluster (it has %s)", id, listing(ids))
 	}
@@ -56,12 +57,7 @@ func (r *reader) target(n *node, within Selection) Target {
 	case word == "clients":
 		n.fail("clients only open connections: write {from: clients, to: BROKER} in cut, slow or heal")
 	case controllerName.MatchString(word):
-		names := []string{"c1", "c2", "c3"}[:len(r.controllers)]
-		i := slices.Index(names, word)
-		if i < 0 {
-			n.fail("controller %s is not in this cluster (it has %s): see cluster.controllers", clip(word, 20), listing(names))
-		}
-		target.Node = r.controllers[i]
+		target = r.controller(n)
 	case strings.HasPrefix(word, "rack:"), strings.HasPrefix(word, "coordinator:"), strings.HasPrefix(word, "txn:"):
 		name := *n
 		_, name.text, _ = strings.Cut(n.text, ":")
@@ -77,10 +73,35 @@ func (r *reader) target(n *node, within Selection) Target {
 	return target
 }
 
+func controllerTarget(at Position, index int) Target {
+	target := Target{Position: at, Node: FirstControllerID + NodeID(index)}
+	if NodeName(target.Node) != controllerNames[index] {
+		target.Name = controllerNames[index]
+	}
+	return target
+}
+
+// controller reads a name such as c2.
+func (r *reader) controller(n *node) Target {
+	names := controllerNames[:len(r.controllers)]
+	if !r.combined {
+		names = each(r.controllers, func(id NodeID) string { return controllerNames[id-FirstControllerID] })
+	}
+	if !slices.Contains(names, n.keyword()) {
+		n.fail("controller %s is not in this cluster (it has %s): see cluster.controllers", clip(n.keyword(), 20), listing(names))
+	}
+	index := slices.Index(controllerNames, n.keyword())
+	if r.combined {
+		return Target{Position: n.Position, Node: r.controllers[index]}
+	}
+	return controllerTarget(n.Position, index)
+}
+
 // prefixed reads the name in a target such as rack:NAME.
 func (r *reader) prefixed(name *node, kind string) Target {
 	if kind == "rack" {
-		return Target{Position: name.Position, Kind: TargetRack, Name: r.rack(name)}
+		rack := r.rack(name)
+		return Target{Position: name.Position, Kind: TargetRack, Name: rack, Controllers: slices.Contains(slices.Collect(maps.Values(r.controllerRacks)), rack)}
 	}
 	return r.coordinator(name, kind)
 }
@@ -91,6 +112,11 @@ func (r *reader) rack(n *node) string {
 	for _, broker := range r.brokers {
 		if broker.Rack != "" && !slices.Contains(racks, broker.Rack) {
 			racks = append(racks, broker.Rack)
+		}
+	}
+	for _, id := range r.controllers {
+		if rack := r.controllerRacks[id]; rack != "" && !slices.Contains(racks, rack) {
+			racks = append(racks, rack)
 		}
 	}
 	if !slices.Contains(racks, name) {
@@ -140,16 +166,27 @@ func (r *reader) targets(n *node, within Selection) Targets {
 // brokerTargets reads targets for something that a dedicated controller cannot do.
 func (r *reader) brokerTargets(n *node, within Selection) Targets {
 	targets := r.targets(n, within)
-	for _, target := range targets {
-		r.checkBroker(n.label, target)
+	for i, target := range targets {
+		targets[i] = r.asBroker(n.label, target)
 	}
 	return targets
 }
 
-func (r *reader) checkBroker(key string, target Target) {
-	if isControllerID(target.Node) || target.Kind == TargetActiveController && isControllerID(r.controllers[0]) {
+func (r *reader) oneBroker(n *node, within Selection) Targets {
+	targets := r.brokerTargets(n, within)
+	if len(targets) > 1 || len(r.certainNodes(targets[0])) > 1 {
+		n.fail("%s takes one broker: name one", n.label)
+	}
+	return targets
+}
+
+// asBroker leaves the controllers out of a rack, and refuses any other target that is a dedicated controller.
+func (r *reader) asBroker(key string, target Target) Target {
+	target.Controllers = false
+	if r.dedicated(target.Node) || target.Kind == TargetActiveController && !r.combined || target.Kind == TargetRack && r.certainNodes(target) == nil {
 		target.fail("%s takes brokers, and %s is a dedicated controller: name a broker", key, target)
 	}
+	return target
 }
 
 // fixedTarget reads a node, a rack or an alias in an expected set.
@@ -164,11 +201,7 @@ func (r *reader) fixedTarget(n *node) Target {
 	return target
 }
 
-func (r *reader) member(n *node) Target {
-	target := r.fixedTarget(n)
-	r.checkBroker(n.label, target)
-	return target
-}
+func (r *reader) member(n *node) Target { return r.asBroker(n.label, r.fixedTarget(n)) }
 
 // set returns the items of an expected set, which may be empty.
 func (n *node) set(of string) []*node {
@@ -184,6 +217,19 @@ func (n *node) set(of string) []*node {
 func (r *reader) members(n *node) Targets { return distinct(n.set("brokers"), r.member) }
 
 func (r *reader) exited(n *node) Targets { return distinct(n.set("nodes"), r.fixedTarget) }
+
+func (r *reader) expectedControllers(n *node) Targets {
+	return distinct(n.set("controllers"), func(item *node) Target {
+		if item.keyword() == "controller" {
+			return r.target(item, Selection{})
+		}
+		target := r.fixedTarget(item)
+		if target.Kind != TargetAlias && (target.Kind != TargetNode || !slices.Contains(r.controllers, target.Node)) {
+			item.fail("%s takes controllers, and %s is none: write one such as c1", n.label, target)
+		}
+		return target
+	})
+}
 
 func (r *reader) leaders(n *node) Targets {
 	return distinct(n.atLeastOne(), func(item *node) Target {

@@ -18,6 +18,12 @@ type reader struct {
 	controllers []NodeID
 	nodes       map[NodeID]states
 
+	// lastController ends the ids that are kept for controllers, and controllerRacks has the racks of the dedicated ones.
+	lastController    NodeID
+	controllerRacks   map[NodeID]string
+	dynamic, combined bool
+	disks             int
+
 	topics     map[string]knownTopic
 	topicNames []string // in the file's order
 	partitions int
@@ -42,17 +48,24 @@ func newReader(s *Scenario) *reader {
 		brokers:     slices.Clone(s.Cluster.Brokers),
 		controllers: s.Cluster.ControllerIDs(),
 		nodes:       map[NodeID]states{},
-		topics:      map[string]knownTopic{},
-		claims:      map[string]bool{},
-		aliases:     map[string]bool{},
-		stepIDs:     map[string]bool{},
-		apps:        map[string]bool{},
-		loads:       map[string]bool{},
-		producers:   map[string]string{},
-		loadGroups:  map[string]string{},
-		groups:      map[string]bool{},
-		static:      s.StaticConfig(),
-		replaced:    s.fastConfig(),
+
+		lastController:  s.Cluster.lastControllerID(),
+		controllerRacks: s.Cluster.ControllerRacks,
+		dynamic:         s.Cluster.Dynamic,
+		combined:        s.Cluster.Controllers == Combined,
+		disks:           max(s.Cluster.Disks, 1),
+
+		topics:     map[string]knownTopic{},
+		claims:     map[string]bool{},
+		aliases:    map[string]bool{},
+		stepIDs:    map[string]bool{},
+		apps:       map[string]bool{},
+		loads:      map[string]bool{},
+		producers:  map[string]string{},
+		loadGroups: map[string]string{},
+		groups:     map[string]bool{},
+		static:     s.StaticConfig(),
+		replaced:   s.fastConfig(),
 	}
 	for _, id := range slices.Concat(s.Cluster.BrokerIDs(), r.controllers) {
 		r.nodes[id] = running
@@ -148,16 +161,26 @@ func (r *reader) certainNodes(target Target) []NodeID {
 				ids = append(ids, broker.ID)
 			}
 		}
+		for _, id := range r.controllers {
+			if target.Controllers && r.controllerRacks[id] == target.Name {
+				ids = append(ids, id)
+			}
+		}
 	case TargetLeader, TargetFollower, TargetGroupCoordinator, TargetTransactionCoordinator, TargetActiveController, TargetAlias, TargetClients:
 	}
 	return ids
+}
+
+// isDown reports whether a target is a node that is sure to be down.
+func (r *reader) isDown(target Target) bool {
+	return target.Kind == TargetNode && r.nodes[target.Node] == down
 }
 
 func (r *reader) mayInclude(targets Targets, id NodeID) bool {
 	return slices.ContainsFunc(targets, func(target Target) bool {
 		switch target.Kind {
 		case TargetLeader, TargetFollower, TargetGroupCoordinator, TargetTransactionCoordinator:
-			return !isControllerID(id)
+			return !r.dedicated(id)
 		case TargetActiveController:
 			return slices.Contains(r.controllers, id)
 		case TargetAlias:

@@ -96,6 +96,7 @@ type Quorum string
 const (
 	OneController    Quorum = "1"
 	ThreeControllers Quorum = "3"
+	FiveControllers  Quorum = "5"
 	// Combined makes the first three brokers controllers too, or the first alone if there are fewer.
 	Combined Quorum = "combined"
 )
@@ -116,10 +117,16 @@ type Cluster struct {
 	// Kafka is the version to start on. If it is zero, the run's version is used.
 	Kafka    Version
 	Security Security
+	// Dynamic is set for a quorum whose voters may change (KIP-853).
+	Dynamic bool
+	// ControllerRacks has the racks of dedicated controllers.
+	ControllerRacks map[NodeID]string
+	// Disks is how many log directories each broker has; 0 for one.
+	Disks int
 }
 
 // FirstControllerID is the id of c1 where controllers are dedicated. No broker may have
-// this id or the next two.
+// this id or the next two, nor the two after them if there are five controllers or the quorum is dynamic.
 const FirstControllerID NodeID = 9991
 
 // BrokerIDs returns the brokers' ids in order.
@@ -131,11 +138,13 @@ func (c Cluster) BrokerIDs() []NodeID {
 	return ids
 }
 
-// ControllerIDs returns the ids of c1, c2 and c3, as far as they exist.
+// ControllerIDs returns the ids of c1 to c5, as far as they exist at the start.
 func (c Cluster) ControllerIDs() []NodeID {
 	switch {
 	case c.Controllers == ThreeControllers:
 		return []NodeID{FirstControllerID, FirstControllerID + 1, FirstControllerID + 2}
+	case c.Controllers == FiveControllers:
+		return []NodeID{FirstControllerID, FirstControllerID + 1, FirstControllerID + 2, FirstControllerID + 3, FirstControllerID + 4}
 	case c.Controllers != Combined:
 		return []NodeID{FirstControllerID}
 	case len(c.Brokers) < 3:
@@ -144,7 +153,7 @@ func (c Cluster) ControllerIDs() []NodeID {
 	return c.BrokerIDs()[:3]
 }
 
-// NodeName returns a node as scenarios write it: a broker's id, or c1 to c3.
+// NodeName returns a node as scenarios write it: a broker's id, or c1 to c3. It gives the ids of c4 and c5, which in other clusters brokers may have.
 func NodeName(id NodeID) string {
 	switch {
 	case id == NoLeader:

@@ -23,11 +23,11 @@ type TargetKind int
 
 // The kinds of target.
 const (
-	TargetNode                   TargetKind = iota // Node; c1 to c3 are read as their ids
+	TargetNode                   TargetKind = iota // Node; c1 to c5 are read as their ids, and the last two keep their Name
 	TargetLeader                                   // of Partition
 	TargetFollower                                 // the first live follower of Partition, in assignment order
 	TargetActiveController                         // `controller`
-	TargetRack                                     // the brokers of rack Name
+	TargetRack                                     // the brokers of rack Name, and with Controllers its dedicated controllers
 	TargetAlias                                    // the nodes kept under Name by `as`
 	TargetClients                                  // only as the source of a link
 	TargetGroupCoordinator                         // of the group Name, which is the leader of Partition
@@ -37,10 +37,11 @@ const (
 // Target names nodes. It is resolved as its step starts.
 type Target struct {
 	Position
-	Kind      TargetKind
-	Node      NodeID
-	Name      string
-	Partition Partition
+	Kind        TargetKind
+	Node        NodeID
+	Name        string
+	Partition   Partition
+	Controllers bool
 }
 
 // Targets is a list of targets; it stands for all of their nodes.

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"maps"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -74,7 +75,7 @@ func (s *Scenario) fastConfig() Config {
 	switch {
 	case len(s.Cluster.Brokers) > 8 || replicas > 600:
 		session, heartbeat, fetchWait = 9000, 2000, 500
-	case len(s.Cluster.ControllerIDs()) > 1:
+	case len(s.Cluster.ControllerIDs()) > 1 || s.Cluster.Dynamic:
 		session, heartbeat = 5000, 500
 	case len(s.Cluster.Brokers) > 4 || replicas > 60:
 		session, heartbeat, fetchWait = 3000, 500, 100
@@ -83,7 +84,7 @@ func (s *Scenario) fastConfig() Config {
 	if replicas > 600 {
 		lag = 30000
 	}
-	return Config{
+	config := Config{
 		"broker.session.timeout.ms":           strconv.Itoa(session),
 		"broker.heartbeat.interval.ms":        strconv.Itoa(heartbeat),
 		"replica.lag.time.max.ms":             strconv.Itoa(lag),
@@ -100,6 +101,11 @@ func (s *Scenario) fastConfig() Config {
 		"num.io.threads":                      "2",
 		"background.threads":                  "2",
 	}
+	// A broker finds that a disk has failed when it next writes to it, which this makes it do even if it is idle.
+	if s.Cluster.Disks > 1 || slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Action != nil && step.Action.Verb() == FailDisk{}.Verb() }) {
+		config["replica.high.watermark.checkpoint.interval.ms"] = "200"
+	}
+	return config
 }
 
 // Timeout returns a write's timeout: the given one, or the default.

@@ -23,7 +23,7 @@ func (s stepReader) addBroker(n *node) Action {
 		f := n.fields(addBrokerForm)
 		id, broker.Rack = f.get("id"), optional(f.get("rack"), (*node).rackName, "")
 	}
-	broker.ID = id.newBrokerID()
+	broker.ID = id.newBrokerID(s.lastController)
 	if _, taken := s.nodes[broker.ID]; taken {
 		id.fail("broker %d is already in this cluster: choose another id, or use start", broker.ID)
 	}

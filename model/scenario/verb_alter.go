@@ -26,7 +26,7 @@ var alterForm = newForm("alter", "{topic: orders, config: {min.insync.replicas: 
 	topicKey,
 	may("broker", aTarget, "The brokers whose settings change."),
 	may("cluster", aFlag, "With true, the default for all brokers changes."),
-	may("features", mapOf(integer(0, math.MaxInt16)), "Feature levels to finalize, by name."),
+	may("features", mapOf(either(integer(0, math.MaxInt16), aVersion)), "Feature levels to finalize, by name. That of metadata.version may be a name, such as 4.0-IV3."),
 	may("config", aConfig, "The settings to set."),
 	may("unset", oneOrList(aString), "The settings to remove."),
 )
@@ -66,7 +66,11 @@ func (n *node) features() map[string]int16 {
 	const example = "{eligible.leader.replicas.version: 1}"
 	levels := map[string]int16{}
 	for _, e := range n.pairs(example, (*node).settingName) {
-		levels[e.key.keyword()] = int16(e.value.number(0, math.MaxInt16))
+		if name := e.key.keyword(); name == MetadataFeature && !e.value.isNumber() {
+			levels[name] = e.value.metadataLevel()
+		} else {
+			levels[name] = int16(e.value.number(0, math.MaxInt16))
+		}
 	}
 	if len(levels) == 0 {
 		n.fail("features is empty: name one, as in %s", example)

@@ -33,6 +33,8 @@ type Link struct {
 	To        Targets
 	Traffic   Traffic
 	Direction Direction
+	// Mutual takes in the connections that To opens to From.
+	Mutual bool
 }
 
 // Cut silences a link.
@@ -81,6 +83,7 @@ var cutForm = newForm("cut", "{from: 3, to: 1, traffic: replication}",
 	may("to", aTarget, "Who takes the connections. Default: every peer."),
 	may("traffic", words("all", "replication", "controller", "client"), "The kind of connection. Default: all."),
 	may("direction", words("both", "requests", "responses"), "The half of each connection. Default: both."),
+	may("mutual", aFlag, "With true, the connections that they open to each other."),
 )
 
 var slowForm = cutForm.with("slow", "{from: 3, to: 1, latency: 200ms}",
@@ -103,6 +106,7 @@ func (s stepReader) link(f fields) Link {
 	if to := f.get("to"); to != nil {
 		link.To = s.targets(to, s.beside)
 	}
+	link.Mutual = optional(f.get("mutual"), (*node).flag, false)
 	if direction := f.get("direction"); direction != nil {
 		link.Direction = choice(direction, BothDirections, Requests, Responses)
 	}
@@ -124,7 +128,8 @@ func (l Link) write(writer) *written {
 		put("from", writeTargets(l.From)).
 		putIf(l.To != nil, "to", writeTargets(l.To)).
 		putText("traffic", when(l.Traffic != AllTraffic, string(l.Traffic))).
-		putText("direction", when(l.Direction != BothDirections, string(l.Direction)))
+		putText("direction", when(l.Direction != BothDirections, string(l.Direction))).
+		putIf(l.Mutual, "mutual", bare(true))
 }
 
 func (l Link) path() string {
@@ -132,7 +137,7 @@ func (l Link) path() string {
 	if l.To != nil {
 		to = l.To.String()
 	}
-	return when(l.Traffic != AllTraffic && l.Traffic != "", string(l.Traffic)+" ") + l.From.String() + " -> " + to +
+	return when(l.Traffic != AllTraffic && l.Traffic != "", string(l.Traffic)+" ") + l.From.String() + " " + when(l.Mutual, "<") + "-> " + to +
 		when(l.Direction != BothDirections && l.Direction != "", " ("+string(l.Direction)+")")
 }
 

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -46,7 +47,14 @@ type Produce struct {
 	Timeout Duration
 	// Producer names the scripted producer in whose transaction it writes; empty for none. The partitions are then written one after another.
 	Producer string
+	// Key is that of every record. If it is empty, each has a key of its own, which compaction never removes.
+	Key string
+	// Tombstone is set for one record that deletes Key. Values is then TombstoneValue alone.
+	Tombstone bool
 }
+
+// TombstoneValue stands for a tombstone among values, as in Kafka's console consumer.
+const TombstoneValue = "null"
 
 // Verb implements Action.
 func (Produce) Verb() string { return "produce" }
@@ -62,6 +70,8 @@ var produceForm = newForm("produce", "{value: O1, acks: all}",
 	may("value", aScalar, "One record."),
 	may("values", oneOrList(aScalar), "Several records, in one batch."),
 	may("count", integer(1, maxRecords), "This many generated records, in one batch."),
+	may("key", aScalar, "The records' key. Default: a key of its own for each."),
+	may("tombstone", aFlag, "With true, one record without a value, which deletes the key."),
 	sizeKey, acksKey, topicKey, partitionKey,
 	may("via", aTarget, "The broker to send to. Default: the leader."),
 	timeoutKey,
@@ -69,6 +79,18 @@ var produceForm = newForm("produce", "{value: O1, acks: all}",
 )
 
 func (n *node) recordSize() int { return int(n.bytes(1, maxProduceBytes)) }
+
+var ownKey = regexp.MustCompile(`^[1-9]\d*\.(0|[1-9]\d*)$`)
+
+func (n *node) recordKey() string {
+	switch key := n.scalar(); {
+	case key == "" || len(key) > maxKeyBytes:
+		n.fail("a key has 1 to %d bytes: change it, or leave it out", maxKeyBytes)
+	case ownKey.MatchString(key):
+		n.fail("keys such as %s are those that Highwater gives to records without one: add a letter", key)
+	}
+	return n.text
+}
 
 func (s stepReader) produce(value *node) Action {
 	f := value.fields(produceForm)
@@ -82,10 +104,15 @@ func (s stepReader) produce(value *node) Action {
 		f.get("acks").fail("a transactional producer needs acks all: change acks, or remove producer")
 	}
 	f.atMostOne("producer", "via")
-	records := f.exactlyOne("value", "values", "count")
+	p.Key = optional(f.get("key"), (*node).recordKey, "")
+	records := f.exactlyOne("value", "values", "count", "tombstone")
 	switch n := f.get(records); records {
 	case "value":
 		p.Values = []string{n.scalar()}
+	case "tombstone":
+		if p.Tombstone, p.Values = n.mustBeTrue(), []string{TombstoneValue}; p.Key == "" {
+			n.fail("a tombstone deletes a key: add `key: NAME`")
+		}
 	case "values":
 		if len(n.atLeastOne()) > maxRecords {
 			n.fail("a produce holds at most %d records: use several steps, or a load", maxRecords)
@@ -110,10 +137,12 @@ func (s stepReader) produce(value *node) Action {
 
 func (p Produce) write(r writer) *written {
 	w := mapping()
-	switch len(p.Values) {
-	case 0:
+	switch w.putText("key", p.Key); {
+	case p.Tombstone:
+		w.put("tombstone", bare(true))
+	case len(p.Values) == 0:
 		w.put("count", bare(p.Count)).putIf(p.Size != defaultSize, "size", writeSize(p.Size))
-	case 1:
+	case len(p.Values) == 1:
 		w.put("value", quoted(p.Values[0]))
 	default:
 		w.put("values", sequence(p.Values, quoted))
@@ -127,7 +156,10 @@ func (p Produce) describe() string {
 	if p.Values != nil && len(p.Values) <= 4 {
 		records = few(each(p.Values, func(value string) string { return printable(value, 20) }))
 	}
-	if p.Producer != "" {
+	if p.Tombstone {
+		records = "a tombstone"
+	}
+	if records += when(p.Key != "", " for key "+printable(p.Key, 20)); p.Producer != "" {
 		return fmt.Sprintf("produce %s to %s in the transaction of %s", records, p.Selection, p.Producer)
 	}
 	return fmt.Sprintf("produce %s to %s%s, acks=%s", records, p.Selection, when(p.Via != nil, " via "+p.Via.String()), p.Acks)

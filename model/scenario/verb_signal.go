@@ -40,7 +40,7 @@ func signalVerb(signal Signal, result func(*node, Step) Result, doc string) verb
 			targets = s.brokerTargets
 		}
 		action := SignalNodes{signal, targets(n, s.beside)}
-		s.checkSignal(signal, action.Nodes)
+		s.checkSignal(signal, string(signal), action.Nodes)
 		return action
 	}
 	return verb{key: may(string(signal), aTarget, doc), read: read, types: []knownAction{SignalNodes{}}, result: result}
@@ -112,7 +112,7 @@ func (r *reader) mayBe(state states, targets Targets) {
 }
 
 // checkSignal refuses a signal that is impossible in every state that its nodes may be in.
-func (r *reader) checkSignal(signal Signal, targets Targets) {
+func (r *reader) checkSignal(signal Signal, verb string, targets Targets) {
 	for _, target := range targets {
 		for _, id := range r.certainNodes(target) {
 			state := r.nodes[id]
@@ -130,14 +130,14 @@ func (r *reader) checkSignal(signal Signal, targets Targets) {
 			case signal == Resume:
 				reason = "it is not paused: pause it first"
 			}
-			target.fail("cannot %s %s here, as %s", signal, describeNode(id), reason)
+			target.fail("cannot %s %s here, as %s", verb, r.describeNode(id), reason)
 		}
 	}
 }
 
-func describeNode(id NodeID) string {
-	if isControllerID(id) {
-		return "controller " + NodeName(id)
+func (r *reader) describeNode(id NodeID) string {
+	if r.dedicated(id) {
+		return "controller " + controllerNames[id-FirstControllerID]
 	}
 	return "broker " + NodeName(id)
 }

@@ -19,6 +19,8 @@ var verbs = []verb{
 	alterVerb, createTopicVerb, reassignVerb, electVerb, addBrokerVerb, rollVerb, loadVerb, waitVerb, externalVerb,
 	appVerb, dropVerb, holdVerb, releaseVerb,
 	producerVerb, commitVerb, abortVerb, consumeVerb,
+	powerOffVerb, failDiskVerb, replaceVerb, deleteRecordsVerb, addPartitionsVerb, deleteTopicVerb,
+	unregisterVerb, finalizeVerb, addControllerVerb, removeControllerVerb,
 }
 
 // Verbs returns every verb of the file format.
@@ -74,6 +76,9 @@ type traits struct {
 type tracked interface {
 	track(*reader) (expected func(Expectation))
 }
+
+// writtenBeside is an action of which a part stands beside its verb.
+type writtenBeside interface{ writeBeside(step *written) }
 
 // unknownKey stands in a written file for an action that the table lacks. Parse refuses it.
 const unknownKey = "unknown_action"

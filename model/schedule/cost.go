@@ -51,6 +51,9 @@ func (p position) cost(step scenario.Step, rules []string, results []scenario.Re
 			wait = max(wait, timeout)
 		}
 	}
+	if d, ok := step.Action.(scenario.DeleteRecords); ok && applied(kafka.DeleteWaits) {
+		wait = max(wait, timers.Timeout(d.Timeout))
+	}
 	if slices.Contains(results, "CONCURRENT_TRANSACTIONS") && step.Action.Verb() != "release" {
 		wait = max(wait, timers.ProduceTimeout())
 	}

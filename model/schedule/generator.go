@@ -49,8 +49,8 @@ func NewGenerator(seed uint64, model Model) *Generator {
 func (g *Generator) Next() (*scenario.Scenario, error) {
 	var best *draft
 	for range drafts {
-		d := &draft{random: g.random, scripted: g.made%2 == 1, seen: maps.Clone(g.seen), idle: tally{}, length: fewestSteps + g.random.IntN(mostSteps-fewestSteps+1)}
-		if err := d.write(g.model); err != nil {
+		d := &draft{model: g.model, random: g.random, scripted: g.made%2 == 1, seen: maps.Clone(g.seen), idle: tally{}, length: fewestSteps + g.random.IntN(mostSteps-fewestSteps+1)}
+		if err := d.write(); err != nil {
 			return nil, err
 		}
 		if best == nil || d.gain > best.gain {
@@ -66,6 +66,7 @@ func (g *Generator) Next() (*scenario.Scenario, error) {
 
 // draft is a schedule that is being written.
 type draft struct {
+	model    Model
 	random   *rand.Rand
 	scenario *scenario.Scenario
 	length   int
@@ -92,9 +93,9 @@ type candidate struct {
 	idle      bool
 }
 
-func (d *draft) write(model Model) (err error) {
+func (d *draft) write() (err error) {
 	d.scenario = d.setUp()
-	if d.at, err = model.begin(d.scenario); err != nil {
+	if d.at, err = d.model.begin(d.scenario); err != nil {
 		return err
 	}
 	for len(d.scenario.Steps) < d.length {
@@ -240,7 +241,7 @@ func (p position) shapes() []string {
 
 // setUp draws the cluster and its topics.
 func (d *draft) setUp() *scenario.Scenario {
-	s := &scenario.Scenario{Cluster: scenario.Cluster{Controllers: scenario.OneController}}
+	s := &scenario.Scenario{}
 	racks := pick(d, []string{""}, []string{"a", "b"}, []string{"a", "b", "c"})
 	for i := range pick(d, 3, 3, 4) {
 		s.Cluster.Brokers = append(s.Cluster.Brokers, scenario.Broker{ID: nodeID(i + 1), Rack: racks[i%len(racks)]})
@@ -254,7 +255,7 @@ func (d *draft) setUp() *scenario.Scenario {
 	}
 	floor := scenario.Config{trace.MinISRSetting: pick(d, "2", "2", "3")}
 	s.Topics = []scenario.Topic{topic("orders", pick[int32](d, 1, 2), 3, floor), topic("audit", 1, 2, pick(d, nil, nil, floor))}
-	if d.scripted {
+	if d.addStorage(s, d.addMembers(s)); d.scripted {
 		d.addCoordinators(s)
 	}
 	return s

@@ -106,7 +106,7 @@ func (p position) after(step scenario.Step) (position, bool) {
 			worlds[j] = w.Clone()
 		}
 		var err error
-		if t.worlds, err = t.player.Play(worlds, next.played, step); err != nil || len(t.worlds) > maxWorlds {
+		if t.worlds, err = t.player.Play(worlds, next.played, step); err != nil || t.player.Obstacle != "" || len(t.worlds) > maxWorlds {
 			return p, false
 		}
 		for _, w := range t.worlds {
@@ -201,15 +201,15 @@ func rulesOf(w simulate.World) []string {
 // fingerprint differs between two positions if a step between them did something.
 func (p position) fingerprint() string {
 	w := p.cluster()
-	text := fmt.Append(nil, w.Faults, w.ELR, w.Open, w.Defaults.Raw, p.loads)
+	text := fmt.Append(nil, w.Faults, w.ELR, w.Open, w.Defaults.Raw, p.loads, w.Features(), w.Voters())
 	for i := range w.Nodes {
-		text = fmt.Append(text, w.Nodes[i].Process, w.Nodes[i].Status, w.Nodes[i].Dynamic.Raw)
+		text = fmt.Append(text, w.Nodes[i].Process, w.Nodes[i].Status, w.Nodes[i].Dynamic.Raw, w.Nodes[i].Failed)
 	}
 	for _, t := range p.tracks[1:] {
 		partition := t.worlds[0].Partition(t.id)
 		text = fmt.Append(text, w.Topic(t.id.Topic).Settings.Raw, partition.Placement.PartitionState)
 		for i := range partition.Replicas {
-			text = fmt.Append(text, partition.Replicas[i].LEO(), partition.Replicas[i].HW.Min)
+			text = fmt.Append(text, partition.Replicas[i].LEO(), partition.Replicas[i].HW.Min, partition.Replicas[i].Start.Min)
 		}
 	}
 	return string(text)
@@ -226,9 +226,13 @@ func in(process verdict.Process) func(*kafka.Node) bool {
 }
 
 func brokers(w simulate.World, test func(*kafka.Node) bool) []nodeID {
+	return nodes(w, func(n *kafka.Node) bool { return n.Broker && test(n) })
+}
+
+func nodes(w simulate.World, test func(*kafka.Node) bool) []nodeID {
 	var ids []nodeID
 	for i := range w.Nodes {
-		if n := &w.Nodes[i]; n.Broker && test(n) {
+		if n := &w.Nodes[i]; test(n) {
 			ids = append(ids, n.ID)
 		}
 	}

@@ -40,7 +40,7 @@ var proposals = []proposal{
 	{4, func(d *draft) scenario.Action { return signal(scenario.Wipe, d.someThatAre(verdict.Down)) }},
 	{1, (*draft).roll},
 	{1, (*draft).addBroker},
-	{2, (*draft).createTopic},
+	{4, (*draft).createTopic},
 	{2, (*draft).load},
 	{20, (*draft).stopLoad},
 	{10, (*draft).wait},
@@ -48,12 +48,16 @@ var proposals = []proposal{
 }
 
 func (d *draft) propose() scenario.Step {
-	choices := proposals
+	choices := slices.Concat(proposals, storageProposals, memberProposals)
 	if d.at.tied {
-		choices = slices.Concat(proposals, scriptProposals)
+		choices = append(choices, scriptProposals...)
 	}
 	action := choices[weighted(d.random, choices, func(p proposal) int { return p.weight })].draw(d)
-	return scenario.Step{Action: action, Expect: anyAnswer(action)}
+	step := scenario.Step{Action: action, Expect: anyAnswer(action)}
+	if fail, ok := action.(scenario.FailDisk); ok && d.scenario.Cluster.Disks == 0 {
+		step.Expect = []scenario.Expectation{{Exited: append(scenario.Nodes(d.at.cluster().Exited()...), fail.Broker...)}}
+	}
+	return step
 }
 
 // anyAnswer lets an admin request be refused. Which answer is right is left to the judge,
@@ -92,6 +96,7 @@ func (d *draft) produce() scenario.Action {
 	for i := range pick(d, 1, 1, 2, 3) {
 		write.Values = append(write.Values, fmt.Sprintf("v%d%c", len(d.scenario.Steps)+1, 'a'+i))
 	}
+	d.addKey(&write)
 	for i := range p.Replicas {
 		if r := &p.Replicas[i]; r.Leads() && r.Node != p.Placement.Leader && d.oneIn(2) {
 			write.Via = scenario.Nodes(r.Node)
@@ -243,7 +248,7 @@ func (d *draft) someThatAre(process verdict.Process) []nodeID {
 }
 
 func onNodes(ids []nodeID, action func(scenario.Targets) scenario.Action) scenario.Action {
-	if ids == nil {
+	if len(ids) == 0 {
 		return nil
 	}
 	return action(scenario.Nodes(ids...))
@@ -261,7 +266,7 @@ func signal(signal scenario.Signal, ids []nodeID) scenario.Action {
 func (d *draft) kill() scenario.Action {
 	switch n := d.random.IntN(40); {
 	case n < 2 && d.credit >= 0:
-		return signal(scenario.Kill, []nodeID{scenario.FirstControllerID})
+		return signal(scenario.Kill, d.someNodes(func(n *kafka.Node) bool { return n.Controller }))
 	case n < 6:
 		// One that is paused or cut off is fenced already, so its death costs no session.
 		return signal(scenario.Kill, brokers(d.at.cluster(), func(n *kafka.Node) bool { return n.Fenced() && n.Process != verdict.Down }))
@@ -270,8 +275,8 @@ func (d *draft) kill() scenario.Action {
 }
 
 func (d *draft) start() scenario.Action {
-	if d.at.cluster().Quorum() == nil {
-		return signal(scenario.Start, []nodeID{scenario.FirstControllerID})
+	if down := nodes(d.at.cluster(), func(n *kafka.Node) bool { return n.Controller && n.Process == verdict.Down }); d.at.cluster().Quorum() == nil || down != nil && d.oneIn(2) {
+		return signal(scenario.Start, down)
 	}
 	return signal(scenario.Start, d.someThatAre(verdict.Down))
 }
@@ -290,7 +295,9 @@ func (d *draft) addBroker() scenario.Action {
 
 func (d *draft) createTopic() scenario.Action {
 	topic := scenario.Topic{Name: "late", Partitions: 1, ReplicationFactor: pick(d, 2, 3), Config: scenario.Config{trace.MinISRSetting: "2"}}
-	if d.at.cluster().Topic(topic.Name) != nil || !d.within(25) {
+	if d.at.cluster().Topic("audit") == nil {
+		topic.Name = "audit"
+	} else if d.at.cluster().Topic(topic.Name) != nil || !d.within(25) {
 		return nil
 	}
 	if !d.within(10) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"highwater/model/internal/kafka"
 	"highwater/model/internal/simulate"
 	"highwater/model/scenario"
 )
@@ -55,6 +56,11 @@ var verbs = map[string]func(scenario.Action) traits{
 
 	"producer": always(traits{cost: twoFetches, fits: isTied, refusals: coordinatorRefusals, neverIdle: true}),
 	"commit":   of(endTraits), "abort": of(endTraits), "consume": of(consumeTraits),
+	"power_off": always(traits{cost: oneHeartbeat, startsTimer: true}),
+	"replace":   always(traits{cost: oneHeartbeat}),
+	"fail_disk": of(failDiskTraits), "delete_records": of(deleteRecordsTraits), "add_partitions": of(addPartitionsTraits), "delete_topic": of(deleteTopicTraits),
+	"unregister": always(traits{cost: oneHeartbeat, refusals: []scenario.Result{"BROKER_ID_NOT_REGISTERED"}}),
+	"finalize":   always(finalizeTraits), "add_controller": always(voteTraits), "remove_controller": always(voteTraits),
 	"drop": always(trapTraits), "hold": always(trapTraits), "release": always(releaseTraits),
 }
 
@@ -108,7 +114,7 @@ func createTraits(a scenario.CreateTopic) traits {
 
 func reassignTraits(a scenario.Reassign) traits {
 	t := traits{cost: oneHeartbeat, topic: a.Topic, nodes: a.Replicas, within: a.Selection, fits: func(_ position, w simulate.World) bool {
-		return a.ReplicationFactor <= len(brokers(w, anyNode))
+		return a.ReplicationFactor <= len(brokers(w, func(n *kafka.Node) bool { return !n.Retired() }))
 	}}
 	if a.Cancel {
 		t.refusals = []scenario.Result{"NO_REASSIGNMENT_IN_PROGRESS", "INVALID_REPLICA_ASSIGNMENT"}

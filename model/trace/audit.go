@@ -15,6 +15,8 @@ type Audit struct {
 	// Clients has every app, and each outside client that wrote, read or could not be understood.
 	Clients []Client `json:"clients,omitempty"`
 	Traps   []Trap   `json:"traps,omitempty"`
+	// Replicas is nil before revision 3, and if nothing was written.
+	Replicas *Comparison `json:"replicas,omitempty"`
 }
 
 // Fate is where a record ended up.

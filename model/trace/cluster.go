@@ -25,6 +25,8 @@ type Cluster struct {
 	Defaults scenario.Config
 	Topics   map[string]scenario.Config
 
+	// Voters is nil for a static quorum, in which every controller votes.
+	Voters []NodeID
 	// Revision is the trace's.
 	Revision int
 
@@ -45,6 +47,12 @@ type NodeFacts struct {
 	Joined          bool
 	Static, Dynamic scenario.Config
 
+	// Retired is set from the removal of its registration, which empties Status, until it registers again.
+	Retired bool
+	// Failed lists its disks that have failed and not been replaced. It is never changed in place.
+	Failed []DiskChange
+	// Blank is set for a controller whose volume was replaced, for as long as the voters list the old one.
+	Blank bool
 	// stopped is set once its present process has been asked to stop.
 	stopped bool
 }
@@ -75,7 +83,9 @@ func (c *Cluster) Apply(e Event) {
 		node.Running, node.Crashed = false, true
 	case e.Broker != nil && c.Nodes[e.Broker.Node] != nil:
 		node := c.Nodes[e.Broker.Node]
-		node.Status = e.Broker.Status
+		if node.Status, node.Retired = e.Broker.Status, e.Broker.Status == Unregistered; node.Retired {
+			node.Status = ""
+		}
 		node.Joined = node.Joined || node.Status == Unfenced
 	case e.Partition != nil:
 		c.Partitions[e.Partition.Partition] = e.Partition.PartitionState
@@ -85,7 +95,22 @@ func (c *Cluster) Apply(e Event) {
 		c.Features[e.Feature.Name] = e.Feature.Level
 	case e.Controller != nil:
 		c.Controller = *e.Controller
+	case e.DiskFailed != nil && c.Nodes[e.DiskFailed.Node] != nil:
+		node := c.Nodes[e.DiskFailed.Node]
+		node.Failed = append(slices.Clip(node.Failed), *e.DiskFailed)
+	case e.Replaced != nil && c.Nodes[e.Replaced.Node] != nil:
+		node, disk := c.Nodes[e.Replaced.Node], e.Replaced.Disk
+		node.Failed = slices.DeleteFunc(slices.Clone(node.Failed), func(d DiskChange) bool { return disk == 0 || d.Disk == disk })
+		node.Blank = node.Blank || slices.Contains(c.Voters, node.ID) && (disk == 0 || node.Disks == 0)
+	case e.Voters != nil:
+		c.Voters = *e.Voters
+		for id, node := range c.Nodes {
+			node.Blank = node.Blank && slices.Contains(c.Voters, id)
+		}
 	case e.Deleted != "":
+		for _, node := range c.Nodes {
+			node.forget(e.Deleted)
+		}
 		delete(c.Topics, e.Deleted)
 		maps.DeleteFunc(c.Partitions, func(p scenario.Partition, _ PartitionState) bool { return p.Topic == e.Deleted })
 	}
@@ -180,6 +205,18 @@ func ComparePartitions(a, b scenario.Partition) int {
 	return cmp.Or(strings.Compare(a.Topic, b.Topic), cmp.Compare(a.Index, b.Index))
 }
 
+// Offline reports whether the node's replica of a partition is on a disk that has failed.
+func (n *NodeFacts) Offline(p scenario.Partition) bool {
+	return slices.ContainsFunc(n.Failed, func(d DiskChange) bool { return d.Holds(p) })
+}
+
+func (n *NodeFacts) forget(topic string) {
+	n.Failed = slices.Clone(n.Failed)
+	for i, d := range n.Failed {
+		n.Failed[i].Partitions = slices.DeleteFunc(slices.Clone(d.Partitions), func(p scenario.Partition) bool { return p.Topic == topic })
+	}
+}
+
 // Awake reports whether the node's process runs and is not paused.
 func (n *NodeFacts) Awake() bool { return n.Running && n.Signal != scenario.Pause }
 
@@ -201,7 +238,9 @@ func (c *Cluster) Scene(aliases map[string][]NodeID) Scene {
 		Live: func(id NodeID) bool { return c.Nodes[id] != nil && c.Nodes[id].Awake() },
 	}
 	for _, node := range c.SortedNodes() {
-		scene.Nodes = append(scene.Nodes, node.Node)
+		if scene.Nodes = append(scene.Nodes, node.Node); node.Retired {
+			scene.Retired = append(scene.Retired, node.ID)
+		}
 	}
 	if scene.Live(c.Controller) {
 		scene.Controller = c.Controller

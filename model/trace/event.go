@@ -17,6 +17,10 @@ type Event struct {
 	Request *Request    `json:"request,omitempty"`
 	Load    *LoadSwitch `json:"load,omitempty"`
 
+	PowerCut   *PowerCut   `json:"power_cut,omitempty"`
+	DiskFailed *DiskChange `json:"disk_failed,omitempty"`
+	Replaced   *DiskChange `json:"replaced,omitempty"`
+
 	// What came of it.
 	Exited  *NodeID `json:"exited,omitempty"` // after a stop
 	Crashed *Crash  `json:"crashed,omitempty"`
@@ -29,6 +33,7 @@ type Event struct {
 	Feature    *FeatureChange   `json:"feature,omitempty"`
 	Controller *NodeID          `json:"controller,omitempty"` // became the active one
 	Deleted    string           `json:"deleted,omitempty"`    // a topic
+	Voters     *[]NodeID        `json:"voters,omitempty"`     // of a dynamic quorum
 }
 
 // Signal is a signal sent to a node.
@@ -58,6 +63,8 @@ type Request struct {
 	Replicas []NodeID `json:"replicas,omitempty"`
 	// Released is the number of the step of a scripted producer whose held request is being released.
 	Released int `json:"released,omitempty"`
+	// Node is the broker to unregister, the controller to add or remove, or the leader that is asked to delete records, which may be scenario.NoLeader.
+	Node *NodeID `json:"node,omitempty"`
 	// Brokers are the brokers whose settings are altered.
 	Brokers []NodeID `json:"brokers,omitempty"`
 }
@@ -114,6 +121,7 @@ const (
 	Unfenced     BrokerStatus = "unfenced"
 	ShuttingDown BrokerStatus = "shutting_down"
 	Fenced       BrokerStatus = "fenced"
+	Unregistered BrokerStatus = "unregistered"
 )
 
 // BrokerChange is a change to a broker's registration.

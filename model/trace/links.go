@@ -64,7 +64,11 @@ func (faults LinkFaults) After(action scenario.Action, nodes []Node, timers scen
 	if aimed = from; slices.Contains(from, Clients) {
 		aimed = to
 	}
-	return faults.Change(between(nodes, from, to, link.Traffic), edit), aimed, true, err
+	links := between(nodes, from, to, link.Traffic)
+	if link.Mutual {
+		links = append(links, between(nodes, to, from, link.Traffic)...)
+	}
+	return faults.Change(links, edit), aimed, true, err
 }
 
 func impair(direction scenario.Direction, edit func(*Impairment)) func(*LinkFault) {
@@ -120,6 +124,7 @@ const (
 )
 
 // Quorum returns the awake controllers that can all talk to each other, if they are a majority of the voters.
+// Of several such groups it returns one with the first controller, if there is one.
 // It is whole if the awake controllers fall into groups that are joined within and cut from each other, both ways.
 // Otherwise all depends on which controller is active.
 func (faults LinkFaults) Quorum(awake []NodeID, voters int) (members []NodeID, whole bool) {
@@ -132,7 +137,7 @@ func (faults LinkFaults) Quorum(awake []NodeID, voters int) (members []NodeID, w
 				group = append(group, other)
 			}
 		}
-		if len(group) > len(members) {
+		if len(group) > len(members) && 2*len(members) <= voters {
 			members = group
 		}
 		whole = whole && !slices.ContainsFunc(awake, func(outsider NodeID) bool {

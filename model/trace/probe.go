@@ -23,6 +23,9 @@ type Probe struct {
 	Transactions []TransactionProbe `json:"transactions,omitempty"`
 	// Groups has, by name, each group of a consume step or a load so far, and each that the step's expectations name.
 	Groups []GroupProbe `json:"groups,omitempty"`
+	// Quorum is nil unless the step expects `active` or `voters`, and Replicas unless it expects `violates`.
+	Quorum   *QuorumProbe `json:"quorum,omitempty"`
+	Replicas *Comparison  `json:"replicas,omitempty"`
 }
 
 // PartitionProbe is one partition, as its replicas have it.
@@ -33,6 +36,8 @@ type PartitionProbe struct {
 	Read *Read `json:"read,omitempty"`
 	// Committed is what a read_committed consumer got, where the step expects `committed`.
 	Committed *Read `json:"committed,omitempty"`
+	// Latest is a consumer's last value for each key, where the step expects `latest`.
+	Latest map[string]string `json:"latest,omitzero"`
 }
 
 // Read is the scripted values that a consumer read, in order.
@@ -49,6 +54,8 @@ type ReplicaProbe struct {
 	Answer *ReplicaAnswer `json:"answer,omitempty"`
 	// Log is read from the segment files, also when the broker is down.
 	Log []Span `json:"log,omitempty"`
+	// Base is where the log ends if it has no batch and its broker does not answer.
+	Base int64 `json:"base,omitempty"`
 }
 
 // ReplicaAnswer is a broker's own word on its replica. Its view may be stale.
@@ -137,5 +144,5 @@ func (r ReplicaProbe) LEO() int64 {
 	case len(r.Log) > 0:
 		return r.Log[len(r.Log)-1].End()
 	}
-	return 0
+	return r.Base
 }

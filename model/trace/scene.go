@@ -12,11 +12,11 @@ func NodesOf(cluster scenario.Cluster, kafka scenario.Version) []Node {
 	controllers := cluster.ControllerIDs()
 	var nodes []Node
 	for _, broker := range cluster.Brokers {
-		nodes = append(nodes, Node{ID: broker.ID, Rack: broker.Rack, Broker: true, Controller: slices.Contains(controllers, broker.ID), Kafka: kafka})
+		nodes = append(nodes, Node{ID: broker.ID, Rack: broker.Rack, Broker: true, Controller: slices.Contains(controllers, broker.ID), Kafka: kafka, Disks: cluster.Disks})
 	}
 	if cluster.Controllers != scenario.Combined {
 		for _, id := range controllers {
-			nodes = append(nodes, Node{ID: id, Controller: true, Kafka: kafka})
+			nodes = append(nodes, Node{ID: id, Rack: cluster.ControllerRacks[id], Controller: true, Kafka: kafka})
 		}
 	}
 	slices.SortFunc(nodes, func(a, b Node) int { return int(a.ID - b.ID) })
@@ -31,6 +31,8 @@ type Scene struct {
 	Partition  func(scenario.Partition) (PartitionState, bool)
 	// Live reports whether a node runs and is not paused.
 	Live func(NodeID) bool
+	// Retired are the brokers that have been unregistered.
+	Retired []NodeID
 }
 
 // Resolve is a Resolver. It lists each node once, in the order of the targets.
@@ -66,7 +68,7 @@ func (s Scene) resolve(target scenario.Target) []NodeID {
 	case scenario.TargetRack:
 		var ids []NodeID
 		for _, node := range s.Nodes {
-			if node.Broker && node.Rack == target.Name {
+			if (node.Broker || target.Controllers) && node.Rack == target.Name {
 				ids = append(ids, node.ID)
 			}
 		}
@@ -86,11 +88,11 @@ func (s Scene) resolve(target scenario.Target) []NodeID {
 	return nil
 }
 
-// Brokers returns the brokers with their racks.
+// Brokers returns the brokers with their racks, but for those that are retired.
 func (s Scene) Brokers() []scenario.Broker {
 	var brokers []scenario.Broker
 	for _, node := range s.Nodes {
-		if node.Broker {
+		if node.Broker && !slices.Contains(s.Retired, node.ID) {
 			brokers = append(brokers, scenario.Broker{ID: node.ID, Rack: node.Rack})
 		}
 	}

@@ -14,7 +14,8 @@ const Format = 1
 // Revision is what this release records within its Format. A checker skips what an earlier revision did not measure.
 // Revision 1 has the outcomes of nodes, Step.Troubles, ReplicaAnswer.Start, the runs of a load's records, and clients.
 // Revision 2 has the internal topics, the last stable offset, transactions and groups.
-const Revision = 2
+// Revision 3 has disks, voters and the comparison of replicas.
+const Revision = 3
 
 // Time is the time since the run began. Like every duration here, it is stored in nanoseconds.
 type Time = time.Duration
@@ -95,6 +96,8 @@ type Node struct {
 	Broker     bool             `json:"broker,omitempty"`
 	Controller bool             `json:"controller,omitempty"`
 	Kafka      scenario.Version `json:"kafka"`
+	// Disks is how many log directories a broker has; 0 for one.
+	Disks int `json:"disks,omitempty"`
 }
 
 // Interval is a stretch of the run.

@@ -15,12 +15,13 @@ const (
 	RecordsChecker      Checker = "records"      // holds what was written against the guarantees, and counts records
 	TransactionsChecker Checker = "transactions" // holds transactions against their guarantees, and counts them
 	GroupsChecker       Checker = "groups"       // holds commits and assignments against their guarantees, and counts a group's partitions
+	ReplicasChecker     Checker = "replicas"     // holds in-sync replicas against each other, and counts partitions
 	DrillChecker        Checker = "drill"        // holds a drill to its faults having met traffic, and counts faults
 )
 
 // Unit is what the checker's coverage counts.
 func (c Checker) Unit() string {
-	return cmp.Or(map[Checker]string{ReplicationChecker: "step", RecordsChecker: "record", TransactionsChecker: "transaction", GroupsChecker: "partition", DrillChecker: "fault"}[c], "item")
+	return cmp.Or(map[Checker]string{ReplicationChecker: "step", RecordsChecker: "record", TransactionsChecker: "transaction", GroupsChecker: "partition", ReplicasChecker: "partition", DrillChecker: "fault"}[c], "item")
 }
 
 // Coverage says how much of what it applies to a checker has judged.

@@ -118,6 +118,7 @@ const (
 	Hanging           AnomalyKind = "hanging"      // in an open transaction that no coordinator knows
 	CommitLost        AnomalyKind = "commit_lost"  // counts commits of offsets, not records
 	TwoOwners         AnomalyKind = "two_owners"   // counts partitions, not records
+	ReplicasDisagree  AnomalyKind = "replicas_disagree"
 )
 
 // Anomaly is records that missed a guarantee. One that the configuration does not permit fails the run.

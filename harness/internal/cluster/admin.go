@@ -21,6 +21,8 @@ import (
 	"highwater/model/trace"
 )
 
+const adminClient = "highwater-admin"
+
 // Admin makes admin requests, each once. Its replies have no latency yet.
 type Admin struct {
 	raw     *kgo.Client
@@ -40,7 +42,7 @@ func (c *Cluster) Admin(healthy []NodeID, timeout time.Duration) (*Admin, error)
 	versions := kversion.Stable()
 	versions.SetMaxKeyVersion(kmsg.ApiVersions.Int16(), 4)
 	raw, err := kgo.NewClient(
-		kgo.SeedBrokers(first), kgo.MaxVersions(versions), kgo.ClientID("highwater-admin"), kgo.RequestRetries(0), kgo.DisableClientMetrics(),
+		kgo.SeedBrokers(first), kgo.MaxVersions(versions), kgo.ClientID(adminClient), kgo.RequestRetries(0), kgo.DisableClientMetrics(),
 		kgo.Dialer(func(ctx context.Context, network, address string) (net.Conn, error) {
 			if direct[address] == "" {
 				address = first

@@ -34,6 +34,8 @@ type Spec struct {
 	Settings scenario.Config
 	// ELR is nil for the version's default.
 	ELR *bool
+	// Dynamic is set for a quorum whose voters may change.
+	Dynamic bool
 	// Replicas is how many a broker is expected to hold.
 	Replicas int
 	// Apps is how many apps get a listener of their own. Security applies to them and to outside clients.
@@ -56,7 +58,7 @@ type Cluster struct {
 	spec      Spec
 	launcher  *launch.Launcher
 	workspace *launch.Workspace
-	voters    string
+
 	// tls is nil unless the security has it.
 	tls *tls.Config
 
@@ -94,7 +96,7 @@ func New(ctx context.Context, launcher *launch.Launcher, spec Spec) (_ *Cluster,
 	if err != nil {
 		return nil, err
 	}
-	workspace, err := launcher.NewWorkspace(ctx, launch.WorkspaceSpec{Kafka: kafka, ELR: spec.ELR, Stock: spec.Stock, Partitions: spec.Replicas})
+	workspace, err := launcher.NewWorkspace(ctx, launch.WorkspaceSpec{Kafka: kafka, ELR: spec.ELR, Stock: spec.Stock, Partitions: spec.Replicas, Dynamic: spec.Dynamic})
 	if err != nil {
 		return nil, err
 	}
@@ -112,19 +114,18 @@ func New(ctx context.Context, launcher *launch.Launcher, spec Spec) (_ *Cluster,
 		c.Close()
 		return nil, err
 	}
-	var voters []string
-	for _, node := range spec.Nodes {
-		if node.Controller {
-			voters = append(voters, fmt.Sprintf("%d@%s", node.ID, c.advertised(node.ID, launch.Controller)))
+	if spec.Dynamic {
+		if err := workspace.FormatVoters(ctx, c.controllers()); err != nil {
+			c.Close()
+			return nil, err
 		}
 	}
-	c.voters = strings.Join(voters, ",")
 	return c, nil
 }
 
 // Add gives one more node its storage and addresses.
 func (c *Cluster) Add(ctx context.Context, spec trace.Node) error {
-	roles := launch.NodeSpec{ID: spec.ID, Broker: spec.Broker, Controller: spec.Controller, Guests: c.spec.guests(), SASL: c.spec.Security.Protocol.SASL()}
+	roles := launch.NodeSpec{ID: spec.ID, Broker: spec.Broker, Controller: spec.Controller, Guests: c.spec.guests(), SASL: c.spec.Security.Protocol.SASL(), Disks: spec.Disks}
 	launched, err := c.workspace.NewNode(ctx, roles)
 	if err != nil {
 		return err
@@ -199,7 +200,7 @@ func (c *Cluster) Start(ctx context.Context, node trace.Node, settings scenario.
 	for _, listener := range listeners {
 		advertised = append(advertised, fmt.Sprintf("%s://%s", listener, c.advertised(node.ID, listener)))
 	}
-	properties := map[string]string{"controller.quorum.voters": c.voters}
+	properties := c.quorumSettings()
 	maps.Copy(properties, settings)
 	if node.Broker {
 		maps.Copy(properties, loginSettings(c.spec.Security, c.spec.guests()))
@@ -207,7 +208,7 @@ func (c *Cluster) Start(ctx context.Context, node trace.Node, settings scenario.
 	if advertised != nil {
 		properties["advertised.listeners"] = strings.Join(advertised, ",")
 	}
-	if node.Rack != "" {
+	if node.Broker && node.Rack != "" {
 		properties["broker.rack"] = node.Rack
 	}
 	if err := c.Relay.Admit(node.ID); err != nil {

@@ -14,7 +14,7 @@ import (
 const classListName = "classes.txt"
 
 // recipe is part of the archives' key. Raise it when training changes, or a flag that an archive depends on.
-const recipe = "1"
+const recipe = "2"
 
 // trainingTimeout only ends a hang: training takes seconds.
 const trainingTimeout = 3 * time.Minute

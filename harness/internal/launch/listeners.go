@@ -51,7 +51,10 @@ func ownProperties(spec NodeSpec, dir string, listeners []string) map[string]str
 		"listeners":                      strings.Join(listeners, ","),
 		"listener.security.protocol.map": fmt.Sprintf("%s:PLAINTEXT,%s:PLAINTEXT,%s:PLAINTEXT", Client, Replication, Controller),
 		"controller.listener.names":      string(Controller),
-		"log.dirs":                       dir + "/" + dataName,
+		"log.dirs":                       dir + "/" + strings.Join(spec.disks(), ","+dir+"/"),
+	}
+	if spec.Disks > 1 {
+		properties["metadata.log.dir"] = dir + "/" + spec.metadataDisk()
 	}
 	protocol := "PLAINTEXT"
 	if spec.SASL {

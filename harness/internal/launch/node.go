@@ -11,6 +11,9 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"highwater/harness/internal/launch/distribution"
+	"highwater/harness/internal/launch/power"
 )
 
 // NodeSpec gives a node its id and roles.
@@ -20,6 +23,8 @@ type NodeSpec struct {
 	// Guests are a broker's further listeners, for apps and outside clients. SASL is set if they must log in there.
 	Guests []Listener
 	SASL   bool
+	// Disks is how many log directories a broker has; 0 for one.
+	Disks int
 }
 
 // Boot is what may differ from one start of a node to the next.
@@ -42,6 +47,10 @@ type Node struct {
 	current *JVM
 	paused  bool
 	closed  bool
+
+	// directories has the id of each directory of its volume, by name.
+	directories map[string]uuid
+	syncs       power.Syncs
 }
 
 func (n *Node) reserve() error {
@@ -58,10 +67,10 @@ func (n *Node) reserve() error {
 		}
 		n.relayPorts[listener] = reserved
 	}
-	if err := os.WriteFile(n.LogPath(), nil, 0o644); err != nil || n.workspace.spec.Stock {
+	if err := errors.Join(os.WriteFile(n.LogPath(), nil, 0o644), os.WriteFile(filepath.Join(n.dir, distribution.SyncsName), nil, 0o644)); err != nil || n.workspace.spec.Stock {
 		return err
 	}
-	return n.seedStorage()
+	return n.seedStorage(n.spec.volume())
 }
 
 // Start launches the JVM, and does not wait for Kafka to be ready.
@@ -202,20 +211,6 @@ func (n *Node) freeze(ctx context.Context, frozen bool) error {
 	}
 	n.paused = frozen
 	return nil
-}
-
-// Wipe removes the topic data, checkpoints and clean-shutdown marker of a node that is down. It keeps
-// meta.properties and the metadata log.
-func (n *Node) Wipe(ctx context.Context) error {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	if n.current.Running() {
-		return fmt.Errorf("node %d is running; stop or kill it before wiping it", n.spec.ID)
-	}
-	return wipeStorage(filepath.Join(n.dir, dataName))
 }
 
 // Exited is closed when the JVM of the latest start has ended, for any reason. Before the first start it is

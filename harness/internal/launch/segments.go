@@ -3,12 +3,15 @@ package launch
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
+
+	"highwater/model/scenario"
 )
 
 // Segments streams the replica's .log files in offset order, as long as they were at the call, whatever state
@@ -18,10 +21,11 @@ func (n *Node) Segments(ctx context.Context, topic string, partition int32) (io.
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if strings.ContainsRune(topic, '/') {
-		return nil, fmt.Errorf("%q is not the name of a topic: %w", topic, fs.ErrNotExist)
+	folder, _, err := n.Locate(scenario.Partition{Topic: topic, Index: partition})
+	if err != nil {
+		return nil, err
 	}
-	return openSegments(filepath.Join(n.dir, dataName, fmt.Sprintf("%s-%d", topic, partition)))
+	return openSegments(folder)
 }
 
 type segments struct {
@@ -29,17 +33,28 @@ type segments struct {
 	files []*os.File
 }
 
+// The cleaner names a new segment so while it takes the old ones away. A broker that died just then leaves it,
+// so it is waited for only so many milliseconds.
+const swapSuffix, swapPatience = ".swap", 500
+
+func swapping(entry fs.DirEntry) bool { return strings.HasSuffix(entry.Name(), ".log"+swapSuffix) }
+
 // openSegments opens every file at once, so that retention cannot take one away in the middle of a read.
 func openSegments(dir string) (io.ReadCloser, error) {
 	// Names are base offsets padded with zeros, so ReadDir's order is the log's.
 	entries, err := os.ReadDir(dir)
+	for waited := 0; err == nil && waited < swapPatience && slices.ContainsFunc(entries, swapping); waited++ {
+		time.Sleep(time.Millisecond)
+		entries, err = os.ReadDir(dir)
+	}
 	if err != nil {
 		return nil, err
 	}
 	all := &segments{}
 	var parts []io.Reader
 	for _, entry := range entries {
-		if filepath.Ext(entry.Name()) != ".log" || !entry.Type().IsRegular() {
+		replaces := func(old fs.DirEntry) bool { return old.Name()+swapSuffix == entry.Name() }
+		if filepath.Ext(entry.Name()) != ".log" && (!swapping(entry) || slices.ContainsFunc(entries, replaces)) || !entry.Type().IsRegular() {
 			continue
 		}
 		file, err := os.Open(filepath.Join(dir, entry.Name()))

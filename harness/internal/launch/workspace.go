@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"highwater/harness/internal/launch/engine"
+	"highwater/harness/internal/launch/power"
 )
 
 // WorkspaceSpec describes the storage and JVMs of one cluster.
@@ -22,6 +24,8 @@ type WorkspaceSpec struct {
 	Stock bool
 	// Partitions is how many replicas a broker is expected to hold. It raises the limit of the heap.
 	Partitions int
+	// Dynamic formats controllers for a quorum whose voters may change. FormatVoters must then name the first.
+	Dynamic bool
 }
 
 // Workspace is the folder and the nodes of one cluster. It is safe for concurrent use.
@@ -47,12 +51,16 @@ func (l *Launcher) NewWorkspace(ctx context.Context, spec WorkspaceSpec) (_ *Wor
 	if spec.Kafka == nil {
 		return nil, errors.New("a workspace needs a prepared Kafka")
 	}
-	w := &Workspace{launcher: l, spec: spec, clusterID: newUUID()}
+	w := &Workspace{launcher: l, spec: spec, clusterID: newUUID().String()}
 	if w.features, err = featureArguments(spec.Kafka.version, spec.ELR); err != nil {
 		return nil, err
 	}
 	if !spec.Stock {
-		if w.template, err = l.formatted(ctx, spec.Kafka, w.features); err != nil {
+		arguments := w.features
+		if spec.Dynamic {
+			arguments = append(slices.Clip(arguments), "--no-initial-controllers")
+		}
+		if w.template, err = l.formatted(ctx, spec.Kafka, arguments); err != nil {
 			return nil, err
 		}
 	}
@@ -70,6 +78,9 @@ func (l *Launcher) NewWorkspace(ctx context.Context, spec WorkspaceSpec) (_ *Wor
 
 // Dir is a private folder that goes with the workspace.
 func (w *Workspace) Dir() string { return w.dir }
+
+// ClusterID is the id that every node's storage has.
+func (w *Workspace) ClusterID() string { return w.clusterID }
 
 // RelayBind is the IP address on which the relay must listen for nodes to reach it. The harness reaches it there too.
 func (w *Workspace) RelayBind() string {
@@ -101,6 +112,7 @@ func (w *Workspace) NewNode(ctx context.Context, spec NodeSpec) (*Node, error) {
 		return nil, errClosed
 	}
 	n := &Node{workspace: w, spec: spec, dir: filepath.Join(w.dir, fmt.Sprint("node-", spec.ID)), ports: map[Listener]port{}, relayPorts: map[Listener]port{}}
+	n.directories, n.syncs = map[string]uuid{}, power.Syncs{}
 	if err := os.Mkdir(n.dir, 0o755); errors.Is(err, os.ErrExist) {
 		return nil, fmt.Errorf("the cluster already has a node %d", spec.ID)
 	} else if err != nil {

@@ -5,6 +5,7 @@ package observer
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -37,6 +38,10 @@ type View struct {
 	Tenure map[scenario.Partition]int32
 	// Compacted holds the topics whose cleanup policy includes compaction, or once did.
 	Compacted map[string]bool
+	// Directories has the directory that the controller knows for each of a partition's replicas, if the metadata version has any.
+	Directories map[scenario.Partition][][16]byte
+	// VoterDirectories has the directory of each voter of a dynamic quorum.
+	VoterDirectories map[NodeID][16]byte
 	// Offset is that of the last metadata record that changed something.
 	Offset int64
 	// Events counts the events that have not been taken yet, and Latest is the time of the last of all.
@@ -54,7 +59,7 @@ func NewJournal(began time.Time, setup trace.Setup) *Journal {
 		began: began,
 		view: View{
 			Cluster: trace.NewCluster(setup), TopicIDs: map[string][16]byte{}, TopicNames: map[[16]byte]string{}, Deleted: map[string]trace.Time{},
-			Tenure: map[scenario.Partition]int32{}, Compacted: map[string]bool{},
+			Tenure: map[scenario.Partition]int32{}, Compacted: map[string]bool{}, Directories: map[scenario.Partition][][16]byte{},
 		},
 		changed: make(chan struct{}),
 	}
@@ -120,6 +125,7 @@ func (j *Journal) View() (View, <-chan struct{}) {
 	view := j.view
 	view.Cluster, view.TopicIDs, view.Tenure = view.Clone(), maps.Clone(view.TopicIDs), maps.Clone(view.Tenure)
 	view.Compacted, view.TopicNames, view.Deleted = maps.Clone(view.Compacted), maps.Clone(view.TopicNames), maps.Clone(view.Deleted)
+	view.Directories = maps.Clone(view.Directories)
 	return view, j.changed
 }
 
@@ -133,18 +139,26 @@ func (j *Journal) Take() []trace.Event {
 }
 
 // Quorum returns the controllers that can commit, as far as the faults applied tell.
-func (v View) Quorum() []NodeID {
+func (v View) Quorum() []NodeID { return v.quorumAround(v.Controller) }
+
+// quorumAround prefers a majority that has a given controller.
+func (v View) quorumAround(leader NodeID) []NodeID {
 	var awake []NodeID
 	voters := 0
 	for _, node := range v.SortedNodes() {
-		if !node.Controller {
+		if !node.Controller || v.Voters != nil && !slices.Contains(v.Voters, node.ID) {
 			continue
 		}
-		if voters++; node.Awake() {
+		switch voters++; {
+		case !node.Awake() || node.Blank:
+		case node.ID == leader:
+			awake = slices.Insert(awake, 0, node.ID)
+		default:
 			awake = append(awake, node.ID)
 		}
 	}
 	members, _ := v.Faults.Quorum(awake, voters)
+	slices.Sort(members)
 	return members
 }
 

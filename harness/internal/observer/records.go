@@ -16,6 +16,7 @@ import (
 // The types of metadata record that bear on replication, from Kafka's record schemas.
 const (
 	registerBrokerRecord     = 0
+	unregisterBrokerRecord   = 1
 	topicRecord              = 2
 	partitionRecord          = 3
 	configRecord             = 4
@@ -35,12 +36,16 @@ type image struct {
 	partitions   map[scenario.Partition]trace.PartitionState
 	status       map[NodeID]trace.BrokerStatus
 	incarnations map[NodeID][16]byte
+	// voters is never changed in place.
+	voters map[NodeID][16]byte
+	// assigned has the directories that have been given to replicas since it was last cleared. No event shows them.
+	assigned map[scenario.Partition][][16]byte
 }
 
 func newImage() *image {
 	return &image{
 		topics: map[[16]byte]string{}, partitions: map[scenario.Partition]trace.PartitionState{},
-		status: map[NodeID]trace.BrokerStatus{}, incarnations: map[NodeID][16]byte{},
+		status: map[NodeID]trace.BrokerStatus{}, incarnations: map[NodeID][16]byte{}, assigned: map[scenario.Partition][][16]byte{},
 	}
 }
 
@@ -54,6 +59,10 @@ func (m *image) apply(value []byte) ([]trace.Event, error) {
 	switch kind {
 	case registerBrokerRecord:
 		events = m.register(in, version)
+	case unregisterBrokerRecord:
+		id := in.Int32()
+		delete(m.incarnations, id)
+		events = m.setStatus(id, trace.Unregistered)
 	case fenceBrokerRecord:
 		events = m.setStatus(in.Int32(), trace.Fenced)
 	case unfenceBrokerRecord:
@@ -68,6 +77,9 @@ func (m *image) apply(value []byte) ([]trace.Event, error) {
 	case partitionRecord:
 		id := m.partitionID(in)
 		state := trace.PartitionState{Replicas: readIDs(in), ISR: readSet(in), Removing: readSet(in), Adding: readSet(in), Leader: in.Int32(), Epoch: in.Int32()}
+		if in.Int32(); version > 0 { // after the partition's epoch
+			m.assigned[id] = readDirectories(in)
+		}
 		events = m.setPartition(id, state)
 	case partitionChangeRecord:
 		events = m.changePartition(in)
@@ -88,6 +100,13 @@ func readIDs(in *kbin.Reader) []NodeID {
 	var ids []NodeID
 	for range max(in.CompactArrayLen(), 0) {
 		ids = append(ids, in.Int32())
+	}
+	return ids
+}
+
+func readDirectories(in *kbin.Reader) (ids [][16]byte) {
+	for range max(in.CompactArrayLen(), 0) {
+		ids = append(ids, in.Uuid())
 	}
 	return ids
 }
@@ -156,7 +175,7 @@ func (m *image) setPartition(id scenario.Partition, state trace.PartitionState) 
 
 // changePartition applies the fields that are present. The record has no epoch: setting the leader raises it.
 func (m *image) changePartition(in *kbin.Reader) []trace.Event {
-	const isrTag, leaderTag, replicasTag, removingTag, addingTag, elrTag = 0, 1, 2, 3, 4, 6
+	const isrTag, leaderTag, replicasTag, removingTag, addingTag, elrTag, directoriesTag = 0, 1, 2, 3, 4, 6, 8
 	const sameLeader = -2
 	id := m.partitionID(in)
 	state := m.partitions[id]
@@ -174,6 +193,8 @@ func (m *image) changePartition(in *kbin.Reader) []trace.Event {
 			state.Removing = readSet(field)
 		case addingTag:
 			state.Adding = readSet(field)
+		case directoriesTag:
+			m.assigned[id] = readDirectories(field)
 		case elrTag:
 			state.ELR = readSet(field)
 		}

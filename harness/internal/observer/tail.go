@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -108,7 +109,7 @@ func (t *Tail) Sync() bool {
 
 // aim picks the controller to ask: the last known leader if it may still be one, and else the one after the last tried.
 func (t *Tail) aim(last NodeID) (NodeID, error) {
-	members := t.journal.view.Quorum()
+	members := t.journal.view.quorumAround(t.leader)
 	switch {
 	case members == nil:
 		return 0, errNoQuorum
@@ -191,6 +192,7 @@ func (t *Tail) take(node NodeID, fetched kmsg.FetchResponseTopicPartition) (drai
 	for id, name := range t.image.topics {
 		t.journal.view.TopicIDs[name], t.journal.view.TopicNames[id] = id, name
 	}
+	t.journal.view.VoterDirectories = t.image.voters
 	t.journal.record(events)
 	if t.next < fetched.HighWatermark && t.err == nil {
 		return false, errors.New("the metadata log has more than one fetch holds")
@@ -203,8 +205,9 @@ const batchPrefix = 12
 
 func (t *Tail) applyBatch(events []trace.Event, batch kmsg.RecordBatch) ([]trace.Event, error) {
 	const controlBatch = 0x20
+	apply := func(record kmsg.Record) ([]trace.Event, error) { return t.image.apply(record.Value) }
 	if batch.Attributes&controlBatch != 0 {
-		return events, nil
+		apply = t.image.applyControl
 	}
 	for rest, offset := batch.Records, batch.FirstOffset; len(rest) > 0; offset++ {
 		length, n := binary.Varint(rest)
@@ -213,13 +216,16 @@ func (t *Tail) applyBatch(events []trace.Event, batch kmsg.RecordBatch) ([]trace
 			return events, fmt.Errorf("the metadata record at offset %d cannot be read", offset)
 		}
 		rest = rest[n+int(length):]
-		found, err := t.image.apply(record.Value)
+		found, err := apply(record)
 		if err != nil {
 			return events, err
 		}
-		if len(found) > 0 {
-			events, t.journal.view.Offset = append(events, found...), offset
+		// A broker's heartbeat counts no control record.
+		if events = append(events, found...); len(found)+len(t.image.assigned) > 0 && batch.Attributes&controlBatch == 0 {
+			t.journal.view.Offset = offset
 		}
+		maps.Copy(t.journal.view.Directories, t.image.assigned)
+		clear(t.image.assigned)
 	}
 	return events, nil
 }

@@ -16,6 +16,8 @@ type Heartbeat struct {
 	Sent time.Time
 	// MetadataOffset is the last record of the metadata log that the broker has fully applied.
 	MetadataOffset int64
+	// To is the controller that accepted it.
+	To NodeID
 }
 
 // Fetch is a follower's latest fetch that its leader accepted, and so what the leader knows of its log.
@@ -98,7 +100,7 @@ func (c *connection) asking(frame []byte, answer chan<- []byte) {
 		if !wire.Decode(&heartbeat, h.Version, h.Rest) {
 			return
 		}
-		request.heartbeat = Heartbeat{time.Now(), heartbeat.CurrentMetadataOffset}
+		request.heartbeat = Heartbeat{time.Now(), heartbeat.CurrentMetadataOffset, c.port.Node}
 	default:
 		return
 	}

@@ -74,9 +74,9 @@ func (r *Runner) createTopic(ctx context.Context, topic scenario.Topic) (trace.R
 }
 
 func (r *Runner) addTopic(ctx context.Context, _ call, create scenario.CreateTopic) error {
-	r.journal.Record(trace.Event{Request: &trace.Request{Verb: create.Verb()}})
-	reply, err := r.createTopic(ctx, create.Topic)
-	return r.answer(err, reply)
+	return r.change(ctx, trace.Request{Verb: create.Verb()}, func(ctx context.Context, admin *cluster.Admin) trace.Reply {
+		return admin.CreateTopic(ctx, create.Topic)
+	})
 }
 
 // unanswered reports whether Kafka neither did nor refused what it was asked in time.
@@ -98,14 +98,12 @@ func needed(request string, reply trace.Reply) error {
 
 func (r *Runner) alter(ctx context.Context, c call, alter scenario.Alter) error {
 	view, brokers := c.view, c.nodes
-	r.journal.Record(trace.Event{Request: &trace.Request{Verb: alter.Verb(), Brokers: brokers}})
-	reply, err := r.administerOne(ctx, func(ctx context.Context, admin *cluster.Admin) trace.Reply {
+	return r.change(ctx, trace.Request{Verb: alter.Verb(), Brokers: brokers}, func(ctx context.Context, admin *cluster.Admin) trace.Reply {
 		if alter.Features != nil {
 			return admin.SetFeatures(ctx, alter.Features, view.Features)
 		}
 		return admin.Alter(ctx, alter, brokers)
 	})
-	return r.answer(err, reply)
 }
 
 func (r *Runner) reassign(ctx context.Context, c call, move scenario.Reassign) error {

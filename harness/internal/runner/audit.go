@@ -56,7 +56,9 @@ func (r *Runner) audit(ctx context.Context) (audit *trace.Audit, err error) {
 			for i := range audit.Loads {
 				seen.AddTo(&audit.Loads[i])
 			}
-			audit.Clients = seen.Clients
+			if audit.Clients = seen.Clients; err == nil {
+				audit.Replicas, err = r.compareReplicas(ctx, at)
+			}
 			return err
 		})
 	}
@@ -84,7 +86,15 @@ func (r *Runner) atRest(ctx context.Context, read func(rest) error) error {
 	}
 }
 
+// forgetDeleted settles the fate of the scripted writes to topics that have been deleted.
+func (r *Runner) forgetDeleted() {
+	for topic, at := range r.view().Deleted {
+		r.writes.Forget(topic, at)
+	}
+}
+
 func (r *Runner) auditLogs(logs workload.LeaderLogs) (*trace.Audit, error) {
+	r.forgetDeleted()
 	writes, err := r.writes.Audit(logs)
 	if err != nil {
 		return nil, err

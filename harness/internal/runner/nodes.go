@@ -108,7 +108,7 @@ func (r *Runner) stop(ctx context.Context, c call, id NodeID) (trace.Reply, erro
 
 func (r *Runner) addBroker(ctx context.Context, c call, add scenario.AddBroker) error {
 	r.alias(c.step, []NodeID{add.ID})
-	node := trace.Node{ID: add.ID, Rack: add.Rack, Broker: true, Kafka: c.view.Profile().Kafka}
+	node := trace.Node{ID: add.ID, Rack: add.Rack, Broker: true, Kafka: c.view.Profile().Kafka, Disks: r.scenario.Cluster.Disks}
 	if err := r.Cluster.Add(ctx, node); err != nil {
 		return err
 	}
@@ -120,7 +120,7 @@ func (r *Runner) addBroker(ctx context.Context, c call, add scenario.AddBroker) 
 func rolled(c call, roll scenario.Roll) []NodeID {
 	ids := slices.Clone(c.nodes)
 	for _, node := range c.view.SortedNodes() {
-		if roll.Nodes == nil && node.Broker {
+		if roll.Nodes == nil && node.Broker && !node.Retired {
 			ids = append(ids, node.ID)
 		}
 	}

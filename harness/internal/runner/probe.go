@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"highwater/harness/internal/launch"
+	"highwater/harness/internal/launch/power"
 	"highwater/harness/internal/observer"
 	"highwater/harness/internal/workload"
 	"highwater/model/scenario"
@@ -147,8 +148,15 @@ func (r *Runner) probe(ctx context.Context, step scenario.Step, scene trace.Scen
 			probe.Groups[i].Wire = &figures
 		}
 	}
+	var err error
+	if slices.ContainsFunc(expected, func(e scenario.Expectation) bool { return e.Violates != nil }) {
+		probe.Replicas, err = r.compareReplicas(ctx, at)
+	}
+	if err == nil && slices.ContainsFunc(expected, func(e scenario.Expectation) bool { return e.Active != nil || e.Voters != nil }) {
+		probe.Quorum, err = r.probeQuorum(ctx, at.view)
+	}
 	probe.At = r.journal.Now()
-	return probe, nil
+	return probe, err
 }
 
 // needsAudit reports whether an expectation needs a load's figures. Any load may break a guarantee, so `violates` needs them all.
@@ -165,8 +173,10 @@ func (r *Runner) probePartition(ctx context.Context, p scenario.Partition, expec
 		if answer, ok := at.answers[p][id]; ok {
 			replica.Answer = &answer.ReplicaAnswer
 		}
-		if err := r.readDisk(ctx, p, &replica); err != nil {
-			return probe, err
+		if replica.Answer != nil || !r.stray(at.view, id, p) {
+			if err := r.readDisk(ctx, p, &replica); err != nil {
+				return probe, err
+			}
 		}
 		probe.Replicas = append(probe.Replicas, replica)
 	}
@@ -174,7 +184,28 @@ func (r *Runner) probePartition(ctx context.Context, p scenario.Partition, expec
 	if probe.Read, err = r.readValues(ctx, p, expected, at, false); err == nil {
 		probe.Committed, err = r.readValues(ctx, p, expected, at, true)
 	}
+	if err == nil {
+		probe.Latest, err = r.readLatest(ctx, p, expected, at)
+	}
 	return probe, err
+}
+
+// readLatest is readValues for the last value of each key.
+func (r *Runner) readLatest(ctx context.Context, p scenario.Partition, expected []scenario.Expectation, at rest) (map[string]string, error) {
+	limit := -1
+	for _, e := range expected {
+		if e.Latest != nil && e.Covers(p) {
+			limit = max(limit, len(e.Latest)+extraValues)
+		}
+	}
+	if limit < 0 || !at.leads(p) {
+		return nil, nil
+	}
+	latest, err := workload.Latest(ctx, r.Cluster.Node(at.view.Partitions[p].Leader).Address(launch.Client), p, limit)
+	if err != nil {
+		return nil, stuckError{err}
+	}
+	return latest, nil
 }
 
 // readValues consumes a partition, if an expectation asks what it holds and its leader answers.
@@ -209,6 +240,9 @@ func (r *Runner) readDisk(ctx context.Context, p scenario.Partition, replica *tr
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
+	}
+	if folder, _, missing := node.Locate(p); replica.Answer == nil && len(replica.Log) == 0 && missing == nil {
+		_, replica.Base, _ = power.LastSegment(folder)
 	}
 	// Retention may have taken a segment since the broker answered, and its records must not look lost.
 	if a := replica.Answer; a != nil && a.Start < a.LEO && (len(replica.Log) == 0 || replica.Log[0].Offset > a.Start) {

@@ -15,7 +15,7 @@ func (r *Runner) produce(ctx context.Context, c call, write scenario.Produce) er
 	if partitions == nil {
 		return ImpossibleError{fmt.Errorf("there is no topic %s at that point", write.Topic)}
 	}
-	if write.Producer == "" {
+	if r.forgetDeleted(); write.Producer == "" {
 		return together(partitions, func(p scenario.Partition) error { return r.produceTo(ctx, c, write, p) })
 	}
 	err := r.started(write.Producer)
@@ -33,7 +33,7 @@ func (r *Runner) produceTo(ctx context.Context, c call, write scenario.Produce, 
 	if len(c.nodes) > 0 {
 		to = c.nodes[0]
 	}
-	sent := workload.Sent{Step: number, Records: int64(write.Records()), Epoch: state.Epoch, Interval: trace.Interval{From: r.journal.Now()}}
+	sent := workload.Sent{Step: number, Records: int64(write.Records()), Keyed: write.Key != "", Epoch: state.Epoch, Interval: trace.Interval{From: r.journal.Now()}}
 	if to != state.Leader {
 		sent.Epoch = workload.NotToLeader
 	}

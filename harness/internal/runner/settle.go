@@ -53,9 +53,11 @@ type wait struct {
 	rest
 	runner *Runner
 	// timers is set if Kafka's timers, start-ups and slow links are waited for too.
-	timers  bool
-	began   trace.Time
-	quorum  []NodeID
+	timers bool
+	began  trace.Time
+	quorum []NodeID
+	// rivals are the controllers outside it that act as leaders.
+	rivals  []NodeID
 	fetches relay.Fetches
 	// marks holds the leader's log end when it was first seen in an epoch. Under load, followers must get that far.
 	marks map[epochOf]int64
@@ -87,6 +89,7 @@ func (r *Runner) settle(ctx context.Context, timers bool) (rest, error) {
 		}
 		view, changed := r.journal.View()
 		w := &wait{rest: rest{view: view}, runner: r, timers: timers, began: began, quorum: view.Quorum(), marks: marks, deciding: deciding}
+		w.checkRivals(ctx)
 		w.checkNodes(synced)
 		var askErr error
 		if w.waiting == nil {
@@ -175,7 +178,7 @@ func (w *wait) checkNodes(synced bool) {
 	}
 	for _, node := range w.view.SortedNodes() {
 		heartbeat := w.runner.Cluster.Relay.Heartbeat(node.ID)
-		switch connected := w.view.Connected(node, w.quorum); {
+		switch connected := w.connected(node); {
 		case !node.Broker:
 		case node.Awake() && w.view.Faults.Reach(node.ID, w.quorum) == trace.PartlyReached && w.view.Faults.Reach(node.ID, []NodeID{w.view.Controller}) == trace.Reached:
 		case !connected, !node.Joined && w.abandoned(node.ID):
@@ -207,11 +210,13 @@ func (w *wait) checkReplicas(ctx context.Context) (err error) {
 	}
 	for _, p := range w.view.All() {
 		state, awaited := w.view.Partitions[p], w.awaited
-		for _, id := range state.Replicas {
+		for i, id := range state.Replicas {
 			node := w.view.Nodes[id]
 			answer, answered := w.answers[p][id]
-			if node.Serving() && w.view.Connected(node, w.quorum) && (!answered || answer.Epoch != state.Epoch) {
-				w.await(true, "broker %d to take up %s", id, p)
+			if node.Serving() && w.connected(node) {
+				if w.checkDisk(p, i, answered); answered && answer.Epoch != state.Epoch || !answered && !node.Offline(p) {
+					w.await(true, "broker %d to take up %s", id, p)
+				}
 			}
 			if answered && answer.Leader == id {
 				w.checkFollowers(p, id, answer)
@@ -239,7 +244,7 @@ func (w *wait) checkElection(p scenario.Partition) {
 func (w *wait) checkFollowers(p scenario.Partition, leader NodeID, led observer.Answer) {
 	state := w.view.Partitions[p]
 	// Only the elected leader, and only while it reaches the controller, can change the ISR.
-	proposes := state.Leader == leader && w.view.Connected(w.view.Nodes[leader], w.quorum)
+	proposes := state.Leader == leader && w.connected(w.view.Nodes[leader])
 	underLoad := slices.ContainsFunc(w.runner.loads, func(l *load) bool { return l.running && feeds(l.spec, p) })
 	busy := underLoad || w.runner.open
 	// Coordinators write to their logs by themselves, and a load's markers may come after it has stopped.
@@ -287,6 +292,8 @@ func (w *wait) checkFollowers(p scenario.Partition, leader NodeID, led observer.
 			w.await(true, "broker %d to fetch %s up to offset %d", id, p, target)
 		case !loaded && answer.HW != led.HW && !fetch.Truncated:
 			w.await(true, "broker %d to learn the high watermark of %s", id, p)
+		case !loaded && answer.Start < led.Start && !fetch.Truncated:
+			w.await(true, "broker %d to learn where %s starts", id, p)
 		case proposes && !inSync && w.view.Nodes[id].Status == trace.Unfenced:
 			w.await(false, "broker %d to join the ISR of %s", id, p)
 		}

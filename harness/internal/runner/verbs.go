@@ -59,6 +59,17 @@ var handlers = map[string]handler{
 	"commit":       endHandler,
 	"abort":        endHandler,
 	"consume":      {acting((*Runner).consume), checking(consumeFeasible), noVersions},
+
+	"power_off":         {acting((*Runner).powerOff), alwaysFeasible, noVersions},
+	"fail_disk":         {acting((*Runner).failDisk), checking(failDiskFeasible), noVersions},
+	"replace":           {acting((*Runner).replace), replaceFeasible, noVersions},
+	"delete_records":    {acting((*Runner).deleteRecords), checking(deleteRecordsFeasible), noVersions},
+	"add_partitions":    {acting((*Runner).addPartitions), administrable, noVersions},
+	"delete_topic":      {acting((*Runner).deleteTopic), administrable, noVersions},
+	"unregister":        {acting((*Runner).unregister), administrable, noVersions},
+	"finalize":          {acting((*Runner).finalize), checking(finalizeFeasible), noVersions},
+	"add_controller":    {acting((*Runner).addController), voteFeasible, noVersions},
+	"remove_controller": {acting((*Runner).removeController), voteFeasible, noVersions},
 }
 
 func alwaysFeasible(call) error { return nil }

@@ -26,6 +26,7 @@ const (
 	InitProducerIDVersion  = 4
 	DescribeConfigsVersion = 4
 	OffsetFetchVersion     = 7
+	DeleteRecordsVersion   = 2
 )
 
 // The client ids under which Highwater writes records. The relay records every other client's requests.

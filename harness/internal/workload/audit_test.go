@@ -244,7 +244,7 @@ func TestAuditWrites(t *testing.T) {
 	}
 	var log testLog
 	for _, step := range []int{1, 9, 8, 7, 6, 1, 10} {
-		log.append(scriptedRecord(step, 0, "same"))
+		log.append(scripted(step, 0, "same"))
 	}
 	writes := NewWrites()
 	for i, w := range want {

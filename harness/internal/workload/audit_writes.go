@@ -10,7 +10,7 @@ import (
 
 // Audit returns the fate of every scripted write, by step and then by partition. It reads each log once.
 func (w *Writes) Audit(logs LeaderLogs) ([]trace.Write, error) {
-	var all []trace.Write
+	all := slices.Clone(w.deleted)
 	for _, p := range w.scriptedPartitions() {
 		a := writesAudit{written: w.snapshot(p), stored: map[int]int64{}, replaced: map[int]numbers{}}
 		for _, s := range a.scripted {
@@ -25,7 +25,9 @@ func (w *Writes) Audit(logs LeaderLogs) ([]trace.Write, error) {
 		}
 		all = append(all, a.fates...)
 	}
-	slices.SortStableFunc(all, func(a, b trace.Write) int { return cmp.Compare(a.Step, b.Step) })
+	slices.SortStableFunc(all, func(a, b trace.Write) int {
+		return cmp.Or(cmp.Compare(a.Step, b.Step), trace.ComparePartitions(a.Partition, b.Partition))
+	})
 	return all, nil
 }
 
@@ -129,7 +131,7 @@ func (a *writesAudit) explainMissing(scan *leaderScan) {
 		case w.Copies > 0:
 		case !w.Result.Acknowledged():
 			w.Fate = trace.Absent
-		case inFiles, deleted, a.replaced[i].count() == s.Records && !a.overwritten(s):
+		case inFiles, deleted, (s.Keyed && scan.Compacted || a.replaced[i].count() == s.Records) && !a.overwritten(s):
 			w.Fate = trace.Removed
 		default:
 			w.Fate = trace.Lost

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -26,23 +27,47 @@ const (
 // fetch reports, or if committed is set to the last stable offset. The records of loads are left out; of the others,
 // limit values are listed and the rest are counted. The topic is asked for by name, not by id.
 func Consume(ctx context.Context, address string, p scenario.Partition, committed bool, limit int) (trace.Read, error) {
+	var values listing
+	err := readAll(ctx, address, p, committed, func() { values = listing{limit: limit, Read: trace.Read{Values: []string{}}} }, values.add)
+	return values.Read, err
+}
+
+// Latest is Consume for the last value of each key, of which it returns the first so many. It leaves out the keys that Highwater has made up.
+func Latest(ctx context.Context, address string, p scenario.Partition, limit int) (map[string]string, error) {
+	latest := map[string]string{}
+	err := readAll(ctx, address, p, false, func() { clear(latest) }, func(r record) bool {
+		_, ofLoad := identify(r.key)
+		if _, _, madeUp := scriptedKey(r.key); r.value == nil {
+			delete(latest, string(r.key))
+		} else if r.key != nil && !ofLoad && !madeUp {
+			latest[string(r.key)] = string(r.value)
+		}
+		return true
+	})
+	for _, key := range slices.Sorted(maps.Keys(latest))[min(limit, len(latest)):] {
+		delete(latest, key)
+	}
+	return latest, err
+}
+
+// readAll visits a partition's records, and calls begin before the first.
+func readAll(ctx context.Context, address string, p scenario.Partition, committed bool, begin func(), visit func(record) bool) error {
 	c, err := dial(ctx, address, wire.StepClient, fetchWait)
 	if err != nil {
-		return trace.Read{}, fmt.Errorf("consume %v: %w", p, err)
+		return fmt.Errorf("consume %v: %w", p, err)
 	}
 	defer c.Close()
 	r := &partitionReader{conn: c, partition: p, committed: committed, wait: fetchWait}
 	// Retention may pass the offset that is being read. As a consumer does, this then begins again at the new start.
 	for tried := int64(noOffset); ; {
 		start, err := c.listOffset(p, logStart, fetchWait)
-		values := listing{limit: limit, Read: trace.Read{Values: []string{}}}
-		if err == nil {
-			_, err = r.each(start, values.add)
+		if begin(); err == nil {
+			_, err = r.each(start, visit)
 		}
 		if err == nil {
-			return values.Read, nil
+			return nil
 		} else if !errors.Is(err, kerr.OffsetOutOfRange) || start == tried {
-			return trace.Read{}, fmt.Errorf("consume %v: %w", p, err)
+			return fmt.Errorf("consume %v: %w", p, err)
 		}
 		tried = start
 	}
@@ -57,6 +82,8 @@ type listing struct {
 func (l *listing) add(r record) bool {
 	switch _, ofLoad := identify(r.key); {
 	case ofLoad:
+	case len(l.Values) < l.limit && r.value == nil:
+		l.Values = append(l.Values, scenario.TombstoneValue)
 	case len(l.Values) < l.limit:
 		l.Values = append(l.Values, string(r.value))
 	default:

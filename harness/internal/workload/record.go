@@ -8,12 +8,14 @@ import (
 	"strconv"
 	"time"
 
+	"highwater/model/scenario"
+
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // A record says who wrote it outside its value, so values are exactly what the scenario asks for.
-// Every key is unique in its partition: a compacted topic takes the records and keeps them all.
+// Unless a step gives one, every key is unique in its partition: a compacted topic takes the records and keeps them all.
 const (
 	// stepHeader holds the number of the step that wrote a scripted record, in decimal.
 	stepHeader = "highwater.step"
@@ -51,16 +53,25 @@ type record struct {
 	step int
 }
 
-func scriptedRecord(step, index int, value string) record {
-	return record{key: fmt.Appendf(nil, "%d.%d", step, index), value: []byte(value), step: step}
+func ownKey(step, index int) []byte { return fmt.Appendf(nil, "%d.%d", step, index) }
+
+func scriptedRecord(step, index int, write scenario.Produce) record {
+	r := record{key: ownKey(step, index), value: []byte(write.Value(index)), step: step}
+	if write.Key != "" {
+		r.key = []byte(write.Key)
+	}
+	if write.Tombstone {
+		r.value = nil
+	}
+	return r
 }
 
-// scriptedKey reads the key of a scripted record. It reports false for any other.
+// scriptedKey reads the key of a scripted record that was given none. It reports false for any other.
 func scriptedKey(key []byte) (step int, index int64, ok bool) {
 	before, after, _ := bytes.Cut(key, []byte("."))
 	step, _ = strconv.Atoi(string(before))
 	i, _ := strconv.Atoi(string(after))
-	return step, int64(i), step > 0 && i >= 0 && bytes.Equal(key, scriptedRecord(step, i, "").key)
+	return step, int64(i), step > 0 && i >= 0 && bytes.Equal(key, ownKey(step, i))
 }
 
 // identity names a load's record within its partition.
@@ -104,7 +115,7 @@ func (b *batchBuilder) add(r record) {
 	b.body = append(b.body[:0], 0, 0) // no attributes, and the batch's own timestamp
 	b.body = kbin.AppendVarint(b.body, b.count)
 	b.body = kbin.AppendVarintBytes(b.body, r.key)
-	b.body = append(kbin.AppendVarint(b.body, int32(len(r.value))), r.value...)
+	b.body = kbin.AppendVarintBytes(b.body, r.value)
 	if r.step == 0 {
 		b.body = kbin.AppendVarint(b.body, 0)
 	} else {

@@ -24,7 +24,7 @@ func TestOnlyWhatRetentionOrCompactionTookIsRemoved(t *testing.T) {
 	ok := func(step int, offset int64) Sent { return sent(step, scenario.ResultOK, offset, 1) }
 	blind := func(step int) Sent { return sent(step, scenario.ResultSent, 0, 1) }
 	in := func(epoch int32, s Sent) Sent { s.Epoch = epoch; return s }
-	of := func(step int) record { return scriptedRecord(step, 0, "v") }
+	of := func(step int) record { return scripted(step, 0, "v") }
 	outsider := func(key string) record { return record{key: []byte(key)} }
 	const removed, lost, readable = trace.Removed, trace.Lost, trace.Readable
 

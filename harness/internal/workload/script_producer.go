@@ -72,7 +72,7 @@ func (p *Producer) Write(ctx context.Context, s Script, to scenario.Partition, w
 	}
 	var builder batchBuilder
 	for i := range write.Records() {
-		builder.add(scriptedRecord(s.Step, i, write.Value(i)))
+		builder.add(scriptedRecord(s.Step, i, write))
 	}
 	request := produceRequest(to, scenario.AcksAll, s.Timeout, builder.seal(sequence{p.id.producerID, p.id.epoch, p.next[to]}))
 	request.Version = transactionVersions[p.protocol].produce

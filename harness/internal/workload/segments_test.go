@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"highwater/model/scenario"
 	"highwater/model/trace"
 )
 
@@ -48,11 +49,11 @@ func loadRecord(load int, number int64) record {
 
 func mixedLog() (*testLog, []trace.Span) {
 	l := &testLog{end: 10}
-	l.append(scriptedRecord(1, 0, "a"), scriptedRecord(1, 1, ""))
-	l.append(scriptedRecord(2, 0, "b"))
+	l.append(scripted(1, 0, "a"), scripted(1, 1, ""))
+	l.append(scripted(2, 0, "b"))
 	l.append(loadRecord(1, 0), loadRecord(1, 1))
 	l.append(record{value: []byte("outsider")})
-	l.appendAs(controlBit, nil, scriptedRecord(9, 0, "a marker, whatever it holds"))
+	l.appendAs(controlBit, nil, scripted(9, 0, "a marker, whatever it holds"))
 	l.epoch = 3
 	l.append(loadRecord(1, 2))
 	return l, []trace.Span{
@@ -81,7 +82,7 @@ func TestSpansLeaveOutATornTail(t *testing.T) {
 	for _, size := range []int{20, 100_000} {
 		l, want := mixedLog()
 		whole := len(l.data)
-		l.append(scriptedRecord(3, 0, strings.Repeat("x", size)))
+		l.append(scripted(3, 0, strings.Repeat("x", size)))
 		wantSpans(t, l.data, append(slices.Clone(want), trace.Span{Offset: 18, Count: 1, Epoch: 3, Step: 3}))
 		for cut := whole; cut < len(l.data); cut += 1 + size/50 {
 			wantSpans(t, l.data[:cut], want)
@@ -115,7 +116,7 @@ func TestSpansReadCompressedBatches(t *testing.T) {
 		l.appendAs(uint16(bits), func(plain []byte) []byte {
 			packed, _ := compressor.Compress(new(bytes.Buffer), plain)
 			return packed
-		}, scriptedRecord(4, 0, "a"), scriptedRecord(4, 1, "b"))
+		}, scripted(4, 0, "a"), scripted(4, 1, "b"))
 		wantSpans(t, l.data, []trace.Span{{Count: 2, Step: 4}})
 	}
 }
@@ -147,4 +148,9 @@ func must(tb testing.TB, err error) {
 	if err != nil {
 		tb.Fatal(err)
 	}
+}
+
+// scripted returns the record at an index of a step's write.
+func scripted(step, index int, value string) record {
+	return scriptedRecord(step, index, scenario.Produce{Values: slices.Repeat([]string{value}, index+1)})
 }

@@ -29,7 +29,7 @@ type Write struct {
 func Send(ctx context.Context, address string, w Write) trace.Reply {
 	var builder batchBuilder
 	for i := range w.Produce.Records() {
-		builder.add(scriptedRecord(w.Step, i, w.Produce.Value(i)))
+		builder.add(scriptedRecord(w.Step, i, w.Produce))
 	}
 	request := produceRequest(w.Partition, w.Produce.Acks, w.Timeout, builder.seal(noSequence))
 

@@ -34,7 +34,7 @@ func (l *testLog) produce(w *Writes, step, count int) {
 	w.Add(sent(step, scenario.ResultOK, l.end, int64(count)))
 	var records []record
 	for i := range count {
-		records = append(records, scriptedRecord(step, i, "v"))
+		records = append(records, scripted(step, i, "v"))
 	}
 	l.append(records...)
 }
@@ -51,7 +51,7 @@ func TestOlderSpansMergeOnlyWhereNothingIsHidden(t *testing.T) {
 	l.append(loadRecord(1, 0))
 	l.produce(w, 8, 1)
 	w.Add(sent(9, scenario.ResultOK, l.end, 2))
-	l.append(scriptedRecord(9, 0, "half of the write"))
+	l.append(scripted(9, 0, "half of the write"))
 	l.produce(w, 10, 1)
 	l.end++ // a hole
 	l.produce(w, 11, 1)

@@ -18,6 +18,8 @@ type Writes struct {
 	replicas   map[replica]*spanCache
 	// producers has, for each producer id of a scripted producer, the first step that was given it.
 	producers map[int64]int
+	// deleted has the fates of the writes whose topics have been deleted.
+	deleted []trace.Write
 }
 
 // written is what is known of the writes to one partition.
@@ -31,6 +33,8 @@ type written struct {
 type Sent struct {
 	Step    int
 	Records int64
+	// Keyed is set if the step gave them a key, by which compaction may remove them.
+	Keyed bool
 	// Reply names the partition.
 	Reply trace.Reply
 	// Epoch is the partition's leader epoch as the step began, or NotToLeader if the request went to another broker.
@@ -59,6 +63,25 @@ func (w *Writes) Add(s Sent) {
 	to.scripted = append(to.scripted, s)
 }
 
+// Forget ends the writes to a topic that was deleted at some time. One of that name may have been made since.
+func (w *Writes) Forget(topic string, deleted trace.Time) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for p, to := range w.partitions {
+		if p.Topic != topic {
+			continue
+		}
+		for ; len(to.scripted) > 0 && to.scripted[0].From < deleted; to.scripted = to.scripted[1:] {
+			s, fate := to.scripted[0], trace.Absent
+			if s.Reply.Result.Acknowledged() {
+				fate = trace.Removed
+			}
+			w.deleted = append(w.deleted, trace.Write{Step: s.Step, Partition: p, Result: s.Reply.Result, Records: s.Records, Fate: fate})
+		}
+		to.epochs = slices.DeleteFunc(to.epochs, func(e epochStart) bool { return e.sent < deleted })
+	}
+}
+
 // nameProducer returns what a trace calls a producer id that a step has been given.
 func (w *Writes) nameProducer(id int64, step int) int {
 	w.mu.Lock()
@@ -75,7 +98,7 @@ func (w *Writes) Producer(id int64) int {
 }
 
 // Empty reports whether no scripted request has been added.
-func (w *Writes) Empty() bool { return len(w.scriptedPartitions()) == 0 }
+func (w *Writes) Empty() bool { return len(w.scriptedPartitions())+len(w.deleted) == 0 }
 
 func (w *Writes) to(p scenario.Partition) *written {
 	if w.partitions[p] == nil {

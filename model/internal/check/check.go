@@ -5,6 +5,7 @@ package check
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"highwater/model/internal/expect"
 	"highwater/model/scenario"
@@ -64,6 +65,8 @@ type Run struct {
 	// writes lists the produce steps that were aimed at each partition, in order.
 	writes map[scenario.Partition][]int
 	safety map[scenario.Partition]safety
+	// tombstoneLives has, for each topic that is compacted or once was, the shortest delete.retention.ms that it has had.
+	tombstoneLives map[string]time.Duration
 	// guests is set once apps or outside clients may act, and loads has each load that has started.
 	guests bool
 	loads  []scenario.Load
@@ -71,7 +74,8 @@ type Run struct {
 
 // NewRun returns a run whose nodes have just been started.
 func NewRun(s *scenario.Scenario, setup trace.Setup) *Run {
-	return &Run{Scenario: s, Setup: setup, Facts: trace.NewCluster(setup), writes: map[scenario.Partition][]int{}, safety: map[scenario.Partition]safety{}}
+	return &Run{Scenario: s, Setup: setup, Facts: trace.NewCluster(setup), writes: map[scenario.Partition][]int{}, safety: map[scenario.Partition]safety{},
+		tombstoneLives: map[string]time.Duration{}}
 }
 
 // Begin notes who else may write and read from a step on.
@@ -88,6 +92,7 @@ func (r *Run) Begin(step scenario.Step) {
 func (r *Run) Apply(number int, e trace.Event) {
 	r.noteSafety(number, e)
 	r.Facts.Apply(e)
+	r.noteCompaction(e)
 	if e.Request != nil && e.Request.Produce != nil {
 		r.writes[e.Request.Partition] = append(r.writes[e.Request.Partition], number)
 	}

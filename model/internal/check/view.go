@@ -25,7 +25,7 @@ func (r *Run) View(number int, probe *trace.Probe) scripted.View {
 				return scripted.Log{}, false
 			}
 			mixed := r.guests || slices.ContainsFunc(r.loads, func(load scenario.Load) bool { return load.Transacts(p) })
-			return scripted.Log{Spans: leader.Log, HW: leader.Answer.HW, Mixed: mixed}, true
+			return scripted.Log{Spans: leader.Log, Start: leader.Answer.Start, HW: leader.Answer.HW, Thinned: r.Compacted(p.Topic), Mixed: mixed}, true
 		},
 		Transaction: func(id string) (trace.TransactionProbe, bool) {
 			if i := slices.IndexFunc(probe.Transactions, func(t trace.TransactionProbe) bool { return t.ID == id }); i >= 0 {

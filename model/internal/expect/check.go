@@ -94,7 +94,8 @@ func (c *Checks) check(index int, e scenario.Expectation, facts Facts) {
 		}
 	}
 	r.set("exited", "", e.Exited, facts.Exited, r.record)
-	if !facts.BetweenProbes {
+	if r.drained(); !facts.BetweenProbes {
+		r.quorum()
 		r.violates()
 		r.config()
 		r.log()

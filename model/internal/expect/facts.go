@@ -26,6 +26,9 @@ type Facts struct {
 	// Unaudited says why some records cannot be looked for just now, so that more may be broken.
 	Violated  *[]scenario.Guarantee
 	Unaudited string
+	// Active are the controllers that act as the leader, or nil if that is not known. Voters is nil if none has named them.
+	Active *[]NodeID
+	Voters []NodeID
 	// Partitions are sorted.
 	Partitions []Partition
 	// Replies are the outcomes of the step's requests. An empty result is not known.
@@ -49,15 +52,16 @@ type Partition struct {
 	ID scenario.Partition
 	trace.PartitionState
 	// Silent is set if no leader answers.
-	Silent  bool
-	HW, LSO *scenario.Range
-	Start   int64
-	LEO     map[NodeID]int64
+	Silent         bool
+	HW, LSO, Start *scenario.Range
+	LEO            map[NodeID]int64
 	// Reads lists what a consumer may read: one thing in a run, and one for each possible high watermark in a prediction.
 	Reads []trace.Read
 	// Committed is the same for a read_committed consumer.
 	Committed []trace.Read
-	Lost      *trace.Read
+	// Latest is a consumer's last value for each key.
+	Latest map[string]string
+	Lost   *trace.Read
 	// Untracked says why records may be lost that Lost cannot list.
 	Untracked string
 }
@@ -99,6 +103,19 @@ func Excerpts(s *scenario.Scenario, excerpts []kafka.Excerpt) trace.Read {
 		read.More += int64(count - listed)
 	}
 	return read
+}
+
+// Latest returns the last value of each key among some parts of writes.
+func Latest(s *scenario.Scenario, excerpts []kafka.Excerpt) map[string]string {
+	latest := map[string]string{}
+	for _, excerpt := range excerpts {
+		if write, _ := s.Steps[excerpt.Step-1].Action.(scenario.Produce); write.Tombstone {
+			delete(latest, write.Key)
+		} else if write.Key != "" {
+			latest[write.Key] = write.Value(min(write.Records(), int(excerpt.To)) - 1)
+		}
+	}
+	return latest
 }
 
 func longestList(s *scenario.Scenario) (longest int) {

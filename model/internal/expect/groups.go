@@ -73,7 +73,7 @@ func (r recorder) groupOffsets(g Group, key string, wanted scenario.Range) {
 func (r recorder) groupLag(g Group, key string, wanted scenario.Range) {
 	var lag *scenario.Range
 	for _, p := range r.facts.Partitions {
-		switch from := max(g.Offset(p.ID), p.Start); {
+		switch from := g.Offset(p.ID); {
 		case !r.Covers(p.ID):
 		case g.Result != scenario.ResultOK:
 			r.unmeasured(key, g.Name, wanted.String(), noCoordinator(g))
@@ -86,7 +86,7 @@ func (r recorder) groupLag(g Group, key string, wanted scenario.Range) {
 			return
 		default:
 			lag = cmp.Or(lag, &scenario.Range{})
-			lag.Min, lag.Max = lag.Min+max(p.HW.Min-from, 0), lag.Max+max(p.HW.Max-from, 0)
+			lag.Min, lag.Max = lag.Min+max(p.HW.Min-max(from, p.Start.Max), 0), lag.Max+max(p.HW.Max-max(from, p.Start.Min), 0)
 		}
 	}
 	if lag != nil {

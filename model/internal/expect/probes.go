@@ -18,8 +18,12 @@ func (r recorder) offsets(p Partition) {
 	name := p.ID.String()
 	r.offset("hw", p, r.HW, p.HW)
 	r.offset("lso", p, r.LSO, p.LSO)
+	r.offset("log_start", p, r.LogStart, p.Start)
 	if r.LEO != nil {
 		r.logEnds(p)
+	}
+	if r.Latest != nil {
+		r.latest(p)
 	}
 	r.reads("readable", p, r.Readable, p.Reads)
 	r.reads("committed", p, r.Committed, p.Committed)
@@ -79,6 +83,27 @@ func (r recorder) reads(key string, p Partition, wanted []string, reads []trace.
 // mayRead reports whether some values lie between the least and the most that a consumer may read.
 func mayRead(values []string, least, most trace.Read) bool {
 	return len(values) >= len(least.Values) && len(values) <= len(most.Values) && slices.Equal(values, most.Values[:len(values)])
+}
+
+func (r recorder) latest(p Partition) {
+	switch name, expected := p.ID.String(), ListLatest(r.Latest); {
+	case p.Silent:
+		r.unmeasured("latest", name, expected, noLeader)
+	case p.Latest == nil:
+		r.unknown("latest", name, expected)
+	default:
+		r.record("latest", name, expected, ListLatest(p.Latest), maps.Equal(r.Latest, p.Latest))
+	}
+}
+
+// ListLatest words the last value of each key.
+func ListLatest(latest map[string]string) string {
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(latest)) {
+		pairs = append(pairs, key+": "+latest[key])
+	}
+	list := listValues(trace.Read{Values: pairs})
+	return "{" + list[1:len(list)-1] + "}"
 }
 
 func (r recorder) logEnds(p Partition) {

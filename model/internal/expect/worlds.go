@@ -35,7 +35,7 @@ func (c *Checks) HoldOnTheWay(facts Facts, elapsed func(scenario.Duration) bool)
 // With no partitions, it marks every key.
 func (c *Checks) Skip(profile scenario.Profile, partitions []scenario.Partition) {
 	for i, e := range c.step().Expect {
-		covers := len(partitions) == 0
+		covers := len(partitions) == 0 || e.Drained != nil
 		for _, p := range partitions {
 			covers = covers || e.Covers(p)
 		}

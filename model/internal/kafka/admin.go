@@ -89,10 +89,7 @@ func (s *State) unregistered(id NodeID) bool { return s.Node(id) == nil || s.Nod
 func (s *State) AlterResult(alter scenario.Alter, brokers []NodeID) scenario.Result {
 	s.CheckAdmin()
 	if alter.Features != nil {
-		if _, elr := alter.Features[trace.ELRFeature]; elr && len(alter.Features) == 1 && s.elrPossible {
-			return scenario.ResultOK
-		}
-		return ""
+		return s.FeatureResult(alter.Features)
 	}
 	for _, id := range brokers {
 		if n := s.Node(id); !n.Serving() || !n.connected {
@@ -165,28 +162,4 @@ func (s *State) Configure(change trace.ConfigChange) {
 		}
 	}
 	s.react()
-}
-
-// SetFeature applies a feature level that the controller has committed.
-func (s *State) SetFeature(change trace.FeatureChange) {
-	if change.Name == trace.TransactionFeature {
-		s.Protocol = max(1, min(2, int(change.Level)))
-	}
-	if change.Name == trace.ELRFeature {
-		if s.ELR = change.Level > 0; s.ELR {
-			s.pinClusterMinISR()
-			s.react()
-		}
-	}
-}
-
-// pinClusterMinISR is what turning ELR on does: min ISR becomes a cluster setting, taken from the
-// controller's own file, and the brokers' own values go.
-func (s *State) pinClusterMinISR() {
-	if s.Defaults.minISR == 0 {
-		s.Defaults = s.Defaults.with(scenario.Config{trace.MinISRSetting: strconv.Itoa(max(s.Controller().Static.minISR, 1))})
-	}
-	for i := range s.Nodes {
-		s.Nodes[i].Dynamic = s.Nodes[i].Dynamic.with(nil, trace.MinISRSetting)
-	}
 }

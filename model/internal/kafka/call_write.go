@@ -32,7 +32,7 @@ func (s *State) write(log *Partition) bool {
 	}
 	c.writing, p.Result = true, ""
 	p.write = pendingWrite{via: c.Via, deadline: stamp{s.Now.After(c.Wait, c.Wait+reactionTime), true}}
-	if result := s.appendBatch(p, n, Batch{End: int64(c.Write.Records()), Step: c.Step, Bytes: batchBytes(c.Write), by: by}, scenario.AcksAll); result != "" {
+	if result := s.appendBatch(p, n, Batch{End: int64(c.Write.Records()), Step: c.Step, Bytes: batchBytes(c.Write), key: keyOf(c.Write), tombstone: c.Write.Tombstone, by: by}, scenario.AcksAll); result != "" {
 		p.finishWrite(result)
 	}
 	s.replicate(p)

@@ -61,7 +61,10 @@ func (s *State) Rename(name func(NodeID) NodeID) {
 		s.Nodes[i].ID = name(s.Nodes[i].ID)
 	}
 	slices.SortFunc(s.Nodes, func(a, b Node) int { return cmp.Compare(a.ID, b.ID) })
-	s.quorum = sorted(all(s.quorum))
+	s.quorum, s.leader, s.rival = sorted(all(s.quorum)), name(s.leader), name(s.rival)
+	if s.dynamic != nil {
+		s.dynamic = sorted(all(s.dynamic))
+	}
 	faults := slices.Clone(s.Faults)
 	for i := range faults {
 		faults[i].Link = trace.Link{From: name(faults[i].From), To: name(faults[i].To), Traffic: faults[i].Traffic}
@@ -116,6 +119,7 @@ func (p *Partition) Condense(marked Steps) Steps {
 		for j := range p.Replicas {
 			border(shared(r.Log, p.Replicas[j].Log))
 		}
+		border(r.synced)
 		r.offsets(func(offset *int64) { border(r.batchesBelow(*offset)) })
 	}
 
@@ -135,8 +139,8 @@ func (p *Partition) Condense(marked Steps) Steps {
 				}
 			}
 		})
-		log, holds := make([]Batch, 0, len(r.Log)), false
-		for _, batch := range r.Log {
+		log, holds, synced := make([]Batch, 0, len(r.Log)), false, r.synced
+		for j, batch := range r.Log {
 			held, holds = held.With(batch.Step), holds || marked.Has(batch.Step)
 			if !borders.Has(batch.Step) {
 				continue
@@ -149,6 +153,9 @@ func (p *Partition) Condense(marked Steps) Steps {
 				holding = holding.With(names[batch.Step])
 			}
 			log, holds = extended(log, Batch{End: int64(len(log) + 1), Step: names[batch.Step]}), false
+			if j < synced {
+				r.synced = len(log)
+			}
 		}
 		if r.Log = log; r.unread != nil {
 			if named++; marked.Has(r.unread.batch.Step) {
@@ -193,7 +200,15 @@ func (p *Partition) condenseViews() {
 func (p *Partition) DropHighWatermarks() {
 	for i := range p.Replicas {
 		r := &p.Replicas[i]
-		r.HW, r.emptyEpoch, r.missedHW = scenario.Range{}, false, false
+		r.HW, r.Start, r.emptyEpoch, r.missedHW = scenario.Range{}, scenario.Range{}, false, false
+	}
+}
+
+// DropSyncs is for a key that need not tell what a power cut would leave.
+func (p *Partition) DropSyncs() {
+	p.syncsAtWill = false
+	for i := range p.Replicas {
+		p.Replicas[i].synced = 0
 	}
 }
 
@@ -201,6 +216,7 @@ func (p *Partition) DropHighWatermarks() {
 func (r *Replica) offsets(visit func(*int64)) {
 	visit(&r.HW.Min)
 	visit(&r.HW.Max)
+	visit(&r.Start.Max)
 	for i := range r.followers {
 		visit(&r.followers[i].leo)
 	}

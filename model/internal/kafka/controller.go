@@ -78,6 +78,18 @@ func (c Controller) Fence(p Placement, broker NodeID) Decision {
 	return c.build(p, withISR(p, without(p.ISR, broker)), c.automatic(), none).because(LeaveISR)
 }
 
+// Drop handles a replica whose disk has failed, or whose broker has been unregistered. Unlike Fence, it looks at the partition even if the replica is outside the ISR.
+func (c Controller) Drop(p Placement, broker NodeID) Decision {
+	d := c.build(p, withISR(p, without(p.ISR, broker)), c.automatic(), none)
+	if slices.Contains(p.ISR, broker) {
+		return d.because(LeaveISR)
+	}
+	return d
+}
+
+// Touch handles a change of a replica's directory.
+func (c Controller) Touch(p Placement) Decision { return c.build(p, p, anyLeader, none) }
+
 // Register handles a new process of a broker. Clean says whether the last one shut down in order.
 func (c Controller) Register(p Placement, broker NodeID, clean bool) Decision {
 	if clean || !c.ELR || !c.Rules.Has(UncleanRestart) {

@@ -51,7 +51,7 @@ func (s *State) Consume(c scenario.Consume) (got []Excerpt) {
 		return nil
 	}
 	group, known := s.Group(c.Group)
-	if !known || c.ConsumerProtocol && !s.Node(leader.Node).Kafka.AtLeast(4, 0) {
+	if !known || c.ConsumerProtocol && s.features != nil && s.features["group.version"] == 0 {
 		s.giveUp("a consumer is not modelled if its group may have other members, its coordinator lacks its protocol, or that waits for a follower")
 		return nil
 	}
@@ -114,22 +114,25 @@ func (s *State) open(p *Partition, c scenario.Consume, found int64) (leader *Rep
 	if p.Inexact || limit.Min != limit.Max || s.Timed() || slices.ContainsFunc(p.Placement.ISR, func(id NodeID) bool { return s.Trails(p, p.Replica(id)) }) {
 		s.giveUp("what a consumer reads is not modelled while the end of the log is not known exactly")
 	}
+	if leader.Start.Min != leader.Start.Max || p.Thinned() {
+		s.giveUp("what a group reads is not modelled while retention or compaction may take records at any time")
+	}
 	return leader, limit.Min, ""
 }
 
 func (s *State) position(p *Partition, leader *Replica, c scenario.Consume, found, end int64) (int64, scenario.Result) {
 	rules := s.Node(leader.Node).Rules
 	switch {
-	case found != scenario.NoOffset && found <= leader.LEO() && rules.Has(CommittedOffset):
+	case found >= leader.Start.Min && found <= leader.LEO() && rules.Has(CommittedOffset):
 		s.note(CommittedOffset, p, "Group %s goes on from its commit at offset %d.", c.Group, found)
 		return found, ""
 	case c.Reset == scenario.ResetEarliest || !rules.Has(OffsetReset):
 		s.note(OffsetReset, p, "Group %s has no commit that the log has, and starts at the earliest offset.", c.Group)
-		return 0, ""
+		return leader.Start.Min, ""
 	case c.Reset == scenario.ResetLatest:
 		s.note(OffsetReset, p, "Group %s has no commit that the log has, and starts at the latest offset, %d.", c.Group, end)
 		return end, ""
 	}
-	s.note(OffsetReset, p, "The group's commit at offset %d is beyond the log, and it may not choose another.", found)
+	s.note(OffsetReset, p, "The group's commit at offset %d is outside the log, and it may not choose another.", found)
 	return 0, "OFFSET_OUT_OF_RANGE"
 }

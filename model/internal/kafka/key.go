@@ -3,6 +3,7 @@ package kafka
 import (
 	"encoding/binary"
 
+	"highwater/model/scenario"
 	"highwater/model/trace"
 )
 
@@ -13,7 +14,7 @@ func (s *State) AppendKey(key []byte) []byte {
 	k.numbers(int64(s.Now.Min), int64(s.Now.Max), int64(len(s.loads)), int64(len(s.Faults)), int64(len(s.Unmodelled)))
 	k.flags(s.ELR, s.Open)
 	k.settings(s.Defaults)
-	k.numbers(s.topicEdits)
+	k.numbers(s.topicEdits, int64(s.voters), int64(s.rival), int64(len(s.strays)), int64(s.features[scenario.MetadataFeature]))
 	for _, f := range s.Faults {
 		k.numbers(int64(f.From), int64(f.To), int64(f.Traffic[1]))
 		k.flags(f.DropAcks, f.Requests.Cut, f.Responses.Cut)
@@ -27,6 +28,8 @@ func (s *State) AppendKey(key []byte) []byte {
 		k.text(string(n.Status))
 		k.numbers(int64(n.Kafka.Major), int64(n.Kafka.Minor), int64(n.Timers.Lag))
 		k.flags(n.registered, n.clean, n.lapsed, n.dismissed, n.refused)
+		k.flags(n.newVolume, n.blankVoter, n.leaving, n.retired, n.captive, s.votes(n))
+		k.numbers(int64(len(n.Failed)))
 		k.settings(n.Static)
 		k.settings(n.Dynamic)
 	}
@@ -50,7 +53,7 @@ type keyWriter []byte
 func (k *keyWriter) partition(p *Partition) {
 	k.placement(p.Placement)
 	k.text(string(p.Result))
-	k.flags(p.Inexact, p.request != nil, p.write.muted)
+	k.flags(p.Inexact, p.request != nil, p.write.muted, p.syncsAtWill, p.MayDisagree)
 	k.numbers(int64(p.write.via), p.write.end, int64(len(p.Replicas)))
 	k.ids(p.mayLeave, p.mayJoin)
 	for i := range p.Replicas {
@@ -62,7 +65,8 @@ func (k *keyWriter) partition(p *Partition) {
 		if r.view != nil && r.view != p.Placement {
 			k.placement(r.view)
 		}
-		if r.Leads() {
+		k.flags(r.offline, r.unreported, r.dropped, r.unplaced)
+		if k.numbers(r.Start.Min, r.Start.Max, int64(r.synced)); r.Leads() {
 			k.numbers(r.epochStart)
 		}
 		k.log(r.Log)

@@ -15,6 +15,9 @@ type Batch struct {
 	// Step is the produce step that wrote it. It is 0 in a marker, in a coordinator's record, and for any amount of a load's records.
 	Step  int
 	Bytes int64
+	// key stands for the key that the step gave its records, or is 0.
+	key       Digest
+	tombstone bool
 	// by is zero unless it is a scripted producer's write or marker.
 	by origin
 	// entries is nil outside the coordinators' logs.

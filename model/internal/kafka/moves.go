@@ -14,21 +14,23 @@ type MoveKind uint8
 
 // The kinds of move.
 const (
-	SetStatus MoveKind = iota // the controller changes Node's registration to Status
-	Exit                      // a stopped Node's process ends
-	AlterISR                  // the controller commits the leader's proposal of ISR
-	Serve                     // the controller handles the pending admin request
-	Retry                     // the controller's periodic unclean election
-	Rebalance                 // the controller's periodic preferred election
-	TimeOut                   // the pending write's time is up
-	Copy                      // Node, whose fetches take time, truncates or copies
-	Hear                      // the leader gets Node's next fetch
-	ReadLate                  // Node, resumed, takes a write from its socket
-	Learn                     // metadata reaches brokers that were still fetching in an old epoch
-	Mark                      // Node writes the markers of Transaction that it can
-	Complete                  // the coordinator records that Transaction has all its markers
-	Expire                    // the coordinator aborts Transaction at its timeout
-	Despair                   // a scripted producer stops repeating its request
+	SetStatus    MoveKind = iota // the controller changes Node's registration to Status
+	Exit                         // a stopped Node's process ends
+	AlterISR                     // the controller commits the leader's proposal of ISR
+	Serve                        // the controller handles the pending admin request
+	Retry                        // the controller's periodic unclean election
+	Rebalance                    // the controller's periodic preferred election
+	TimeOut                      // the pending write's time is up
+	Copy                         // Node, whose fetches take time, truncates or copies
+	Hear                         // the leader gets Node's next fetch
+	ReadLate                     // Node, resumed, takes a write from its socket
+	Learn                        // metadata reaches brokers that were still fetching in an old epoch
+	Mark                         // Node writes the markers of Transaction that it can
+	Complete                     // the coordinator records that Transaction has all its markers
+	Expire                       // the coordinator aborts Transaction at its timeout
+	Despair                      // a scripted producer stops repeating its request
+	ReportDisk                   // the controller hears that the disk of Node's replica has failed
+	PlaceReplica                 // the controller hears which disk holds Node's replica
 )
 
 // Pace says who waits for a move.
@@ -97,6 +99,9 @@ func (s *State) nodeMoves(moves []Move, n *Node) []Move {
 	if s.quorum == nil || !n.Broker {
 		return moves
 	}
+	if n.leaving {
+		add(trace.Unregistered, s.soon(), Prompt, false)
+	}
 	if n.silent.set && s.Controller().Rules.Has(SessionFencing) {
 		add(trace.Fenced, s.sessionEnd(n), Timed, false)
 	}
@@ -104,7 +109,7 @@ func (s *State) nodeMoves(moves []Move, n *Node) []Move {
 		add(trace.Fenced, s.soon(), Timed, true)
 	}
 	switch {
-	case !n.connected:
+	case !n.connected, n.retired && n.registered:
 	case stopping && !n.Fenced() && n.Rules.Has(ControlledShutdown):
 		// One that leads nothing is fenced at once. One that leads first waits until all brokers have seen it hand over.
 		if n.Status == trace.Unfenced {
@@ -134,7 +139,7 @@ func (s *State) partitionMoves(moves []Move, p *Partition) []Move {
 	}
 	for i := range p.Replicas {
 		r := &p.Replicas[i]
-		if r.unread != nil && s.Node(r.Node).Serving() {
+		if moves = s.diskMoves(moves, r); r.unread != nil && s.Node(r.Node).Serving() {
 			moves = append(moves, Move{Kind: ReadLate, Node: r.Node, When: s.soon(), Optional: true})
 		}
 		if !r.trailing.set {
@@ -374,6 +379,10 @@ func (s *State) Apply(m Move) {
 		s.expire(p, m.Transaction)
 	case Despair:
 		s.despair()
+	case ReportDisk:
+		s.reportDisk(p, r)
+	case PlaceReplica:
+		s.placeReplica(p, r)
 	case SetStatus, Exit: // These concern no partition.
 	}
 	s.replicate(p)

@@ -40,6 +40,18 @@ type Node struct {
 	refused bool
 	// ends counts its processes that have ended. Each takes its connections with it.
 	ends int
+
+	// Failed lists its disks that have failed, by number or with 0 if that is not known. It is never changed in place.
+	Failed []int
+	// newVolume is set until it has registered with the directories that it has now.
+	// blankVoter is set for a controller that has lost its log, until it has copied it or the voters no longer list the old one.
+	newVolume, blankVoter bool
+	// registeredAs is the version that its registration names.
+	registeredAs scenario.Version
+	// leaving is set while a request to unregister it waits, and retired from then until it registers again.
+	leaving, retired bool
+	// captive is set while it follows a controller that has no majority.
+	captive bool
 }
 
 // Fenced reports whether the node is a broker that the controller has fenced.
@@ -92,6 +104,7 @@ func (s *State) Signal(signal trace.Signal) {
 	case scenario.Start:
 		s.start(signal)
 	case scenario.Kill:
+		s.doubtSyncs(n, n.Process == verdict.Stopping)
 		s.end(n, false)
 	case scenario.Stop:
 		n.Process = verdict.Stopping
@@ -112,7 +125,7 @@ func (s *State) start(signal trace.Signal) {
 	if s.Node(signal.Node.ID) == nil {
 		s.Nodes = append(s.Nodes, Node{Node: signal.Node, Static: s.static, Dynamic: newSettings(nil)})
 		slices.SortFunc(s.Nodes, func(a, b Node) int { return cmp.Compare(a.ID, b.ID) })
-		if signal.Node.Controller {
+		if signal.Node.Controller && s.dynamic == nil {
 			s.voters++
 		}
 	}
@@ -141,6 +154,7 @@ func (s *State) Exit(id NodeID) {
 func (s *State) Crash(id NodeID) {
 	if n := s.Node(id); n != nil && n.Process != verdict.Down {
 		s.rememberProposals()
+		s.doubtSyncs(n, true)
 		s.end(n, false)
 		s.react()
 	}
@@ -153,10 +167,21 @@ func (s *State) NotJoined(id NodeID) {
 	}
 }
 
+// doubtSyncs allows for a process that may have got some way through a clean stop.
+func (s *State) doubtSyncs(n *Node, doubt bool) {
+	for i := range s.Partitions {
+		p := &s.Partitions[i]
+		p.syncsAtWill = p.syncsAtWill || doubt && p.Replica(n.ID) != nil
+	}
+}
+
 func (s *State) end(n *Node, clean bool) {
 	// The marker is read and deleted only as the broker registers and loads its logs.
 	if n.registered {
-		n.clean = clean
+		n.clean = clean && len(n.Failed) == 0
+	}
+	if n.ID == s.leader {
+		s.leader = none
 	}
 	n.Process, n.registered, n.started = verdict.Down, false, stamp{}
 	n.dismissed, n.refused, n.ends = false, false, n.ends+1
@@ -170,6 +195,13 @@ func (s *State) end(n *Node, clean bool) {
 			if !clean && n.Rules.Has(HWCheckpoint) {
 				r.HW.Min = 0
 			}
+			if r.reopened = r.offline; clean && n.Rules.Has(StopSyncs) {
+				r.synced = len(r.Log)
+			}
+			if !clean && r.Start.Min > 0 && n.Rules.Has(StartCheckpoint) {
+				s.note(StartCheckpoint, p, "Broker %d may come back with an earlier start of its log.", n.ID)
+				r.Start.Min = 0
+			}
 		}
 	}
 }
@@ -182,7 +214,7 @@ func (s *State) wipe(n *Node) {
 	s.note(EmptyAfterWipe, nil, "Broker %d's logs are deleted.", n.ID)
 	for i := range s.Partitions {
 		if r := s.Partitions[i].Replica(n.ID); r != nil {
-			*r = Replica{Node: n.ID}
+			*r = Replica{Node: n.ID, offline: r.offline, dropped: r.dropped, unplaced: r.unplaced, reopened: r.reopened}
 		}
 	}
 }
@@ -205,16 +237,7 @@ func (s *State) Failover() {
 
 // connect works out the quorum, who reaches it, and whose session is running out.
 func (s *State) connect() {
-	var awake []NodeID
-	for i := range s.Nodes {
-		if n := &s.Nodes[i]; n.Controller && n.awake() {
-			awake = append(awake, n.ID)
-		}
-	}
-	quorum, whole := s.Faults.Quorum(awake, s.voters)
-	if !whole {
-		s.giveUp("a controller that is cut from only some of the others is not modelled")
-	}
+	quorum := s.findQuorum()
 	if quorum == nil && !s.Controller().Rules.Has(QuorumNeeded) {
 		quorum = s.quorum
 	}
@@ -229,11 +252,14 @@ func (s *State) connect() {
 			continue
 		}
 		reach := s.Faults.Reach(n.ID, quorum)
-		if n.Controller && !slices.Contains(quorum, n.ID) && reach == trace.PartlyReached {
+		if n.captive || n.Controller && !slices.Contains(quorum, n.ID) && reach == trace.PartlyReached {
 			reach = trace.Unreached
 		}
 		if n.awake() {
 			s.checkControllerLink(n, reach)
+		}
+		if n.retired && n.registered {
+			s.giveUp("a broker that runs on after it has been unregistered is not modelled")
 		}
 		n.connected = n.awake() && reach == trace.Reached
 		n.back.keep(n.connected, s.Now)
@@ -287,6 +313,8 @@ func (s *State) setStatus(n *Node, status trace.BrokerStatus) {
 	switch {
 	case status == trace.Unfenced && n.Rules.Has(Unfencing):
 		s.note(Unfencing, nil, "Broker %d has caught up with the metadata and is unfenced.", n.ID)
+	case status == trace.Unregistered:
+		s.note(Unregistration, nil, "Broker %d is unregistered. It stays in the assignments that name it.", n.ID)
 	case status == trace.Registered, status == trace.Unfenced:
 	case n.Process == verdict.Stopping && n.connected && n.Rules.Has(ControlledShutdown):
 		s.note(ControlledShutdown, nil, "Broker %d asks to shut down, and the controller lets it go at once.", n.ID)
@@ -295,14 +323,22 @@ func (s *State) setStatus(n *Node, status trace.BrokerStatus) {
 	}
 	n.Status, n.lapsed = status, false
 	if status == trace.Registered {
-		n.registered = true
+		n.registered, n.registeredAs, n.retired = true, n.Kafka, false
+	}
+	if status == trace.Unregistered {
+		n.Status, n.registeredAs, n.leaving, n.retired, n.clean = "", scenario.Version{}, false, true, false
 	}
 	if status == trace.Unfenced && n.Process == verdict.Starting {
 		n.Process, n.started, n.refused = verdict.Up, stamp{}, false
 	}
 	for i := range s.Partitions {
 		p := &s.Partitions[i]
+		if status == trace.Registered {
+			s.registerDirectories(p, n)
+		}
 		switch controller := s.controllerFor(p); {
+		case status == trace.Unregistered && slices.Contains(p.Placement.ELR, n.ID):
+			s.commit(p, controller.Drop(*p.Placement, n.ID))
 		case status == trace.Registered:
 			s.commit(p, controller.Register(*p.Placement, n.ID, n.clean))
 		case status != trace.Unfenced:
@@ -312,6 +348,7 @@ func (s *State) setStatus(n *Node, status trace.BrokerStatus) {
 		}
 	}
 	if status == trace.Registered {
-		n.clean = false
+		n.clean, n.newVolume = false, false
+		s.forgetStrays(n.ID)
 	}
 }

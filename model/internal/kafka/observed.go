@@ -48,18 +48,22 @@ func (s *State) Adopt(state trace.PartitionState, probe trace.PartitionProbe, wh
 		if scenario.Internal(p.ID.Topic) && complete {
 			log, complete = s.withEntries(p, seen, log, whole)
 		}
-		if r == nil || !complete || n.Process != verdict.Down && (!n.Healthy() || seen.Answer == nil) {
+		if r == nil || !complete || len(n.Failed) > 0 || n.newVolume || n.Process != verdict.Down && (!n.Healthy() || seen.Answer == nil) {
 			return false
 		}
 		p.Inexact = p.Inexact || slices.ContainsFunc(log, Batch.foreign)
 		p.transacted = p.transacted || slices.ContainsFunc(log, func(b Batch) bool { return b.by.producer != 0 })
+		for _, batch := range log {
+			s.noteKey(p, batch)
+		}
 		// What a broker that is down has checkpointed, and whether it led an empty epoch, cannot be seen.
-		*r = Replica{Node: r.Node, Log: log, HW: scenario.Range{Max: seen.LEO()}, emptyEpoch: true}
+		*r = Replica{Node: r.Node, Log: log, flushes: r.flushes, HW: scenario.Range{Max: seen.LEO()}, emptyEpoch: true}
 		if seen.Answer != nil {
 			r.view, r.minISR, r.HW, r.emptyEpoch = p.Placement, s.MinISR(s.Topic(p.ID.Topic), n), *scenario.Exactly(seen.Answer.HW), false
 		}
 	}
-	if !s.adoptLeader(p) {
+	// Nor can what has been synced.
+	if p.syncsAtWill = true; !s.adoptLeader(p) {
 		return false
 	}
 	s.replicate(p)
@@ -138,7 +142,7 @@ func observedLog(seen trace.ReplicaProbe, writesIn func(trace.Span) []Write) (lo
 		}
 		for _, write := range writesIn(span) {
 			end += int64(write.Records())
-			log = extended(log, Batch{Epoch: span.Epoch, End: end, Step: write.Step, Bytes: batchBytes(write.Produce), by: originOf(span, write.Sequence)})
+			log = extended(log, Batch{Epoch: span.Epoch, End: end, Step: write.Step, Bytes: batchBytes(write.Produce), key: keyOf(write.Produce), tombstone: write.Tombstone, by: originOf(span, write.Sequence)})
 		}
 		if span.Step == 0 {
 			end = span.End()

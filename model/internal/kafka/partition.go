@@ -26,7 +26,11 @@ type Partition struct {
 	// transacted is set once a scripted producer's batch may be in some replica's log.
 	transacted bool
 	// turns counts the scripted writes that were aimed at it.
-	turns   int32
+	turns int32
+	Cleanup
+	// syncsAtWill is set once more of a log may be synced than its replica knows.
+	syncsAtWill bool
+
 	write   pendingWrite
 	request *Request
 	// mayLeave and mayJoin are replicas for which the leader's proposal may still be on its way.
@@ -41,6 +45,16 @@ type Replica struct {
 	// HW is a range because a killed broker reloads an older checkpoint.
 	HW scenario.Range
 
+	// Start is a range for the same reason, and because retention acts in its own time.
+	Start scenario.Range
+	// synced counts the batches that are sure to survive a power cut, and flushes is set while each append is synced.
+	synced  int
+	flushes bool
+	// offline is set while its disk has failed, unreported until the controller knows that, and dropped once it has left the assignment since.
+	// unplaced is set while the controller knows no sound directory for it.
+	offline, unreported, dropped, unplaced bool
+	// reopened is set once its broker has ended since the failure.
+	reopened bool
 	// view and minISR are what the broker last learnt from the controller; view is nil while it is down.
 	view   *Placement
 	minISR int
@@ -128,6 +142,7 @@ func (s *State) AddPartition(id scenario.Partition, replicas []NodeID) *Partitio
 	}
 	s.Partitions = append(s.Partitions, Partition{ID: id, Inexact: s.Unforeseen(id), write: pendingWrite{via: none}})
 	p := &s.Partitions[len(s.Partitions)-1]
+	s.checkNewPartition(p, replicas)
 	placement := s.controllerFor(p).Create(replicas)
 	p.Placement, p.Changes = &placement, []trace.PartitionState{placement.PartitionState}
 	s.note(BornWithActiveISR, p, "It starts with %s.", placement)

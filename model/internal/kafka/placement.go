@@ -20,11 +20,16 @@ func (s *State) CreateResult(topic scenario.Topic) scenario.Result {
 	if s.refusesTopicSetting(topic.Config) {
 		return "INVALID_CONFIG"
 	}
-	if topic.Assignment == nil && topic.ReplicationFactor > len(s.placeable()) {
+	return s.placementResult(topic.Assignment, topic.ReplicationFactor)
+}
+
+// placementResult returns the outcome of giving new partitions these replicas, or with none of having Kafka place them.
+func (s *State) placementResult(assignment [][]NodeID, factor int) scenario.Result {
+	if assignment == nil && factor > len(s.placeable()) {
 		return "INVALID_REPLICATION_FACTOR"
 	}
-	for _, replicas := range topic.Assignment {
-		if len(replicas) != topic.ReplicationFactor || slices.ContainsFunc(replicas, s.unregistered) || !slices.ContainsFunc(replicas, s.active) {
+	for _, replicas := range assignment {
+		if len(replicas) != factor || slices.ContainsFunc(replicas, s.unregistered) || !slices.ContainsFunc(replicas, s.active) {
 			return "INVALID_REPLICA_ASSIGNMENT"
 		}
 	}

@@ -52,7 +52,7 @@ func (s *State) Produce(p *Partition, step int, write scenario.Produce, via Node
 	if link.RoundTrip() >= ReplyGrace/2 || link.Requests.Bandwidth > 0 || link.Responses.Bandwidth > 0 {
 		s.giveUp("a write over a client link this slow is not modelled")
 	}
-	batch := Batch{End: int64(write.Records()), Step: step, Bytes: batchBytes(write), turn: p.turns}
+	batch := Batch{End: int64(write.Records()), Step: step, Bytes: batchBytes(write), key: keyOf(write), tombstone: write.Tombstone, turn: p.turns}
 	p.write = pendingWrite{via: via, deadline: stamp{s.Now.After(timeout, timeout+reactionTime), true}, muted: link.DropAcks}
 
 	var result scenario.Result
@@ -65,7 +65,7 @@ func (s *State) Produce(p *Partition, step int, write scenario.Produce, via Node
 			r.unread = &unreadWrite{batch, write.Acks, r.view.Epoch}
 		}
 	default:
-		if !n.connected && (r == nil || r.view == nil) {
+		if !n.connected && (r == nil || r.view == nil && !r.offline) {
 			s.giveUp("a write to a broker that may never have heard of the topic is not modelled")
 		}
 		result = s.appendBatch(p, n, batch, write.Acks)
@@ -90,6 +90,13 @@ func (s *State) Produce(p *Partition, step int, write scenario.Produce, via Node
 // appendBatch is Partition.appendRecordsToLeader. It returns no result for a write that must wait.
 func (s *State) appendBatch(p *Partition, n *Node, batch Batch, acks scenario.Acks) scenario.Result {
 	r := p.Replica(n.ID)
+	if r != nil && r.offline {
+		if r.dropped || r.reopened {
+			s.giveUp("a write to a broker that has restarted without the disk of its replica, or has lost that replica since, is not modelled")
+		}
+		s.note(FailedDisk, p, "Broker %d's replica is offline.", n.ID)
+		return "KAFKA_STORAGE_ERROR"
+	}
 	if r == nil || !r.Leads() {
 		if !n.Rules.Has(OnlyLeaderAppends) {
 			return scenario.ResultOK
@@ -137,6 +144,8 @@ func (s *State) appendBatch(p *Partition, n *Node, batch Batch, acks scenario.Ac
 func (s *State) append(p *Partition, leader *Replica, batch Batch) {
 	batch.Epoch, batch.End = leader.view.Epoch, leader.LEO()+batch.End
 	leader.Log, leader.emptyEpoch, p.transacted = extended(leader.Log, batch), false, p.transacted || batch.by.producer != 0
+	s.appended(leader)
+	s.noteKey(p, batch)
 	s.advanceHW(p, leader)
 }
 
@@ -189,7 +198,7 @@ func (s *State) readLate(p *Partition, r *Replica) {
 const batchHeader, recordOverhead, recordSlack = 61, 34, 10
 
 func batchBytes(write scenario.Produce) int64 {
-	bytes := batchHeader + int64(write.Records())*recordOverhead
+	bytes := batchHeader + int64(write.Records()*(recordOverhead+len(write.Key)))
 	if write.Values == nil {
 		return bytes + int64(write.Count)*int64(write.Size)
 	}

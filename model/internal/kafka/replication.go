@@ -18,6 +18,7 @@ func (s *State) replicate(p *Partition) {
 	}
 	s.completeWrite(p)
 	s.watchFollowers(p)
+	s.watchCleanup(p)
 }
 
 // caughtUp reports whether a follower has the leader's log, and the leader knows it.
@@ -72,7 +73,11 @@ func (s *State) fetchAll(p *Partition) {
 		if r.LEO() < leader.LEO() && !slices.Contains(leader.view.ISR, r.Node) {
 			s.note(FollowersFetch, p, "Broker %d copies what it lacks from broker %d.", r.Node, leader.Node)
 		}
-		r.Log, r.missedHW = leader.Log, r.missedHW && r.LEO() == leader.LEO()
+		if r.LEO() < leader.LEO() {
+			r.Log, r.missedHW = leader.Log, false
+			s.appended(r)
+		}
+		r.Log = leader.Log
 		s.hear(p, leader, r)
 	}
 	s.spreadHW(p, false)
@@ -90,6 +95,7 @@ func (s *State) copy(p *Partition, leader, r *Replica) {
 		}
 	}
 	r.Log, r.missedHW = leader.Log[:end], false
+	s.appended(r)
 }
 
 // shared returns how many batches two logs have in common. Equal epoch and offset mean equal records.
@@ -107,8 +113,8 @@ func (s *State) truncate(p *Partition, leader, r *Replica) bool {
 	if common == len(r.Log) {
 		return false
 	}
-	r.Log, r.missedHW = r.Log[:common], true
-	r.HW = scenario.Range{Min: min(r.HW.Min, r.LEO()), Max: min(r.HW.Max, r.LEO())}
+	r.cutTo(common)
+	r.missedHW = true
 	if p.Inexact {
 		s.note(Truncation, p, "Broker %d cuts off the records that the leader does not have.", r.Node)
 	} else {

@@ -3,7 +3,10 @@
 // Kafka may make next and when, and applies one.
 package kafka
 
-import "highwater/model/scenario"
+import (
+	"highwater/model/scenario"
+	"highwater/model/trace"
+)
 
 // Rule is one sentence of Kafka's behaviour.
 type Rule uint16
@@ -77,6 +80,26 @@ const (
 	AbortedRecordsHidden
 	CommittedOffset
 	OffsetReset
+	UnsyncedTail
+	TornBatch
+	StopSyncs
+	FlushSyncs
+	RollSyncs
+	FailedDisk
+	DirectoryNeeded
+	BlankVolume
+	DeleteRecords
+	DeleteWaits
+	FollowerTakesStart
+	StartCheckpoint
+	Retention
+	Compaction
+	TombstoneExpiry
+	Unregistration
+	FeatureNeedsAll
+	NoWayBack
+	VoterIdentity
+	LeaderResigns
 	ruleCount
 )
 
@@ -163,7 +186,46 @@ var table = [ruleCount]RuleInfo{
 	AbortedRecordsHidden:   {"aborted-records-hidden", always, always, "UnifiedLog.collectAbortedTransactions, KIP-98", "A producer's next marker decides its records in that partition. A read_committed consumer gets none that were aborted."},
 	CommittedOffset:        {"committed-offset", always, always, "OffsetMetadataManager, GroupMetadataManager", "A group goes on from the last commit in its coordinator's log. Nothing checks that against the topic."},
 	OffsetReset:            {"offset-reset", always, always, "LocalLog.read, auto.offset.reset", "With no commit, or one beyond the leader's log, a consumer starts where its reset policy says."},
+
+	UnsyncedTail:    {"unsynced-tail", always, always, "UnifiedLog.append", "By default nothing syncs a log's last segment, not even acks=all or a restart after a kill, so a power cut may take all of it."},
+	TornBatch:       {"torn-batch", always, always, "LogSegment.recover", "A broker that starts after a crash cuts its log at the first batch that is not whole."},
+	StopSyncs:       {"stop-syncs", always, always, "LogManager.shutdown", "A clean stop syncs every log."},
+	FlushSyncs:      {"flush-syncs", always, always, "UnifiedLog.append", "With flush.messages=1, a leader or follower syncs its log within each append."},
+	RollSyncs:       {"roll-syncs", always, always, "UnifiedLog.roll, LogManager.flushDirtyLogs", "A segment's roll, a larger flush.messages and the flush timer sync some of a log. The model allows any part of it to survive then."},
+	FailedDisk:      {"failed-disk", always, always, "ReplicaManager.handleLogDirFailure, KIP-858", "The replicas on a disk that fails go offline and leave their ISRs, while the broker stays unfenced. A broker whose last disk fails halts."},
+	DirectoryNeeded: {"directory-needed", line(3, 7), always, "ReplicationControlManager.LeaderAcceptor", "A replica is not elected, even uncleanly, while the directory that the controller knows for it is not online."},
+	BlankVolume:     {"blank-volume", always, always, "ReplicaManager.maybeUpdateTopicAssignment", "A broker makes its replicas anew on a blank volume, and tells the controller where. From then on it can be elected, though that report starts no election."},
+
+	DeleteRecords:      {"delete-records", always, always, "Partition.deleteRecordsOnLeader", "The leader moves its log's start to any offset up to the high watermark, unless the topic is only compacted."},
+	DeleteWaits:        {"delete-waits", always, always, "Partition.lowWatermarkIfLeader", "A deletion is answered once every replica on an unfenced broker has it, in the ISR or not. A timeout undoes nothing."},
+	FollowerTakesStart: {"follower-takes-start", always, always, "ReplicaFetcherThread.processPartitionData, AbstractFetcherThread.fetchOffsetAndTruncate", "A follower moves its log's start to the leader's. One whose log ends before that discards it."},
+	StartCheckpoint:    {"log-start-checkpoint", always, always, "LogManager.checkpointLogStartOffsets", "A killed broker comes back with the log start of its last checkpoint, so deleted records may return."},
+	Retention:          {"retention", always, always, "UnifiedLog.deletableSegments", "Under short retention each replica may move its log's start at any time, up to its high watermark."},
+	Compaction:         {"compaction", always, always, "Cleaner.cleanInto", "In a compacted topic each replica may at any time remove a record whose key has been written since."},
+	TombstoneExpiry:    {"tombstone-expiry", always, always, "Cleaner.shouldRetainRecord", "After delete.retention.ms a tombstone may go too. A replica that was away until then keeps the key's old value."},
+
+	Unregistration:  {"unregistration", always, always, "ReplicationControlManager.unregisterBroker", "Any registered broker can be unregistered. It leaves the ISRs but stays in assignments, and no new one may name it."},
+	FeatureNeedsAll: {"feature-needs-every-node", always, always, "FeatureControlManager.reasonNotSupported", "A feature level is refused unless every registered node supports it, even a broker that is long gone."},
+	NoWayBack:       {"no-way-back", always, always, "FeatureControlManager.updateMetadataVersion", "The metadata version cannot be lowered past a level that changed the metadata's format."},
+	VoterIdentity:   {"voter-identity", line(3, 9), always, "AddVoterHandler, KIP-853", "A voter of a dynamic quorum is an id and a directory. A controller on a new volume has no vote, and cannot be added until the old voter is removed."},
+	LeaderResigns:   {"leader-resigns", line(3, 7), always, "LeaderState.timeUntilCheckQuorumExpires, KAFKA-15489", "A controller that has lost its majority steps down. Earlier it went on as a second leader, and the real one fenced the brokers that followed it."},
 }
+
+// formatChanges are the levels of the metadata version that changed the metadata's format (MetadataVersion.didMetadataChange).
+var formatChanges = []string{"3.3-IV3", "3.4-IV0", "3.5-IV2", "3.6-IV1", "3.6-IV2", "3.7-IV0", "3.7-IV2", "4.0-IV1", "4.3-IV0", "4.4-IV1", "4.4-IV2"}
+
+// The metadata versions from which controllers register, replicas have directories, and ELR can be on.
+var (
+	registersControllers = scenario.MetadataLevel("3.7-IV0")
+	knowsDirectories     = scenario.MetadataLevel("3.7-IV2")
+	allowsELR            = scenario.MetadataLevel("4.0-IV1")
+)
+
+// previews are the features that a line supports at level 1 before it gives them to new storage.
+var previews = map[string]scenario.Version{trace.ELRFeature: line(4, 0), "share.version": line(4, 1)}
+
+// preVote is the line from which a controller that is cut from the leader alone cannot depose it (KIP-996).
+var preVote = line(4, 0)
 
 // Info describes the rule.
 func (r Rule) Info() RuleInfo { return table[r] }

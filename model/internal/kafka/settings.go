@@ -19,6 +19,7 @@ type Settings struct {
 	unclean, rebalance       string
 	leaderRate, followerRate int64
 	leaderList, followerList bool
+	storage                  storage
 	ofTopic                  bool
 	gaps                     []settingGap
 	// rebalanceAfter is how soon a prediction expects automatic rebalancing: at once if its interval is set, else after Kafka's five minutes.
@@ -49,6 +50,7 @@ func readSettings(raw scenario.Config, ofTopic bool) *Settings {
 	}
 	return &Settings{
 		ofTopic:        ofTopic,
+		storage:        readStorage(raw, ofTopic),
 		gaps:           gapsOf(raw, ofTopic),
 		rebalanceAfter: rebalanceAfter,
 		Raw:            raw,

@@ -65,11 +65,11 @@ func unlimitedOr(text string, least int64) values {
 }
 
 var (
-	raised      = numbers("above the default", func(n, standard int64) bool { return n > standard })
-	lowered     = numbers("below the default", func(n, standard int64) bool { return n < standard })
-	positive    = atLeast("above 0", 1)
-	noCompactor = values{"without `compact`", func(value, _ string) bool { return !strings.Contains(value, "compact") }}
-	rackAware   = values{"Kafka's `RackAwareReplicaSelector`", func(value, _ string) bool {
+	raised   = numbers("above the default", func(n, standard int64) bool { return n > standard })
+	lowered  = numbers("below the default", func(n, standard int64) bool { return n < standard })
+	positive = atLeast("above 0", 1)
+
+	rackAware = values{"Kafka's `RackAwareReplicaSelector`", func(value, _ string) bool {
 		return value == "org.apache.kafka.common.replica.RackAwareReplicaSelector"
 	}}
 )
@@ -77,10 +77,7 @@ var (
 // hourMs outlasts a run.
 const hourMs = 3_600_000
 
-const (
-	whyRetention = "retention may delete records during the run"
-	whySegment   = "a batch that is larger than a segment is refused"
-)
+const whySegment = "a batch that is larger than a segment is refused"
 
 // settingRows classify every setting of knownSettings. A name in several rows is a gap if any of them says so.
 var settingRows = []settingRow{
@@ -93,6 +90,10 @@ var settingRows = []settingRow{
 	{names: "max.message.bytes message.max.bytes", modelled: true, why: "decide which batches are too large"},
 	{names: "leader.replication.throttled.* follower.replication.throttled.*", modelled: true, why: "slow down a replica that is outside the ISR"},
 
+	{names: "cleanup.policy log.cleanup.policy delete.retention.ms log.cleaner.delete.retention.ms", modelled: true, why: "decide whether records may be compacted away, and tombstones too"},
+	{names: "retention.ms log.retention.ms log.retention.minutes log.retention.hours retention.bytes log.retention.bytes", modelled: true, why: "below an hour or 1 GiB, let a log's start move by itself"},
+	{names: "flush.messages log.flush.interval.messages log.flush.scheduler.interval.ms segment.ms log.roll.ms log.roll.hours", modelled: true, why: "decide what a power cut may take"},
+	{names: "delete.topic.enable", modelled: true, why: "decides whether a topic can be deleted"},
 	{names: verificationSetting, modelled: true, why: "decides whether a leader asks the coordinator before a transaction's first write"},
 	{names: "transaction.max.timeout.ms transaction.abort.timed.out.transaction.cleanup.interval.ms", modelled: true, why: "decide which timeouts a producer may have, and when they are noticed"},
 	{names: "transaction.state.log.num.partitions transaction.state.log.replication.factor transaction.state.log.min.isr offsets.topic.num.partitions offsets.topic.replication.factor",
@@ -104,11 +105,6 @@ var settingRows = []settingRow{
 		reach: onCoordinators, why: "it changes which requests a coordinator takes, or when it answers"},
 	{names: "group.min.session.timeout.ms", reach: onCoordinators, unless: between("30 s or less", 0, 30_000), why: "a scripted consumer may not be let in"},
 	{names: "group.max.session.timeout.ms", reach: onCoordinators, unless: atLeast("30 s or more", 30_000), why: "a scripted consumer may not be let in"},
-	{names: "cleanup.policy log.cleanup.policy", reach: onLog, unless: noCompactor, why: "compaction may remove records"},
-	{names: "retention.ms log.retention.ms", reach: onLog, unless: unlimitedOr("an hour or more", hourMs), why: whyRetention},
-	{names: "log.retention.minutes", reach: onLog, unless: unlimitedOr("an hour or more", 60), why: whyRetention},
-	{names: "log.retention.hours", reach: onLog, unless: unlimitedOr("an hour or more", 1), why: whyRetention},
-	{names: "retention.bytes log.retention.bytes", reach: onLog, unless: unlimitedOr("1 GiB or more", 1<<30), why: whyRetention},
 	{names: "segment.bytes log.segment.bytes internal.segment.bytes", reach: onLog, unless: atLeast("1 MiB or more", 1<<20), why: whySegment},
 	{names: "segment.bytes log.segment.bytes internal.segment.bytes", reach: onLargeBatches, unless: atLeast("100 MiB or more", 100<<20), why: whySegment},
 	{names: "max.message.bytes message.max.bytes", reach: onLog, unless: positive, why: "every batch is refused"},
@@ -144,11 +140,11 @@ var settingRows = []settingRow{
 		reach: onCluster, why: "Highwater sets it itself"},
 
 	{names: "flush.* log.flush.* replica.high.watermark.checkpoint.interval.ms log.initial.task.delay.ms",
-		why: "a killed process loses no written data, and the model allows a checkpoint of any age"},
+		why: "the model allows a checkpoint of any age, and a timed sync at any moment"},
 	{names: "segment.* log.roll.* index.interval.bytes log.index.* preallocate log.preallocate file.delete.delay.ms log.segment.delete.delay.ms " +
 		"compression.* message.timestamp.type log.message.timestamp.type", why: "change how records are stored, not which ones"},
-	{names: "log.cleaner.* delete.retention.ms min.cleanable.dirty.ratio min.compaction.lag.ms max.compaction.lag.ms log.retention.check.interval.ms",
-		why: "matter only under compaction or short retention, which are gaps"},
+	{names: "log.cleaner.* min.cleanable.dirty.ratio min.compaction.lag.ms max.compaction.lag.ms log.retention.check.interval.ms",
+		why: "decide when compaction and retention act, which the model leaves to Kafka"},
 	{names: "remote.* log.remote.* local.retention.* log.local.retention.* follower.fetch.last.tiered.offset.enable", why: "matter only under tiered storage, which is a gap"},
 	{names: "group.* offsets.* offset.metadata.max.bytes share.* errors.deadletterqueue.* transaction.* transactional.* add.partitions.to.txn.* producer.id.expiration.check.interval.ms",
 		why: "concern how members share partitions, and the upkeep of coordinators, which the model does not predict"},
@@ -158,9 +154,9 @@ var settingRows = []settingRow{
 		"max.incremental.fetch.session.cache.slots max.request.partition.size.limit fetch.purgatory.* producer.purgatory.* delete.records.purgatory.*",
 		why: "size threads, queues and caches"},
 	{names: "metric.reporters metrics.* kafka.metrics.* auto.include.jmx.reporter telemetry.max.bytes controller.performance.*", why: "only measure"},
-	{names: "auto.create.topics.enable delete.topic.enable num.partitions default.replication.factor", why: "a step says in full which topic it creates, and deletes none"},
+	{names: "auto.create.topics.enable num.partitions default.replication.factor", why: "a step says in full which topic it creates"},
 	{names: "quota.window.* controller.quota.window.* alter.log.dirs.* replica.alter.log.dirs.* num.replica.alter.log.dirs.threads log.dir.failure.timeout.ms",
-		why: "no step sets a client's quota, and a node has one data folder"},
+		why: "no step sets a client's quota or moves a replica between disks, and a disk's failure is reported at once"},
 	{names: "zookeeper.* broker.id.generation.enable reserved.broker.max.id controlled.shutdown.* leader.imbalance.per.broker.percentage inter.broker.protocol.version " +
 		"message.format.version log.message.format.version message.downconversion.enable log.message.downconversion.enable",
 		why: "serve ZooKeeper mode or old message formats"},

@@ -166,7 +166,7 @@ func TestRefusalsOfANewTopic(t *testing.T) {
 	g.Expect(create("a-b-c", "retention.ms=1", 4)).To(BeEquivalentTo("INVALID_REPLICATION_FACTOR"))
 	g.Expect(create("a-b-c", "retention.ms=1", 3)).To(Equal(scenario.ResultOK))
 	g.Expect(s.AlterResult(scenario.Alter{Topic: "a.b_c", Config: configOf("retension.ms=1")}, nil)).To(BeEquivalentTo("INVALID_CONFIG"))
-	s.DeleteTopic("a.b_c")
+	s.DeleteTopic("a.b_c", nil)
 	g.Expect(create("a_b.c", "", 1)).To(Equal(scenario.ResultOK))
 }
 

@@ -52,16 +52,25 @@ type State struct {
 	// quorum is the controllers that can commit, or nil. Voters counts all of them.
 	quorum []NodeID
 	voters int
-	// elrPossible is set if the cluster was formatted by a version that has ELR.
-	elrPossible bool
+	// dynamic lists the voters, or is nil for a static quorum. Like the next two fields, it is never changed in place.
+	dynamic  []NodeID
+	features map[string]int16
+	strays   []stray
+	// leader is the active controller, if that is known, and rival a former one that goes on without a majority.
+	leader, rival NodeID
 }
 
 // New returns a cluster whose nodes have just been started. Flipped holds rules to turn round, to test the judge.
 func New(nodes []trace.Node, static scenario.Config, elr bool, flipped Rules) *State {
-	s := &State{ELR: elr, Defaults: newSettings(nil), static: newSettings(static), flipped: flipped, elrPossible: true}
+	s := &State{ELR: elr, Defaults: newSettings(nil), static: newSettings(static), flipped: flipped, leader: none, rival: none}
 	for _, node := range nodes {
 		s.start(trace.Signal{Node: node})
-		s.elrPossible = s.elrPossible && RulesFor(node.Kafka).Has(ELRMembership)
+
+	}
+	if len(nodes) > 0 {
+		if s.features = nodes[0].Kafka.Features(); s.features != nil {
+			s.features[trace.ELRFeature] = map[bool]int16{true: 1}[elr]
+		}
 	}
 	// Storage is formatted with the newest transaction.version of its release.
 	if s.Protocol = 1; len(nodes) > 0 && RulesFor(nodes[0].Kafka).Has(EpochPerTransaction) {
@@ -171,7 +180,7 @@ func (s *State) controllerFor(p *Partition) Controller {
 		ELR:     s.ELR,
 		MinISR:  min(s.MinISR(topic, node), replicas),
 		Unclean: cmp.Or(topic.Settings.unclean, s.Defaults.unclean, node.Static.unclean) == "true",
-		Active:  s.active,
+		Active:  s.electable(p, node.Rules),
 	}
 }
 

@@ -11,6 +11,8 @@ type Topic struct {
 	Settings *Settings
 	// FirstReplicas is partition 0's replica count, at which the controller caps min ISR for all partitions.
 	FirstReplicas int
+	// Partitions is how many it has.
+	Partitions int32
 }
 
 // topicTree holds topics by name. It is never changed in place: an edit copies one path, and states share the rest.
@@ -88,9 +90,6 @@ func (s *State) editTopic(name string, edit func(*Topic)) {
 }
 
 var noSettings = newSettings(nil)
-
-// DeleteTopic forgets a topic of which this state follows no partition.
-func (s *State) DeleteTopic(name string) { s.putTopic(name, nil) }
 
 func (s *State) putTopic(name string, topic *Topic) {
 	s.topics, s.recent = s.topics.with(name, topic, pathOf(name)), topic

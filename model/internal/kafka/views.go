@@ -45,18 +45,23 @@ func (s *State) deliverViews(p *Partition, late []NodeID) {
 	}
 	hears := func(id NodeID) bool { return s.informed(id) && !slices.Contains(late, id) }
 	p.Replicas = slices.DeleteFunc(p.Replicas, func(r Replica) bool {
-		return !slices.Contains(p.Placement.Replicas, r.Node) && hears(r.Node)
+		return !slices.Contains(p.Placement.Replicas, r.Node) && !r.offline && hears(r.Node)
 	})
 	topic := s.Topic(p.ID.Topic)
 	for i := range p.Replicas {
 		r := &p.Replicas[i]
 		n := s.Node(r.Node)
+		if r.offline {
+			s.checkOffline(p, r)
+			continue
+		}
 		if !hears(r.Node) {
 			if r.Leads() && n.Serving() && !n.connected && p.Placement.Leader != r.Node {
 				s.note(StaleView, p, "Broker %d cannot reach the controller, and still acts as the leader.", r.Node)
 			}
 			continue
 		}
+		s.heedStorage(p, r, topic, n)
 		minISR := s.MinISR(topic, n)
 		if r.view == nil {
 			r.minISR = minISR

@@ -15,6 +15,35 @@ import (
 type Groups struct {
 	Findings
 	cursors []cursor
+	// additions are the times that a topic has grown.
+	additions []addition
+}
+
+// addition is a step that has added partitions, from first on.
+type addition struct {
+	step  int
+	first scenario.Partition
+}
+
+// Added returns the ledger once a step has added partitions to a topic, from first on.
+func (l Groups) Added(step int, first scenario.Partition) Groups {
+	l.additions = append(slices.Clip(l.additions), addition{step, first})
+	return l
+}
+
+// Deleted returns the ledger without a topic, whose offsets Kafka deletes with it.
+func (l Groups) Deleted(topic string) Groups {
+	l.cursors = slices.DeleteFunc(slices.Clone(l.cursors), func(c cursor) bool { return c.partition.Topic == topic })
+	l.additions = slices.DeleteFunc(slices.Clone(l.additions), func(a addition) bool { return a.first.Topic == topic })
+	return l
+}
+
+// predates reports whether a group was reading a topic before it had this partition. It is then owed all of the partition.
+func (l Groups) predates(group string, p scenario.Partition) bool {
+	return slices.ContainsFunc(l.additions, func(a addition) bool {
+		return a.first.Topic == p.Topic && a.first.Index <= p.Index &&
+			slices.ContainsFunc(l.cursors, func(c cursor) bool { return c.group == group && c.partition.Topic == p.Topic && c.began < a.step })
+	})
 }
 
 // cursor is what one group has done in one partition.
@@ -71,6 +100,9 @@ func (l Groups) After(step int, consume scenario.Consume, reply trace.Reply, epo
 			l.cursors = slices.Insert(l.cursors, i, cursor{group: consume.Group, partition: read.Partition, began: step, first: read.From})
 		}
 		c := &l.cursors[i]
+		if !known && l.predates(consume.Group, read.Partition) {
+			c.first, known = 0, true
+		}
 		c.unplaced = append(slices.Clip(c.unplaced), reading{read, epoch(read.Partition), consume.ReadCommitted})
 		c.jumped = c.jumped || known && read.From != read.Found && consume.Reset == scenario.ResetLatest
 		switch {
@@ -125,7 +157,7 @@ func (l *Groups) checkCommit(v View, c *cursor, offset int64) {
 
 func (l *Groups) checkSkips(v View, c *cursor, log Log, offset int64) {
 	c.skipped = 0
-	for s := range records(log, c.first, min(offset, log.HW), true) {
+	for s := range records(log, max(c.first, log.Start), min(offset, log.HW), true) {
 		missed := s.to - s.from - c.overlap(s.stretch)
 		if c.skipped += missed; missed > 0 && s.foreign && log.Mixed {
 			c.skipped, c.unsure = 0, "group "+c.group+" has passed offsets in "+c.partition.String()+" that may be the markers or aborted records of other writers"

@@ -124,7 +124,7 @@ func (l Transactions) See(v View) Transactions {
 				continue
 			}
 			logs[w.partition] = nil
-			if log, ok := v.Log(w.partition); ok {
+			if log, ok := v.Log(w.partition); ok && log.Start == 0 && !log.Thinned {
 				logs[w.partition] = fates(log)
 			}
 		}
@@ -146,7 +146,7 @@ func (l *Transactions) judge(v View, t transaction, logs map[scenario.Partition]
 		f := logs[w.partition][w.step]
 		switch ended[f.marker] = append(ended[f.marker], w); {
 		case logs[w.partition] == nil:
-			gap = w.partition.String() + " has no leader that answers"
+			gap = w.partition.String() + " has no leader that answers, is compacted, or has lost its start"
 		case f.marker == trace.CommitMarker && !t.askedCommit:
 			report(scenario.NoAbortedRead, w, "producer "+t.name+" had not asked to commit this transaction", w.partition)
 		case f.marker == trace.AbortMarker && t.committed && w.acknowledged:

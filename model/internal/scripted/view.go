@@ -27,7 +27,9 @@ type View struct {
 // Log is a leader's.
 type Log struct {
 	Spans []trace.Span
-	HW    int64
+	// Start is the offset below which records have been deleted, and Thinned is set if compaction may have removed others.
+	Start, HW int64
+	Thinned   bool
 	// Mixed is set if the spans of other writers may hold markers and aborted records.
 	Mixed bool
 }

@@ -11,7 +11,7 @@ import (
 )
 
 func (p *Player) reassign(w World, t turn, move scenario.Reassign) ([]World, error) {
-	if move.Throttle > 0 {
+	if w.noteResize(move); move.Throttle > 0 {
 		topic, brokers := move.ThrottleSettings()
 		p.configure(&w, trace.ConfigChange{Topic: move.Topic}, topic, nil)
 		for i := range w.Nodes {
@@ -45,9 +45,8 @@ func (p *Player) alter(w World, t turn, alter scenario.Alter) ([]World, error) {
 	if w.Replies = []trace.Reply{{Result: result}}; result != scenario.ResultOK && result != "" {
 		return p.only(w)
 	}
-	for name, level := range alter.Features {
-		w.SetFeature(trace.FeatureChange{Name: name, Level: level})
-		w.finalize()
+	if alter.Features != nil {
+		w.setFeatures(alter.Features)
 	}
 	for _, id := range t.nodes {
 		p.configure(&w, trace.ConfigChange{Broker: &id}, alter.Config, alter.Unset)
@@ -85,6 +84,7 @@ func (p *Player) declare(w *World, topic scenario.Topic) scenario.Result {
 	if result == scenario.ResultOK {
 		p.configure(w, trace.ConfigChange{Topic: topic.Name}, topic.Config, nil)
 		w.SetFirstReplicas(topic.Name, topic.ReplicationFactor)
+		w.SetPartitions(topic.Name, topic.Partitions)
 	}
 	return result
 }

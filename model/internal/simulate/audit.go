@@ -54,10 +54,11 @@ type election struct {
 	why  string
 }
 
-// wipe is a replica that has not caught up since a step emptied it.
+// wipe is a replica that has not caught up since a step emptied it, or with power took its end.
 type wipe struct {
-	node NodeID
-	step int
+	node  NodeID
+	step  int
+	power bool
 }
 
 // Acknowledged returns the scripted writes that were answered with ok or sent, the newest first.
@@ -116,11 +117,11 @@ func (p *Player) acknowledge(w *World, write Write) {
 	}
 }
 
-func (p *Player) noteWipe(w *World, id NodeID) {
-	for i := range w.Partitions {
-		if l := &w.ledgers[i]; p.Audit && w.Partitions[i].Replica(id) != nil {
-			l.wipes = append(slices.DeleteFunc(slices.Clone(l.wipes), func(old wipe) bool { return old.node == id }), wipe{id, p.number})
-		}
+// noteLoss records that a replica of the partition with this index loses records in this step.
+func (p *Player) noteLoss(w *World, index int, loss wipe) {
+	if l := &w.ledgers[index]; p.Audit {
+		loss.step = p.number
+		l.wipes = append(slices.DeleteFunc(slices.Clone(l.wipes), func(old wipe) bool { return old.node == loss.node }), loss)
 	}
 }
 
@@ -202,11 +203,13 @@ func (l *ledger) regain(step int) {
 	}
 }
 
-// judge says what permits the loss of a write, which a leader last had in write.epoch.
 // unsafety says why the leader may lack what was committed in a leader epoch and a step, or is empty.
 func (l *ledger) unsafety(p *kafka.Partition, epoch int32, step int) string {
 	leader, unclean := p.Placement.Leader, p.UncleanEpoch > epoch
-	switch wiped := slices.ContainsFunc(l.wipes, func(wiped wipe) bool { return wiped.node == leader && wiped.step > step }); {
+	i := slices.IndexFunc(l.wipes, func(wiped wipe) bool { return wiped.node == leader && wiped.step > step })
+	switch wiped := i >= 0; {
+	case wiped && l.wipes[i].power:
+		return fmt.Sprintf("broker %d lost what it had not synced to a power cut, and came to lead", leader)
 	case wiped && unclean:
 		return fmt.Sprintf("broker %d was wiped, and came to lead through an unclean election", leader)
 	case wiped:
@@ -217,6 +220,7 @@ func (l *ledger) unsafety(p *kafka.Partition, epoch int32, step int) string {
 	return ""
 }
 
+// judge says what permits the loss of a write, which a leader last had in write.epoch.
 func (l *ledger) judge(p *kafka.Partition, write Write, committed bool) Loss {
 	loss := Loss{Write: write, Permitted: true, Why: l.unsafety(p, write.epoch, write.Step)}
 	switch {
@@ -227,7 +231,7 @@ func (l *ledger) judge(p *kafka.Partition, write Write, committed bool) Loss {
 		loss.Why = "with acks=1, the leader changed before the write was replicated"
 	default:
 		loss.Permitted = false
-		loss.Why = fmt.Sprintf("the write was committed, and broker %d leads without it after no unclean election and no wiped disk", p.Placement.Leader)
+		loss.Why = fmt.Sprintf("the write was committed, and broker %d leads without it after no unclean election, wiped disk or power cut", p.Placement.Leader)
 	}
 	return loss
 }

@@ -44,7 +44,9 @@ func Classes(s *scenario.Scenario) ([]Class, error) {
 	var classes []Class
 	anchored, byKey := &anchors{has: m.anchored}, map[classKey]int{}
 	first := firstTopics(s)
-	topics, order := slices.Concat(first, s.AllTopics()[len(s.Topics):]), 0
+	topics, order := slices.Concat(first, s.AllTopics()[len(s.Topics):], m.grown), 0
+	// A topic that grows or is made again comes more than once.
+	counted, zeros := map[string]int32{}, map[string]slot{}
 	for i := range topics {
 		topic, created := &topics[i], i >= len(first)
 		// Topics that no step names are told apart only by how they are set up.
@@ -52,14 +54,14 @@ func Classes(s *scenario.Scenario) ([]Class, error) {
 		if created || m.topics[topic.Name] || scenario.Internal(topic.Name) {
 			likeness = fmt.Sprint(i)
 		}
-		var zero slot
-		for index := range topic.Partitions {
+		zero := zeros[topic.Name]
+		for index := counted[topic.Name]; index < topic.Partitions; index++ {
 			at := slot{Slot{topic, index}, order}
 			if order++; created {
 				at.order = -1
 			}
-			if index == 0 || !m.movesCap(topic) {
-				zero = at
+			if counted[topic.Name]++; index == 0 || !m.movesCap(topic) {
+				zero, zeros[topic.Name] = at, at
 			}
 			id, key := at.id(), classKey{topic: likeness, index: -1}
 			if m.couples(id) {
@@ -105,6 +107,8 @@ type mentions struct {
 	indexed map[string]bool
 	// fewest holds the fewest replicas that a move asks for in partition 0 of a topic.
 	fewest map[string]int
+	// grown has each topic as a step that adds partitions leaves it.
+	grown []scenario.Topic
 	// minISR is the highest that is set anywhere, except at a topic's creation.
 	minISR int
 }
@@ -187,6 +191,15 @@ func (m *mentions) noteAction(action scenario.Action) {
 	if alter, ok := action.(scenario.Alter); ok {
 		m.indexed[alter.Topic] = m.indexed[alter.Topic] || listsReplicas(alter.Config)
 		m.minISR = max(m.minISR, minISRIn(alter.Config))
+	}
+	if add, ok := action.(scenario.AddPartitions); ok {
+		m.indexed[add.Topic], m.grown = true, append(m.grown, scenario.Topic{Name: add.Topic, Partitions: add.Count})
+	}
+	if d, ok := action.(scenario.DeleteTopic); ok {
+		m.indexed[d.Topic] = true
+	}
+	if fail, ok := action.(scenario.FailDisk); ok && fail.Disk == 0 {
+		m.anchored[fail.Partition], m.topics[fail.Partition.Topic] = true, true
 	}
 	if roll, ok := action.(scenario.Roll); ok {
 		m.minISR = max(m.minISR, minISRIn(roll.Config))

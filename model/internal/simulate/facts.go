@@ -19,11 +19,15 @@ func (w World) Facts(s *scenario.Scenario, number int) expect.Facts {
 	if _, reads := s.Steps[number-1].Action.(scenario.Consume); reads && len(w.Replies) == 1 {
 		facts.Replies = []trace.Reply{{Result: w.Replies[0].Result, Call: &trace.Call{Values: new(expect.Excerpts(s, w.consumed))}}}
 	}
+	facts.Voters = w.Voters()
+	if active, known := w.Active(); known {
+		facts.Active = &active
+	}
 	// What grows with the run is gathered only for a step that asks for it.
-	var reads, committed, lost, seen bool
+	var reads, committed, latest, lost, seen bool
 	for i, e := range s.Steps[number-1].Expect {
 		reads, lost, seen = reads || e.Readable != nil, lost || e.Lost != nil, seen || e.Seen != nil
-		if committed = committed || e.Committed != nil; e.Group != nil {
+		if committed, latest = committed || e.Committed != nil, latest || e.Latest != nil; e.Group != nil {
 			facts.Groups = append(facts.Groups, w.groupFacts(e.Group.Name)...)
 		}
 		if e.Config != nil {
@@ -40,12 +44,21 @@ func (w World) Facts(s *scenario.Scenario, number int) expect.Facts {
 		if !w.Audited(p.ID) {
 			facts.Unaudited = p.ID.String() + " has no leader that answers"
 		}
-		if reads && leader != nil && !w.Open {
-			partition.Reads = []trace.Read{readable(s, leader, leader.HW.Min), readable(s, leader, leader.HW.Max)}
+		// What retention and compaction have taken by now is Kafka's choice.
+		whole := leader != nil && !w.Open && leader.Start.Min == leader.Start.Max
+		if reads && whole && !p.Thinned() {
+			for _, end := range [...]int64{leader.HW.Min, leader.HW.Max} {
+				got, _ := w.Read(leader, leader.Start.Min, end, math.MaxInt64, false)
+				partition.Reads = append(partition.Reads, expect.Excerpts(s, got))
+			}
 		}
-		if committed && leader != nil && !w.Open && partition.LSO != nil {
+		if latest && whole && !p.MayDisagree && leader.HW.Min == leader.HW.Max && (!p.Compacted || leader.HW.Min == leader.LEO()) {
+			got, _ := w.Read(leader, leader.Start.Min, leader.HW.Min, math.MaxInt64, false)
+			partition.Latest = expect.Latest(s, got)
+		}
+		if committed && whole && !p.Thinned() && partition.LSO != nil {
 			for _, end := range [...]int64{partition.LSO.Min, partition.LSO.Max} {
-				got, _ := w.Read(leader, 0, end, math.MaxInt64, true)
+				got, _ := w.Read(leader, leader.Start.Min, end, math.MaxInt64, true)
 				partition.Committed = append(partition.Committed, expect.Excerpts(s, got))
 			}
 		}
@@ -120,19 +133,9 @@ func (w World) partitionFacts(p *kafka.Partition) expect.Partition {
 		facts.LEO[id] = p.Replica(id).LEO()
 	}
 	if leader != nil {
-		facts.HW, facts.LSO = new(leader.HW), new(w.LSO(p, leader, leader.HW))
+		facts.HW, facts.LSO, facts.Start = new(leader.HW), new(w.LSO(p, leader, leader.HW)), new(leader.Start)
 	}
 	return facts
-}
-
-func readable(s *scenario.Scenario, leader *kafka.Replica, hw int64) trace.Read {
-	var steps []int
-	for _, batch := range leader.Log {
-		if batch.Step != 0 && batch.End <= hw {
-			steps = append(steps, batch.Step)
-		}
-	}
-	return expect.Values(s, steps)
 }
 
 // missing returns the steps whose writes the leader lacks now.

@@ -26,7 +26,11 @@ func (p *Player) send(w *World, signal scenario.Signal, nodes []NodeID) error {
 			return ErrTooManyWorlds
 		}
 		if w.Signal(trace.Signal{Signal: signal, Node: w.Node(id).Node}); signal == scenario.Wipe {
-			p.noteWipe(w, id)
+			for i := range w.Partitions {
+				if w.Partitions[i].Replica(id) != nil {
+					p.noteLoss(w, i, wipe{node: id})
+				}
+			}
 		}
 	}
 	return nil
@@ -104,7 +108,7 @@ func (p *Player) awaitStarts(w World, step scenario.Step) ([]World, error) {
 
 func (p *Player) addBroker(w World, t turn, add scenario.AddBroker) ([]World, error) {
 	w.keep(t.As, []NodeID{add.ID})
-	w.start(trace.Node{ID: add.ID, Rack: add.Rack, Broker: true, Kafka: w.Profile().Kafka}, nil)
+	w.start(trace.Node{ID: add.ID, Rack: add.Rack, Broker: true, Kafka: w.Profile().Kafka, Disks: p.disks}, nil)
 	return p.awaitStarts(w, t.Step)
 }
 
@@ -112,7 +116,7 @@ func (p *Player) addBroker(w World, t turn, add scenario.AddBroker) ([]World, er
 func (p *Player) roll(w World, t turn, roll scenario.Roll) ([]World, error) {
 	nodes := t.nodes
 	for i := range w.Nodes {
-		if roll.Nodes == nil && w.Nodes[i].Broker {
+		if roll.Nodes == nil && w.Nodes[i].Broker && !w.Nodes[i].Retired() {
 			nodes = append(nodes, w.Nodes[i].ID)
 		}
 	}
@@ -179,25 +183,6 @@ func (w World) cutShort() bool {
 
 func (w World) giveUp(reason string) { w.Unmodelled = cmp.Or(w.Unmodelled, reason) }
 
-// metadataVersion is what is known of the cluster's feature levels.
-type metadataVersion struct {
-	// release supports them, and so does every later one.
-	release scenario.Version
-	// altered is set once they may differ from those that the release formats storage with.
-	altered bool
-}
-
-// finalize records a change of a feature level. Kafka takes one only if every node supports it.
-func (w *World) finalize() {
-	oldest := w.Nodes[0].Kafka
-	for i := range w.Nodes {
-		if w.Nodes[i].Kafka.Compare(oldest) < 0 {
-			oldest = w.Nodes[i].Kafka
-		}
-	}
-	w.metadata = metadataVersion{release: oldest.Line(), altered: true}
-}
-
 // start starts a node. Storage is formatted with a metadata version that no earlier release knows, and a controller
 // that replays one dies of it (FeatureControlManager.replay). A broker may die, or keep trying to register.
 func (w *World) start(node trace.Node, config scenario.Config) {
@@ -206,16 +191,23 @@ func (w *World) start(node trace.Node, config scenario.Config) {
 	w.Signal(trace.Signal{Signal: scenario.Start, Node: node, Config: config})
 	w.exited = slices.DeleteFunc(slices.Clone(w.exited), func(id NodeID) bool { return id == node.ID })
 	switch {
+	case node.Broker && w.Node(node.ID).SoundDisks() == 0:
+		w.exit(node.ID)
+		w.reply(node.ID, scenario.ResultExited)
 	case !older:
 		w.reply(node.ID, scenario.ResultOK)
 	case node.Controller && !w.metadata.altered && !w.Open:
-		w.Crash(node.ID)
-		w.exited = append(w.exited, node.ID)
-		slices.Sort(w.exited)
+		w.exit(node.ID)
 		w.reply(node.ID, scenario.ResultExited)
 	default:
 		w.giveUp("a start on a release that may not support the cluster's metadata version is not modelled")
 	}
+}
+
+// exit ends a node's process, as it does by itself.
+func (w *World) exit(id NodeID) {
+	w.Crash(id)
+	w.exited = slices.Sorted(slices.Values(append(slices.Clip(w.exited), id)))
 }
 
 // checkFailedStart gives up on a step that expects a start to fail, if the model knows no reason why it should.

@@ -30,6 +30,7 @@ type Player struct {
 	Obstacle string
 
 	number int
+	disks  int
 	static scenario.Config
 	topics []scenario.Topic
 }
@@ -52,8 +53,11 @@ func (p *Player) Start(s *scenario.Scenario, start scenario.Profile) ([]World, e
 
 // Boot returns a world in which a scenario's cluster is up and knows its topics, and which follows no partition yet.
 func (p *Player) Boot(s *scenario.Scenario, start scenario.Profile) (World, error) {
-	p.number, p.static, p.topics = 0, s.StaticConfig(), s.AllTopics()
+	p.number, p.static, p.topics, p.disks = 0, s.StaticConfig(), s.AllTopics(), s.Cluster.Disks
 	state := kafka.New(trace.NodesOf(s.Cluster, start.Kafka), p.static, start.ELR, p.Flipped)
+	if s.Cluster.Dynamic {
+		state.SetVoters(s.Cluster.ControllerIDs())
+	}
 	// Every order of the nodes' starts leads to the same cluster.
 	worlds, err := p.run([]World{{State: state, metadata: metadataVersion{release: start.Kafka.Line()}}}, until{pace: kafka.Timed, anyOrder: true})
 	if err != nil {
@@ -125,7 +129,13 @@ func (p *Player) act(w World, verb handler, step scenario.Step, controller NodeI
 		return nil, ImpossibleError{err}
 	}
 	w.keep(step.As, t.nodes)
-	return verb.play(p, w, t)
+	w.Lead(controller)
+	worlds, err := verb.play(p, w, t)
+	// Another may be elected at any time.
+	for _, w := range worlds {
+		w.Lead(scenario.NoLeader)
+	}
+	return worlds, err
 }
 
 // Hold lets a time pass after a step, and shows visit every state on the way with the least time that has passed.

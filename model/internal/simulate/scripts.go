@@ -219,7 +219,7 @@ func (p *Player) judgeScripts(w *World) {
 		Log: func(id scenario.Partition) (scripted.Log, bool) {
 			partition := w.Partition(id)
 			if leader := w.Leader(partition); leader != nil {
-				return scripted.Log{Spans: leader.Spans(), HW: leader.HW.Min}, true
+				return scripted.Log{Spans: leader.Spans(), Start: leader.Start.Max, HW: leader.HW.Min}, true
 			}
 			return scripted.Log{}, false
 		},

@@ -60,6 +60,17 @@ var handlers = map[string]handler{
 	"commit":       {on((*Player).endTransaction), none},
 	"abort":        {on((*Player).endTransaction), none},
 	"consume":      {on((*Player).consume), selection(func(a scenario.Consume) scenario.Selection { return scenario.Selection{Topic: a.Topic} })},
+
+	"power_off":         {on((*Player).powerOff), none},
+	"fail_disk":         {on((*Player).failDisk), none},
+	"replace":           {on((*Player).replace), none},
+	"delete_records":    {on((*Player).deleteRecords), selection(func(a scenario.DeleteRecords) scenario.Selection { return a.Selection })},
+	"add_partitions":    {on((*Player).addPartitions), selection(func(a scenario.AddPartitions) scenario.Selection { return scenario.Selection{Topic: a.Topic} })},
+	"delete_topic":      {on((*Player).deleteTopic), selection(func(a scenario.DeleteTopic) scenario.Selection { return scenario.Selection{Topic: a.Topic} })},
+	"unregister":        {on((*Player).unregister), none},
+	"finalize":          {on((*Player).finalize), none},
+	"add_controller":    {on((*Player).addController), none},
+	"remove_controller": {on((*Player).removeController), none},
 }
 
 // onlyExpects handles a step without an action.

@@ -33,6 +33,8 @@ type World struct {
 	// exited are the nodes that are down because they ended by themselves.
 	exited   []NodeID
 	metadata metadataVersion
+	// resized are the topics whose partitions may differ in their numbers of replicas.
+	resized []string
 	scripts
 }
 
@@ -104,6 +106,9 @@ func (w World) Fenced() []NodeID {
 	return ids
 }
 
+// Exited returns the nodes that are down because they ended by themselves.
+func (w World) Exited() []NodeID { return w.exited }
+
 func (w World) scene(controller NodeID) trace.Scene {
 	scene := trace.Scene{
 		Nodes:      make([]trace.Node, 0, len(w.Nodes)),
@@ -120,7 +125,9 @@ func (w World) scene(controller NodeID) trace.Scene {
 		},
 	}
 	for i := range w.Nodes {
-		scene.Nodes = append(scene.Nodes, w.Nodes[i].Node)
+		if scene.Nodes = append(scene.Nodes, w.Nodes[i].Node); w.Nodes[i].Retired() {
+			scene.Retired = append(scene.Retired, w.Nodes[i].ID)
+		}
 	}
 	return scene
 }

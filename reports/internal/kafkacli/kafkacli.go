@@ -94,6 +94,17 @@ var handlers = map[string]handler{
 	"commit":       of(step.endTransaction),
 	"abort":        of(step.endTransaction),
 	"consume":      of(step.consume),
+
+	"power_off":         of(step.powerOff),
+	"fail_disk":         of(step.failDisk),
+	"replace":           of(step.replace),
+	"delete_records":    of(step.deleteRecords),
+	"add_partitions":    of(step.addPartitions),
+	"delete_topic":      of(step.deleteTopic),
+	"unregister":        of(step.unregister),
+	"finalize":          of(step.finalize),
+	"add_controller":    of(step.addController),
+	"remove_controller": of(step.removeController),
 }
 
 func of[A scenario.Action](handle func(step, A) []string) handler {
@@ -180,15 +191,21 @@ func (s step) produce(a scenario.Produce) []string {
 	if a.Producer != "" {
 		return s.produceInTransaction(a)
 	}
-	if a.Values == nil {
+	if a.Values == nil && a.Key == "" {
 		return append(s.partitionerNote(a.Topic), s.perfTest(a.Topic, int64(a.Count), a.Size, -1, "acks="+a.Acks.String(), "retries=0"))
 	}
-	values := make([]string, len(a.Values))
-	for i, value := range a.Values {
-		values[i] = text.ShellQuote(value)
+	values, key, options := make([]string, min(a.Records(), max(len(a.Values), 10))), "", ""
+	if a.Key != "" {
+		key, options = a.Key+"|", " --property parse.key=true --property 'key.separator=|'"
 	}
-	return append(s.partitionerNote(a.Topic), fmt.Sprintf(`printf '%%s\n' %s | kafka-console-producer.sh%s --topic %s --request-required-acks %s --message-send-max-retries 0`,
-		strings.Join(values, " "), bootstrap, text.ShellQuote(a.Topic), a.Acks.String()))
+	if a.Tombstone {
+		options += " --property null.marker=" + scenario.TombstoneValue
+	}
+	for i := range values {
+		values[i] = text.ShellQuote(key + a.Value(i))
+	}
+	return append(s.partitionerNote(a.Topic), fmt.Sprintf(`printf '%%s\n' %s | kafka-console-producer.sh%s --topic %s --request-required-acks %s --message-send-max-retries 0%s`,
+		strings.Join(values, " "), bootstrap, text.ShellQuote(a.Topic), a.Acks.String(), options))
 }
 
 func (s step) partitionerNote(topic string) []string {

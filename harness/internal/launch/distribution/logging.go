@@ -13,11 +13,55 @@ const layout = "[%d] %p %m (%c)%n"
 // ServerLogging sends to standard output, in Kafka's own layout, what its shipped configuration spreads over
 // several files.
 func ServerLogging(v Version) Logging {
+	logging, appenders, logger := log4j("INFO", "System.out"), log4jAccount, log4jAccountLogger
 	if v.usesLog4j2() {
-		return log4j2("INFO", "SYSTEM_OUT")
+		logging, appenders, logger = log4j2("INFO", "SYSTEM_OUT"), log4j2Account, log4j2AccountLogger
 	}
-	return log4j("INFO", "System.out")
+	logging.Content += fmt.Sprintf(appenders, SyncsName, "[%d] [%t] %m%n", layout)
+	for i, class := range accountants {
+		logging.Content += fmt.Sprintf(logger, class.name, class.level, i)
+	}
+	return logging
 }
+
+// SyncsName is the file in a node's folder that gets Kafka's account of its syncs.
+const SyncsName = "syncs.log"
+
+// accountants are the classes that give that account, under the names of every version. Their entries
+// from INFO up also go to standard output.
+var accountants = []struct{ name, level string }{
+	{"kafka.log.UnifiedLog", "DEBUG"}, {"org.apache.kafka.storage.internals.log.UnifiedLog", "DEBUG"},
+	{"kafka.log.LogManager", "INFO"}, {"org.apache.kafka.storage.internals.log.LogManager", "INFO"},
+	{"org.apache.kafka.server.util.KafkaScheduler", "TRACE"},
+}
+
+const (
+	log4jAccount = `log4j.appender.syncs=org.apache.log4j.FileAppender
+log4j.appender.syncs.File=%s
+log4j.appender.syncs.layout=org.apache.log4j.PatternLayout
+log4j.appender.syncs.layout.ConversionPattern=%s
+log4j.appender.plain=org.apache.log4j.ConsoleAppender
+log4j.appender.plain.Threshold=INFO
+log4j.appender.plain.layout=org.apache.log4j.PatternLayout
+log4j.appender.plain.layout.ConversionPattern=%s
+`
+	log4jAccountLogger = `log4j.logger.%[1]s=%[2]s, syncs, plain
+log4j.additivity.%[1]s=false
+`
+	log4j2Account = `appender.syncs.type=File
+appender.syncs.name=syncs
+appender.syncs.fileName=%[1]s
+appender.syncs.layout.type=PatternLayout
+appender.syncs.layout.pattern=%[2]s
+`
+	log4j2AccountLogger = `logger.account%[3]d.name=%[1]s
+logger.account%[3]d.level=%[2]s
+logger.account%[3]d.additivity=false
+logger.account%[3]d.appenderRef.syncs.ref=syncs
+logger.account%[3]d.appenderRef.console.ref=console
+logger.account%[3]d.appenderRef.console.level=INFO
+`
+)
 
 func toolLogging(v Version) Logging {
 	if v.usesLog4j2() {

@@ -30,6 +30,11 @@ func (c *checker) Begin(number int, step scenario.Step, _ trace.Step) {
 }
 
 func (c *checker) Event(events []trace.Event) {
+	if e := events[0]; e.Deleted != "" {
+		c.ledger = c.ledger.Deleted(e.Deleted)
+	} else if e.Partition != nil && c.ledger.Count() > 0 && c.run.Facts.Partitions[e.Partition.Partition].Replicas == nil {
+		c.ledger = c.ledger.Added(c.number, e.Partition.Partition)
+	}
 	if consume, reads := c.step.Action.(scenario.Consume); reads && events[0].Reply != nil && events[0].Reply.Call != nil {
 		c.ledger = c.ledger.After(c.number, consume, *events[0].Reply, func(p scenario.Partition) int32 { return c.run.Facts.Partitions[p].Epoch })
 	}

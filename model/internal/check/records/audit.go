@@ -34,7 +34,7 @@ func (c *checker) Finish(audit *trace.Audit) check.Report {
 	unsure := map[scenario.Partition]map[string]int64{}
 	for _, write := range audit.Writes {
 		count(write.Records)
-		if reason := c.auditWrite(write); reason != "" {
+		if reason := c.auditWrite(write, audit.At); reason != "" {
 			if unsure[write.Partition] == nil {
 				unsure[write.Partition] = map[string]int64{}
 			}

@@ -3,6 +3,7 @@ package records
 import (
 	"math"
 	"slices"
+	"sort"
 
 	"highwater/model/internal/check"
 	"highwater/model/scenario"
@@ -19,7 +20,9 @@ type election struct {
 	former departure
 	// unsafe says why the new leader may lack committed records. It is empty for a clean election.
 	unsafe string
-	// returned is set if the former leader has come back with its disk.
+	// intact is the offset below which it must have them all the same, since only a power cut made it unsafe.
+	intact int64
+	// returned is set if the former leader has come back with its whole log.
 	returned bool
 
 	// kept is what the new leader's disk held at the probe before, which was taken at the time since.
@@ -79,10 +82,14 @@ func (h *history) change(step int, at trace.Time, id scenario.Partition, after t
 	}
 	if after.Leader != before.Leader && after.Leader != scenario.NoLeader {
 		e := election{at: at, leader: after.Leader, epoch: after.Epoch, step: step, former: h.departed, unsafe: run.Unsafety(id, after), since: h.probedAt, until: never}
-		if replica := h.probe.Replica(after.Leader); replica != nil && !run.Wiped(id, after.Leader) {
-			e.kept = replica.Log
+		kept := run.Kept(id, after.Leader)
+		if replica := h.probe.Replica(after.Leader); replica != nil {
+			e.kept = replica.Log[:sort.Search(len(replica.Log), func(i int) bool { return replica.Log[i].End() > kept })]
 		}
-		e.returned = e.leader == e.former.node && !run.Wiped(id, e.leader)
+		if kept != check.Whole && !run.Unclean(id, after) {
+			e.intact = kept
+		}
+		e.returned = e.leader == e.former.node && kept == check.Whole
 		h.elections = append(h.elections, e)
 	}
 }
@@ -114,13 +121,13 @@ func (h *history) see(at trace.Time, probe trace.PartitionProbe, leader *trace.R
 	}
 }
 
-// loss says whether records may be lost, and why. MayHaveCut says whether an election can be what dropped them.
-func (h *history) loss(acks scenario.Acks, mayHaveCut func(election) bool) (permitted bool, why string) {
+// loss says whether records that end at an offset, or check.Whole if that is not known, may be lost, and why. MayHaveCut says whether an election can be what dropped them.
+func (h *history) loss(acks scenario.Acks, end int64, mayHaveCut func(election) bool) (permitted bool, why string) {
 	if acks == scenario.AcksNone {
 		return true, "acks=0 promises nothing"
 	}
 	causes := slices.DeleteFunc(slices.Clone(h.elections), func(e election) bool { return !mayHaveCut(e) })
-	switch i := slices.IndexFunc(causes, func(e election) bool { return e.unsafe != "" }); {
+	switch i := slices.IndexFunc(causes, func(e election) bool { return e.unsafe != "" && end > e.intact }); {
 	case acks == scenario.AcksOne && len(causes) > 0 && i != 0:
 		return true, "acks=1 is answered before any follower has the record, and the leader changed"
 	case i >= 0:

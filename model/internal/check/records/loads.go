@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"highwater/model/internal/check"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 	"highwater/model/verdict"
@@ -181,7 +182,12 @@ func (c *checker) lostRun(spec scenario.Load, run trace.Run, acks scenario.Acks)
 	if run.Topic != "" && c.run.Setup.Revision == 0 && c.partition(run.Partition).start > 0 {
 		return true, "retention or a client deleted the start of the log"
 	}
-	return c.historyOf(spec, run).loss(acks, mayHaveCut(run))
+	// All of the run must lie beyond what a power cut has left.
+	end := int64(check.Whole)
+	if run.Offset >= 0 {
+		end = run.Offset + 1
+	}
+	return c.historyOf(spec, run).loss(acks, end, mayHaveCut(run))
 }
 
 func (c *checker) vanishedRun(spec scenario.Load, run trace.Run) (permitted bool, why string) {

@@ -22,6 +22,8 @@ type write struct {
 	offset int64
 	seen   bool
 	lost   bool
+	// compacted is set once it has gone from a compacted log that had the right to remove it.
+	compacted bool
 }
 
 // writes is a partition's scripted writes, and how far its leader's log has been compared with them.
@@ -87,7 +89,7 @@ func (c *checker) readLog(p *partition, at trace.Time, leader trace.ReplicaProbe
 		}
 		if held {
 			c.found(p, w)
-		} else {
+		} else if !c.compactedAway(p, w, at, leader) {
 			c.missing(p, w)
 		}
 	}
@@ -105,6 +107,24 @@ func (c *checker) readLog(p *partition, at trace.Time, leader trace.ReplicaProbe
 		}
 	}
 	p.compared, p.comparedElections, p.comparedAt, p.hw = len(p.sent), len(p.elections), at, leader.Answer.HW
+}
+
+// compactedAway reports whether a write that a leader's log lacks has left a hole there, and may have been compacted.
+func (c *checker) compactedAway(p *partition, w *write, at trace.Time, leader trace.ReplicaProbe) bool {
+	replaced := (w.seen || w.result == scenario.ResultOK) && (w.offset >= leader.LEO() || slices.ContainsFunc(leader.Log, func(span trace.Span) bool {
+		return span.Step != 0 && span.Offset <= w.offset && w.offset < span.End()
+	}))
+	w.compacted = w.compacted || !w.lost && !replaced && c.compactable(p, w, at)
+	return w.compacted
+}
+
+// compactable reports whether a write's key has been written since, or it is a tombstone whose time is over.
+func (c *checker) compactable(p *partition, w *write, at trace.Time) bool {
+	produce := c.run.Produce(w.step)
+	return produce.Key != "" && c.run.Compacted(p.id.Topic) && (produce.Tombstone && at-w.at >= c.run.TombstoneLife(p.id.Topic) ||
+		c.open || slices.ContainsFunc(p.sent, func(later write) bool {
+		return later.step > w.step && !later.result.Refused() && c.run.Produce(later.step).Key == produce.Key
+	}))
 }
 
 func copies(copied bool) int {
@@ -126,14 +146,18 @@ func (c *checker) found(p *partition, w *write) {
 func (c *checker) missing(p *partition, w *write) {
 	produce := c.run.Produce(w.step)
 	known := w.seen || w.result == scenario.ResultOK
-	if w.lost || !w.result.Acknowledged() || w.offset < p.start && (known || !w.stray) {
+	if w.lost || w.compacted || !w.result.Acknowledged() || w.offset < p.start && (known || !w.stray) {
 		return
 	}
 	acks := produce.Acks
 	if w.seen && acks == scenario.AcksOne && w.offset+int64(produce.Records()) <= p.hw {
 		acks = scenario.AcksAll
 	}
-	permitted, why := p.loss(acks, func(e election) bool {
+	end := int64(check.Whole)
+	if known {
+		end = w.offset + int64(produce.Records())
+	}
+	permitted, why := p.loss(acks, end, func(e election) bool {
 		if w.seen {
 			return e.at > p.comparedAt && (!check.Holds(e.kept, w.step) || acks == scenario.AcksOne)
 		}
@@ -160,7 +184,7 @@ func (c *checker) checkCopies(p *partition, w *write, stored trace.Write) {
 const refusalIsFinal = "an error that says nothing was appended must leave nothing in the log"
 
 // auditWrite takes the closing audit's word on a write. It returns why the write cannot be judged, or nothing.
-func (c *checker) auditWrite(stored trace.Write) (gap string) {
+func (c *checker) auditWrite(stored trace.Write, at trace.Time) (gap string) {
 	p := c.partition(stored.Partition)
 	w := p.find(stored.Step)
 	if w == nil {
@@ -173,7 +197,11 @@ func (c *checker) auditWrite(stored trace.Write) (gap string) {
 	case trace.Readable, trace.Hidden:
 		c.found(p, w)
 	case trace.Removed:
-		if w.offset >= p.start {
+		if c.run.Produce(w.step).Key != "" && c.run.Compacted(p.id.Topic) {
+			if !c.compactable(p, w, at) {
+				c.missing(p, w)
+			}
+		} else if w.offset >= p.start {
 			return "went missing as if by retention, but no probe showed that the log's start had moved"
 		}
 	default:

@@ -28,7 +28,18 @@ func (m *checker) Event(events []trace.Event) {
 	case e.Faults != nil:
 		m.do(m.all(), e.At, func(c candidate) { c.SetFaults(*e.Faults) })
 	case e.Controller != nil:
-		m.do(m.all(), e.At, func(c candidate) { c.Failover() })
+		m.do(m.all(), e.At, func(c candidate) {
+			c.Lead(*e.Controller)
+			c.Failover()
+		})
+	case e.Voters != nil:
+		m.setVoters(e.At, *e.Voters)
+	case e.PowerCut != nil:
+		m.powerCut(e.At, *e.PowerCut)
+	case e.DiskFailed != nil:
+		m.do(m.all(), e.At, func(c candidate) { c.FailDisk(e.DiskFailed.Node, e.DiskFailed.Disk, e.DiskFailed.Holds) })
+	case e.Replaced != nil:
+		m.do(m.all(), e.At, func(c candidate) { c.Replace(e.Replaced.Node, e.Replaced.Disk, e.Replaced.Holds) })
 	case e.Feature != nil:
 		m.do(m.all(), e.At, func(c candidate) { c.SetFeature(*e.Feature) })
 	case e.Config != nil:
@@ -58,7 +69,7 @@ func (m *checker) Event(events []trace.Event) {
 // upcomingFence returns the fence or registration that directly follows a run of partition changes.
 func upcomingFence(events []trace.Event) *trace.BrokerChange {
 	for _, e := range events {
-		if e.Broker != nil && (e.Broker.Status == trace.Fenced || e.Broker.Status == trace.Registered) {
+		if e.Broker != nil && e.Broker.Status != trace.Unfenced && e.Broker.Status != trace.ShuttingDown {
 			return e.Broker
 		}
 		if e.Partition == nil {
@@ -134,6 +145,9 @@ func (m *checker) clusterReply(at trace.Time, result scenario.Result) {
 		m.created = []scenario.Topic{create.Topic}
 	case result == scenario.ResultOK && (m.result == result || m.result == ""):
 		m.checkCommitted(at, alter)
+		if m.checkAccepted(at); m.grown != nil {
+			m.created = []scenario.Topic{*m.grown}
+		}
 	case m.result == result:
 	case m.result == "", creates && len(create.Config) > 0 && result == "INVALID_CONFIG":
 		// A refusal changes nothing, so the next step is judged again.

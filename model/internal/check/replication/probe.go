@@ -33,7 +33,7 @@ func (t *track) probe(run *check.Run, probe trace.PartitionProbe, settled bool) 
 				return miss
 			}
 		}
-		return cmp.Or(t.compareProgress(c, probe, settled), c.compareRead(run, probe), c.compareStable(run, probe))
+		return cmp.Or(t.compareProgress(c, probe, settled), c.compareRead(run, probe), c.compareLatest(run, probe), c.compareStable(run, probe))
 	})
 	if miss != nil {
 		return miss
@@ -42,13 +42,18 @@ func (t *track) probe(run *check.Run, probe trace.PartitionProbe, settled bool) 
 		p := c.partition()
 		for _, seen := range probe.Replicas {
 			if r := p.Replica(seen.Node); r != nil && seen.Answer != nil && !p.Inexact && !c.Trails(p, r) {
-				r.HW = *scenario.Exactly(seen.Answer.HW)
+				if r.HW, r.Start.Min = *scenario.Exactly(seen.Answer.HW), seen.Answer.Start; !p.Expires {
+					r.Start.Max = seen.Answer.Start
+				}
 			}
 		}
 	}
 	placement := t.candidates[0].partition().Placement
 	if answer := probe.LeaderAnswer(placement.Leader); answer != nil {
 		t.led, t.ledEpoch = *answer, placement.Epoch
+	}
+	if t.candidates[0].partition().Compacted {
+		return t.compareOffsets(probe)
 	}
 	return cmp.Or(compareEpochs(probe), t.compareOffsets(probe))
 }
@@ -132,16 +137,14 @@ func (c candidate) compareView(r *kafka.Replica, seen trace.ReplicaProbe) *misma
 }
 
 func (c candidate) compareExactly(r *kafka.Replica, seen trace.ReplicaProbe) *mismatch {
-	if !r.Holds(seen.Log) {
-		return differs(r.Node, "the log", logText(r.Spans()), logText(seen.Log), c.lastRule())
+	if miss := c.compareLog(r, seen); miss != nil {
+		return miss
 	}
 	// A slow follower may have fetched between its answer and the reading of its disk.
 	if seen.Answer == nil || c.Trails(c.partition(), r) {
 		return nil
 	}
-	if seen.Answer.Start != 0 {
-		return differs(r.Node, "log start", 0, seen.Answer.Start, "")
-	}
+
 	if seen.Answer.LEO != r.LEO() {
 		return differs(r.Node, "log end", r.LEO(), seen.Answer.LEO, c.lastRule())
 	}
@@ -180,12 +183,13 @@ func (c candidate) compareUnderLoad(run *check.Run, r *kafka.Replica, seen trace
 	}
 	predicted, observed := run.StepsIn(p.ID, r.Spans()...), run.StepsIn(p.ID, seen.Log...)
 	// An outsider's DeleteRecords leaves no mark in the metadata log.
-	if c.Open && run.LogStart(seen) > 0 {
-		predicted = predicted[max(len(predicted)-len(observed), 0):]
+	if lostStart := (c.Open || p.Expires || p.Trimmed) && run.LogStart(seen) > 0; lostStart || p.Compacted {
+		if miss := c.compareCleanedSteps(r, predicted, observed, lostStart); miss != nil {
+			return miss
+		}
 	} else if miss := compareDisk(seen); miss != nil {
 		return miss
-	}
-	if !slices.Equal(predicted, observed) {
+	} else if !slices.Equal(predicted, observed) {
 		return differs(r.Node, "the writes of steps", predicted, observed, c.lastRule())
 	}
 	if !settled || !c.Quiet(p) {
@@ -222,8 +226,8 @@ func (c candidate) compareRead(run *check.Run, probe trace.PartitionProbe) *mism
 		slices.ContainsFunc(p.Placement.ISR, func(id trace.NodeID) bool { return c.Trails(p, p.Replica(id)) }) {
 		return nil
 	}
-	committed := slices.DeleteFunc(leader.Spans(), func(span trace.Span) bool { return span.End() > answer.HW })
-	return compareValues(expect.Values(run.Scenario, run.StepsIn(p.ID, committed...)), *probe.Read, "below the high watermark", kafka.ShortestLogHW)
+	got, _ := c.Read(leader, answer.Start, answer.HW, math.MaxInt64, false)
+	return c.compareConsumed(expect.Excerpts(run.Scenario, got), *probe.Read, "below the high watermark", kafka.ShortestLogHW)
 }
 
 // compareStable checks the last stable offset, and what a read_committed consumer got below it.
@@ -243,8 +247,16 @@ func (c candidate) compareStable(run *check.Run, probe trace.PartitionProbe) *mi
 	if probe.Committed == nil || p.Inexact || slices.ContainsFunc(p.Placement.ISR, func(id trace.NodeID) bool { return c.Trails(p, p.Replica(id)) }) {
 		return nil
 	}
-	got, _ := c.Read(leader, 0, answer.LSO, math.MaxInt64, true)
-	return compareValues(expect.Excerpts(run.Scenario, got), *probe.Committed, "that are committed", kafka.AbortedRecordsHidden)
+	got, _ := c.Read(leader, answer.Start, answer.LSO, math.MaxInt64, true)
+	return c.compareConsumed(expect.Excerpts(run.Scenario, got), *probe.Committed, "that are committed", kafka.AbortedRecordsHidden)
+}
+
+// compareConsumed lets a consumer have read fewer where retention or compaction may have acted meanwhile.
+func (c candidate) compareConsumed(predicted, read trace.Read, which string, rule kafka.Rule) *mismatch {
+	if p := c.partition(); (p.Expires || p.Thinned()) && (predicted.More > 0 || subsequence(read.Values, predicted.Values)) {
+		return nil
+	}
+	return compareValues(predicted, read, which, rule)
 }
 
 func compareValues(predicted, read trace.Read, which string, rule kafka.Rule) *mismatch {

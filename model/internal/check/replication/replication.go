@@ -47,6 +47,10 @@ type current struct {
 	result scenario.Result
 	// created are the topics whose partitions must have come by the step's end.
 	created []scenario.Topic
+	// levels and voters are what the step asks for, and grown is the topic to which it adds partitions.
+	levels map[string]int16
+	voters []trace.NodeID
+	grown  *scenario.Topic
 	// asked caches askedFor.
 	asked map[string]scenario.Topic
 	// upcoming is the fence or registration behind the run of partition changes that is being read, once looked for.

@@ -1,6 +1,7 @@
 package replication
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -14,6 +15,7 @@ func (m *checker) addPartition(at trace.Time, id scenario.Partition, state trace
 	if id.Index == 0 {
 		m.cluster().SetFirstReplicas(id.Topic, len(state.Replicas))
 	}
+	m.cluster().SetPartitions(id.Topic, id.Index+1)
 	c := m.cluster().clone()
 	c.Now, c.Notes = kafka.At(at), nil
 	miss := &mismatch{observed: state.String()}
@@ -23,7 +25,7 @@ func (m *checker) addPartition(at trace.Time, id scenario.Partition, state trace
 		miss.predicted = "no such partition"
 	case topic.Assignment != nil && !slices.Equal(topic.Assignment[id.Index], state.Replicas):
 		miss.predicted = "replicas " + trace.List(topic.Assignment[id.Index])
-	case topic.Assignment == nil && !c.MayPlace(id, state.Replicas, topic.ReplicationFactor):
+	case topic.Assignment == nil && !c.MayPlace(id, state.Replicas, cmp.Or(topic.ReplicationFactor, len(state.Replicas))):
 		miss.predicted = fmt.Sprintf("%d replicas, spread evenly over the racks", topic.ReplicationFactor)
 		miss.rule = kafka.RackPlacement.String()
 	}
@@ -54,6 +56,9 @@ func (m *checker) askedFor(id scenario.Partition) (scenario.Topic, bool) {
 		if create, ok := m.step.Action.(scenario.CreateTopic); ok {
 			m.asked[create.Name] = create.Topic
 		}
+		if m.grown != nil {
+			m.asked[m.grown.Name] = *m.grown
+		}
 		for _, topic := range m.created {
 			m.asked[topic.Name] = topic
 		}
@@ -79,14 +84,42 @@ func (m *checker) checkCreated(at trace.Time) {
 	m.created = nil
 }
 
-// deleteTopic ends a topic's tracks. No step deletes one, so only an outsider can have.
+// addPartitions leaves the number of replicas open where the old partitions differ in it, since Kafka takes that of any one.
+func (m *checker) addPartitions(at trace.Time, _ *trace.Request) {
+	add := m.step.Action.(scenario.AddPartitions)
+	old := m.run.Facts.Select(scenario.Selection{Topic: add.Topic})
+	m.grown = &scenario.Topic{Name: add.Topic, Partitions: add.Count}
+	if add.Assignment != nil {
+		m.grown.Assignment = append(make([][]trace.NodeID, max(int(add.Count)-len(add.Assignment), 0)), add.Assignment...)
+	}
+	factors := map[int]bool{}
+	for _, id := range old {
+		m.grown.ReplicationFactor = len(m.run.Facts.Partitions[id].Replicas)
+		factors[m.grown.ReplicationFactor] = true
+	}
+	m.do([]*track{&m.nodes}, at, func(c candidate) {
+		if m.result = c.AddPartitionsResult(add, m.grown.ReplicationFactor); len(factors) > 1 {
+			m.result, m.grown.ReplicationFactor = "", 0
+		}
+	})
+}
+
+func (m *checker) askToDelete(at trace.Time, _ *trace.Request) {
+	m.do([]*track{&m.nodes}, at, func(c candidate) { m.result = c.DeleteResult(m.step.Action.(scenario.DeleteTopic).Topic) })
+}
+
+// deleteTopic ends a topic's tracks.
 func (m *checker) deleteTopic(at trace.Time, name string) {
-	if m.alone(at) {
+	if asked, _ := m.step.Action.(scenario.DeleteTopic); asked.Topic != name && m.alone(at) {
 		m.diverge(at, scenario.Partition{}, &mismatch{predicted: "topic " + name + " stays", observed: "it is deleted"})
 		return
 	}
 	m.untie(name)
 	delete(m.topics, name)
 	m.sorted = nil
-	m.cluster().DeleteTopic(name)
+	replicas := map[scenario.Partition][]trace.NodeID{}
+	for _, id := range m.run.Facts.Select(scenario.Selection{Topic: name}) {
+		replicas[id] = m.run.Facts.Partitions[id].Replicas
+	}
+	m.cluster().DeleteTopic(name, replicas)
 }

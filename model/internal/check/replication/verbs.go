@@ -22,23 +22,31 @@ type verb struct {
 var none = verb{}
 
 var verbs = map[string]verb{
-	"produce":      {request: (*checker).produce, waits: true},
-	"reassign":     {request: (*checker).ask, administers: true},
-	"elect":        {request: (*checker).ask, administers: true},
-	"alter":        {request: (*checker).alter, administers: true},
-	"create_topic": {request: (*checker).createTopic, administers: true},
-	"roll":         {waits: true},
-	"load":         {waits: true},
-	"wait":         {waits: true},
-	"external":     {waits: true, opens: true},
-	"app":          {waits: true, opens: true},
-	"release":      {request: (*checker).release, waits: true},
-	"producer":     {request: (*checker).startProducer, waits: true},
-	"commit":       {request: (*checker).endTransaction, waits: true},
-	"abort":        {request: (*checker).endTransaction, waits: true},
-	"consume":      {request: (*checker).consume, waits: true},
+	"produce":           {request: (*checker).produce, waits: true},
+	"reassign":          {request: (*checker).ask, administers: true},
+	"elect":             {request: (*checker).ask, administers: true},
+	"alter":             {request: (*checker).alter, administers: true},
+	"create_topic":      {request: (*checker).createTopic, administers: true},
+	"add_partitions":    {request: (*checker).addPartitions, administers: true},
+	"delete_topic":      {request: (*checker).askToDelete, administers: true},
+	"unregister":        {request: (*checker).unregister, administers: true},
+	"finalize":          {request: (*checker).finalize, administers: true},
+	"add_controller":    {request: (*checker).vote, administers: true, waits: true},
+	"remove_controller": {request: (*checker).vote, administers: true, waits: true},
+	"delete_records":    {request: (*checker).deleteRecords, waits: true},
+	"fail_disk":         {waits: true},
+	"roll":              {waits: true},
+	"load":              {waits: true},
+	"wait":              {waits: true},
+	"external":          {waits: true, opens: true},
+	"app":               {waits: true, opens: true},
+	"release":           {request: (*checker).release, waits: true},
+	"producer":          {request: (*checker).startProducer, waits: true},
+	"commit":            {request: (*checker).endTransaction, waits: true},
+	"abort":             {request: (*checker).endTransaction, waits: true},
+	"consume":           {request: (*checker).consume, waits: true},
 
-	"kill": none, "stop": none, "start": none, "pause": none, "resume": none, "wipe": none, "add_broker": none,
+	"kill": none, "stop": none, "start": none, "pause": none, "resume": none, "wipe": none, "add_broker": none, "power_off": none, "replace": none,
 	"cut": none, "slow": none, "isolate": none, "drop_acks": none, "heal": none, "drop": none, "hold": none,
 }
 
@@ -57,6 +65,7 @@ func (m *checker) ask(at trace.Time, request *trace.Request) {
 }
 
 func (m *checker) alter(at trace.Time, request *trace.Request) {
+	m.levels = m.step.Action.(scenario.Alter).Features
 	m.do([]*track{&m.nodes}, at, func(c candidate) { m.result = c.AlterResult(m.step.Action.(scenario.Alter), request.Brokers) })
 }
 

@@ -1,0 +1,110 @@
+package kafka
+
+import (
+	"slices"
+
+	"highwater/model/scenario"
+)
+
+// Offline reports whether the replica is on a disk that has failed.
+func (r *Replica) Offline() bool { return r.offline }
+
+// SoundDisks counts the broker's disks that have not failed.
+func (n *Node) SoundDisks() int { return max(n.Disks, 1) - len(n.Failed) }
+
+// FailDisk fails a disk of a broker that is up. Its number is 0 if it is not known.
+func (s *State) FailDisk(id NodeID, disk int, holds func(scenario.Partition) bool) {
+	s.rememberProposals()
+	n := s.Node(id)
+	if n.Failed = append(slices.Clip(n.Failed), disk); !n.Rules.Has(FailedDisk) {
+		return
+	}
+	if n.SoundDisks() == 0 {
+		s.note(FailedDisk, nil, "Broker %d has no disk left, and halts.", id)
+	} else if !n.Healthy() {
+		s.giveUp("a disk that fails while its broker cannot tell the controller is not modelled")
+	}
+	for i := range s.Partitions {
+		p := &s.Partitions[i]
+		if r := p.Replica(id); r != nil && !r.offline && holds(p.ID) {
+			r.offline, r.unreported = true, n.SoundDisks() > 0
+			r.view, r.followers, r.trailing, r.unread = nil, nil, stamp{}, nil
+		}
+	}
+	s.react()
+}
+
+// Replace gives a node that is down a blank disk, or with 0 a whole blank volume.
+func (s *State) Replace(id NodeID, disk int, holds func(scenario.Partition) bool) {
+	n := s.Node(id)
+	n.Failed = slices.DeleteFunc(slices.Clone(n.Failed), func(failed int) bool { return disk == 0 || failed == disk })
+	if n.clean, n.newVolume = false, true; len(n.Failed) > 0 {
+		s.giveUp("the replacement of one disk while another has failed is not modelled")
+	}
+	if n.Controller && (disk == 0 || n.Disks == 0) {
+		n.blankVoter = s.dynamic == nil || slices.Contains(s.dynamic, id)
+	}
+	s.strays = slices.DeleteFunc(slices.Clone(s.strays), func(old stray) bool { return old.node == id && disk == 0 })
+	for i := range s.Partitions {
+		p := &s.Partitions[i]
+		if r := p.Replica(id); r != nil && holds(p.ID) && n.Rules.Has(BlankVolume) {
+			s.note(BlankVolume, nil, "Broker %d gets a blank volume.", id)
+			*r = Replica{Node: id, unplaced: r.unplaced}
+		}
+	}
+	s.react()
+}
+
+// registerDirectories is what a broker's registration tells the controller of its disks.
+func (s *State) registerDirectories(p *Partition, n *Node) {
+	if r := p.Replica(n.ID); r != nil && s.features[scenario.MetadataFeature] >= knowsDirectories {
+		r.unplaced, r.unreported = r.unplaced || r.offline || n.newVolume && len(r.Log) == 0, false
+	}
+}
+
+// electable returns the controller's test of who may lead a partition.
+func (s *State) electable(p *Partition, rules Rules) func(NodeID) bool {
+	if !rules.Has(DirectoryNeeded) || !slices.ContainsFunc(p.Replicas, func(r Replica) bool { return r.unplaced }) {
+		return s.active
+	}
+	return func(id NodeID) bool {
+		r := p.Replica(id)
+		if s.active(id) && r != nil && r.unplaced {
+			s.note(DirectoryNeeded, p, "The controller knows no sound disk for broker %d's replica, so it cannot lead.", id)
+			return false
+		}
+		return s.active(id)
+	}
+}
+
+// diskMoves are a broker's reports on where its replica is.
+func (s *State) diskMoves(moves []Move, r *Replica) []Move {
+	switch {
+	case !r.unreported && (!r.unplaced || r.offline) || !s.Node(r.Node).Heartbeating():
+		return moves
+	case r.unreported:
+		return append(moves, Move{Kind: ReportDisk, Node: r.Node, When: s.Now.After(0, slowestExit)})
+	}
+	return append(moves, Move{Kind: PlaceReplica, Node: r.Node, When: s.Now.After(0, slowestBoot), Pace: Gradual})
+}
+
+func (s *State) reportDisk(p *Partition, r *Replica) {
+	s.note(FailedDisk, p, "Broker %d reports that the replica's disk has failed.", r.Node)
+	r.unreported, r.unplaced = false, true
+	s.commit(p, s.controllerFor(p).Drop(*p.Placement, r.Node))
+}
+
+func (s *State) placeReplica(p *Partition, r *Replica) {
+	// The controller still goes by the old directory (handleAssignReplicasToDirs), so this cannot elect the replica itself.
+	s.commit(p, s.controllerFor(p).Touch(*p.Placement))
+	r.unplaced = false
+}
+
+// checkOffline gives up where a replica on a failed disk has been taken from its broker and given back.
+func (s *State) checkOffline(p *Partition, r *Replica) {
+	assigned := slices.Contains(p.Placement.Replicas, r.Node)
+	if r.dropped && assigned {
+		s.giveUp("a replica that is given back to the broker on whose failed disk it was is not modelled")
+	}
+	r.dropped = r.dropped || !assigned
+}
