@@ -23,9 +23,10 @@ func TestTheModelAgreesWithTheCatalogueOnEveryVersion(t *testing.T) {
 		t.Run(s.Name, func(t *testing.T) {
 			g := NewWithT(t)
 			g.Expect(s.Name).To(Equal(s.File))
-			// Only Kafka can count log lines or a load's records.
+			// Only Kafka can count log lines or a load's records, choose the active controller, or say when it cleans a log.
 			allowed := []verdict.Outcome{verdict.Passed, verdict.Skipped}
-			if strings.Contains(s.Source, "log: {") || slices.Contains(s.Tags, "load") {
+			if strings.Contains(s.Source, "log: {") || strings.Contains(s.Source, "active: ") ||
+				slices.ContainsFunc(s.Tags, func(tag string) bool { return tag == "load" || tag == "retention" || tag == "compaction" }) {
 				allowed = append(allowed, verdict.NotModelled)
 			}
 			for _, version := range scenario.KnownVersions() {

@@ -31,7 +31,7 @@ type copier struct {
 
 var copiers = []copier{
 	{"java", "mvn", 2, false, false, ""},
-	{"streams", "mvn", 2, false, false, "cleanup.policy=compact"},
+	{"streams", "mvn", 2, false, false, ""},
 	{"librdkafka", "python3", 1, true, true, ""},
 	{"franz-go", "go", 2, false, true, ""},
 	{"sarama", "go", 1, true, false, ""},

@@ -30,7 +30,7 @@ func stepFor(args ...string) (text string, err error) {
 func TestDoWritesEveryVerbAsAScenarioDoes(t *testing.T) {
 	g := NewWithT(t)
 	base, err := scenario.Parse("base", []byte(`
-cluster: {racks: {a: [1, 2], b: [3]}}
+cluster: {racks: {a: [1, 2], b: [3]}, quorum: dynamic}
 topics: {orders: {partitions: 2, replication_factor: 3}}
 steps: [{load: {name: old}}, {external: anything}, {app: {name: old, run: x}}, {hold: {request: Fetch}}, {producer: books}]`))
 	g.Expect(err).NotTo(HaveOccurred())
@@ -65,6 +65,17 @@ steps: [{load: {name: old}}, {external: anything}, {app: {name: old, run: x}}, {
 		"external a note":                                "external: a note",
 		"reassign 3,1 --throttle 1MB/s":                  "reassign: {replicas: [3, 1], throttle: 1MB/s}",
 		"reassign --cancel":                              "reassign: {cancel: true}",
+		"power-off 1 2 --keep torn":                      "{power_off: [1, 2], keep: torn}",
+		"fail-disk 1 --disk 1":                           "fail_disk: {broker: 1, disk: 1}",
+		"replace leader":                                 "replace: leader",
+		"delete-records 3":                               "delete_records: {before: 3}",
+		"add-partitions 9":                               "add_partitions: {count: 9}",
+		"delete-topic orders":                            "delete_topic: orders",
+		"unregister 3":                                   "unregister: 3",
+		"finalize 4.0":                                   `finalize: "4.0"`,
+		"add-controller c4":                              "add_controller: c4",
+		"remove-controller c1":                           "remove_controller: c1",
+		"produce --key ada --tombstone":                  "produce: {key: ada, tombstone: true}",
 
 		"slow --from 3 --to 1,2 --latency 200ms --traffic replication": "slow: {from: 3, to: [1, 2], latency: 200ms, traffic: replication}",
 		"produce a,b {c}: *d null --acks 1 --partition all":            `produce: {values: ["a,b", "{c}:", "*d", "null"], acks: 1, partition: all}`,

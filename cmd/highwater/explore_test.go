@@ -63,9 +63,9 @@ func TestASearchThatCannotFinishDoesNotExitZero(t *testing.T) {
 	g.Expect(got.code).To(Equal(verdict.ExitInconclusive))
 	g.Expect(got.stdout).To(And(ContainSubstring("memory limit of 100KiB"), ContainSubstring("No schedule of length 2 or less")))
 
-	got = exploreText(t, topicWith("cleanup.policy: compact"), t.TempDir(), "--goal lost-ack")
+	got = exploreText(t, topicWith("message.timestamp.after.max.ms: 1000"), t.TempDir(), "--goal lost-ack")
 	g.Expect(got.code).To(Equal(verdict.ExitNothingShown))
-	g.Expect(got.stdout).To(ContainSubstring("compaction"))
+	g.Expect(got.stdout).To(ContainSubstring("clocks"))
 }
 
 func TestBadSearchesExitTwoAndKeepTheEarlierFinding(t *testing.T) {

@@ -110,7 +110,7 @@ func TestPredictExitCodes(t *testing.T) {
 		"holds":           {oneTopic + "  - kill: 1\n    expect: {leader: 2}\n", "simulated", verdict.ExitOK},
 		"misses":          {oneTopic + "  - kill: 1\n    expect: {leader: 3}\n", "the model allows 2", verdict.ExitFailed},
 		"only some order": {oneTopic + "  - kill: [1, 2]\n    expect: {leader: 2, seen: true}\n", "may or may not", verdict.ExitNothingShown},
-		"not modelled":    {"topics:\n  orders: {replicas: [1], config: {cleanup.policy: compact}}\nsteps:\n  - produce: {value: a}\n", "not modelled", verdict.ExitNothingShown},
+		"not modelled":    {"topics:\n  orders: {replicas: [1], config: {message.timestamp.after.max.ms: 1000}}\nsteps:\n  - produce: {value: a}\n", "not modelled", verdict.ExitNothingShown},
 		"skipped":         {"requires: {kafka: '<4.0'}\n" + oneTopic + "  - kill: 1\n", "requires", verdict.ExitNothingShown},
 	} {
 		t.Run(name, func(t *testing.T) {

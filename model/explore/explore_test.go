@@ -219,11 +219,11 @@ func TestEachTopicAndPartitionIsSearched(t *testing.T) {
 cluster: {racks: {a: [1, 2], b: [3], c: [4]}}
 topics:
   fine: {assignment: [[1, 3, 4], [2, 3, 4]], config: {min.insync.replicas: 2}}
-  compacted: {replicas: [1, 2], config: {cleanup.policy: compact}}
+  strict: {replicas: [1, 2], config: {message.timestamp.after.max.ms: 1000}}
   lopsided: {assignment: [[1, 3, 4], [4, 2, 1]], config: {min.insync.replicas: 2}}
 `, newest, Unavailable, within(4, Rack))
 	g.Expect(result.Layouts).To(Equal(2))
-	g.Expect(result.Gaps).To(HaveExactElements(HaveField("Reason", ContainSubstring("compaction"))))
+	g.Expect(result.Gaps).To(HaveExactElements(HaveField("Reason", ContainSubstring("clocks"))))
 	g.Expect(result.Findings[0].Scenario.Description).To(ContainSubstring("lopsided-1"))
 	g.Expect(slices.Concat(result.Findings[0].Scenario.Topics[0].Assignment...)).To(Equal([]scenario.NodeID{4, 2, 1}))
 }

@@ -118,7 +118,7 @@ func TestTheJudgeNoticesPlantedFaults(t *testing.T) {
 		}, verdict.Inconclusive, "overtook it"},
 		"a loss before a stall": {func(t *trace.Trace) {
 			t.Steps[3].Probe.Partitions[0].Replicas[0].Log = nil
-			t.Steps[0].Events = append(t.Steps[0].Events, trace.Event{At: t.Steps[0].To, Config: &trace.ConfigChange{Topic: "orders", Name: "retention.ms", Value: new("1")}})
+			t.Steps[0].Events = append(t.Steps[0].Events, trace.Event{At: t.Steps[0].To, Config: &trace.ConfigChange{Topic: "orders", Name: "message.timestamp.after.max.ms", Value: new("1")}})
 			t.Scenario = strings.Replace(t.Scenario, "REPLICAS, hw: 2", "REPLICAS, hw: 3", 1)
 			t.Stalls = []trace.Interval{{From: t.Steps[6].From + 1, To: t.Steps[6].To}}
 		}, verdict.Failed, "breaks no-loss"},

@@ -28,16 +28,16 @@ func gap(from, through int, topic, reason string) types.GomegaMatcher {
 
 func TestAGapIsNoWiderThanItsCause(t *testing.T) {
 	for name, want := range map[string]types.GomegaMatcher{
-		"slow-heartbeats":        gap(2, 3, "", "heartbeats may time out"),
-		"one-topic-expires":      gap(0, 4, "clicks", "retention.ms=300"),
-		"setting-comes-and-goes": gap(2, 4, "orders", "retention.ms=600000"),
+		"slow-heartbeats":    gap(2, 3, "", "heartbeats may time out"),
+		"one-topic-is-a-gap": gap(0, 3, "clicks", "max.ms=600000"),
+		"gap-comes-and-goes": gap(2, 4, "orders", "max.ms=600000"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
 			run := judgeCase(t, name)
 			g.Expect(run).To(And(HaveField("Outcome", verdict.Passed), HaveField("Complete", false), HaveField("Violations", BeEmpty())))
 			g.Expect(run.Summary).To(ContainSubstring("incomplete"))
-			g.Expect(run.Coverage).To(ConsistOf(
+			g.Expect(run.Coverage[:2]).To(ConsistOf(
 				And(HaveField("Checker", verdict.ReplicationChecker), HaveField("Gaps", ConsistOf(want))),
 				And(HaveField("Checker", verdict.RecordsChecker), HaveField("Gaps", BeEmpty()))))
 
@@ -45,6 +45,12 @@ func TestAGapIsNoWiderThanItsCause(t *testing.T) {
 			flipped := judgeCase(t, name, judge.Flip("refuse-below-min-isr"))
 			g.Expect(flipped.Divergence).To(HaveField("Step", len(run.Steps)-1))
 		})
+	}
+}
+
+func TestShortRetentionIsJudgedInFull(t *testing.T) {
+	for _, name := range []string{"one-topic-expires", "setting-comes-and-goes"} {
+		NewWithT(t).Expect(judgeCase(t, name)).To(And(HaveField("Outcome", verdict.Passed), HaveField("Complete", true)), name)
 	}
 }
 
@@ -67,8 +73,8 @@ func TestANodeThatExitsFailsTheRunInKafkasOwnWords(t *testing.T) {
 
 func TestAGapExcusesOnlyItsOwnPartitionFromSettling(t *testing.T) {
 	for topic, want := range map[string]verdict.Outcome{"clicks": verdict.Passed, "orders": verdict.Failed} {
-		copied := copyOf(t, judgeCase(t, "one-topic-expires").Trace)
-		copied.Steps[3].Unsettled, copied.Steps[3].UnsettledIn = []string{"waiting"}, []scenario.Partition{{Topic: topic}}
+		copied := copyOf(t, judgeCase(t, "one-topic-is-a-gap").Trace)
+		copied.Steps[2].Unsettled, copied.Steps[2].UnsettledIn = []string{"waiting"}, []scenario.Partition{{Topic: topic}}
 		NewWithT(t).Expect(judge.Judge(copied)).To(HaveField("Outcome", want), topic)
 	}
 }

@@ -53,7 +53,7 @@ var workloads = []struct {
 
 // traceOf makes a trace of a prediction of writes and kills. It is a load for the judge, and no evidence about Kafka.
 func traceOf(predicted *verdict.Run, text string) *trace.Trace {
-	t := &trace.Trace{Format: trace.Format, File: "mine.yaml", Scenario: text, Setup: predicted.Setup, Audit: &trace.Audit{}}
+	t := &trace.Trace{Format: trace.Format, File: "mine.yaml", Scenario: text, Setup: predicted.Setup, Audit: &trace.Audit{Replicas: &trace.Comparison{}}}
 	t.Setup.Revision = trace.Revision
 	var now trace.Time
 	states := map[scenario.Partition]trace.PartitionState{}

@@ -139,7 +139,7 @@ func TestAPredictionSaysWhatPermitsALoss(t *testing.T) {
 func TestAPartitionThatLeavesTheModelSilencesOnlyItself(t *testing.T) {
 	const text = `topics:
   orders: {replicas: [1, 2, 3]}
-  prices: {replicas: [1, 2, 3], config: {cleanup.policy: compact}}
+  prices: {replicas: [1, 2, 3], config: {message.timestamp.after.max.ms: 1000}}
 steps:
 - produce: {topic: prices, value: a}
 - {kill: 1, expect: {topic: orders, leader: %d}}`

@@ -81,6 +81,31 @@ steps:
 - load: {topic: in, transactional: true, group: copy, members: 2, protocol: classic, isolation: uncommitted, copy_to: out}
 `
 
+// everyKeyOfStorage has the keys of disks, logs and the cluster's members.
+const everyKeyOfStorage = `
+cluster: {controllers: 5, quorum: dynamic, disks: 2, racks: {a: [1, c1], b: [2, c5]}}
+topics: {users: {replicas: [1, 2]}}
+steps:
+- produce: {key: ada, value: a}
+- produce: {key: ada, tombstone: true}
+  expect: {latest: {}, log_start: 0}
+- delete_records: {topic: users, partition: 0, before: 1, timeout: 1s}
+- add_partitions: {topic: users, count: 2, assignment: [[2, 1]]}
+- fail_disk: {broker: 1, topic: users, partition: 1}
+- fail_disk: {broker: 2, disk: 2}
+- {power_off: rack:b, keep: all}
+- {replace: 2, disk: 2}
+- cut: {from: c1, to: c4, mutual: true}
+- remove_controller: c5
+- add_controller: c5
+  expect: {active: controller, voters: [c1, c2, c3, c4, c5]}
+- delete_topic: users
+- unregister: 2
+  expect: {drained: rack:b}
+- finalize: current
+- alter: {features: {metadata.version: 4.0-IV3}}
+`
+
 // The round trip proves that the reader takes in every key that is written. If the written files
 // also fit the schema and use all of its keys, the schema neither lacks nor invents one.
 func TestSchemaAgreesWithTheReader(t *testing.T) {
@@ -89,7 +114,8 @@ func TestSchemaAgreesWithTheReader(t *testing.T) {
 		t.Fatal(err)
 	}
 	used := map[string]bool{}
-	files := []string{example(t), string(Starter()), "version: 1\ncluster: {racks: {a: [1]}}\nsteps: [{kill: {rack: a}}]", everyKeyOfClients, everyKeyOfCoordinators}
+	files := []string{example(t), string(Starter()), "version: 1\ncluster: {racks: {a: [1]}}\nsteps: [{kill: {rack: a}}]", everyKeyOfClients, everyKeyOfCoordinators, everyKeyOfStorage}
+	checkRoundTrip(t, mustParse(t, everyKeyOfStorage))
 	checkRoundTrip(t, mustParse(t, everyKeyOfCoordinators))
 	checkRoundTrip(t, mustParse(t, everyKeyOfClients))
 	for seed := range seeds {

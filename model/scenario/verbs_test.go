@@ -42,9 +42,19 @@ var examples = map[string]map[string]string{
 	"hold":    {"hold: {request: Produce, client: pay}": "hold a Produce request of pay"},
 	"release": {"hold: {request: Produce}\n- {release: all, expect: {result: ok}}": "release what is held"},
 
-	"producer": {"producer: pay": "start producer pay", "producer: {name: b, transactional_id: a, protocol: 1, timeout: 5s}": "start producer b with the id a, protocol 1, timeout 5s"},
-	"commit":   {"producer: pay\n- {commit: pay, expect: {committed: [], lso: 0}}": "commit the transaction of pay"},
-	"abort":    {"producer: pay\n- abort: pay": "abort the transaction of pay"},
+	"producer":          {"producer: pay": "start producer pay", "producer: {name: b, transactional_id: a, protocol: 1, timeout: 5s}": "start producer b with the id a, protocol 1, timeout 5s"},
+	"power_off":         {"power_off: 1": "power off 1", "kill: 1\n- {power_off: [1, c1], keep: torn}": "power off 1, c1, tearing a batch"},
+	"fail_disk":         {"fail_disk: {broker: 1}": "fail disk 1 of 1", "fail_disk: {broker: leader, topic: orders}": "fail the disk of leader that holds orders-0"},
+	"replace":           {"kill: c1\n- replace: c1": "replace the volume of c1", "kill: 1\n- {replace: 1, disk: 1}": "replace disk 1 of 1"},
+	"delete_records":    {"delete_records: {before: 3, timeout: 1s}": "delete the records of orders-0 before offset 3"},
+	"add_partitions":    {"add_partitions: {count: 9}": "add partitions to orders, up to 9"},
+	"delete_topic":      {"delete_topic: orders": "delete topic orders"},
+	"unregister":        {"unregister: 3": "unregister 3"},
+	"finalize":          {"finalize: current": "finalize current", "finalize: 4.0.2": "finalize 4.0", "finalize: 4.4-iv0": "finalize 4.4-IV0"},
+	"add_controller":    {"add_controller: c4": "add c4 to the voters"},
+	"remove_controller": {"remove_controller: controller": "remove controller from the voters"},
+	"commit":            {"producer: pay\n- {commit: pay, expect: {committed: [], lso: 0}}": "commit the transaction of pay"},
+	"abort":             {"producer: pay\n- abort: pay": "abort the transaction of pay"},
 	"consume": {
 		"{consume: {group: g, count: 2, commit: false, reset: none, isolation: read_committed}, expect: {consumed: [a], group: g, offset: none}}": "consume 2 records of orders in group g, committed only, reset none, without a commit",
 	},
@@ -58,7 +68,7 @@ func TestEveryVerbIsCompleteAndReadsBack(t *testing.T) {
 			g.Expect([]any{row.shape, row.doc, row.read, row.result, row.types, examples[row.name]}).NotTo(ContainElement(BeZero()))
 			var read []string
 			for steps, want := range examples[row.name] {
-				s := mustParse(t, oneTopic+"- "+steps)
+				s := mustParse(t, strings.Replace(oneTopic, "cluster: {", "cluster: {quorum: dynamic, ", 1)+"- "+steps)
 				step := s.Steps[len(s.Steps)-1]
 				g.Expect(step.Action.Verb()).To(Equal(row.name))
 				g.Expect(step.String()).To(Equal(want))
@@ -96,4 +106,17 @@ func TestTheManualNamesEveryVerbKeyAndGuarantee(t *testing.T) {
 			t.Errorf("docs/scenarios.md does not explain %s", name)
 		}
 	}
+}
+
+func TestTheIdsOfTheLastTwoControllersAreFreeInOtherClusters(t *testing.T) {
+	s := mustParse(t, "cluster: {brokers: [9994, 9995], controllers: 3}\nsteps: [{kill: 9994}, {wipe: 9994}]")
+	NewWithT(t).Expect(s.Steps[0].String()).To(Equal("kill 9994"))
+	checkRoundTrip(t, s)
+}
+
+func TestFinalizeOnlyRaisesTheOtherFeatures(t *testing.T) {
+	g, present := NewWithT(t), map[string]int16{MetadataFeature: 25, "group.version": 1, "transaction.version": 2}
+	g.Expect(Finalize{}.Levels(Version{4, 1, 2}, present)).To(Equal(map[string]int16{MetadataFeature: 27, "eligible.leader.replicas.version": 1}))
+	g.Expect(Finalize{Release: Version{3, 9, 0}}.Levels(Version{4, 1, 2}, present)).To(Equal(map[string]int16{MetadataFeature: 21}))
+	g.Expect(Finalize{}.Levels(Version{9, 0, 0}, present)).To(BeNil())
 }

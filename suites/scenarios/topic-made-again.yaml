@@ -1,10 +1,11 @@
 name: topic-made-again
 title: A topic is deleted and made again while one of its replicas is down
-tags: [topics, versions]
+tags: [topics, versions, defect]
 claims:
   - id: replica-follows-the-new-topic
     text: A broker that returns with the files of a deleted topic joins the ISR of the new topic of that name.
     source: KAFKA-14616
+    verdict: [{when: {kafka: "<3.7"}, verdict: refuted}]
 topics:
   orders:
     replicas: [1, 2, 3]

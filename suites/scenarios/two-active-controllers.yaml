@@ -1,5 +1,5 @@
 name: two-active-controllers
-title: A controller that is cut from the others goes on leading before 3.7, and takes the brokers with it
+title: A controller that is cut from the others goes on leading before 3.7, and keeps the brokers with it
 tags: [quorum, versions]
 claims:
   - id: one-active-controller
@@ -16,7 +16,8 @@ steps:
   - cut: {from: controller, to: [c1, c2, c3], mutual: true}
     as: old
     expect:
-      - {active: controller, fenced: [], claim: one-active-controller}
-      - {when: {kafka: "<3.7"}, active: [old, controller], fenced: [1]}
+      - {active: controller, claim: one-active-controller}
+      - {when: {kafka: "<3.7"}, active: [old, controller]}
+      - {fenced: []}
   - heal: all
     expect: {active: controller, fenced: [], leader: 1}

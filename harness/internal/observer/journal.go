@@ -36,6 +36,8 @@ type View struct {
 	Deleted    map[string]trace.Time
 	// Tenure is the epoch in which each partition's present leader took over.
 	Tenure map[scenario.Partition]int32
+	// Changed is when each partition of a topic that has been made again last changed.
+	Changed map[scenario.Partition]time.Time
 	// Compacted holds the topics whose cleanup policy includes compaction, or once did.
 	Compacted map[string]bool
 	// Directories has the directory that the controller knows for each of a partition's replicas, if the metadata version has any.
@@ -49,6 +51,8 @@ type View struct {
 	Latest trace.Time
 	// Rejoined is when a node last had to find the controller again.
 	Rejoined time.Time
+	// Activated is when the last controller became active.
+	Activated time.Time
 	// Elected is set if the last active controller has not been started again since it was elected.
 	Elected bool
 }
@@ -59,7 +63,7 @@ func NewJournal(began time.Time, setup trace.Setup) *Journal {
 		began: began,
 		view: View{
 			Cluster: trace.NewCluster(setup), TopicIDs: map[string][16]byte{}, TopicNames: map[[16]byte]string{}, Deleted: map[string]trace.Time{},
-			Tenure: map[scenario.Partition]int32{}, Compacted: map[string]bool{}, Directories: map[scenario.Partition][][16]byte{},
+			Tenure: map[scenario.Partition]int32{}, Changed: map[scenario.Partition]time.Time{}, Compacted: map[string]bool{}, Directories: map[scenario.Partition][][16]byte{},
 		},
 		changed: make(chan struct{}),
 	}
@@ -83,6 +87,9 @@ func (j *Journal) record(events []trace.Event) {
 	for _, e := range events {
 		e.At = now
 		if e.Partition != nil {
+			if _, again := j.view.Deleted[e.Partition.Topic]; again {
+				j.view.Changed[e.Partition.Partition] = time.Now()
+			}
 			if before, known := j.view.Partitions[e.Partition.Partition]; !known || before.Leader != e.Partition.Leader {
 				j.view.Tenure[e.Partition.Partition] = e.Partition.Epoch
 			}
@@ -92,6 +99,9 @@ func (j *Journal) record(events []trace.Event) {
 		}
 		if e.Controller != nil || e.Signal != nil && e.Signal.Signal == scenario.Start && e.Signal.Node.ID == j.view.Controller {
 			j.view.Elected = e.Controller != nil
+		}
+		if e.Controller != nil {
+			j.view.Activated = time.Now()
 		}
 		if e.Deleted != "" {
 			j.view.Deleted[e.Deleted] = now
@@ -125,7 +135,7 @@ func (j *Journal) View() (View, <-chan struct{}) {
 	view := j.view
 	view.Cluster, view.TopicIDs, view.Tenure = view.Clone(), maps.Clone(view.TopicIDs), maps.Clone(view.Tenure)
 	view.Compacted, view.TopicNames, view.Deleted = maps.Clone(view.Compacted), maps.Clone(view.TopicNames), maps.Clone(view.Deleted)
-	view.Directories = maps.Clone(view.Directories)
+	view.Directories, view.Changed = maps.Clone(view.Directories), maps.Clone(view.Changed)
 	return view, j.changed
 }
 

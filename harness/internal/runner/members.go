@@ -184,3 +184,12 @@ func (w *wait) connected(node *trace.NodeFacts) bool {
 	follows := w.runner.Cluster.Relay.Heartbeat(node.ID).To
 	return w.view.Connected(node, w.quorum) && (!slices.Contains(w.rivals, follows) || w.view.Faults.Reach(node.ID, []NodeID{follows}) == trace.Unreached)
 }
+
+// unheard reports whether no broker has reached the active controller, although a session has passed. Whether
+// this version then fences them is not assumed.
+func (w *wait) unheard() bool {
+	return time.Since(w.view.Activated) > w.view.Timers().Session*9/8+time.Second && !slices.ContainsFunc(w.view.SortedNodes(), func(node *trace.NodeFacts) bool {
+		beat := w.runner.Cluster.Relay.Heartbeat(node.ID)
+		return w.connected(node) || beat.To == w.view.Controller && beat.Sent.After(w.view.Activated)
+	})
+}

@@ -182,7 +182,7 @@ func (w *wait) checkNodes(synced bool) {
 		case !node.Broker:
 		case node.Awake() && w.view.Faults.Reach(node.ID, w.quorum) == trace.PartlyReached && w.view.Faults.Reach(node.ID, []NodeID{w.view.Controller}) == trace.Reached:
 		case !connected, !node.Joined && w.abandoned(node.ID):
-			if w.timers && node.Status != "" && !node.Fenced() {
+			if w.timers && node.Status != "" && !node.Fenced() && !w.unheard() {
 				w.await(false, "broker %d to be fenced", node.ID)
 			}
 		case !node.Joined:
@@ -214,7 +214,7 @@ func (w *wait) checkReplicas(ctx context.Context) (err error) {
 			node := w.view.Nodes[id]
 			answer, answered := w.answers[p][id]
 			if node.Serving() && w.connected(node) {
-				if w.checkDisk(p, i, answered); answered && answer.Epoch != state.Epoch || !answered && !node.Offline(p) {
+				if w.checkDisk(p, i, answered); answered && answer.Epoch != state.Epoch || !answered && !node.Offline(p) && !w.refused(p, id) {
 					w.await(true, "broker %d to take up %s", id, p)
 				}
 			}

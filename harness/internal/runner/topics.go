@@ -2,6 +2,8 @@ package runner
 
 import (
 	"context"
+	"regexp"
+	"time"
 
 	"highwater/harness/internal/cluster"
 	"highwater/model/scenario"
@@ -36,4 +38,20 @@ func (r *Runner) deleteRecords(ctx context.Context, c call, d scenario.DeleteRec
 		reply.Partition, reply.Latency = p, r.journal.Now()-began
 		return r.answer(ctx.Err(), reply)
 	})
+}
+
+// refused reports whether a broker has logged that it cannot take up a partition of a topic that was made again,
+// and the partition has not changed since.
+func (w *wait) refused(p scenario.Partition, id NodeID) bool {
+	changed, again := w.view.Changed[p]
+	if !again {
+		return false
+	}
+	log, _ := w.runner.process(id).Log()
+	line := regexp.MustCompile(`(?m)^\[(.{23})] ERROR .* ` + regexp.QuoteMeta(p.String()) + ` .*InconsistentTopicIdException`).FindSubmatch(log)
+	if line == nil {
+		return false
+	}
+	at, err := time.Parse("2006-01-02 15:04:05,000", string(line[1]))
+	return err == nil && at.After(changed)
 }

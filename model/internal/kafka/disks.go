@@ -44,7 +44,9 @@ func (s *State) Replace(id NodeID, disk int, holds func(scenario.Partition) bool
 	if n.Controller && (disk == 0 || n.Disks == 0) {
 		n.blankVoter = s.dynamic == nil || slices.Contains(s.dynamic, id)
 	}
-	s.strays = slices.DeleteFunc(slices.Clone(s.strays), func(old stray) bool { return old.node == id && disk == 0 })
+	if disk == 0 || n.Disks == 0 {
+		s.forgetStrays(id)
+	}
 	for i := range s.Partitions {
 		p := &s.Partitions[i]
 		if r := p.Replica(id); r != nil && holds(p.ID) && n.Rules.Has(BlankVolume) {

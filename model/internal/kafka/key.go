@@ -12,7 +12,7 @@ import (
 func (s *State) AppendKey(key []byte) []byte {
 	k := keyWriter(key)
 	k.numbers(int64(s.Now.Min), int64(s.Now.Max), int64(len(s.loads)), int64(len(s.Faults)), int64(len(s.Unmodelled)))
-	k.flags(s.ELR, s.Open)
+	k.flags(s.ELR, s.Open, s.unheard)
 	k.settings(s.Defaults)
 	k.numbers(s.topicEdits, int64(s.voters), int64(s.rival), int64(len(s.strays)), int64(s.features[scenario.MetadataFeature]))
 	for _, f := range s.Faults {
@@ -65,7 +65,7 @@ func (k *keyWriter) partition(p *Partition) {
 		if r.view != nil && r.view != p.Placement {
 			k.placement(r.view)
 		}
-		k.flags(r.offline, r.unreported, r.dropped, r.unplaced)
+		k.flags(r.offline, r.unreported, r.dropped, r.unplaced, r.refused == p.Placement)
 		if k.numbers(r.Start.Min, r.Start.Max, int64(r.synced)); r.Leads() {
 			k.numbers(r.epochStart)
 		}

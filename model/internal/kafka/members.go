@@ -122,7 +122,7 @@ func (s *State) findRival(awake, quorum []NodeID) {
 	}
 	arises := quorum != nil && s.rival == none && slices.Contains(apart, s.leader) && !s.Node(s.leader).Rules.Has(LeaderResigns)
 	if arises {
-		s.rival = s.leader
+		s.rival, s.unheard = s.leader, true
 	}
 	for i := range s.Nodes {
 		n := &s.Nodes[i]

@@ -102,7 +102,7 @@ func (s *State) nodeMoves(moves []Move, n *Node) []Move {
 	if n.leaving {
 		add(trace.Unregistered, s.soon(), Prompt, false)
 	}
-	if n.silent.set && s.Controller().Rules.Has(SessionFencing) {
+	if rules := s.Controller().Rules; n.silent.set && rules.Has(SessionFencing) && (!s.unheard || !rules.Has(FencingNeedsHeartbeat)) {
 		add(trace.Fenced, s.sessionEnd(n), Timed, false)
 	}
 	if n.lapsed {

@@ -181,7 +181,7 @@ func (s *State) end(n *Node, clean bool) {
 		n.clean = clean && len(n.Failed) == 0
 	}
 	if n.ID == s.leader {
-		s.leader = none
+		s.leader, s.unheard = none, true
 	}
 	n.Process, n.registered, n.started = verdict.Down, false, stamp{}
 	n.dismissed, n.refused, n.ends = false, false, n.ends+1
@@ -191,7 +191,7 @@ func (s *State) end(n *Node, clean bool) {
 			p.finishWrite(scenario.ResultNoReply)
 		}
 		if r := p.Replica(n.ID); r != nil {
-			r.view, r.followers, r.trailing, r.unread = nil, nil, stamp{}, nil
+			r.view, r.followers, r.trailing, r.unread, r.refused = nil, nil, stamp{}, nil, nil
 			if !clean && n.Rules.Has(HWCheckpoint) {
 				r.HW.Min = 0
 			}
@@ -211,6 +211,7 @@ func (s *State) wipe(n *Node) {
 	if !n.Rules.Has(EmptyAfterWipe) {
 		return
 	}
+	s.forgetStrays(n.ID)
 	s.note(EmptyAfterWipe, nil, "Broker %d's logs are deleted.", n.ID)
 	for i := range s.Partitions {
 		if r := s.Partitions[i].Replica(n.ID); r != nil {
@@ -228,6 +229,20 @@ func (s *State) SetFaults(faults trace.LinkFaults) {
 
 // Failover restarts the session clocks, as a newly active controller does.
 func (s *State) Failover() {
+	s.unheard = true
+	s.restartSessions()
+	s.listen()
+}
+
+// listen notes the first heartbeat that reaches a new controller. Sessions that have ended meanwhile are found only now.
+func (s *State) listen() {
+	if s.unheard && slices.ContainsFunc(s.Nodes, func(n Node) bool { return n.Heartbeating() }) {
+		s.unheard = false
+		s.restartSessions()
+	}
+}
+
+func (s *State) restartSessions() {
 	for i := range s.Nodes {
 		if n := &s.Nodes[i]; n.silent.set {
 			n.silent.Max = s.Now.Max
@@ -244,8 +259,11 @@ func (s *State) connect() {
 	if quorum == nil && s.quorum != nil {
 		s.note(QuorumNeeded, nil, "The controllers have no majority, so the metadata is frozen.")
 	}
-	s.quorum = quorum
-
+	if s.leader == none && !s.unheard && quorum != nil && without(s.quorum, quorum...) != nil && s.Controller().Rules.Has(FencingNeedsHeartbeat) &&
+		!slices.ContainsFunc(s.Nodes, func(n Node) bool { return n.registered && n.awake() && s.Faults.Reach(n.ID, quorum) == trace.Reached }) {
+		s.giveUp("whether a controller that is lost with the last broker was the active one is not known: name it as `controller`")
+	}
+	s.quorum, s.unheard = quorum, s.unheard || s.quorum == nil
 	for i := range s.Nodes {
 		n := &s.Nodes[i]
 		if !n.Broker {
@@ -273,6 +291,7 @@ func (s *State) connect() {
 		}
 		n.silent.keep(missed, s.Now)
 	}
+	s.listen()
 }
 
 // awaitDismissal is a stopping broker's wait for the controller, which lets a fenced broker go at its next heartbeat
@@ -349,6 +368,6 @@ func (s *State) setStatus(n *Node, status trace.BrokerStatus) {
 	}
 	if status == trace.Registered {
 		n.clean, n.newVolume = false, false
-		s.forgetStrays(n.ID)
+		s.meetStrays(n)
 	}
 }

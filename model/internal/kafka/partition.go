@@ -58,6 +58,8 @@ type Replica struct {
 	// view and minISR are what the broker last learnt from the controller; view is nil while it is down.
 	view   *Placement
 	minISR int
+	// refused is the record of the partition that the broker failed to take up.
+	refused *Placement
 	// epochStart and followers are kept while it leads in its own view.
 	epochStart int64
 	followers  []follower

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"highwater/model/internal/kafka"
 	"highwater/model/internal/simulate"
 	"highwater/model/scenario"
 )
@@ -19,18 +20,25 @@ func (c *cluster) playScenario(cmd command) string {
 	version, err := scenario.ParseVersion(cmd.text("kafka", "4.4.0"))
 	cmd.check(err)
 	profile, _ := s.Plan(version, "")
-	player := simulate.Player{Flipped: c.flipped, Explain: true}
+	player := simulate.Player{Version: version, Flipped: c.flipped, Explain: true}
+	show := coordinatedLines
+	if cmd.text("show", "") == "storage" {
+		show = storageLines
+	}
 	worlds, err := player.Start(s, profile)
 	cmd.check(err)
 
 	var out strings.Builder
-	shown := coordinatedLines(worlds[0])
+	shown := show(worlds[0])
 	for i, step := range s.Steps {
 		if worlds, err = player.Play(worlds, i+1, step); err != nil {
 			return out.String() + err.Error()
 		}
 		w := worlds[0]
 		fmt.Fprintf(&out, "%d. %s", i+1, step)
+		if len(worlds) > 1 && cmd.text("show", "") != "" {
+			fmt.Fprintf(&out, " (%d outcomes)", len(worlds))
+		}
 		for _, reply := range w.Replies {
 			if fmt.Fprintf(&out, " -> %s", reply.Result); reply.Call != nil && reply.Call.Readings != nil {
 				read := reply.Call.Readings[0]
@@ -38,7 +46,7 @@ func (c *cluster) playScenario(cmd command) string {
 			}
 		}
 		out.WriteString("\n")
-		lines := coordinatedLines(w)
+		lines := show(w)
 		for _, line := range lines {
 			if !slices.Contains(shown, line) {
 				fmt.Fprintf(&out, "  %s\n", line)
@@ -47,6 +55,34 @@ func (c *cluster) playScenario(cmd command) string {
 		shown = lines
 	}
 	return out.String()
+}
+
+func storageLines(w simulate.World) (lines []string) {
+	for i := range w.Partitions {
+		p := &w.Partitions[i]
+		lines = append(lines, fmt.Sprintf("%s: %s", p.ID, showPlacement(p.Placement)))
+		for _, r := range p.Replicas {
+			var log []string
+			for _, span := range r.Spans() {
+				log = append(log, fmt.Sprint("s", span.Step))
+			}
+			line := fmt.Sprintf("%s on %d: log %v", p.ID, r.Node, log)
+			if r.Start.Max > 0 {
+				line += "  start " + r.Start.String()
+			}
+			if kept := p.KeptSteps(&r); len(kept) < len(log) {
+				line += fmt.Sprint("  sure to keep ", kept)
+			}
+			lines = append(lines, line)
+		}
+	}
+	lines = append(lines, fmt.Sprintf("fenced %s  voters %s", list(w.Fenced()), list(w.Voters())))
+	for _, note := range w.Notes {
+		if note.Rule == kafka.LeaderResigns.String() {
+			lines = append(lines, note.Sentence)
+		}
+	}
+	return append(lines, w.Unmodelled)
 }
 
 func coordinatedLines(w simulate.World) (lines []string) {

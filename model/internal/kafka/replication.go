@@ -154,7 +154,9 @@ func (s *State) watchFollowers(p *Partition) {
 // Settle marks the end of a step that waited for the cluster: nothing is on its way any more, unless it is held up.
 func (s *State) Settle() {
 	for i := range s.Nodes {
-		s.Nodes[i].lapsed = false
+		if s.Nodes[i].lapsed = false; s.Nodes[i].silent.set && s.unheard {
+			s.note(FencingNeedsHeartbeat, nil, "No broker has reached the new controller, so it does not fence broker %d.", s.Nodes[i].ID)
+		}
 	}
 	for i := range s.Partitions {
 		p := &s.Partitions[i]

@@ -100,6 +100,8 @@ const (
 	NoWayBack
 	VoterIdentity
 	LeaderResigns
+	FencingNeedsHeartbeat
+	StrayBlocks
 	ruleCount
 )
 
@@ -204,11 +206,13 @@ var table = [ruleCount]RuleInfo{
 	Compaction:         {"compaction", always, always, "Cleaner.cleanInto", "In a compacted topic each replica may at any time remove a record whose key has been written since."},
 	TombstoneExpiry:    {"tombstone-expiry", always, always, "Cleaner.shouldRetainRecord", "After delete.retention.ms a tombstone may go too. A replica that was away until then keeps the key's old value."},
 
-	Unregistration:  {"unregistration", always, always, "ReplicationControlManager.unregisterBroker", "Any registered broker can be unregistered. It leaves the ISRs but stays in assignments, and no new one may name it."},
-	FeatureNeedsAll: {"feature-needs-every-node", always, always, "FeatureControlManager.reasonNotSupported", "A feature level is refused unless every registered node supports it, even a broker that is long gone."},
-	NoWayBack:       {"no-way-back", always, always, "FeatureControlManager.updateMetadataVersion", "The metadata version cannot be lowered past a level that changed the metadata's format."},
-	VoterIdentity:   {"voter-identity", line(3, 9), always, "AddVoterHandler, KIP-853", "A voter of a dynamic quorum is an id and a directory. A controller on a new volume has no vote, and cannot be added until the old voter is removed."},
-	LeaderResigns:   {"leader-resigns", line(3, 7), always, "LeaderState.timeUntilCheckQuorumExpires, KAFKA-15489", "A controller that has lost its majority steps down. Earlier it went on as a second leader, and the real one fenced the brokers that followed it."},
+	Unregistration:        {"unregistration", always, always, "ReplicationControlManager.unregisterBroker", "Any registered broker can be unregistered. It leaves the ISRs but stays in assignments, and no new one may name it."},
+	FeatureNeedsAll:       {"feature-needs-every-node", always, always, "FeatureControlManager.reasonNotSupported", "A feature level is refused unless every registered node supports it, even a broker that is long gone."},
+	NoWayBack:             {"no-way-back", always, always, "FeatureControlManager.updateMetadataVersion", "The metadata version cannot be lowered past a level that changed the metadata's format."},
+	VoterIdentity:         {"voter-identity", line(3, 9), always, "AddVoterHandler, KIP-853", "A voter of a dynamic quorum is an id and a directory. A controller on a new volume has no vote, and cannot be added until the old voter is removed."},
+	LeaderResigns:         {"leader-resigns", line(3, 7), always, "LeaderState.timeUntilCheckQuorumExpires, KAFKA-15489", "A controller that has lost its majority steps down. Earlier it went on as a second leader, and its brokers stayed with it."},
+	FencingNeedsHeartbeat: {"fencing-needs-a-heartbeat", always, line(4, 0), "QuorumController.rescheduleMaybeFenceStaleBrokers", "A newly active controller fences no broker until some broker has reached it."},
+	StrayBlocks:           {"stray-blocks-replica", always, line(3, 7), "BrokerMetadataPublisher, KAFKA-14616", "A broker that starts with the files of a deleted topic does not take up its replica of the new topic of that name, until that partition next changes."},
 }
 
 // formatChanges are the levels of the metadata version that changed the metadata's format (MetadataVersion.didMetadataChange).

@@ -85,10 +85,7 @@ func gapsOf(raw scenario.Config, ofTopic bool) []settingGap {
 			if row.reach == onLog || row.reach == onLargeBatches {
 				gap.names = strings.Fields(row.names)
 			}
-			// A time in milliseconds overrides one in minutes or hours (KafkaConfig.logRetentionTimeMillis).
-			if name == "log.retention.minutes" || name == "log.retention.hours" {
-				gap.names = append(gap.names, "retention.ms", "log.retention.ms")
-			}
+
 			add(gap, row.why)
 		}
 	}

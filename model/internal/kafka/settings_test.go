@@ -81,13 +81,12 @@ func TestWhichSettingsAreGaps(t *testing.T) {
 		{name: "a lowered limit", static: "replica.fetch.max.bytes=100", gap: "replica.fetch.max.bytes=100"},
 		{name: "held fetches", static: "replica.fetch.min.bytes=9", gap: "replica.fetch.min.bytes=9"},
 		{name: "held fetches with no follower", static: "replica.fetch.min.bytes=9", alone: true},
-		{name: "short retention", topic: "retention.ms=500", gap: "retention.ms=500"},
-		{name: "retention in minutes", static: "log.retention.minutes=1", gap: "log.retention.minutes=1"},
-		{name: "retention that the topic lifts", static: "log.retention.minutes=1", topic: "retention.ms=-1"},
-		{name: "retention that the cluster lifts", static: "log.retention.ms=1", cluster: "log.retention.ms=-1"},
-		{name: "retention lifted by a name that brokers ignore", static: "log.retention.ms=1", cluster: "retention.ms=-1", gap: "log.retention.ms=1"},
-		{name: "retention on a broker with no replica", broker3: "log.retention.ms=1"},
-		{name: "compaction by default", cluster: "log.cleanup.policy=compact,delete", gap: "log.cleanup.policy=compact,delete"},
+		{name: "short retention and compaction", topic: "retention.ms=500 cleanup.policy=compact,delete"},
+		{name: "a topic's own", topic: "segment.bytes=500", gap: "segment.bytes=500"},
+		{name: "one that the topic lifts", static: "log.segment.bytes=500", topic: "segment.bytes=1073741824"},
+		{name: "one that the cluster lifts", static: "log.segment.bytes=500", cluster: "log.segment.bytes=1073741824"},
+		{name: "one lifted by a name that brokers ignore", static: "log.segment.bytes=500", cluster: "segment.bytes=1073741824", gap: "log.segment.bytes=500"},
+		{name: "one on a broker with no replica", broker3: "log.segment.bytes=500"},
 		{name: "a listener's limit on another broker", broker3: "listener.name.repl.max.connections=1", gap: "listener.name.repl.max.connections=1"},
 		{name: "small segments", topic: "segment.bytes=1048576"},
 		{name: "small segments and large batches", topic: "segment.bytes=1048576 max.message.bytes=5000000", gap: "segment.bytes=1048576"},
@@ -99,7 +98,7 @@ func TestWhichSettingsAreGaps(t *testing.T) {
 			s := clusterWith(newestKnown, c.static)
 			s.configureAll(trace.ConfigChange{}, c.cluster)
 			s.configureAll(trace.ConfigChange{Broker: new(NodeID(3))}, c.broker3)
-			s.configureAll(trace.ConfigChange{Topic: "bystander"}, "cleanup.policy=compact")
+			s.configureAll(trace.ConfigChange{Topic: "bystander"}, "segment.bytes=500")
 			s.configureAll(trace.ConfigChange{Topic: "t"}, c.topic)
 			replicas := []NodeID{1, 2}
 			if c.alone {
@@ -117,8 +116,8 @@ func TestWhichSettingsAreGaps(t *testing.T) {
 
 func TestAGapEndsWithItsSetting(t *testing.T) {
 	s := clusterWith(newestKnown, "")
-	s.configureAll(trace.ConfigChange{Topic: "t"}, "retention.ms=1")
-	s.Configure(trace.ConfigChange{Topic: "t", Name: "retention.ms"})
+	s.configureAll(trace.ConfigChange{Topic: "t"}, "segment.bytes=500")
+	s.Configure(trace.ConfigChange{Topic: "t", Name: "segment.bytes"})
 	s.AddPartition(scenario.Partition{Topic: "t"}, []NodeID{1})
 	NewWithT(t).Expect(s.Unmodelled).To(BeEmpty())
 }
@@ -199,5 +198,25 @@ func TestManualListsEverySetting(t *testing.T) {
 		g.Expect(os.WriteFile(path, []byte(want), 0o644)).To(Succeed())
 	} else {
 		g.Expect(string(page)).To(Equal(want), "run this test with -update")
+	}
+}
+
+func TestWhichSettingsLetRetentionAct(t *testing.T) {
+	for _, c := range []struct {
+		static, topic string
+		expires       bool
+	}{
+		{"log.retention.hours=72", "", false},
+		{"log.retention.minutes=1", "", true},
+		{"log.retention.minutes=1 log.retention.ms=-1", "", false},
+		{"log.retention.minutes=1", "retention.ms=-1", false},
+		{"", "retention.ms=0", true},
+		{"", "retention.bytes=1000", true},
+		{"", "retention.ms=1 cleanup.policy=compact", false},
+	} {
+		s := clusterWith(newestKnown, c.static)
+		s.SetFirstReplicas("t", 1)
+		s.configureAll(trace.ConfigChange{Topic: "t"}, c.topic)
+		NewWithT(t).Expect(s.storageOf(s.Topic("t"), s.Node(1)).expires()).To(Equal(c.expires), "%+v", c)
 	}
 }

@@ -58,6 +58,8 @@ type State struct {
 	strays   []stray
 	// leader is the active controller, if that is known, and rival a former one that goes on without a majority.
 	leader, rival NodeID
+	// unheard is set while no broker has reached the controller that is active now.
+	unheard bool
 }
 
 // New returns a cluster whose nodes have just been started. Flipped holds rules to turn round, to test the judge.

@@ -72,6 +72,17 @@ func (s *State) DeleteTopic(name string, replicas map[scenario.Partition][]NodeI
 	s.putTopic(name, nil)
 }
 
+// meetStrays is a starting broker's first look at the metadata.
+func (s *State) meetStrays(n *Node) {
+	for _, old := range s.strays {
+		if p := s.Partition(old.partition); old.node == n.ID && p != nil && p.Replica(n.ID) != nil && n.Rules.Has(StrayBlocks) {
+			s.note(StrayBlocks, p, "Broker %d finds the files of the topic that was deleted, and fails to take up the new one.", n.ID)
+			p.Replica(n.ID).refused = p.Placement
+		}
+	}
+	s.forgetStrays(n.ID)
+}
+
 func (s *State) forgetStrays(id NodeID) {
 	s.strays = slices.DeleteFunc(slices.Clone(s.strays), func(old stray) bool { return old.node == id })
 }

@@ -55,7 +55,7 @@ func (s *State) deliverViews(p *Partition, late []NodeID) {
 			s.checkOffline(p, r)
 			continue
 		}
-		if !hears(r.Node) {
+		if !hears(r.Node) || r.refused == p.Placement {
 			if r.Leads() && n.Serving() && !n.connected && p.Placement.Leader != r.Node {
 				s.note(StaleView, p, "Broker %d cannot reach the controller, and still acts as the leader.", r.Node)
 			}
