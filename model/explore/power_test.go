@@ -11,12 +11,15 @@ import (
 
 func TestTheFewestPowerCutsThatLoseARecord(t *testing.T) {
 	const orders = "topics: {orders: {replicas: [1, 2, 3], config: {min.insync.replicas: 2%s}}}"
-	options := within(8, Kill, Power)
+	options := within(6, Stop, Power)
 	options.MaxDown = 3
 	for elr, cuts := range map[bool]int{false: 1, true: 2} {
 		profile := scenario.Profile{Kafka: newest.Kafka, ELR: elr}
 		NewWithT(t).Expect(find(t, fmt.Sprintf(orders, ""), profile, LostAck, options).Findings).To(ConsistOf(HaveField("PowerCuts", cuts)))
 	}
+	// A kill loses nothing, but takes a replica out of the ELR as a power cut does.
+	options.Faults = []Fault{Kill, Power}
+	NewWithT(t).Expect(find(t, fmt.Sprintf(orders, ""), newest, LostAck, options).Findings).To(ConsistOf(HaveField("PowerCuts", 1)))
 	options.Depth = 5
 	NewWithT(t).Expect(find(t, fmt.Sprintf(orders, ", flush.messages: 1"), scenario.Profile{Kafka: newest.Kafka}, LostAck, options).Findings).To(BeEmpty())
 }

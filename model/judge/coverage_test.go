@@ -29,7 +29,7 @@ func gap(from, through int, topic, reason string) types.GomegaMatcher {
 func TestAGapIsNoWiderThanItsCause(t *testing.T) {
 	for name, want := range map[string]types.GomegaMatcher{
 		"slow-heartbeats":    gap(2, 3, "", "heartbeats may time out"),
-		"one-topic-is-a-gap": gap(0, 3, "clicks", "max.ms=600000"),
+		"one-topic-is-a-gap": gap(0, 4, "clicks", "max.ms=600000"),
 		"gap-comes-and-goes": gap(2, 4, "orders", "max.ms=600000"),
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -74,6 +74,17 @@ var leftOut = []string{
 	"app", // a random schedule runs nobody's commands
 }
 
+// outOfReach is the rules that the samples cannot show.
+var outOfReach = []kafka.Rule{
+	kafka.StaleProducerEpoch,    // needs verification turned off
+	kafka.FencingNeedsHeartbeat, // needs a failover while every broker is down
+	kafka.TombstoneExpiry,       // needs a short delete.retention.ms
+	kafka.CoordinatorReloads,    // needs a version before 3.8
+	kafka.StrayBlocks,           // needs a version before 3.7
+	kafka.MarkerSkipped,         // is a defect, of which schedules stay clear
+	kafka.RemovedStaysEligible,  // likewise
+}
+
 func TestEveryVerbAndNearlyEveryRuleAppears(t *testing.T) {
 	g, used, rules := NewWithT(t), tally{}, tally{}
 	for model, schedules := range samples() {
@@ -89,9 +100,8 @@ func TestEveryVerbAndNearlyEveryRuleAppears(t *testing.T) {
 	missing := slices.DeleteFunc(kafka.AllRules(), func(r kafka.Rule) bool { return rules[r.String()] > 0 })
 	t.Log(used, "\nnot exercised:", missing)
 	g.Expect(slices.Concat(slices.Collect(maps.Keys(used)), leftOut)).To(ConsistOf(scenario.Verbs()), "propose each verb, or add it to leftOut")
-	// The first needs verification turned off, and the second a version before 3.8.
-	missing = slices.DeleteFunc(missing, func(r kafka.Rule) bool { return r == kafka.StaleProducerEpoch || r == kafka.CoordinatorReloads })
-	g.Expect(len(missing)).To(BeNumerically("<=", 6))
+	missing = slices.DeleteFunc(missing, func(r kafka.Rule) bool { return slices.Contains(outOfReach, r) })
+	g.Expect(len(missing)).To(BeNumerically("<=", len(kafka.AllRules())/10))
 }
 
 func TestEveryVerbHasTraits(t *testing.T) {

@@ -27,6 +27,9 @@ type Model struct {
 // maxWorlds is the most states that a schedule leaves open for one partition. Every later step must suit all of them.
 const maxWorlds = 32
 
+// maxWork is the most that predicting one step for one partition may cost. A dearer step is not proposed.
+const maxWork = 2000 * simulate.StateWork
+
 // position is all that the model allows after some steps. It is never changed in place.
 type position struct {
 	// tracks[0] follows no partition, and each of the others follows one.
@@ -106,6 +109,7 @@ func (p position) after(step scenario.Step) (position, bool) {
 			worlds[j] = w.Clone()
 		}
 		var err error
+		t.player.MaxWork = t.player.Work + maxWork
 		if t.worlds, err = t.player.Play(worlds, next.played, step); err != nil || t.player.Obstacle != "" || len(t.worlds) > maxWorlds {
 			return p, false
 		}

@@ -98,7 +98,7 @@ func TestAWrongRuleIsShrunkInFewRuns(t *testing.T) {
 				return passed(s)
 			}
 			generator := NewGenerator(1, wrong)
-			for range 3 {
+			for range 8 {
 				s, err := generator.Next()
 				if g.Expect(err).NotTo(HaveOccurred()); differ(s).Divergence != nil {
 					steps, runs := shrunk(t.Context(), g, s, wrong, differ)

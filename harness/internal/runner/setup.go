@@ -73,7 +73,7 @@ func (r *Runner) prepare(ctx context.Context, launcher *launch.Launcher, start s
 
 func (r *Runner) boot(ctx context.Context) error {
 	setup := &r.trace.Setup
-	if err := together(setup.Nodes, func(node trace.Node) error { return r.launch(ctx, node, setup.Settings) }); err != nil {
+	if err := r.launchAll(ctx); err != nil {
 		return err
 	}
 	if err := r.awaitCluster(ctx); err != nil {
@@ -100,6 +100,29 @@ func (r *Runner) boot(ctx context.Context) error {
 	}
 	setup.Memory = r.memory(ctx)
 	return nil
+}
+
+// launchAll starts the nodes together, except that the brokers of a dynamic quorum wait for its first commit.
+// One that fetches from a first leader which then loses its epoch forgets the voters for good (docs/defects.md).
+func (r *Runner) launchAll(ctx context.Context) error {
+	setup := &r.trace.Setup
+	var first, later []trace.Node
+	for _, node := range setup.Nodes {
+		if r.scenario.Cluster.Dynamic && !node.Controller {
+			later = append(later, node)
+		} else {
+			first = append(first, node)
+		}
+	}
+	start := func(node trace.Node) error { return r.launch(ctx, node, setup.Settings) }
+	if err := together(first, start); err != nil || len(later) == 0 {
+		return err
+	}
+	committed := func() (bool, error) { return len(r.view().Features) > 0, nil }
+	if err := r.until(ctx, time.Duration(len(first)+1)*bootPatience, "the controllers had committed nothing", committed); err != nil {
+		return err
+	}
+	return together(later, start)
 }
 
 // awaitCluster waits until every node of the set-up serves, or until the first is known not to.

@@ -130,9 +130,11 @@ func (s *State) Delete(p *Partition, via NodeID, before int64, timeout time.Dura
 func (s *State) deletionWaits(p *Partition, leader *Replica, before int64) (waits bool) {
 	for _, f := range leader.followers {
 		n, r := s.Node(f.node), p.Replica(f.node)
-		switch fetches := r != nil && s.source(p, r) == leader; {
+		fetches := r != nil && s.source(p, r) == leader
+		learns := fetches && (r.Start.Min >= min(before, leader.Start.Min) || !n.Rules.Has(FollowerTakesStart))
+		switch {
 		case n.Status != trace.Unfenced && n.Status != trace.ShuttingDown && !n.Heartbeating(), !s.Node(leader.Node).Rules.Has(DeleteWaits):
-		case fetches && r.Start.Min >= before && !s.slow(p, leader, r) && n.Healthy():
+		case learns && !s.slow(p, leader, r) && n.Healthy():
 		case fetches || r == nil || !n.Healthy() || n.lapsed || f.leo >= 0 && r.Start.Max >= before || f.behind.set && slices.Contains(p.Placement.ISR, f.node):
 			s.giveUp("a deletion of records that waits for a slow follower, or while the cluster changes, is not modelled")
 		default:

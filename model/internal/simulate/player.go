@@ -26,6 +26,8 @@ type Player struct {
 	Flipped kafka.Rules
 	// Work adds up StateWork for every state that the player has passed through, and the Size of those that it compared.
 	Work int64
+	// MaxWork, unless it is zero, is the Work at which the player gives up with ErrTooManyWorlds.
+	MaxWork int64
 	// Obstacle says why the latest step could not be done in some of its worlds. It is empty if it could in all.
 	Obstacle string
 

@@ -82,7 +82,7 @@ func (p *Player) run(worlds []World, wait until) ([]World, error) {
 				continue
 			}
 		}
-		if len(seen.keys) > MaxWorlds || w.Lagging() > maxLagging {
+		if len(seen.keys) > MaxWorlds || w.Lagging() > maxLagging || p.MaxWork > 0 && p.Work > p.MaxWork {
 			return nil, ErrTooManyWorlds
 		}
 		if w.Unmodelled == "" && w.Erratic() {

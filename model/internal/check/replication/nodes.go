@@ -13,7 +13,8 @@ import (
 // exited takes the end of a stop. The controller fences a broker before it lets it go, but that record may be read later.
 func (m *checker) exited(at trace.Time, id trace.NodeID) {
 	m.unsure[id] = m.nodes.suspended != ""
-	m.dismissed[id] = !m.unsure[id] && m.cluster().Node(id).Status == trace.ShuttingDown &&
+	status := m.cluster().Node(id).Status
+	m.dismissed[id] = !m.unsure[id] && (status == trace.ShuttingDown || status == trace.Unfenced) &&
 		!slices.ContainsFunc(m.cluster().Moves(), func(move kafka.Move) bool { return move.Kind == kafka.Exit && move.Node == id })
 	m.do(m.all(), at, func(c candidate) { c.Exit(id) })
 }
