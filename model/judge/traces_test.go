@@ -132,6 +132,8 @@ func TestWhatCampaignsFoundIsJudgedRightly(t *testing.T) {
 		"restart-before-dynamic-min-isr":  "the records checker judged 3 of 6",
 		"eviction-beside-a-slow-follower": "Kafka did what the model allows",
 		"marker-that-outlives-a-reload":   "Kafka did what the model allows",
+		"late-write-hides-the-log-start":  "Kafka did what the model allows",
+		"registration-written-twice":      "Kafka did what the model allows",
 	} {
 		g := NewWithT(t)
 		recorded, err := trace.ReadFile("testdata/found/" + name + ".trace.json.gz")

@@ -32,17 +32,15 @@ type Admin struct {
 
 // Admin returns a client that talks only to the given brokers, and to them directly. KRaft's metadata names
 // a random broker as the controller, so a request meant for any other goes to the first of them.
-func (c *Cluster) Admin(healthy []NodeID, timeout time.Duration) (*Admin, error) {
+// It speaks what controllers of the given versions understand.
+func (c *Cluster) Admin(healthy []NodeID, timeout time.Duration, controllers ...scenario.Version) (*Admin, error) {
 	direct := map[string]string{}
 	for _, id := range healthy {
 		direct[c.ClientAddress(id)] = c.Node(id).Address(launch.Client)
 	}
 	first := c.ClientAddress(healthy[0])
-	// From version 5, ApiVersions names the broker that was meant, and any other hangs up (KIP-1242).
-	versions := kversion.Stable()
-	versions.SetMaxKeyVersion(kmsg.ApiVersions.Int16(), 4)
 	raw, err := kgo.NewClient(
-		kgo.SeedBrokers(first), kgo.MaxVersions(versions), kgo.ClientID(adminClient), kgo.RequestRetries(0), kgo.DisableClientMetrics(),
+		kgo.SeedBrokers(first), kgo.MaxVersions(requestVersions(controllers)), kgo.ClientID(adminClient), kgo.RequestRetries(0), kgo.DisableClientMetrics(),
 		kgo.Dialer(func(ctx context.Context, network, address string) (net.Conn, error) {
 			if direct[address] == "" {
 				address = first
@@ -56,6 +54,24 @@ func (c *Cluster) Admin(healthy []NodeID, timeout time.Duration) (*Admin, error)
 	client := kadm.NewClient(raw)
 	client.SetTimeoutMillis(int32(timeout.Milliseconds()))
 	return &Admin{raw, client, timeout}, nil
+}
+
+// requestVersions returns the newest version of each request that may be sent. A broker that has forwarded nothing yet offers
+// its own, and hangs up if an older controller then refuses one (KafkaApis.handleInvalidVersionsDuringForwarding).
+func requestVersions(controllers []scenario.Version) *kversion.Versions {
+	versions := kversion.Stable()
+	// From version 5, ApiVersions names the broker that was meant, and any other hangs up (KIP-1242).
+	versions.SetMaxKeyVersion(kmsg.ApiVersions.Int16(), 4)
+	for _, controller := range controllers {
+		if known := kversion.FromString(controller.Line().String()); known != nil {
+			known.EachMaxKeyVersion(func(key, newest int16) {
+				if ours, ok := versions.LookupMaxKeyVersion(key); ok {
+					versions.SetMaxKeyVersion(key, min(ours, newest))
+				}
+			})
+		}
+	}
+	return versions
 }
 
 // Close ends its connections.

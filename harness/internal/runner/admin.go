@@ -43,7 +43,13 @@ func (r *Runner) administer(ctx context.Context, ask func(context.Context, *clus
 	if !connected {
 		timeout = view.Timers().Session
 	}
-	admin, err := r.Cluster.Admin(brokers, timeout)
+	var controllers []scenario.Version
+	for _, node := range view.Nodes {
+		if node.Controller {
+			controllers = append(controllers, node.Kafka)
+		}
+	}
+	admin, err := r.Cluster.Admin(brokers, timeout, controllers...)
 	if err != nil {
 		return nil, err
 	}

@@ -105,6 +105,10 @@ func (w *wait) checkCoordinators(ctx context.Context) (err error) {
 	return err
 }
 
+// markerThreadSleep is request.timeout.ms. A coordinator whose last record was refused tries again only when its marker thread
+// wakes, and a change of the ISR does not wake it (TransactionMarkerChannelManager.retryLogAppends, NetworkClient.poll).
+const markerThreadSleep = 30 * time.Second
+
 // checkTransaction waits only for a limited time for a marker that may have been sent to a broker which has fallen silent.
 // The coordinator sends that again after its request timeout, which no step waits for.
 func (w *wait) checkTransaction(t trace.TransactionProbe, limit time.Duration) {
@@ -122,6 +126,7 @@ func (w *wait) checkTransaction(t trace.TransactionProbe, limit time.Duration) {
 	case !t.State.Prepared():
 	case len(t.Partitions) == 0 && w.commits(log):
 		w.await(true, "broker %d to complete the transaction of %s", coordinator, t.ID)
+		w.completing = true
 	}
 	for _, p := range t.Partitions {
 		silent := slices.ContainsFunc(w.view.Partitions[p].Replicas, func(id NodeID) bool {

@@ -70,6 +70,8 @@ type wait struct {
 	// lag is how many records the followers that are being waited for lack, and booting whether a broker is starting.
 	lag     int64
 	booting bool
+	// completing is set if a coordinator has only a transaction's last record left to write.
+	completing bool
 }
 
 type epochOf struct {
@@ -151,6 +153,9 @@ func (w *wait) limit() time.Duration {
 	}
 	if w.booting {
 		limit += 2 * bootPatience
+	}
+	if w.completing {
+		limit += markerThreadSleep
 	}
 	return limit
 }

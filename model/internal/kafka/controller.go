@@ -44,6 +44,8 @@ type Decision struct {
 	Because Rules
 	// Unclean is set if the new leader may lack committed records.
 	Unclean bool
+	// Twice is set if the controller writes the record twice, so that the epoch moves on again.
+	Twice bool
 }
 
 type election int
@@ -97,7 +99,10 @@ func (c Controller) Register(p Placement, broker NodeID, clean bool) Decision {
 	}
 	switch {
 	case slices.Contains(p.ISR, broker) || slices.Contains(p.ELR, broker):
-		return c.build(p, withISR(p, without(p.ISR, broker)), c.automatic(), broker).because(UncleanRestart)
+		d := c.build(p, withISR(p, without(p.ISR, broker)), c.automatic(), broker).because(UncleanRestart)
+		// It goes through the broker's ISRs and then its ELRs, both from the same state (handleBrokerShutdown).
+		d.Twice = d.Epoch != p.Epoch && slices.Contains(p.ISR, broker) && slices.Contains(p.formerELR, broker)
+		return d
 	case slices.Contains(p.formerELR, broker):
 		// There is nothing to take the broker out of, but any look at a partition finishes a move that is ready.
 		return c.build(p, p, c.automatic(), broker)

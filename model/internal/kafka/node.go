@@ -359,7 +359,11 @@ func (s *State) setStatus(n *Node, status trace.BrokerStatus) {
 		case status == trace.Unregistered && slices.Contains(p.Placement.ELR, n.ID):
 			s.commit(p, controller.Drop(*p.Placement, n.ID))
 		case status == trace.Registered:
-			s.commit(p, controller.Register(*p.Placement, n.ID, n.clean))
+			d := controller.Register(*p.Placement, n.ID, n.clean)
+			if s.commit(p, d); d.Twice {
+				d.Epoch++
+				s.commit(p, Decision{Placement: d.Placement, Unclean: d.Unclean})
+			}
 		case status != trace.Unfenced:
 			s.commit(p, controller.Fence(*p.Placement, n.ID))
 		case controller.Rules.Has(Unfencing):

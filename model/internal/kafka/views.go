@@ -89,7 +89,8 @@ func (s *State) applyView(p *Partition, r *Replica) {
 		r.trailing = stamp{}
 	}
 	if old == nil || old.Leader != r.view.Leader {
-		r.missedHW = false
+		// A write that waited in the socket may get in first, and is then truncated.
+		r.missedHW = r.unread != nil
 	}
 	if !r.Leads() {
 		r.followers = nil
