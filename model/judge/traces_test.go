@@ -132,6 +132,7 @@ func TestWhatCampaignsFoundIsJudgedRightly(t *testing.T) {
 		"restart-before-dynamic-min-isr":  "the records checker judged 3 of 6",
 		"eviction-beside-a-slow-follower": "Kafka did what the model allows",
 		"marker-that-outlives-a-reload":   "Kafka did what the model allows",
+		"moved-replica-loses-its-disk":    "judged 3 of 4 steps in full (orders-0: the loss of a disk with a replica that a move",
 		"late-write-hides-the-log-start":  "Kafka did what the model allows",
 		"registration-written-twice":      "Kafka did what the model allows",
 	} {

@@ -42,6 +42,8 @@ type View struct {
 	Compacted map[string]bool
 	// Directories has the directory that the controller knows for each of a partition's replicas, if the metadata version has any.
 	Directories map[scenario.Partition][][16]byte
+	// Moved holds the partitions to which a move has added a replica.
+	Moved map[scenario.Partition]bool
 	// VoterDirectories has the directory of each voter of a dynamic quorum.
 	VoterDirectories map[NodeID][16]byte
 	// Offset is that of the last metadata record that changed something.
@@ -63,7 +65,8 @@ func NewJournal(began time.Time, setup trace.Setup) *Journal {
 		began: began,
 		view: View{
 			Cluster: trace.NewCluster(setup), TopicIDs: map[string][16]byte{}, TopicNames: map[[16]byte]string{}, Deleted: map[string]trace.Time{},
-			Tenure: map[scenario.Partition]int32{}, Changed: map[scenario.Partition]time.Time{}, Compacted: map[string]bool{}, Directories: map[scenario.Partition][][16]byte{},
+			Tenure: map[scenario.Partition]int32{}, Changed: map[scenario.Partition]time.Time{}, Compacted: map[string]bool{},
+			Moved: map[scenario.Partition]bool{}, Directories: map[scenario.Partition][][16]byte{},
 		},
 		changed: make(chan struct{}),
 	}
@@ -89,6 +92,9 @@ func (j *Journal) record(events []trace.Event) {
 		if e.Partition != nil {
 			if _, again := j.view.Deleted[e.Partition.Topic]; again {
 				j.view.Changed[e.Partition.Partition] = time.Now()
+			}
+			if len(e.Partition.Adding) > 0 {
+				j.view.Moved[e.Partition.Partition] = true
 			}
 			if before, known := j.view.Partitions[e.Partition.Partition]; !known || before.Leader != e.Partition.Leader {
 				j.view.Tenure[e.Partition.Partition] = e.Partition.Epoch
@@ -135,7 +141,7 @@ func (j *Journal) View() (View, <-chan struct{}) {
 	view := j.view
 	view.Cluster, view.TopicIDs, view.Tenure = view.Clone(), maps.Clone(view.TopicIDs), maps.Clone(view.Tenure)
 	view.Compacted, view.TopicNames, view.Deleted = maps.Clone(view.Compacted), maps.Clone(view.TopicNames), maps.Clone(view.Deleted)
-	view.Directories, view.Changed = maps.Clone(view.Directories), maps.Clone(view.Changed)
+	view.Directories, view.Changed, view.Moved = maps.Clone(view.Directories), maps.Clone(view.Changed), maps.Clone(view.Moved)
 	return view, j.changed
 }
 

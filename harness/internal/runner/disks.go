@@ -153,8 +153,8 @@ func (w *wait) checkDisk(p scenario.Partition, index int, answered bool) {
 			w.await(false, "broker %d, whose disk has failed, to leave the ISR of %s", id, p)
 		}
 	case answered && len(known) == len(state.Replicas) && !slices.Contains(w.runner.Cluster.Node(id).Directories(), known[index]):
-		// Zeros stand for a replica from before there were directory ids.
-		if known[index] != [16]byte{} {
+		// Zeros stand for a replica from before there were directory ids. A broker leaves one from a move unassigned (docs/defects.md).
+		if unassigned := [16]byte{15: 1}; known[index] != [16]byte{} && (known[index] != unassigned || !w.view.Moved[p]) {
 			w.await(true, "broker %d to say which disk holds %s", id, p)
 		}
 	}

@@ -75,6 +75,7 @@ func (s *State) Rename(name func(NodeID) NodeID) {
 		current := p.Placement
 		p.Placement = placement(current)
 		p.write.via, p.mayLeave, p.mayJoin = name(p.write.via), sorted(all(p.mayLeave)), sorted(all(p.mayJoin))
+		p.unassigned = sorted(all(p.unassigned))
 		for j := range p.Replicas {
 			r := &p.Replicas[j]
 			if r.Node = name(r.Node); r.view == current {

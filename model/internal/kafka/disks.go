@@ -27,6 +27,9 @@ func (s *State) FailDisk(id NodeID, disk int, holds func(scenario.Partition) boo
 	for i := range s.Partitions {
 		p := &s.Partitions[i]
 		if r := p.Replica(id); r != nil && !r.offline && holds(p.ID) {
+			if n.SoundDisks() > 0 {
+				s.checkAssigned(p, id)
+			}
 			r.offline, r.unreported = true, n.SoundDisks() > 0
 			r.view, r.followers, r.trailing, r.unread = nil, nil, stamp{}, nil
 		}
@@ -51,10 +54,19 @@ func (s *State) Replace(id NodeID, disk int, holds func(scenario.Partition) bool
 		p := &s.Partitions[i]
 		if r := p.Replica(id); r != nil && holds(p.ID) && n.Rules.Has(BlankVolume) {
 			s.note(BlankVolume, nil, "Broker %d gets a blank volume.", id)
+			s.checkAssigned(p, id)
 			*r = Replica{Node: id, unplaced: r.unplaced}
 		}
 	}
 	s.react()
+}
+
+// checkAssigned gives up on the loss of a replica whose disk the controller may not know. A broker reports that of a replica
+// from a move only when it restarts, or when the partition's directories next change (TopicDelta.localChanges).
+func (s *State) checkAssigned(p *Partition, id NodeID) {
+	if slices.Contains(p.unassigned, id) {
+		s.giveUp("the loss of a disk with a replica that a move has put on a broker with several is not modelled")
+	}
 }
 
 // registerDirectories is what a broker's registration tells the controller of its disks.

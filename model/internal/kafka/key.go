@@ -53,6 +53,7 @@ type keyWriter []byte
 func (k *keyWriter) partition(p *Partition) {
 	k.placement(p.Placement)
 	k.text(string(p.Result))
+	k.ids(p.unassigned)
 	k.flags(p.Inexact, p.request != nil, p.write.muted, p.syncsAtWill, p.MayDisagree)
 	k.numbers(int64(p.write.via), p.write.end, int64(len(p.Replicas)))
 	k.ids(p.mayLeave, p.mayJoin)

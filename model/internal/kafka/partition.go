@@ -30,6 +30,8 @@ type Partition struct {
 	Cleanup
 	// syncsAtWill is set once more of a log may be synced than its replica knows.
 	syncsAtWill bool
+	// unassigned holds the brokers with several disks to which a move has given a replica.
+	unassigned []NodeID
 
 	write   pendingWrite
 	request *Request
@@ -167,6 +169,11 @@ func (s *State) commit(p *Partition, d Decision) {
 		return
 	}
 	p.Placement, p.mayLeave, p.mayJoin = &d.Placement, nil, nil
+	for _, id := range d.Replicas {
+		if !slices.Contains(old.Replicas, id) && s.Node(id).Disks > 1 {
+			p.unassigned = sorted(append(slices.Clip(p.unassigned), id))
+		}
+	}
 	if d.Unclean {
 		p.UncleanEpoch = d.Epoch
 	}
