@@ -28,6 +28,7 @@ type Cluster struct {
 	cause     error
 	objection *trace.Objection
 	drill     *trace.Drill
+	page      *trace.Page
 }
 
 func (e *Engine) newCluster(s *scenario.Scenario, options RunOptions, setup trace.Setup, spare int) *Cluster {
@@ -124,6 +125,12 @@ func (c *Cluster) insert(step scenario.Step) {
 // Bootstrap returns each broker's address for outside clients. Faults apply to them, and they outlast restarts.
 func (c *Cluster) Bootstrap() []string { return c.runner.Bootstrap() }
 
+// Controllers returns each controller's address, for the tools that take --bootstrap-controller.
+func (c *Cluster) Controllers() []string { return c.runner.Controllers() }
+
+// MarkPage records how much of a page was rehearsed. What was left out makes the run incomplete.
+func (c *Cluster) MarkPage(page trace.Page) { c.page = &page }
+
 // LogPaths returns the file that each node logs to, until Close.
 func (c *Cluster) LogPaths() map[scenario.NodeID]string { return c.runner.LogPaths() }
 
@@ -145,7 +152,7 @@ func (c *Cluster) Close(ctx context.Context) (*verdict.Run, error) {
 	}
 	c.scenario.File = cmp.Or(c.scenario.File, c.scenario.Name+".yaml")
 	t := c.runner.Finish(ctx, c.ending, c.cause)
-	t.Objection, t.Drill = c.objection, c.drill
+	t.Objection, t.Drill, t.Page = c.objection, c.drill, c.page
 	saveErr := save(c.options.Dir, t, c.LogPaths(), c.runner.AppLogs())
 	run, err := judge.Judge(t, c.options.Judge...)
 	if err == nil {

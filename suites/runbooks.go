@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-//go:embed runbooks/*.md
+//go:embed runbooks
 var runbooks embed.FS
 
 // RunbookNames returns the names of the runbooks that come with Highwater, in order.
@@ -14,7 +14,9 @@ func RunbookNames() []string {
 	entries, _ := fs.ReadDir(runbooks, "runbooks") // The folder is embedded.
 	var names []string
 	for _, entry := range entries {
-		names = append(names, strings.TrimSuffix(entry.Name(), ".md"))
+		if name, isPage := strings.CutSuffix(entry.Name(), ".md"); isPage {
+			names = append(names, name)
+		}
 	}
 	return names
 }
@@ -23,4 +25,10 @@ func RunbookNames() []string {
 func Runbook(name string) (markdown []byte, found bool) {
 	markdown, err := runbooks.ReadFile("runbooks/" + name + ".md")
 	return markdown, err == nil
+}
+
+// RunbookSetup returns the scenario that brings the cluster and the incident, for a runbook that is a plain wiki page.
+func RunbookSetup(name string) (yaml []byte, found bool) {
+	yaml, err := runbooks.ReadFile("runbooks/setups/" + name + ".yaml")
+	return yaml, err == nil
 }

@@ -11,7 +11,7 @@ import (
 	"highwater/model/verdict"
 )
 
-// answerFlags are --json and --fail-on, which import, whatif and diagnose share.
+// answerFlags are --json and --fail-on, which import, whatif, upgrade and diagnose share.
 type answerFlags struct {
 	json   bool
 	failOn []string

@@ -12,7 +12,7 @@ import (
 	"highwater/model/scenario"
 )
 
-// clusterSource is the flags and arguments by which import and whatif find a cluster.
+// clusterSource is the flags and arguments by which import, whatif and upgrade find a cluster.
 type clusterSource struct {
 	operator.Sources
 	kafka string
@@ -34,7 +34,20 @@ var (
 
 // load reads the cluster. output is where the command will write, which must be none of its inputs.
 func (s *clusterSource) load(cmd *cobra.Command, args []string, output string) (*forecast.Cluster, []forecast.Move, error) {
-	from := s.Sources
+	from, version, err := s.resolve(cmd, args, output)
+	if err != nil {
+		return nil, nil, err
+	}
+	cluster, moves, err := operator.Load(cmd.Context(), from)
+	if err == nil && !version.IsZero() {
+		cluster.Kafka = version
+	}
+	return cluster, moves, err
+}
+
+// resolve sorts the arguments, and returns them with the version that --kafka gives.
+func (s *clusterSource) resolve(cmd *cobra.Command, args []string, output string) (from operator.Sources, version scenario.Version, err error) {
+	from = s.Sources
 	from.Stdin = cmd.InOrStdin()
 	for _, arg := range args {
 		switch _, missing := os.Stat(arg); {
@@ -42,7 +55,7 @@ func (s *clusterSource) load(cmd *cobra.Command, args []string, output string) (
 			// The shell splits an unquoted list of racks.
 			from.Racks = append(from.Racks, arg)
 		case cmd.Flags().Changed("down") && missing != nil && brokersArgument.MatchString(arg):
-			return nil, nil, badInputf("%s is not a file: give brokers with commas and no spaces between them, as in --down 3,4", arg)
+			return from, version, badInputf("%s is not a file: give brokers with commas and no spaces between them, as in --down 3,4", arg)
 		case from.File == "" && from.Bootstrap == "":
 			from.File = arg
 		default:
@@ -51,24 +64,18 @@ func (s *clusterSource) load(cmd *cobra.Command, args []string, output string) (
 	}
 	switch {
 	case from.File == "" && from.Bootstrap == "":
-		return nil, nil, badInputf("give a file with the output of kafka-topics --describe, - for standard input, or --bootstrap")
+		return from, version, badInputf("give a file with the output of kafka-topics --describe or a manifest, - for standard input, or --bootstrap")
 	case from.ClientProperties != "" && from.Bootstrap == "":
-		return nil, nil, badInputf("--command-config says how to connect: give --bootstrap too")
+		return from, version, badInputf("--command-config says how to connect: give --bootstrap too")
 	case isOneOf(output, slices.Concat([]string{from.File, from.Plan, from.ClientProperties}, from.Racks, from.ServerProperties)):
-		return nil, nil, badInputf("%s is an input, and would be overwritten: write the scenario elsewhere", output)
+		return from, version, badInputf("%s is an input, and would be overwritten: write the scenario elsewhere", output)
 	}
-	var version scenario.Version
 	if s.kafka != "" {
-		var err error
 		if version, err = scenario.ParseVersion(s.kafka); err != nil {
-			return nil, nil, badInputf("--kafka: %w", err)
+			return from, version, badInputf("--kafka: %w", err)
 		}
 	}
-	cluster, moves, err := operator.Load(cmd.Context(), from)
-	if err == nil && !version.IsZero() {
-		cluster.Kafka = version
-	}
-	return cluster, moves, err
+	return from, version, nil
 }
 
 func isOneOf(path string, others []string) bool {

@@ -21,11 +21,12 @@ func newImportCommand() *cobra.Command {
 		out    string
 	)
 	cmd := &cobra.Command{
-		Use:   "import [FILE] [SERVER.PROPERTIES...]",
+		Use:   "import [FILE...]",
 		Short: "Make a small scenario with the shape of your cluster",
 		Long: `Make a small scenario that keeps every distinct placement of your cluster.
 
-FILE is the output of kafka-topics --describe, or - for standard input.
+Each FILE is the output of kafka-topics --describe or kcat -L, Strimzi's
+resources, a Compose file, a server.properties, or - for standard input.
 --bootstrap reads a running cluster instead, and never changes it.`,
 		Example: `  highwater import describe.txt --racks a=1,2 b=3,4 --out mine.yaml
   highwater import describe.txt broker-*/server.properties > mine.yaml

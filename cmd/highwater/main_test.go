@@ -79,7 +79,7 @@ func TestAMistypedCommandLineSaysTheWayOut(t *testing.T) {
 	for line, want := range map[string]string{
 		"report":                               "needs a folder that `run --out` wrote",
 		"report x --claims --out y":            "[claims out]",
-		"rehearse":                             "needs a Markdown file, or one of hanging-transaction, isr-churn",
+		"rehearse":                             "needs a Markdown file, or one of decommission-a-broker, hanging-transaction",
 		"list elr":                             `"elr" is an argument too many`,
 		"status mine":                          "choose a cluster with --on",
 		"schema trace":                         "write scenario or report",

@@ -27,6 +27,7 @@ type rehearseCommand struct {
 	engine        harness.Options
 	kafka, elr    string
 	dryRun, print bool
+	setup         setupFlags
 }
 
 func newRehearseCommand() *cobra.Command {
@@ -36,8 +37,12 @@ func newRehearseCommand() *cobra.Command {
 		Short: "Run a runbook's own commands against an induced incident",
 		Long: "Induce the incident that a Markdown runbook describes on a new cluster, run the\n" +
 			"runbook's shell blocks with Kafka's own commands, and report what they achieved.\n\n" +
+			"With --setup, a scenario brings the cluster and the incident, and RUNBOOK is a\n" +
+			"page as it stands in your wiki. Its Kafka commands run against the new cluster,\n" +
+			"its restarts become faults, and nothing else on it runs.\n\n" +
 			"RUNBOOK is a file, or one of these:\n  " + strings.Join(suites.RunbookNames(), "\n  "),
 		Example: "  highwater rehearse offline-partition\n" +
+			"  highwater rehearse wiki/decommission.md --setup cluster.yaml --var broker-id=4\n" +
 			"  highwater rehearse isr-churn --print > mine.md\n" +
 			"  highwater rehearse mine.md --kafka 3.9 --yes",
 		Args: cobra.MatchAll(atLeastOne("a Markdown file, or one of "+strings.Join(suites.RunbookNames(), ", ")), atMost(1)),
@@ -47,6 +52,7 @@ func newRehearseCommand() *cobra.Command {
 	}
 	c.addFlags(cmd, "highwater-out")
 	c.addStrict(cmd)
+	c.setup.add(cmd)
 	addEngineFlags(cmd, &c.engine)
 	cmd.Flags().StringVar(&c.kafka, "kafka", "", fmt.Sprintf("the Kafka `VERSION`: a release, or a line such as 3.9 (default %s)", scenario.NewestVersion()))
 	addChoice(cmd, &c.elr, "elr", "eligible leader replicas (default: as the version has them)", "on", "off")
@@ -65,10 +71,13 @@ func (c *rehearseCommand) execute(cmd *cobra.Command, args []string) error {
 		if !found {
 			return badInputf("--print: %s is not a shipped runbook; write one of %s", args[0], strings.Join(suites.RunbookNames(), ", "))
 		}
+		if setup, found := suites.RunbookSetup(strings.ToLower(args[0])); found {
+			markdown = fmt.Appendf(markdown, "\n<!-- To rehearse this page, save what follows as setup.yaml, and add the flag for it.\n\n%s-->\n", setup)
+		}
 		_, err := cmd.OutOrStdout().Write(markdown)
 		return err
 	}
-	book, err := findRunbook(args[0])
+	book, err := c.find(args[0])
 	if err != nil {
 		return err
 	}
@@ -79,16 +88,25 @@ func (c *rehearseCommand) execute(cmd *cobra.Command, args []string) error {
 	return err
 }
 
-// findRunbook takes a file before a shipped runbook of the same name.
-func findRunbook(name string) (*runbook.Runbook, error) {
+// find takes a file before a shipped runbook of the same name.
+func (c *rehearseCommand) find(name string) (*runbook.Runbook, error) {
 	info, err := os.Stat(name)
-	if markdown, found := suites.Runbook(strings.ToLower(name)); found && (err != nil || info.IsDir()) {
-		return runbook.Read(strings.ToLower(name), bytes.NewReader(markdown))
-	}
-	if errors.Is(err, fs.ErrNotExist) {
+	markdown, shipped := suites.Runbook(strings.ToLower(name))
+	if shipped = shipped && (err != nil || info.IsDir()); shipped {
+		name = strings.ToLower(name)
+	} else if errors.Is(err, fs.ErrNotExist) {
 		return nil, badInputf("%s: there is no such file or shipped runbook; those are %s", name, strings.Join(suites.RunbookNames(), ", "))
 	}
-	return runbook.ReadFile(name)
+	read, readFile := runbook.Read, runbook.ReadFile
+	if setup, err := c.setup.read(name, shipped); err != nil {
+		return nil, err
+	} else if setup.Scenario != nil {
+		read, readFile = setup.Read, setup.ReadFile
+	}
+	if shipped {
+		return read(name, bytes.NewReader(markdown))
+	}
+	return readFile(name)
 }
 
 // offer checks and lists the runbook, and rehearses it if the user agrees.

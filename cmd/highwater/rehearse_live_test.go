@@ -16,9 +16,9 @@ import (
 )
 
 // rehearsed rehearses a runbook to an exit code, and returns the report once every saved form has agreed with it.
-func rehearsed(t *testing.T, name string, code int) (report runbook.Report, run *verdict.Run) {
+func rehearsed(t *testing.T, name string, code int, flags ...string) (report runbook.Report, run *verdict.Run) {
 	g, out := NewWithT(t), t.TempDir()
-	got := highwater(t, "rehearse", name, "--yes", "--strict", "--json", "--out", out, "--runtime", testRuntime)
+	got := highwater(t, append([]string{"rehearse", name, "--yes", "--strict", "--json", "--out", out, "--runtime", testRuntime}, flags...)...)
 	text, err := os.ReadFile(filepath.Join(out, "rehearsal.txt"))
 	t.Log(string(text))
 	g.Expect(err).NotTo(HaveOccurred(), got.stderr)
@@ -35,12 +35,17 @@ func rehearsed(t *testing.T, name string, code int) (report runbook.Report, run 
 func TestLiveTheShippedRunbooksPass(t *testing.T) {
 	names := suites.RunbookNames()
 	if testing.Short() {
-		names = []string{"offline-partition"}
+		names = []string{"offline-partition", "replace-a-dead-disk"}
 	}
 	for _, name := range names {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
 			report, _ := rehearsed(t, name, verdict.ExitOK)
+			if _, isPage := suites.RunbookSetup(name); isPage {
+				g.Expect(report.Stages[runbook.Fix]).To(Equal(runbook.Passed))
+				g.Expect(report.Writes).To(And(HaveField("Acknowledged", BeNumerically(">", 0)), HaveField("Lost", BeZero())))
+				return
+			}
 			g.Expect(report.Stages).To(And(HaveLen(4), HaveEach(runbook.Passed)))
 			g.Expect(report.Writes.DownIn[runbook.Incident]).To(BeNumerically(">", 0))
 			g.Expect(report.Writes.Acknowledged).To(BeNumerically(">", 0))
@@ -74,4 +79,23 @@ func TestLiveAFixThatLeavesWritesDownFails(t *testing.T) {
 	path := fileWith(t, t.TempDir(), "book.md", oneBroker+"~~~highwater fix\n{stop: 1, expect: {leader: none}}\n~~~\n")
 	report, _ := rehearsed(t, path, verdict.ExitFailed)
 	NewWithT(t).Expect(report.Blocks[1]).To(And(HaveField("Checks", 1), HaveField("Reason", "the fix ends with acks=all writes still down")))
+}
+
+func TestLiveAPageThatForgetsAReplicaFailsItsSetup(t *testing.T) {
+	dir := t.TempDir()
+	setup := fileWith(t, dir, "setup.yaml", "cluster: {brokers: 2}\ntopics: {orders: {replicas: [1, 2]}}\nafter:\n  - expect: {drained: 2}\n")
+	page := fileWith(t, dir, "page.md", "~~~sh\nssh kafka-<id> sudo systemctl stop kafka\nkafka-cluster.sh unregister --bootstrap-server prod:9092 --id <id>\n~~~\n")
+	report, _ := rehearsed(t, page, verdict.ExitFailed, "--setup", setup, "--var", "id=2")
+	NewWithT(t).Expect(report.Summary).To(ContainSubstring("setup.yaml:4: expected drained"))
+	NewWithT(t).Expect(report.Blocks[1].Warnings).To(ConsistOf("Broker 2 is down, and is still a replica of orders-0."))
+}
+
+func TestLiveACommandThatIsLeftOutMakesARehearsalIncomplete(t *testing.T) {
+	dir := t.TempDir()
+	setup := fileWith(t, dir, "setup.yaml", "cluster: {brokers: 1}\ntopics: {orders: {replicas: [1]}}\nafter: [{expect: {leader: 1}}]\n")
+	page := fileWith(t, dir, "page.md", "~~~sh\nkubectl get pods\nkafka-metadata-quorum --bootstrap-controller prod:9093 describe --status\n~~~\n")
+	report, run := rehearsed(t, page, verdict.ExitNothingShown, "--setup", setup)
+	NewWithT(t).Expect(report.Blocks[1].Output).To(ContainSubstring("LeaderId:"))
+	NewWithT(t).Expect(run.Summary).To(ContainSubstring("judged 1 of 2 commands in full (line 2, `kubectl get pods`, was not rehearsed"))
+	NewWithT(t).Expect(report.Writes.Down).To(BeZero())
 }

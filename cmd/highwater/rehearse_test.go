@@ -38,7 +38,7 @@ func TestRehearseRefusesBeforeAnythingStarts(t *testing.T) {
 		text, want string
 		flags      []string
 	}{
-		"no terminal":     {"ls", "| ls\n\nhighwater: there is no terminal to ask on", nil},
+		"no terminal":     {"ls", "| ls\n\nWarning: Line 7 may change $RUNBOOK_DIR/ran on this machine.\n\nhighwater: there is no terminal to ask on", nil},
 		"another address": {"kafka-topics --list --bootstrap-server " + other, "book.md:8:1: kafka-topics is aimed at", []string{"--yes"}},
 		"bad shell":       {"echo (", "book.md:8:1: bash cannot read", []string{"--yes"}},
 		"bad version":     {"ls", "--kafka", []string{"--yes", "--kafka", "4.x"}},
@@ -59,8 +59,16 @@ func TestRehearseRefusesBeforeAnythingStarts(t *testing.T) {
 
 func TestAShippedRunbookCanBeCopiedAndChecked(t *testing.T) {
 	g := NewWithT(t)
-	g.Expect(suites.RunbookNames()).To(HaveLen(5))
+	g.Expect(suites.RunbookNames()).To(HaveLen(9))
 	for _, name := range suites.RunbookNames() {
+		if setup, isPage := suites.RunbookSetup(name); isPage {
+			dir := t.TempDir()
+			copied := fileWith(t, dir, name+".md", highwater(t, "rehearse", name, "--print").stdout)
+			listed := highwater(t, "rehearse", copied, "--dry-run", "--setup", fileWith(t, dir, "setup.yaml", string(setup)))
+			g.Expect(listed.stdout).To(HaveSuffix("and 0 are not rehearsed (x).\n"), listed.stderr)
+			g.Expect(highwater(t, "rehearse", name, "--dry-run")).To(Equal(listed))
+			continue
+		}
 		copied := fileWith(t, t.TempDir(), name+".md", highwater(t, "rehearse", name, "--print").stdout)
 		listed := highwater(t, "rehearse", copied, "--dry-run")
 		g.Expect(listed.code).To(BeZero(), listed.stderr)

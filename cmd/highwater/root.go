@@ -46,6 +46,7 @@ model disagree; 4 inconclusive; 5 nothing was shown; 70 a bug; 130 interrupted.`
 		newRehearseCommand(),
 		newImportCommand(),
 		newWhatifCommand(),
+		newUpgradeCommand(),
 		newDiagnoseCommand(),
 		newListCommand(),
 		newInitCommand(),

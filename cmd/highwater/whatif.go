@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strconv"
@@ -19,15 +20,17 @@ func newWhatifCommand() *cobra.Command {
 		answer     answerFlags
 		down, set  []string
 		lose, emit string
+		afterPlan  bool
 	)
 	cmd := &cobra.Command{
-		Use:   "whatif [FILE] [SERVER.PROPERTIES...]",
+		Use:   "whatif [FILE...]",
 		Short: "Forecast a fault, a reassignment or a setting on your cluster",
 		Long: `Forecast which partitions go offline, refuse acks=all or never finish moving.
 With no fault, report the present state. The answer comes from the model;
 --emit writes a scenario that puts it to real brokers.
 
-FILE is the output of kafka-topics --describe, a scenario, or - for standard
+Each FILE is the output of kafka-topics --describe or kcat -L, Strimzi's
+resources, a Compose file, a server.properties, a scenario, or - for standard
 input.`,
 		Example: `  highwater whatif describe.txt --down 3,4
   highwater whatif describe.txt --racks a=1,2 b=3,4 --lose each-rack
@@ -48,14 +51,20 @@ input.`,
 			if err != nil {
 				return err
 			}
-			question.Moves = moves
+			if question.Moves, question.AfterPlan = moves, afterPlan; afterPlan && moves == nil {
+				return badInputf("--after-plan needs a plan: add --reassign")
+			}
 			f, err := forecast.Predict(cluster, question)
 			if err != nil {
 				return badInput{err}
 			}
 			text := operator.ForecastText(f)
 			if emit != "" {
-				if text, err = emitProof(cluster, question, emit, text, f.Assumptions); err != nil {
+				proof, err := forecast.Proof(cluster, question, scenarioName(emit, "whatif"))
+				if err != nil {
+					return badInput{err}
+				}
+				if text, err = emitSketch(proof, emit, text, f.Assumptions); err != nil {
 					return err
 				}
 			}
@@ -76,20 +85,17 @@ input.`,
 	flags.StringSliceVar(&down, "down", nil, "the `BROKERS` that fail: 3,4 or rack:a")
 	flags.StringVar(&lose, "lose", "", "try `EACH`: each-rack, each-broker or any-two")
 	flags.StringVar(&source.Plan, "reassign", "", "apply the plan in this JSON `FILE`")
+	flags.BoolVar(&afterPlan, "after-plan", false, "have the fault strike once the plan has run")
 	flags.StringSliceVar(&set, "set", nil, "change a `SETTING`: [topic:]name=value")
 	flags.StringVar(&emit, "emit", "", "write the scenario that proves it to `FILE`")
 	return cmd
 }
 
-// emitProof writes the proof, and returns what to print: the page and a word on the proof, or for "-" the proof alone.
-func emitProof(cluster *forecast.Cluster, question forecast.Question, path, page string, said []string) (string, error) {
-	proof, err := forecast.Proof(cluster, question, scenarioName(path, "whatif"))
-	if err != nil {
-		return "", badInput{err}
-	}
-	text, err := saveSketch(proof, path)
+// emitSketch writes a scenario, and returns what to print: the page and a word on the scenario, or for "-" the scenario alone.
+func emitSketch(sketch *forecast.Sketch, path, page string, said []string) (string, error) {
+	text, err := saveSketch(sketch, path)
 	if path != "-" {
-		text = page + "\n" + operator.SketchText(proof, path, said)
+		text = page + "\n" + operator.SketchText(sketch, path, said)
 	}
 	return text, err
 }
@@ -130,5 +136,6 @@ func forecastResults(f *forecast.Forecast) map[string]int {
 		"offline": len(f.Offline), "unwritable": len(f.Unwritable), "at_min_isr": len(f.AtMinISR), "unclean": len(f.Unclean),
 		"stuck": len(f.Stuck), "stuck_outside_plan": len(f.StuckOutsidePlan), "reassigning": len(f.Reassigning),
 		"under_replicated": len(f.UnderReplicated), "not_preferred": len(f.NotPreferred),
+		"same_rack": len(cmp.Or(f.Plan, &forecast.Plan{}).SameRack),
 	}
 }

@@ -109,7 +109,7 @@ func TestWhatifAnswers(t *testing.T) {
 		{describeELR, "--kafka 3.7 --reassign " + plan, map[string]string{"stuck": "[e-0]", "unwritable": "[]"}},
 		{describeELR, "--kafka 3.8 --reassign " + plan, map[string]string{"stuck": "[e-0 e-1]", "stuck_outside_plan": "[e-4]"}},
 		{describeELR, "--kafka 4.3 --reassign " + plan, map[string]string{"stuck": "[e-0]", "stuck_outside_plan": "[]"}},
-		{generateOutput, "", map[string]string{"plan": "map[copies:1 moved:[map[add:[8] partition:g-1 remove:[7]]] reordered:[g-0] unchanged:[g-2]]"}},
+		{generateOutput, "", map[string]string{"plan": "map[copies:1 moved:[map[add:[8] partition:g-1 remove:[7]]] reordered:[g-0] same_rack:[] unchanged:[g-2]]"}},
 		{"name: s\ncluster: {brokers: 2}\ntopics: {s: {assignment: [[1], [2]]}}\nsteps: [{kill: 1}]\n", "--down 2", map[string]string{"offline": "[s-1]"}},
 	} {
 		got := askJSON[map[string]any](t, "whatif", test.input, append([]string{"-"}, strings.Fields(test.args)...)...)

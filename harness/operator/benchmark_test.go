@@ -133,3 +133,31 @@ func BenchmarkDiagnose(b *testing.B) {
 		b.ReportMetric(peaks[1]/peaks[0], "heap-ratio")
 	}
 }
+
+// BenchmarkManifest reads Strimzi's resources for 1,000 topics and for 10,000, in turn.
+func BenchmarkManifest(b *testing.B) {
+	var sources [2]operator.Sources
+	for i, topics := range []int{1000, 10_000} {
+		var text strings.Builder
+		for n := range topics {
+			fmt.Fprintf(&text, "---\napiVersion: kafka.strimzi.io/v1\nkind: KafkaTopic\nmetadata:\n  name: t%d\nspec:\n  partitions: 6\n  replicas: 3\n  config:\n    min.insync.replicas: 2\n", n)
+		}
+		sources[i].File = filepath.Join(b.TempDir(), "topics.yaml")
+		if err := os.WriteFile(sources[i].File, []byte(text.String()), 0o600); err != nil {
+			b.Fatal(err)
+		}
+	}
+	var seconds [2][]float64
+	for b.Loop() {
+		for i, from := range sources {
+			runtime.GC()
+			began := time.Now()
+			if _, _, err := operator.Load(b.Context(), from); err != nil {
+				b.Fatal(err)
+			}
+			seconds[i] = append(seconds[i], time.Since(began).Seconds())
+		}
+	}
+	b.ReportMetric(median(seconds[1]), "s/10k")
+	b.ReportMetric(median(seconds[1])/median(seconds[0]), "s-ratio")
+}

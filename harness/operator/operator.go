@@ -1,37 +1,36 @@
-// Package operator reads what an operator already has: describe output, server.properties,
-// reassignment plans, logs, or a running cluster, which it never changes.
+// Package operator reads what an operator already has: describe output, Strimzi's resources, Compose files,
+// server.properties, reassignment plans, logs, or a running cluster, which it never changes.
 //
 // Files may be gzipped or in UTF-16, and the name "-" stands for standard input.
 // Bad input is reported as a *scenario.Error, with its file and line.
 package operator
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net"
 	"os"
-	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"highwater/harness/operator/internal/brokerconfig"
-	"highwater/harness/operator/internal/describe"
 	"highwater/harness/operator/internal/forecasttext"
 	"highwater/harness/operator/internal/inspect"
 	"highwater/harness/operator/internal/reassignment"
 	"highwater/internal/input"
 	"highwater/internal/text"
 	"highwater/model/forecast"
-	"highwater/model/scenario"
 )
 
 // Sources say where a cluster's description is. Exactly one of File and Bootstrap is set.
 type Sources struct {
-	// File holds the output of kafka-topics --describe or of kafka-reassign-partitions --generate, or a scenario.
+	// File holds the output of kafka-topics --describe, kcat -L or kafka-reassign-partitions --generate, a manifest or a scenario.
 	File string
 	// Bootstrap is a list of host:port, and ClientProperties a Java client's file for it, if it needs one.
 	Bootstrap, ClientProperties string
-	// ServerProperties are files of the cluster's nodes.
+	// ServerProperties are further files: those of the cluster's nodes, or manifests. Each is told by its content.
 	ServerProperties []string
 	// Racks are files, or lists such as "a=1,2 b=3,4". They override the racks that the cluster has.
 	Racks []string
@@ -44,37 +43,61 @@ type Sources struct {
 // Load returns the cluster, and the moves in Plan or else those that File proposes.
 // An error that is no *scenario.Error is a failure to read the running cluster.
 func Load(ctx context.Context, from Sources) (*forecast.Cluster, []forecast.Move, error) {
-	files := &opener{stdin: from.Stdin}
-	racks, properties, err := from.readExtras(files)
+	in, err := from.read(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	var moves, proposed []forecast.Move
-	if from.Plan != "" && from.Plan != from.File {
-		if moves, err = readPlan(files, from.Plan); err != nil {
-			return nil, nil, err
+	if in.cluster.Size() == 0 && len(in.properties) > 0 && from.Bootstrap == "" {
+		return nil, nil, input.Errorf(in.properties[0].File, 0, "this is server.properties, which has no partition row: give the output of kafka-topics --describe too")
+	}
+	return in.cluster, in.proposed, nil
+}
+
+// read returns inputs whose cluster has all that the files say.
+func (from Sources) read(ctx context.Context) (*inputs, error) {
+	files, in := &opener{stdin: from.Stdin}, &inputs{}
+	racks, err := from.readRacks(files)
+	if err != nil {
+		return nil, err
+	}
+	for _, path := range slices.DeleteFunc(append([]string{from.File}, from.ServerProperties...), func(path string) bool { return path == "" }) {
+		if err := in.add(files, path); err != nil {
+			return nil, err
 		}
 	}
-	var cluster *forecast.Cluster
+	if from.Plan != "" && from.Plan != from.File {
+		if in.proposed, err = readPlan(files, from.Plan); err != nil {
+			return nil, err
+		}
+	}
+	if from.Plan != "" && in.proposed == nil {
+		return nil, input.Errorf(displayName(from.Plan), 0, "this describes a cluster and holds no plan: give the plan's JSON")
+	}
 	if from.Bootstrap != "" {
-		cluster, err = from.readLive(ctx, files)
-	} else {
-		cluster, proposed, err = readCluster(files, from.File)
+		if err := in.place("--bootstrap", func() (*forecast.Cluster, error) { return from.readLive(ctx, files) }); err != nil {
+			return nil, err
+		}
 	}
-	if err != nil {
-		return nil, nil, err
+	return in, in.assemble(racks.Brokers)
+}
+
+func (in *inputs) assemble(racks []forecast.Broker) error {
+	in.cluster = cmp.Or(in.cluster, &forecast.Cluster{})
+	defined := !in.definition.IsEmpty()
+	if defined {
+		if err := in.definition.Finish(); err != nil {
+			return err
+		}
+		in.definition.Describe(in.cluster)
+		in.properties = append(in.properties, in.definition.Settings...)
 	}
-	if moves == nil {
-		moves = proposed
+	if err := brokerconfig.Apply(in.cluster, in.properties); err != nil {
+		return err
 	}
-	if from.Plan != "" && moves == nil {
-		return nil, nil, input.Errorf(displayName(from.Plan), 0, "this describes a cluster and holds no plan: give the plan's JSON")
+	if placeInRacks(in.cluster, racks); defined {
+		return in.definition.AddTopics(in.cluster)
 	}
-	if err := brokerconfig.Apply(cluster, properties); err != nil {
-		return nil, nil, err
-	}
-	placeInRacks(cluster, racks.Brokers)
-	return cluster, moves, nil
+	return nil
 }
 
 func placeInRacks(cluster *forecast.Cluster, brokers []forecast.Broker) {
@@ -90,40 +113,21 @@ func placeInRacks(cluster *forecast.Cluster, brokers []forecast.Broker) {
 	}
 }
 
-// readExtras returns the racks as a cluster of brokers alone.
-func (from Sources) readExtras(files *opener) (*forecast.Cluster, []*brokerconfig.Properties, error) {
+// readRacks returns them as a cluster of brokers alone.
+func (from Sources) readRacks(files *opener) (*forecast.Cluster, error) {
 	racks := &forecast.Cluster{}
 	for _, source := range from.Racks {
 		name, text := "--racks", source
 		if _, err := os.Stat(source); err == nil || !strings.ContainsAny(source, "=:") {
 			if name, text, err = files.read(source, smallFile); err != nil {
-				return nil, nil, err
+				return nil, err
 			}
 		}
 		if err := brokerconfig.ApplyRacks(racks, name, text); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 	}
-	var all []*brokerconfig.Properties
-	for _, path := range from.ServerProperties {
-		p, err := readProperties(files, path)
-		if err != nil {
-			return nil, nil, err
-		}
-		all = append(all, p)
-	}
-	return racks, all, nil
-}
-
-func readProperties(files *opener, path string) (*brokerconfig.Properties, error) {
-	name, text, err := files.read(path, smallFile)
-	if err != nil {
-		return nil, err
-	}
-	if describe.Recognizes(text) {
-		return nil, input.Errorf(name, 0, "this is describe output, where a properties file belongs: join all describe output into one file, and give that first")
-	}
-	return brokerconfig.ParseProperties(name, text)
+	return racks, nil
 }
 
 func readPlan(files *opener, path string) ([]forecast.Move, error) {
@@ -133,35 +137,6 @@ func readPlan(files *opener, path string) ([]forecast.Move, error) {
 	}
 	file, err := reassignment.Parse(name, text)
 	return file.Plan, err
-}
-
-var scenarioKey = regexp.MustCompile(`(?im)(^|[{,])\s*"?(topics|steps|cluster)"?\s*:`)
-
-func readCluster(files *opener, path string) (*forecast.Cluster, []forecast.Move, error) {
-	name, text, err := files.read(path, largeFile)
-	switch {
-	case err != nil:
-		return nil, nil, err
-	case describe.Recognizes(text):
-	case scenarioKey.MatchString(text):
-		s, err := scenario.Parse(name, []byte(text))
-		if err != nil {
-			return nil, nil, err
-		}
-		return forecast.FromScenario(s), nil, nil
-	case reassignment.Recognizes(text):
-		file, err := reassignment.Parse(name, text)
-		if err != nil {
-			return nil, nil, err
-		}
-		if file.Current == nil {
-			return nil, nil, input.Errorf(name, 0, "a plan does not say where partitions are now: give the output of kafka-topics --describe, and this with --reassign")
-		}
-		cluster, err := file.Cluster()
-		return cluster, file.Plan, err
-	}
-	cluster, err := describe.Parse(name, text)
-	return cluster, nil, err
 }
 
 func (from Sources) readLive(ctx context.Context, files *opener) (*forecast.Cluster, error) {
@@ -179,7 +154,11 @@ func (from Sources) readLive(ctx context.Context, files *opener) (*forecast.Clus
 	}
 	var security inspect.Security
 	if from.ClientProperties != "" {
-		p, err := readProperties(files, from.ClientProperties)
+		name, content, err := files.read(from.ClientProperties, smallFile)
+		if err != nil {
+			return nil, err
+		}
+		p, err := brokerconfig.ParseProperties(name, content)
 		if err != nil {
 			return nil, err
 		}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"highwater/harness/runbook/internal/shell"
 	"highwater/internal/input"
@@ -16,7 +17,9 @@ import (
 
 const (
 	defaultTimeout = time.Minute
-	maxTimeout     = time.Hour
+	// A page cannot be given a timeout= without being changed, and its sleeps are those of production.
+	pageTimeout = 10 * time.Minute
+	maxTimeout  = time.Hour
 )
 
 type kind string
@@ -56,6 +59,13 @@ type reader struct {
 	// previous is the kind of the last block that an output block could belong to, and skipped whether that was.
 	previous kind
 	skipped  bool
+	problems []error
+}
+
+func (r *reader) note(problem error) {
+	if problem != nil {
+		r.problems = append(r.problems, problem)
+	}
 }
 
 func (r *reader) errorf(line int, format string, args ...any) error {
@@ -64,6 +74,9 @@ func (r *reader) errorf(line int, format string, args ...any) error {
 
 func (r *reader) options(f fence, k kind) (options, error) {
 	o := options{timeout: defaultTimeout}
+	if r.page != nil {
+		o.timeout = pageTimeout
+	}
 	for word := range strings.FieldsSeq(decoration.ReplaceAllString(f.options, " ")) {
 		var err error
 		switch name, value, _ := strings.Cut(strings.ReplaceAll(word, `"`, ""), "="); {
@@ -147,29 +160,38 @@ func (r *reader) addSteps(f fence) (err error) {
 
 const firstBlock = "a highwater block that describes the cluster, such as `topics: {orders: {replicas: [1, 2, 3]}}`"
 
+const howToBegin = "write a scenario with the cluster and the incident (`highwater init setup.yaml` starts one), and add `--setup setup.yaml`; " +
+	"or put above the commands " + firstBlock
+
 func (r *reader) addShell(f fence, o options) error {
 	if r.scenario == nil {
-		return r.errorf(f.line, "there is no cluster for these commands yet: put above them %s, or mark them `skip`", firstBlock)
+		return r.errorf(f.line, "there is no cluster for these commands yet: %s", howToBegin)
 	}
-	if len(f.text) > maxShellBytes {
-		return r.errorf(f.line, "the block is larger than %d KiB, which is the limit: split it", maxShellBytes>>10)
-	}
-	// What the user approves must be what runs.
-	if at := strings.IndexFunc(f.text, func(c rune) bool { return c != '\n' && invisible(c) }); at >= 0 {
-		return r.errorf(f.line+1+strings.Count(f.text[:at], "\n"), "the command has the invisible character %U: delete it", []rune(f.text[at:])[0])
-	}
-	script := shell.Script{File: r.File, Line: f.line + 1, Text: withoutPrompts(f.text)}
-	if err := script.Check(); err != nil {
-		return err
-	}
+	script := shell.Script{File: r.File, Line: f.firstLine(), Text: withoutPrompts(f.text)}
 	block := Block{Line: f.line, Stage: r.stage, Commands: strings.TrimSpace(script.Text), script: script, timeout: o.timeout, exit: o.exit}
-	if block.Commands == "" {
-		return r.errorf(f.line, "this block has no command: fill it in or remove it")
+	// What the user approves must be what runs.
+	hidden := strings.IndexFunc(f.text, func(c rune) bool {
+		return c != '\n' && invisible(c) && (r.page == nil || c != joiner) || unicode.Is(unicode.Co, c) && r.page != nil
+	})
+	switch {
+	case len(f.text) > maxShellBytes:
+		r.note(r.errorf(f.line, "the block is larger than %d KiB, which is the limit: split it", maxShellBytes>>10))
+	case hidden >= 0:
+		r.note(r.errorf(script.Line+strings.Count(f.text[:hidden], "\n"), "the command has the invisible character %U: delete it", []rune(f.text[hidden:])[0]))
+	case block.Commands == "":
+		r.note(r.errorf(f.line, "this block has no command: fill it in or remove it"))
+	case r.page != nil:
+		block.listed = r.page.Add(script.Line, script.Text)
+	default:
+		r.problems, r.Warnings = append(r.problems, script.Check()...), append(r.Warnings, script.Warnings()...)
 	}
 	r.Blocks = append(r.Blocks, block)
 	r.scenario.Steps = append(r.scenario.Steps, scenario.Step{Action: scenario.External{Description: block.summary()}})
 	return nil
 }
+
+// joiner is a part of many emoji.
+const joiner = '\u200d'
 
 // prompt is a bare sign, user@host:~$ or [user@host dir]$.
 var prompt = regexp.MustCompile(`^\s*(?:[$%]|\[?[\w.-]+@[\w.-]+(?:[: ][^$#%]*)?[$#%])(?: |$)`)
@@ -202,14 +224,21 @@ func withoutPrompts(text string) string {
 
 func (r *reader) finish() error {
 	switch {
+	case r.problems != nil:
+		return together(r.problems)
 	case r.scenario == nil:
-		return r.errorf(1, "there is nothing to rehearse: add %s", firstBlock)
+		return r.errorf(1, "there is nothing to rehearse: %s", howToBegin)
 	case !slices.ContainsFunc(r.Blocks, Block.hasCheck):
 		return r.errorf(r.Blocks[len(r.Blocks)-1].Line, "nothing in the runbook is checked: add an output block after a command, or an `expect` to a step")
 	}
 	if err := r.addLoads(); err != nil {
 		return err
 	}
+	r.describe()
+	return nil
+}
+
+func (r *reader) describe() {
 	r.Name, r.Title = r.scenario.Name, cmp.Or(r.scenario.Title, r.Title)
 	r.scenario.Title, r.scenario.Source = r.Title, ""
 	for i, block := range r.Blocks {
@@ -217,7 +246,6 @@ func (r *reader) finish() error {
 			r.Blocks[i].Steps = append(r.Blocks[i].Steps, step.String())
 		}
 	}
-	return nil
 }
 
 // addLoads starts the writes whose outages are reported, unless the runbook has a load of its own.
@@ -233,7 +261,7 @@ func (r *reader) addLoads() error {
 		return r.errorf(r.Blocks[0].Line, "more than %d topics are too many to write to at once: add a `load` step for each topic that matters", mostTopics)
 	}
 	var text strings.Builder
-	for i, topic := range r.scenario.Topics {
+	for i, topic := range slices.DeleteFunc(slices.Clone(r.scenario.Topics), func(t scenario.Topic) bool { return scenario.Internal(t.Name) }) {
 		name := "writes"
 		if i > 0 {
 			name += "-" + strconv.Itoa(i+1)
@@ -243,6 +271,11 @@ func (r *reader) addLoads() error {
 	bare := *r.scenario
 	bare.Steps = nil
 	loads, err := bare.ParseSteps(r.File, r.Blocks[0].Line, []byte("["+strings.TrimSuffix(text.String(), ",")+"]"))
-	r.Blocks[0].steps, r.scenario.Steps = slices.Concat(loads, r.Blocks[0].steps), slices.Concat(loads, r.scenario.Steps)
+	if r.page != nil {
+		// A setup is played as any scenario is, with the offsets that it expects.
+		r.Blocks[0].steps, r.scenario.Steps = append(r.Blocks[0].steps, loads...), append(r.scenario.Steps, loads...)
+	} else {
+		r.Blocks[0].steps, r.scenario.Steps = slices.Concat(loads, r.Blocks[0].steps), slices.Concat(loads, r.scenario.Steps)
+	}
 	return err
 }

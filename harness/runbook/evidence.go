@@ -66,3 +66,19 @@ func linesWith(path, words string) (count int, first string) {
 	}
 	return count, first
 }
+
+// stranded warns of the replicas that are assigned to brokers which are down.
+func stranded(seen *verdict.Picture) (warnings []string) {
+	for _, node := range seen.Nodes {
+		var left []scenario.Partition
+		for _, p := range seen.Partitions {
+			if node.Process == verdict.Down && slices.Contains(p.Replicas, node.ID) {
+				left = append(left, p.Partition)
+			}
+		}
+		if left != nil {
+			warnings = append(warnings, fmt.Sprintf("Broker %d is down, and is still a replica of %s.", node.ID, text.List(left, 5)))
+		}
+	}
+	return warnings
+}

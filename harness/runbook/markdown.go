@@ -28,7 +28,16 @@ var deepNesting = regexp.MustCompile(`^(?:(?: *(?:>|[-+*] |\d+[.)] )){33}|[ >]{1
 type document struct {
 	title  string
 	fences []fence
+	// inline has the Kafka commands that stand in backticks within a sentence.
+	inline []snippet
 }
+
+type snippet struct {
+	line int
+	text string
+}
+
+var codeSpan = regexp.MustCompile("`[^`]+`")
 
 // fence is a fenced code block. Its text starts on the line after line.
 type fence struct {
@@ -37,6 +46,15 @@ type fence struct {
 	text              string
 	// open is set if the block runs into the end of its container, and swallows if it holds the opening of another.
 	open, swallows bool
+	// indented is set for a block with no fence, whose text starts on line itself.
+	indented bool
+}
+
+func (f fence) firstLine() int {
+	if f.indented {
+		return f.line
+	}
+	return f.line + 1
 }
 
 type source struct {
@@ -77,7 +95,16 @@ func readMarkdown(file string, r io.Reader) (document, error) {
 			}
 		case *ast.CodeBlock:
 			if entering && n.Lines().Len() > 0 {
-				doc.fences = append(doc.fences, fence{line: src.lineOf(n.Lines().At(0).Start)})
+				doc.fences = append(doc.fences, fence{line: src.lineOf(n.Lines().At(0).Start), text: string(n.Lines().Value(src.bytes)), indented: true})
+			}
+		case *ast.Paragraph, *ast.TextBlock:
+			for i := 0; entering && i < n.Lines().Len(); i++ {
+				line := n.Lines().At(i)
+				for _, span := range codeSpan.FindAllString(string(line.Value(src.bytes)), -1) {
+					if kafkaCommand.MatchString(span) {
+						doc.inline = append(doc.inline, snippet{src.lineOf(line.Start), strings.Trim(span, "`")})
+					}
+				}
 			}
 		}
 		return ast.WalkContinue, nil

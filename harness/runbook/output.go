@@ -26,6 +26,9 @@ func (l outputLine) String() string {
 	return "prints: " + l.text
 }
 
+// wordEnd lets a word be the last of a sentence or a clause. A comma with no space after it joins a list.
+const wordEnd = `[.,;:!?]?(?: |$)`
+
 func squeeze(line string) string { return strings.Join(strings.Fields(line), " ") }
 
 func (r *reader) addOutput(f fence, o options) error {
@@ -45,9 +48,9 @@ func (r *reader) addOutput(f fence, o options) error {
 		expression := line.text
 		if !o.regex {
 			// Whole words, or "Isr: 1" would be found in "Isr: 1,2,3".
-			expression = `(?:^| )` + strings.ReplaceAll(regexp.QuoteMeta(line.text), `\.\.\.`, `.*`) + `(?: |$)`
+			expression = `(?:^| )` + strings.ReplaceAll(regexp.QuoteMeta(line.text), `\.\.\.`, `.*`) + wordEnd
 			expression = strings.ReplaceAll(expression, ` .* `, ` (?:.* )?`)
-			expression = strings.NewReplacer(`(?:^| ).* `, `(?:^| )`, ` .*(?: |$)`, `(?: |$)`).Replace(expression)
+			expression = strings.NewReplacer(`(?:^| ).* `, `(?:^| )`, ` .*`+wordEnd, wordEnd).Replace(expression)
 		}
 		var err error
 		if line.pattern, err = regexp.Compile(expression); err != nil {

@@ -22,24 +22,29 @@ func (b *Runbook) Prepare(ctx context.Context, engine *harness.Engine, options h
 	return err
 }
 
-func (b *Runbook) prepare(ctx context.Context, engine *harness.Engine, options harness.RunOptions) (tools string, err error) {
+// prepare returns the folder of Kafka's commands for each version that a node may run.
+func (b *Runbook) prepare(ctx context.Context, engine *harness.Engine, options harness.RunOptions) (map[scenario.Version]string, error) {
 	if err := b.Check(options); err != nil {
-		return "", err
+		return nil, err
 	}
-	setup := options.Setup()
+	setup, rolls := options.Setup(), slices.Clone(b.rolls)
 	start, _ := b.scenario.Plan(setup.Kafka, setup.ELRFlag)
-	versions := []scenario.Version{start.Kafka}
 	for _, step := range b.scenario.Steps {
 		if roll, ok := step.Action.(scenario.Roll); ok {
-			versions = append(versions, roll.Version(start.Kafka, setup.Kafka))
+			rolls = append(rolls, roll)
 		}
 	}
-	for _, version := range versions {
-		if _, err := engine.Prepare(ctx, version); err != nil {
-			return "", err
+	tools := map[scenario.Version]string{}
+	for _, roll := range append(rolls, scenario.Roll{}) {
+		version, err := engine.Prepare(ctx, roll.Version(start.Kafka, setup.Kafka))
+		if err != nil {
+			return nil, err
+		}
+		if tools[version], err = engine.Tools(ctx, version); err != nil {
+			return nil, err
 		}
 	}
-	return engine.Tools(ctx, start.Kafka)
+	return tools, nil
 }
 
 // Rehearse plays the blocks on a new cluster until one fails, and removes the cluster. It runs the runbook's
@@ -50,35 +55,30 @@ func (b *Runbook) Rehearse(ctx context.Context, engine *harness.Engine, options 
 	if err != nil {
 		return nil, err
 	}
-	session, err := shell.Open(tools, b.dir)
-	if err != nil {
-		return nil, err
+	p := &player{tools: tools}
+	if b.page == nil {
+		if p.session, err = shell.Open(b.dir); err != nil {
+			return nil, err
+		}
+		defer func() { err = errors.Join(err, p.session.Close()) }()
 	}
-	defer func() { err = errors.Join(err, session.Close()) }()
 
 	// The steps are given one by one, so that a rehearsal which ends early still gets its audit.
 	bare := *b.scenario
 	bare.Steps = nil
-	cluster, err := engine.Start(ctx, &bare, options)
-	if err != nil {
+	if p.cluster, err = engine.Start(ctx, &bare, options); err != nil {
 		return nil, err
 	}
-	p := &player{cluster: cluster, session: session}
-	var results []BlockResult
-	going := true
-	for i, block := range b.Blocks {
-		result := BlockResult{Block: block, Result: NotReached}
-		if going {
-			endsStage := !slices.ContainsFunc(b.Blocks[i+1:], func(later Block) bool { return later.Stage == block.Stage })
-			result = p.play(ctx, block, endsStage)
-			if going = result.Result == Passed; !going {
-				summary := fmt.Sprintf("%s:%d: %s.", b.File, result.ReasonLine, strings.TrimSuffix(result.Reason, "."))
-				cluster.Object(trace.Objection{Summary: summary, Undecided: result.Result != Failed})
-			}
+	p.seen = p.cluster.Glance(ctx)
+	if b.page != nil {
+		if err := p.openPage(b); err != nil {
+			_, closeErr := p.cluster.Close(ctx)
+			return nil, errors.Join(err, closeErr)
 		}
-		results = append(results, result)
+		defer func() { err = errors.Join(err, p.page.session.Close()) }()
 	}
-	run, err := cluster.Close(ctx)
+	results := p.playAll(ctx, b)
+	run, err := p.cluster.Close(ctx)
 	if run == nil {
 		return nil, err
 	}
@@ -87,15 +87,41 @@ func (b *Runbook) Rehearse(ctx context.Context, engine *harness.Engine, options 
 
 type player struct {
 	cluster *harness.Cluster
+	tools   map[scenario.Version]string
+	// One of session and page is set.
 	session *shell.Session
+	page    *pagePlayer
 	// seen is the cluster at the end of the latest step.
 	seen     *verdict.Picture
 	diverged bool
 }
 
+func (p *player) playAll(ctx context.Context, b *Runbook) (results []BlockResult) {
+	going := true
+	for i, block := range b.Blocks {
+		result := BlockResult{Block: block, Result: NotReached}
+		if going {
+			// What a setup does after the page, such as a further fault, is not the fix's doing.
+			endsStage := block.File == "" && !slices.ContainsFunc(b.Blocks[i+1:], func(later Block) bool { return later.Stage == block.Stage && later.File == "" })
+			result = p.play(ctx, block, endsStage)
+			if going = result.Result == Passed; !going {
+				summary := fmt.Sprintf("%s:%d: %s.", cmp.Or(block.File, b.File), result.ReasonLine, strings.TrimSuffix(result.Reason, "."))
+				p.cluster.Object(trace.Objection{Summary: summary, Undecided: result.Result != Failed})
+			}
+		}
+		results = append(results, result)
+	}
+	if p.page != nil {
+		p.cluster.MarkPage(p.page.played)
+	}
+	return results
+}
+
 func (p *player) play(ctx context.Context, block Block, endsStage bool) BlockResult {
 	result := BlockResult{Block: block, Result: Passed}
-	if block.isShell() {
+	if block.listed != nil {
+		p.page.play(ctx, &result)
+	} else if block.isShell() {
 		p.shell(ctx, &result)
 	}
 	for _, step := range block.steps {
@@ -104,8 +130,10 @@ func (p *player) play(ctx context.Context, block Block, endsStage bool) BlockRes
 		}
 	}
 	down := unwritable(p.seen)
-	if result.Result == Passed && endsStage && (block.Stage == Fix || block.Stage == Rollback) && down != nil {
-		result.end(Failed, block.Line, fmt.Sprintf("the %s ends with acks=all writes still down", block.Stage))
+	if result.Result == Passed && endsStage && (block.Stage == Fix || block.Stage == Rollback) {
+		if result.Warnings = stranded(p.seen); down != nil {
+			result.end(Failed, block.Line, fmt.Sprintf("the %s ends with acks=all writes still down", block.Stage))
+		}
 	}
 	if result.Result == Failed {
 		if result.Evidence = down; block.Stage == Diagnosis && strings.Contains(block.Commands, "LOG") {
@@ -113,6 +141,20 @@ func (p *player) play(ctx context.Context, block Block, endsStage bool) BlockRes
 		}
 	}
 	return result
+}
+
+// view returns the cluster as commands see it. They are of the version of the oldest running broker, which every node understands.
+func (p *player) view() shell.Cluster {
+	brokers := slices.DeleteFunc(slices.Clone(p.seen.Nodes), func(node verdict.NodePicture) bool { return !node.Broker })
+	if running := slices.DeleteFunc(slices.Clone(brokers), func(node verdict.NodePicture) bool { return node.Process == verdict.Down }); len(running) > 0 {
+		brokers = running
+	}
+	oldest := slices.MinFunc(brokers, func(a, b verdict.NodePicture) int { return a.Kafka.Compare(b.Kafka) }).Kafka
+	files := p.cluster.Credentials()
+	return shell.Cluster{
+		Bootstrap: p.cluster.Bootstrap(), Controllers: p.cluster.Controllers(), Tools: p.tools[oldest],
+		Logs: p.cluster.LogPaths(), CAFile: files.CAFile, ClientProperties: files.ClientProperties,
+	}
 }
 
 func (p *player) step(ctx context.Context, step scenario.Step, result *BlockResult) {
@@ -130,7 +172,10 @@ func (p *player) step(ctx context.Context, step scenario.Step, result *BlockResu
 		case verdict.Held:
 			result.Checks++
 		case verdict.Missed:
-			result.end(Failed, line, fmt.Sprintf("expected %s to be %s, but observed %s", key, check.Expected, check.Observed))
+			// A setup's claim may be recorded as refuted.
+			if check.Claim == "" || check.Fails {
+				result.end(Failed, line, fmt.Sprintf("expected %s to be %s, but observed %s", key, check.Expected, check.Observed))
+			}
 		case verdict.Unmeasured:
 			result.end(Failed, line, fmt.Sprintf("expected %s to be %s, but there was nothing to measure: %s", key, check.Expected, check.Observed))
 		default:
@@ -142,7 +187,7 @@ func (p *player) step(ctx context.Context, step scenario.Step, result *BlockResu
 // note takes in a step that was played, and reports whether what it showed is evidence.
 func (p *player) note(step verdict.Step, err error, result *BlockResult) bool {
 	result.From, result.To = cmp.Or(result.From, step.From), step.To
-	p.seen, p.diverged = step.Observed, p.diverged || step.Agreement == verdict.Diverges
+	p.seen, p.diverged = cmp.Or(step.Observed, p.seen), p.diverged || step.Agreement == verdict.Diverges
 	switch line := cmp.Or(step.Line, result.Line); {
 	case err != nil:
 		result.end(Inconclusive, line, err.Error())
@@ -155,9 +200,7 @@ func (p *player) note(step verdict.Step, err error, result *BlockResult) bool {
 func (p *player) shell(ctx context.Context, result *BlockResult) {
 	var ran shell.Result
 	judged, err := p.cluster.Outside(ctx, result.summary(), func(ctx context.Context) (err error) {
-		files := p.cluster.Credentials()
-		cluster := shell.Cluster{Bootstrap: p.cluster.Bootstrap(), Logs: p.cluster.LogPaths(), CAFile: files.CAFile, ClientProperties: files.ClientProperties}
-		ran, err = p.session.Run(ctx, result.script, cluster, result.timeout)
+		ran, err = p.session.Run(ctx, result.script, p.view(), result.timeout)
 		return err
 	})
 	result.Output, result.Exit = keep(ran.Output), &ran.Exit

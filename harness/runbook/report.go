@@ -1,7 +1,6 @@
 package runbook
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"highwater/model/scenario"
 	"highwater/model/trace"
@@ -68,6 +66,10 @@ type BlockResult struct {
 	Reason     string   `json:"reason,omitempty"`
 	ReasonLine int      `json:"reason_line,omitempty"`
 	Evidence   []string `json:"evidence,omitempty"`
+	// Warnings are about the state in which a fix or a rollback ends.
+	Warnings []string `json:"warnings,omitempty"`
+	// NotRehearsed has the commands that the block came to and left out.
+	NotRehearsed []Command `json:"not_rehearsed,omitempty"`
 }
 
 // end keeps the first reason that it is given.
@@ -75,19 +77,6 @@ func (b *BlockResult) end(result Result, line int, reason string) {
 	if b.Result == Passed {
 		b.Result, b.ReasonLine, b.Reason = result, line, reason
 	}
-}
-
-// Writes is how the background writes fared.
-type Writes struct {
-	// Down is how long at least one partition acknowledged nothing, and Longest the longest such stretch.
-	Down    time.Duration `json:"down"`
-	Longest time.Duration `json:"longest"`
-	// DownIn shares Down out among the stages.
-	DownIn       map[Stage]time.Duration `json:"down_in"`
-	Acknowledged int64                   `json:"acknowledged"`
-	// Failed counts the records that were refused or got no answer, and Lost the acknowledged ones that are gone.
-	Failed int64 `json:"failed"`
-	Lost   int64 `json:"lost"`
 }
 
 func (b *Runbook) report(blocks []BlockResult, run *verdict.Run, interrupted bool) *Report {
@@ -104,7 +93,7 @@ func (b *Runbook) report(blocks []BlockResult, run *verdict.Run, interrupted boo
 	report := &Report{
 		Format: 1, File: b.File, Name: b.Name, Title: b.Title, Kafka: run.Kafka, Outcome: run.Outcome, Summary: run.Summary,
 		Complete: run.Complete, Coverage: run.Coverage,
-		Stages: map[Stage]Result{}, Writes: writesOf(run.Audit, blocks), Blocks: blocks, NotRun: b.NotRun, Run: run,
+		Stages: map[Stage]Result{}, Writes: writesOf(run.Audit, run.Steps, blocks), Blocks: blocks, NotRun: b.NotRun, Run: run,
 	}
 	for _, stage := range stages {
 		report.Stages[stage] = stageResult(stage, blocks)
@@ -126,47 +115,6 @@ func stageResult(stage Stage, blocks []BlockResult) Result {
 		}
 	}
 	return result
-}
-
-func writesOf(audit *trace.Audit, blocks []BlockResult) *Writes {
-	if audit == nil || len(audit.Loads) == 0 {
-		return nil
-	}
-	writes := &Writes{DownIn: map[Stage]time.Duration{}}
-	var outages []trace.Interval
-	for _, load := range audit.Loads {
-		writes.Acknowledged += load.Acknowledged
-		writes.Failed += load.Refused + load.Unknown
-		writes.Lost += load.Lost
-		for _, outage := range load.Outages {
-			outages = append(outages, outage.Interval)
-		}
-	}
-	for _, outage := range merge(outages) {
-		writes.Down, writes.Longest = writes.Down+outage.To-outage.From, max(writes.Longest, outage.To-outage.From)
-		// A moment belongs to the last block that had begun by then.
-		for _, block := range slices.Backward(blocks) {
-			if from := max(outage.From, block.From); block.To > 0 && from < outage.To {
-				writes.DownIn[block.Stage] += outage.To - from
-				outage.To = from
-			}
-		}
-	}
-	return writes
-}
-
-// merge joins intervals that overlap, so that partitions which are down together count once.
-func merge(intervals []trace.Interval) []trace.Interval {
-	slices.SortFunc(intervals, func(a, b trace.Interval) int { return cmp.Compare(a.From, b.From) })
-	var merged []trace.Interval
-	for _, next := range intervals {
-		if last := len(merged) - 1; last >= 0 && next.From <= merged[last].To {
-			merged[last].To = max(merged[last].To, next.To)
-		} else {
-			merged = append(merged, next)
-		}
-	}
-	return merged
 }
 
 // WriteDir writes rehearsal.json and rehearsal.txt into a folder that exists.

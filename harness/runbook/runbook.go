@@ -10,11 +10,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"highwater/harness"
 	"highwater/harness/runbook/internal/shell"
+	"highwater/harness/runbook/internal/wiki"
 	"highwater/internal/input"
 	"highwater/model/judge"
 	"highwater/model/scenario"
@@ -41,6 +41,15 @@ type Runbook struct {
 	Blocks []Block `json:"blocks"`
 	// NotRun has the lines of the code blocks that are marked `skip` or are in no language that runs.
 	NotRun []int `json:"not_run,omitempty"`
+	// Warnings tell of commands that will not run although they look so, and of files on this machine that may be changed.
+	Warnings []string `json:"warnings,omitempty"`
+	// Commands says what becomes of each, in a page that has a Setup.
+	Commands []Command `json:"commands,omitempty"`
+
+	// page is nil without a Setup. Unplayed are its commands that are in no block which runs, and rolls those that its commands become.
+	page     *wiki.Page
+	unplayed []Command
+	rolls    []scenario.Roll
 
 	// dir is the file's folder, or empty for a runbook that is no file.
 	dir string
@@ -50,7 +59,8 @@ type Runbook struct {
 
 // Block is a fenced block that runs. It has either Commands or Steps.
 type Block struct {
-	// Line is that of the opening fence.
+	// File is set for the steps of a Setup. Line is that of the first of them, or of the opening fence.
+	File     string   `json:"file,omitempty"`
 	Line     int      `json:"line"`
 	Stage    Stage    `json:"stage"`
 	Commands string   `json:"commands,omitempty"`
@@ -59,6 +69,7 @@ type Block struct {
 	steps []scenario.Step
 
 	script  shell.Script
+	listed  *wiki.Block
 	timeout time.Duration
 	exit    int
 	output  []outputLine
@@ -71,7 +82,9 @@ func (b Block) hasCheck() bool {
 }
 
 // ReadFile reads the runbook at path. Any error is a *scenario.Error.
-func ReadFile(path string) (*Runbook, error) {
+func ReadFile(path string) (*Runbook, error) { return readFile(path, Read) }
+
+func readFile(path string, read func(string, io.Reader) (*Runbook, error)) (*Runbook, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return nil, input.Errorf(path, 0, "this is a folder: name a Markdown file in it")
 	}
@@ -80,7 +93,7 @@ func ReadFile(path string) (*Runbook, error) {
 		return nil, input.Errorf(path, 0, "%v: give the path of a readable runbook", failure.Err)
 	}
 	defer file.Close()
-	book, err := Read(path, file)
+	book, err := read(path, file)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +104,7 @@ func ReadFile(path string) (*Runbook, error) {
 }
 
 // Read reads a runbook, and checks all that can be known without a version of Kafka.
-// File is used in errors and as the default name. Any error is a *scenario.Error.
+// File is used in errors and as the default name. Any error is a *scenario.Error, whose message has every problem that was found.
 func Read(file string, r io.Reader) (*Runbook, error) {
 	doc, err := readMarkdown(file, r)
 	if err != nil {
@@ -99,9 +112,14 @@ func Read(file string, r io.Reader) (*Runbook, error) {
 	}
 	reader := reader{Runbook: &Runbook{File: file, Title: doc.title}, stage: Incident}
 	for _, fence := range doc.fences {
-		if err := reader.add(fence); err != nil {
-			return nil, err
+		err := reader.add(fence)
+		// Later steps and commands make sense only after the steps before them.
+		if reader.note(err); err != nil && (reader.scenario == nil || kinds[fence.language] == stepsKind) {
+			break
 		}
+	}
+	for _, s := range doc.inline {
+		reader.Warnings = append(reader.Warnings, fmt.Sprintf("Line %d has a command in backticks, which will not run: `%s`.", s.line, clip(s.text, 60)))
 	}
 	return reader.Runbook, reader.finish()
 }
@@ -129,37 +147,3 @@ func isExternal(step scenario.Step) bool {
 	_, external := step.Action.(scenario.External)
 	return external
 }
-
-// Listing returns all that a rehearsal would do, for a person to approve.
-func (b *Runbook) Listing() string {
-	var page strings.Builder
-	page.WriteString(printable(strings.TrimSuffix(b.Name+": "+b.Title, ": ")) + "\n")
-	for i, block := range b.Blocks {
-		if i == 0 || block.Stage != b.Blocks[i-1].Stage {
-			fmt.Fprintf(&page, "\n%s\n", block.Stage.heading())
-		}
-		label := fmt.Sprintf("line %d", block.Line)
-		row := func(sign, text string) {
-			fmt.Fprintf(&page, "  %-9s %s %s\n", label, sign, printable(text))
-			label = ""
-		}
-		if !block.isShell() && len(block.Steps) == 0 {
-			row("-", "start the cluster")
-		}
-		for _, step := range block.Steps {
-			row("-", step)
-		}
-		for line := range strings.Lines(block.Commands) {
-			row("|", strings.TrimSuffix(line, "\n"))
-		}
-		for _, line := range block.output {
-			row("?", line.String())
-		}
-	}
-	if len(b.NotRun) > 0 {
-		fmt.Fprintf(&page, "\n%s\n", notRun(b.NotRun))
-	}
-	return page.String()
-}
-
-func (s Stage) heading() string { return strings.ToUpper(string(s[:1])) + string(s[1:]) }

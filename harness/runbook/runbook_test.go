@@ -223,7 +223,7 @@ func TestOutagesThatOverlapCountOnce(t *testing.T) {
 		{Block: Block{Stage: Fix}, Interval: trace.Interval{From: 10, To: 19}},
 		{Block: Block{Stage: Rollback}, Result: NotReached},
 	}
-	NewWithT(t).Expect(writesOf(audit, blocks)).To(Equal(&Writes{Down: 11, Longest: 10, DownIn: map[Stage]time.Duration{Incident: 8, Fix: 3}}))
+	NewWithT(t).Expect(writesOf(audit, nil, blocks)).To(Equal(&Writes{Down: 11, Longest: 10, DownIn: map[Stage]time.Duration{Incident: 8, Fix: 3}}))
 }
 
 func FuzzRead(f *testing.F) {

@@ -40,7 +40,17 @@ func (r *Report) Text() string {
 	}
 	page.Linef("")
 	for _, block := range r.Blocks {
-		page.Linef("%s line %-4d %-9s  %s", marks[block.Result], block.Line, block.Stage, clip(block.summary(), 57))
+		mark := marks[block.Result]
+		if block.Result == Passed && block.NotRehearsed != nil {
+			mark = marks[Unchecked]
+		}
+		page.Linef("%s %-9s %-9s  %s", mark, block.place(), block.Stage, clip(block.summary(), 57))
+		for _, command := range block.NotRehearsed {
+			page.Linef("    Not rehearsed: line %d, %s", command.Line, clip(command.Text, 48))
+		}
+		for _, warning := range block.Warnings {
+			page.Wrap("    Warning: ", warning)
+		}
 		if block.Reason != "" {
 			block.explain(&page)
 		}

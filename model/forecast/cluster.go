@@ -37,6 +37,8 @@ type Cluster struct {
 	// Kafka is zero if the version is not known, and ELR nil. The newest version and its default then apply.
 	Kafka scenario.Version
 	ELR   *bool
+	// Controllers is empty if their layout is not known.
+	Controllers scenario.Quorum
 	// Assumptions are what had to be guessed to get here, and Dropped what was left behind, as sentences.
 	Assumptions, Dropped []string
 }
@@ -170,10 +172,14 @@ func FromScenario(s *scenario.Scenario) *Cluster {
 		c.AddBroker(b.ID).Rack = b.Rack
 	}
 	var placed []string
+	place := c.Striper()
 	for _, t := range s.Topics {
 		assignment := t.Assignment
 		if assignment == nil {
-			assignment, placed = c.stripe(int(t.Partitions), t.ReplicationFactor), append(placed, t.Name)
+			placed = append(placed, t.Name)
+			for p := range int(t.Partitions) {
+				assignment = append(assignment, place(p, t.ReplicationFactor))
+			}
 		}
 		topic := Topic{Name: t.Name, Config: t.Config}
 		for i, replicas := range assignment {
@@ -197,22 +203,21 @@ func Healthy(index int32, replicas []NodeID) Partition {
 	return Partition{Index: index, PartitionState: state, LastLeader: scenario.NoLeader}
 }
 
-// stripe gives each partition one broker from each rack in turn, starting one rack further each time.
-func (c *Cluster) stripe(partitions, factor int) [][]NodeID {
+// Striper returns a function that places the nth partition: on one broker from each rack in turn, starting one rack further each time.
+func (c *Cluster) Striper() func(nth, replicas int) []NodeID {
 	names, brokers := c.racks()
 	if brokers[""] != nil {
 		names = append(names, "")
 	}
-	assignment := make([][]NodeID, partitions)
-	for p := range assignment {
-		for turn := 0; len(assignment[p]) < min(factor, len(c.Brokers)); turn++ {
-			rack, round := brokers[names[(p+turn)%len(names)]], turn/len(names)
+	return func(nth, replicas int) (placed []NodeID) {
+		for turn := 0; len(placed) < min(replicas, len(c.Brokers)); turn++ {
+			rack, round := brokers[names[(nth+turn)%len(names)]], turn/len(names)
 			if round < len(rack) {
-				assignment[p] = append(assignment[p], rack[(p/len(names)+round)%len(rack)])
+				placed = append(placed, rack[(nth/len(names)+round)%len(rack)])
 			}
 		}
+		return placed
 	}
-	return assignment
 }
 
 // without returns a new list, never nil, of the ids that are not in other.

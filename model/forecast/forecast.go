@@ -59,6 +59,8 @@ type Plan struct {
 	Moved     []Change `json:"moved"`
 	Reordered []string `json:"reordered"`
 	Unchanged []string `json:"unchanged"`
+	// SameRack end with two replicas in one rack, although there are racks enough to keep them apart.
+	SameRack []string `json:"same_rack"`
 }
 
 // Change is what a plan does to a partition's replicas.
@@ -126,7 +128,7 @@ func (s *query) predict() *Forecast {
 		s.assumef("Replicas that lag on running brokers are assumed not to catch up before the fault (partitions: %d).", lagging)
 	}
 	s.list(f, outcomes)
-	f.Cases = caseCounter.totals()
+	f.Cases, f.Plan = caseCounter.totals(), cmp.Or(f.Plan, s.earlier)
 	slices.SortStableFunc(f.Cases, func(a, b Case) int {
 		return cmp.Or(b.Offline-a.Offline, b.Unclean-a.Unclean, b.Unwritable-a.Unwritable, b.Stuck-a.Stuck, b.AtMinISR-a.AtMinISR)
 	})
@@ -164,8 +166,9 @@ func (s *query) list(f *Forecast, outcomes []outcome) {
 	}
 	f.StuckOutsidePlan, f.Details = []string{}, make([]Detail, 0, count(detailed))
 	if len(s.targets) > 0 {
-		f.Plan = &Plan{Moved: []Change{}, Reordered: []string{}, Unchanged: []string{}}
+		f.Plan = &Plan{Moved: []Change{}, Reordered: []string{}, Unchanged: []string{}, SameRack: []string{}}
 	}
+	racks, _ := s.racks()
 	for _, t := range s.Topics {
 		rules := s.rulesOf(t)
 		for _, p := range t.Partitions {
@@ -177,7 +180,9 @@ func (s *query) list(f *Forecast, outcomes []outcome) {
 			}
 			name := id.String()
 			if target != nil {
-				f.Plan.add(name, p, target)
+				if f.Plan.add(name, p, target); s.crowds(target, len(racks)) {
+					f.Plan.SameRack = append(f.Plan.SameRack, name)
+				}
 			}
 			for _, list := range lists {
 				switch {

@@ -23,6 +23,8 @@ type Question struct {
 	// Lose tries several further faults, each by itself.
 	Lose  Lose
 	Moves []Move
+	// AfterPlan has the faults strike once the moves have run, instead of before them.
+	AfterPlan bool
 }
 
 // Lose is a family of faults.
@@ -73,6 +75,8 @@ type query struct {
 	down    []NodeID
 	cases   []Case
 	targets map[scenario.Partition][]NodeID
+	// earlier is the work of a plan that has run before the faults.
+	earlier *Plan
 }
 
 func newQuery(c *Cluster, q Question) (*query, error) {
@@ -85,6 +89,12 @@ func newQuery(c *Cluster, q Question) (*query, error) {
 		if err := check(); err != nil {
 			return nil, err
 		}
+	}
+	if s.Controllers == scenario.Combined && len(s.down)+len(s.cases) > 0 {
+		s.assumef("The controllers are assumed to keep their majority, although they are brokers too. Without it, no leader is elected at all.")
+	}
+	if q.AfterPlan && len(s.targets) > 0 {
+		return s.afterPlan(), nil
 	}
 	return s, nil
 }

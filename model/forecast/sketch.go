@@ -1,6 +1,7 @@
 package forecast
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -36,6 +37,7 @@ func Shape(c *Cluster, name string) (*Sketch, error) {
 	}
 	s := m.scenario(name, "The placement of an imported cluster")
 	s.Cluster.Config, s.Cluster.Kafka = maps.Clone(c.Config), c.Kafka
+	s.Cluster.Controllers = cmp.Or(c.Controllers, scenario.OneController)
 	// The fast timers keep a ratio to each other, which one real timer among them would break.
 	s.Cluster.DefaultTimers = scenario.TimersOf(c.Config) != scenario.TimersOf(nil)
 	for _, topic := range s.Topics {
@@ -47,8 +49,11 @@ func Shape(c *Cluster, name string) (*Sketch, error) {
 	}
 	sketch := &Sketch{
 		Scenario:    s,
-		Assumptions: slices.Concat(c.Assumptions, c.assumedMinISR(nil), []string{"The controller is one node of its own."}),
+		Assumptions: slices.Concat(c.Assumptions, c.assumedMinISR(nil)),
 		Dropped:     slices.Concat(m.dropped(), c.droppedState(), c.Dropped),
+	}
+	if c.Controllers == "" {
+		sketch.Assumptions = append(sketch.Assumptions, "The controller is one node of its own.")
 	}
 	s.Description = describe(sketch.Assumptions, sketch.Dropped)
 	return sketch, nil

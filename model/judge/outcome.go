@@ -28,6 +28,7 @@ func (f *Follower) finish(t *trace.Trace) *verdict.Run {
 	if t.Drill != nil {
 		addDrill(run, t)
 	}
+	coverPage(run, t)
 	run.Anomalies = anomalies(run.Violations)
 	run.Outcome, run.Summary = f.outcome(t, run)
 	return run

@@ -15,6 +15,7 @@ var fileForm = newForm("a scenario", "{name: failover, topics: {...}, steps: [..
 	may("cluster", object(clusterForm), "The cluster to start. Default: three brokers and one controller."),
 	may("topics", mapOf(object(topicForm)), "The topics at the start, by name."),
 	may("steps", listOf(object(stepForm)), "What to do, in order."),
+	may("after", listOf(object(stepForm)), "What to do and check once the page of `rehearse --setup` has run."),
 )
 
 var conditionForm = newForm("a condition", `{kafka: ">=3.7, <4.3", elr: true}`,

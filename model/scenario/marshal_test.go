@@ -104,6 +104,8 @@ steps:
   expect: {drained: rack:b}
 - finalize: current
 - alter: {features: {metadata.version: 4.0-IV3}}
+after:
+- expect: {drained: 2}
 `
 
 // The round trip proves that the reader takes in every key that is written. If the written files

@@ -49,9 +49,11 @@ func (s *Scenario) Settings() []Setting {
 			topics[e.key.text] = e.value
 		}
 	}
-	if n := root.find("steps").value; n != nil {
-		for _, item := range n.items {
-			steps[item.Position] = item
+	for _, key := range []string{"steps", "after"} {
+		if n := root.find(key).value; n != nil {
+			for _, item := range n.items {
+				steps[item.Position] = item
+			}
 		}
 	}
 	for _, topic := range s.Topics {

@@ -29,3 +29,16 @@ func (External) track(r *reader) func(Expectation) { //nolint:unparam // It impl
 	}
 	return nil
 }
+
+// thePage describes the step that a file's `after` begins with.
+const thePage = "the page"
+
+// AroundPage returns the steps before a rehearsal's page, and those that the file has under `after`.
+func (s *Scenario) AroundPage() (before, after []Step) {
+	for i, step := range s.Steps {
+		if external, ok := step.Action.(External); ok && external.Description == thePage {
+			return s.Steps[:i], s.Steps[i+1:]
+		}
+	}
+	return s.Steps, nil
+}

@@ -42,6 +42,23 @@ type Trace struct {
 	Objection *Objection `json:"objection,omitempty"`
 	// Drill is nil unless the run was one.
 	Drill *Drill `json:"drill,omitempty"`
+	// Page is nil unless the run rehearsed one with a setup.
+	Page *Page `json:"page,omitempty"`
+}
+
+// Page says how much of a page a rehearsal has played.
+type Page struct {
+	// Ran counts the commands that ran or became verbs.
+	Ran     int        `json:"ran"`
+	LeftOut []Omission `json:"left_out,omitempty"`
+	// Unchecked is set if no expectation looked at what the page achieved.
+	Unchecked bool `json:"unchecked,omitempty"`
+}
+
+// Omission is a command that did not run during a step.
+type Omission struct {
+	Step   int    `json:"step"`
+	Reason string `json:"reason"`
 }
 
 // Objection is a check outside the scenario that did not hold, such as one of a runbook's shell blocks.

@@ -23,7 +23,7 @@ type Report struct {
 	Expansions int `json:"expansions"`
 	Refused    int `json:"refused"`
 
-	// Flapping are the brokers that left one partition's ISR more than once.
+	// Flapping are the brokers that left one partition's ISR more than once, their shutdowns aside.
 	Flapping    []scenario.NodeID `json:"flapping"`
 	Fenced      []scenario.NodeID `json:"fenced"`
 	UnderMinISR []string          `json:"under_min_isr"`

@@ -100,6 +100,16 @@ func (r *Runner) stopLoad(ctx context.Context, name string) {
 // Bootstrap returns the address of every broker, as outside clients reach it.
 func (r *Runner) Bootstrap() []string { return r.addresses(r.Cluster.OutsideAddress) }
 
+// Controllers returns where each controller is reached.
+func (r *Runner) Controllers() (addresses []string) {
+	for _, node := range r.view().SortedNodes() {
+		if node.Controller {
+			addresses = append(addresses, r.Cluster.ControllerAddress(node.ID))
+		}
+	}
+	return addresses
+}
+
 func (r *Runner) addresses(of func(NodeID) string) []string {
 	var addresses []string
 	for _, node := range r.view().SortedNodes() {

@@ -102,3 +102,48 @@ func TestLiveKafkaJudgesSettings(t *testing.T) {
 		})
 	}
 }
+
+const releasesPath = "../../operator/internal/releases/settings.tsv"
+
+// The table has a line for each setting, with a column for each version. Without -update, the newest is checked.
+func TestLiveUpgradeKnowsEachReleasesSettings(t *testing.T) {
+	g, versions := NewWithT(t), scenario.KnownVersions()
+	rows := map[string][]string{}
+	for column, version := range versions {
+		if !*update && version != scenario.NewestVersion() {
+			continue
+		}
+		a := askJars(t, version)
+		for scope, defaults := range map[string]map[string]string{"broker": merged(a.broker, a.dynamic), "topic": a.topic} {
+			for name, value := range defaults {
+				key := scope + "\t" + name
+				if rows[key] == nil {
+					rows[key] = slices.Repeat([]string{"(absent)"}, len(versions))
+				}
+				rows[key][column] = value
+			}
+		}
+	}
+	if *update {
+		var table strings.Builder
+		for _, key := range slices.Sorted(maps.Keys(rows)) {
+			table.WriteString(key + "\t" + strings.Join(rows[key], "\t") + "\n")
+		}
+		g.Expect(os.WriteFile(releasesPath, []byte(table.String()), 0o644)).To(Succeed())
+	}
+	table, err := os.ReadFile(releasesPath)
+	g.Expect(err).NotTo(HaveOccurred())
+	saved := map[string]string{}
+	for line := range strings.Lines(string(table)) {
+		if fields := strings.Split(strings.TrimSuffix(line, "\n"), "\t"); fields[len(fields)-1] != "(absent)" {
+			saved[fields[0]+"\t"+fields[1]] = fields[len(fields)-1]
+		}
+	}
+	for key, row := range rows {
+		if newest := row[len(row)-1]; newest != "(absent)" {
+			g.Expect(saved).To(HaveKeyWithValue(key, newest), "run this test with -update")
+			delete(saved, key)
+		}
+	}
+	g.Expect(saved).To(BeEmpty(), "run this test with -update")
+}

@@ -4,6 +4,8 @@
 package kafka
 
 import (
+	"slices"
+
 	"highwater/model/scenario"
 	"highwater/model/trace"
 )
@@ -217,6 +219,9 @@ var table = [ruleCount]RuleInfo{
 
 // formatChanges are the levels of the metadata version that changed the metadata's format (MetadataVersion.didMetadataChange).
 var formatChanges = []string{"3.3-IV3", "3.4-IV0", "3.5-IV2", "3.6-IV1", "3.6-IV2", "3.7-IV0", "3.7-IV2", "4.0-IV1", "4.3-IV0", "4.4-IV1", "4.4-IV2"}
+
+// ChangesFormat reports whether the metadata version cannot be lowered again once it has reached the level with this name.
+func ChangesFormat(level string) bool { return slices.Contains(formatChanges, level) }
 
 // The metadata versions from which controllers register, replicas have directories, and ELR can be on.
 var (

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -34,39 +35,83 @@ var tools = map[string]string{
 	"kafka-metadata-quorum":     "MetadataQuorumCommand",
 	"kafka-log-dirs":            "LogDirsCommand",
 	"kafka-dump-log":            "DumpLogSegments",
+
+	"kafka-broker-api-versions":       "BrokerApiVersionsCommand",
+	"kafka-cluster":                   "ClusterTool",
+	"kafka-acls":                      "AclCommand",
+	"kafka-delete-records":            "DeleteRecordsCommand",
+	"kafka-producer-perf-test":        "ProducerPerformance",
+	"kafka-consumer-perf-test":        "ConsumerPerformance",
+	"kafka-verifiable-producer":       "VerifiableProducer",
+	"kafka-verifiable-consumer":       "VerifiableConsumer",
+	"kafka-replica-verification":      "ReplicaVerificationTool",
+	"kafka-streams-application-reset": "StreamsResetter",
+	"kafka-delegation-tokens":         "DelegationTokenCommand",
+	"kafka-client-metrics":            "ClientMetricsCommand",
+	"kafka-groups":                    "GroupsCommand",
+	"kafka-share-groups":              "ShareGroupCommand",
+	"kafka-streams-groups":            "StreamsGroupCommand",
+	"kafka-console-share-consumer":    "ConsoleShareConsumer",
 }
 
-// ToolNames returns the commands that Tools provides, without .sh, in order.
+// RunClass is the command that runs a tool by the name of its class.
+const RunClass = "kafka-run-class"
+
+var toolClass = regexp.MustCompile(`^(?:org\.apache\.kafka\.tools(?:\.[a-z]+)*|kafka\.admin|kafka\.tools)\.(\w+)$`)
+
+// ToolOfClass returns the command whose main class has this name in some release, or nothing.
+func ToolOfClass(class string) string {
+	match := toolClass.FindStringSubmatch(class)
+	for command, simpleName := range tools {
+		if match != nil && match[1] == simpleName {
+			return command
+		}
+	}
+	return ""
+}
+
+// ToolNames returns the commands that Tools provides beside RunClass, without .sh, in order.
 func ToolNames() []string { return slices.Sorted(maps.Keys(tools)) }
 
 // toolPackages is in order of preference: a class left in kafka.tools may be a deprecated redirect.
 var toolPackages = []string{"org/apache/kafka/tools/", "kafka/admin/", "kafka/tools/"}
 
-const toolScript = `#!/bin/sh
-exec %s ${KAFKA_HEAP_OPTS:--Xmx512M} ${KAFKA_JVM_PERFORMANCE_OPTS:-%s} %s $KAFKA_OPTS -cp %s %s "$@"
-`
+const (
+	toolScript = `exec %s ${KAFKA_HEAP_OPTS:--Xmx512M} ${KAFKA_JVM_PERFORMANCE_OPTS:-%s} %s $KAFKA_OPTS -cp %s %s "$@"`
+	// absentScript is for a command that came with a later release.
+	absentScript = `echo 'Kafka %s has no %s' >&2; exit 127`
+	// classGuard keeps RunClass to the classes of the tools.
+	classGuard = `case ${1##*.} in %s) ;; *) echo "$1 is not the class of a tool that Highwater runs" >&2; exit 126 ;; esac; `
+)
 
 // Tools returns a folder of Kafka's commands, each with and without .sh, that run these jars with java.
 func Tools(ctx context.Context, store cache.Cache, jars Jars, java string) (string, error) {
 	classPath := strings.Join(jars.Paths, string(os.PathListSeparator))
 	logging := toolLogging(jars.Version)
 	name := fmt.Sprintf("tools/%s-%s", jars.Version,
-		cache.Key(store.Dir, java, classPath, jars.Key, toolScript, ScriptFlags, logging.Content, fmt.Sprint(tools)))
+		cache.Key(store.Dir, java, classPath, jars.Key, toolScript, absentScript, classGuard, ScriptFlags, logging.Content, fmt.Sprint(tools)))
 	return store.Ensure(ctx, name, func(dir string) error {
 		classes, err := toolClasses(jars.Paths)
 		if err != nil {
 			return err
 		}
 		loggingFlag := logging.Flag(filepath.Join(store.Dir, name, logging.File))
+		run := func(class string) string {
+			return fmt.Sprintf(toolScript, text.ShellQuote(java), ScriptFlags, text.ShellQuote(loggingFlag), text.ShellQuote(classPath), class)
+		}
+		if _, ok := mainClass(classes, tools["kafka-features"]); !ok {
+			return fmt.Errorf("the jars of Kafka %s lack its tools; in a source tree, run ./gradlew jar first", jars.Version)
+		}
+		scripts := map[string]string{RunClass: fmt.Sprintf(classGuard, strings.Join(slices.Sorted(maps.Values(tools)), "|")) + run("")}
 		for command, simpleName := range tools {
-			class, ok := mainClass(classes, simpleName)
-			if !ok {
-				return fmt.Errorf("the jars of Kafka %s have no %s for %s; in a source tree, run ./gradlew jar first",
-					jars.Version, simpleName, command)
+			scripts[command] = fmt.Sprintf(absentScript, jars.Version, command)
+			if class, ok := mainClass(classes, simpleName); ok {
+				scripts[command] = run(class)
 			}
-			script := fmt.Appendf(nil, toolScript, text.ShellQuote(java), ScriptFlags, text.ShellQuote(loggingFlag), text.ShellQuote(classPath), class)
+		}
+		for command, script := range scripts {
 			for _, file := range []string{command, command + ".sh"} {
-				if err := os.WriteFile(filepath.Join(dir, file), script, 0o755); err != nil {
+				if err := os.WriteFile(filepath.Join(dir, file), []byte("#!/bin/sh\n"+script+"\n"), 0o755); err != nil {
 					return err
 				}
 			}

@@ -18,6 +18,13 @@ type Properties struct {
 	File   string
 	Values map[string]string
 	text   string
+	// lines is set for the settings of a manifest, and has the line of each.
+	lines map[string]int
+}
+
+// FromManifest returns the settings that a manifest gives its nodes.
+func FromManifest(file string, values map[string]string, lines map[string]int) *Properties {
+	return &Properties{File: file, Values: values, lines: lines}
 }
 
 // ParseProperties reads a file as java.util.Properties does, and trims values as Kafka does.
@@ -43,7 +50,7 @@ var errorLine = regexp.MustCompile(`Line (\d+)`)
 
 // Errorf returns bad input at the line that sets a property, or for the file if none does.
 func (p *Properties) Errorf(name, format string, args ...any) error {
-	found, number := 0, 0
+	found, number := p.lines[name], 0
 	for line := range strings.Lines(p.text) {
 		number++
 		if rest, ok := strings.CutPrefix(strings.TrimLeft(line, " \t"), name); ok && rest != "" && strings.ContainsRune("=: \t\n", rune(rest[0])) {

@@ -28,6 +28,11 @@ func isRead(name string) bool { return slices.Contains(Kept, name) || slices.Con
 // A name is listed only if it looks like a setting's. A stray line of a password does not.
 var settingName = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,40}(\.[a-z0-9_-]{1,40}){1,12}$|^listeners$`)
 
+// Names returns the names of the settings in a file.
+func (p *Properties) Names() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(p.Values)), func(name string) bool { return !settingName.MatchString(name) })
+}
+
 // Apply gives a cluster the racks and the settings in its nodes' server.properties.
 func Apply(c *forecast.Cluster, files []*Properties) error {
 	var configs []scenario.Config
@@ -48,13 +53,13 @@ func Apply(c *forecast.Cluster, files []*Properties) error {
 				dropped[name] = true
 			}
 		}
-		if !known {
+		if !known && p.lines == nil {
 			return input.Errorf(p.File, 0, "there is no Kafka setting in this file: give a node's server.properties")
 		}
 	}
 	if len(files) > 0 {
 		Merge(c, configs)
-		c.Assumptions = append(c.Assumptions, "No dynamic broker setting overrides server.properties. Under ELR, one always does for min ISR.")
+		c.Assumptions = append(c.Assumptions, "No dynamic broker setting overrides those in the files. Under ELR, one always does for min ISR.")
 	}
 	if len(dropped) > 0 {
 		c.Dropped = append(c.Dropped, fmt.Sprintf("Broker settings: %s.", text.List(slices.Sorted(maps.Keys(dropped)), 20)))

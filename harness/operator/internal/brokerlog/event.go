@@ -16,6 +16,8 @@ const (
 	Proposal Kind = iota
 	// Commit is the controller's consent to a leader's request, whether to shrink or to expand.
 	Commit
+	// Expansion is a leader's request to add a follower, From one ISR to another, which Kafka logged until 2.8.
+	Expansion
 	// LeaderState is the ISR as a leader has it from the controller, in state-change.log.
 	LeaderState
 	// ControllerChange is the controller's own account of a change, with From and ISR if they differ.
@@ -34,8 +36,13 @@ const (
 	Return
 	// FetchError is a follower's failure to reach a leader.
 	FetchError
-	// DiskFailure is a log directory going offline. Its line names no broker.
+	// DiskFailure is a log directory going offline, and DiskFull a write that found no room. Their lines may name no broker.
 	DiskFailure
+	DiskFull
+	// Stop is a broker's own word that it is shutting down.
+	Stop
+	// Unsupported is a broker being refused for the versions that it supports.
+	Unsupported
 )
 
 // Floor is what a line says about min ISR.
@@ -61,6 +68,8 @@ type Event struct {
 	// Brokers are those that a Fencing, Shutdown, Return or FetchError is about, or the leader that made a Proposal.
 	Brokers   []scenario.NodeID
 	From, ISR []scenario.NodeID
+	// File is the log that the line is in.
+	File string
 	// HasISR tells an empty ISR from one that is not given.
 	HasISR bool
 	Epoch  int

@@ -3,6 +3,7 @@ package brokerlog
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"io"
 	"slices"
 	"time"
@@ -52,19 +53,32 @@ func (l *Log) advance(ctx context.Context) (bool, error) {
 			continue
 		}
 		l.Lines++
+		line = unwrapDocker(line)
 		l.readTime(line)
 		if l.next, l.words, ok = parse(line); ok {
-			l.next.At = l.clock.now
+			l.next.At, l.next.File = l.clock.now, l.Name()
 			l.Events++
 			return true, nil
 		}
-		if bytes.Contains(line, []byte("Shrinking ISR")) || bytes.Contains(line, []byte("ISR updated")) {
+		if slices.ContainsFunc(telling, func(words []byte) bool { return bytes.Contains(line, words) }) {
 			if l.Unread++; l.Unread == 1 {
 				l.FirstUnread = l.lines.Number
 			}
 		}
 	}
 	return false, l.lines.Err()
+}
+
+// telling are the words of lines that matter, so that one which is not understood is not passed over in silence.
+var telling = [][]byte{[]byte("Shrinking ISR"), []byte("Expanding ISR"), []byte("ISR updated"), []byte("partition change for"), []byte("NotEnoughReplicasException:")}
+
+// unwrapDocker returns the message in a line of Docker's json-file log, and any other line as it is.
+func unwrapDocker(line []byte) []byte {
+	var entry struct{ Log string }
+	if line[0] != '{' || json.Unmarshal(line, &entry) != nil || entry.Log == "" {
+		return line
+	}
+	return []byte(entry.Log)
 }
 
 func (l *Log) readTime(line []byte) {

@@ -32,6 +32,9 @@ var messages = []message{
 	newMessage("Shrinking", leaderPrefix+`Shrinking ISR from `+idList+` to `+idList, func(m []string) Event {
 		return Event{Kind: Proposal, Partition: m[1], Brokers: ids(m[2]), From: ids(m[3]), ISR: ids(m[4]), HasISR: true}
 	}),
+	newMessage("Expanding", leaderPrefix+`Expanding ISR from `+idList+` to `+idList, func(m []string) Event {
+		return Event{Kind: Expansion, Partition: m[1], From: ids(m[3]), ISR: ids(m[4]), HasISR: true}
+	}),
 	newMessage("ersion updated", leaderPrefix+`ISR updated (?:from AlterIsr )?to \[?`+idList+
 		`\]?(\s+|\s*\(under-min-isr\)\s*)and (?:zkV|v)ersion updated to \[?(\d+)`, readCommit),
 	newMessage("become-leader", `Skipped the become-leader state change for `+partitionName+
@@ -40,11 +43,14 @@ var messages = []message{
 	}),
 	newMessage("starts at", `Leader `+partitionName+` (?:with topic id \S+ )?starts at leader epoch \d+ from offset \d+ `+
 		`with (?:partition epoch (\d+), )?high watermark \d+,? ISR \[([\d,]*)\](.*)`, readLeadership),
-	newMessage("partition change for", `(UNCLEAN )?partition change for `+partitionName+` with topic ID \S+ (.*)`, readControllerChange),
+	newMessage("partition change for", `(UNCLEAN )?partition change for `+partitionName+` with topic ID \S+ (.*partitionEpoch.*)`, readControllerChange),
 	// Up to 3.9 the message lists the ids in the ISR, and later it gives their count.
 	newMessage("min.isr", `current ISR (?:\w*Set\(([\d,\s]*)\)|:\s*(\d+)) is insufficient to satisfy the min.isr `+
 		`requirement of (\d+) for partition `+partitionName, func(m []string) Event {
 		return Event{Kind: Refusal, Partition: m[4], ISRSize: max(len(ids(m[1])), number(m[2])), MinISR: number(m[3])}
+	}),
+	newMessage("insync replicas", `insync replicas for partition `+partitionName+` is \[(\d+)\], below required minimum \[(\d+)\]`, func(m []string) Event {
+		return Event{Kind: Refusal, Partition: m[1], ISRSize: number(m[2]), MinISR: number(m[3])}
 	}),
 	newMessage("below high", `Truncating `+partitionName+` to offset \d+ below high watermark`, func(m []string) Event {
 		return Event{Kind: Truncation, Partition: m[1]}
@@ -60,7 +66,10 @@ var messages = []message{
 	newMessage("to unfence", `The request from broker (\d+) to unfence has been granted`, aboutBrokers(Return)),
 	newMessage("startup callback", `New broker startup callback for `+idList, aboutBrokers(Return)),
 	newMessage("for fetch request", `\[ReplicaFetcher replicaId=(\d+),[^\]]*\] Error in response for fetch request`, aboutBrokers(FetchError)),
-	newMessage("Stopping serving", `Stopping serving replicas in dir`, func([]string) Event { return Event{Kind: DiskFailure} }),
+	newMessage("Stopping serving", `(?:broker=(\d+)\] )?Stopping serving replicas in dir`, aboutBrokers(DiskFailure)),
+	newMessage("No space", `()No space left on device`, aboutBrokers(DiskFull)),
+	newMessage("SHUTTING_DOWN", `\[BrokerServer id=(\d+)\] Transition from STARTED to SHUTTING_DOWN`, aboutBrokers(Stop)),
+	newMessage("UNSUPPORTED_VERSION", `Unable to register broker (\d+) because the controller returned error UNSUPPORTED_VERSION`, aboutBrokers(Unsupported)),
 }
 
 // parse returns the event on a line, and the words that report it.

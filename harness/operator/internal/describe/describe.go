@@ -44,7 +44,10 @@ type parser struct {
 	byName map[string]*topic
 	// leading are the brokers in an ISR that has a leader, and holding those with a replica that is not being added.
 	leading, holding map[scenario.NodeID]bool
-	cluster          forecast.Cluster
+	// running is empty unless the text lists the brokers that are up. Observed counts the partitions that have observers.
+	running  map[scenario.NodeID]bool
+	observed int
+	cluster  forecast.Cluster
 	// spare is how many more rows headers may reserve room for, which is no more than the text has lines.
 	spare int
 	// after is what the line above was: a row, a header, or anything else.
@@ -52,9 +55,16 @@ type parser struct {
 }
 
 // Parse reads the rows in a text, and passes over prompts, warnings and the like.
-func Parse(file, text string) (*forecast.Cluster, error) {
-	p := &parser{file: file, byName: map[string]*topic{}, leading: map[scenario.NodeID]bool{}, holding: map[scenario.NodeID]bool{}, after: otherLabel}
-	p.spare = strings.Count(text, "\n")
+func Parse(file, text string) (*forecast.Cluster, error) { return newParser(file, text).parse(text) }
+
+func newParser(file, text string) *parser {
+	return &parser{
+		file: file, byName: map[string]*topic{}, leading: map[scenario.NodeID]bool{}, holding: map[scenario.NodeID]bool{},
+		after: otherLabel, spare: strings.Count(text, "\n"),
+	}
+}
+
+func (p *parser) parse(text string) (*forecast.Cluster, error) {
 	for line := range strings.Lines(text) {
 		p.line++
 		if err := p.read(strings.TrimSpace(line)); err != nil {
@@ -188,6 +198,10 @@ func (p *parser) row(f *fields) error {
 	}
 	row.Replicas, row.ISR, row.ELR = lists[replicasLabel], lists[isrLabel], lists[elrLabel]
 	row.Adding, row.Removing = lists[addingLabel], lists[removingLabel]
+	if observers := slices.Concat(lists[observersLabel], lists[liveObserversLabel]); observers != nil {
+		row.Replicas = slices.DeleteFunc(row.Replicas, func(id scenario.NodeID) bool { return slices.Contains(observers, id) && !slices.Contains(row.ISR, id) })
+		p.observed++
+	}
 	if last := lists[lastKnownLabel]; len(last) == 1 {
 		row.LastLeader = last[0]
 	}
@@ -240,9 +254,17 @@ func (p *parser) finish() (*forecast.Cluster, error) {
 	if len(partial) > 0 {
 		c.Assumptions = append(c.Assumptions, fmt.Sprintf("Rows are missing for %s. The answer is for the rows given.", text.List(partial, 3)))
 	}
+	if p.observed > 0 {
+		c.Assumptions = append(c.Assumptions, fmt.Sprintf("Observers are left out of the replicas of %s, as if none were ever promoted.", text.Count(p.observed, "partition")))
+	}
+	for id := range p.running {
+		c.AddBroker(id)
+	}
 	var down []scenario.NodeID
 	for i, b := range c.Brokers {
-		if p.holding[b.ID] && !p.leading[b.ID] {
+		if len(p.running) > 0 {
+			c.Brokers[i].Down = !p.running[b.ID]
+		} else if p.holding[b.ID] && !p.leading[b.ID] {
 			c.Brokers[i].Down, down = true, append(down, b.ID)
 		}
 	}

@@ -19,6 +19,8 @@ const (
 	addingLabel
 	removingLabel
 	elrLabel
+	observersLabel
+	liveObserversLabel
 	lastKnownLabel
 	countLabel
 	configsLabel
@@ -27,7 +29,7 @@ const (
 )
 
 var labelNames = [otherLabel]string{
-	"Topic", "Partition", "Leader", "Replicas", "Isr", "Adding Replicas", "Removing Replicas", "Elr", "LastKnownElr", "PartitionCount", "Configs",
+	"Topic", "Partition", "Leader", "Replicas", "Isr", "Adding Replicas", "Removing Replicas", "Elr", "Observers", "LiveObservers", "LastKnownElr", "PartitionCount", "Configs",
 }
 
 // fields are the values on one line. A value is a part of the line, so reading allocates nothing.

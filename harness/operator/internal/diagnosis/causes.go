@@ -15,7 +15,9 @@ var remedies = map[string]string{
 		"Set unclean.leader.election.enable=false where loss is worse than waiting.",
 	"truncation": "The replica dropped committed records. Look for an unclean election, or for a leader that came back " +
 		"with less than it had, and replay the records from their source.",
-	"disk_failure": "Replace or repair the disk, then restart that broker.",
+	"disk_failure":        "Replace or repair the disk, then restart that broker.",
+	"disk_full":           "Grow the volume or free space on it, and restart that broker. Then lower retention, or move replicas away. The disk itself is sound.",
+	"unsupported_version": "The cluster has finalized a feature level that this broker's Kafka lacks. Start it on the version that the others run.",
 	"fencing": "Look on that broker for a crash, a long pause or a broken path to the controller. " +
 		"Raising replica.lag.time.max.ms does not help against fencing.",
 	"slow_leader": "Look at the leader before the followers: its pauses, request threads, disk and network.",
@@ -40,8 +42,15 @@ func causes(r *result.Report, in *incident) []result.Cause {
 	if len(r.Truncated) > 0 {
 		add("truncation", "Data loss: a replica of %s was cut below the high watermark.", text.List(r.Truncated, 3))
 	}
-	if in.diskFailures > 0 {
-		add("disk_failure", "Disk failure: a log directory went offline %s.", text.Count(in.diskFailures, "time"))
+	if full := in.owners(func(d disk) bool { return d.full }); full != nil {
+		add("disk_full", "Full disk: %s had no space left.", text.List(full, 3))
+	}
+	if failed := in.owners(func(d disk) bool { return d.failed && !d.full }); failed != nil {
+		add("disk_failure", "Disk failure: a log directory went offline on %s.", text.List(failed, 3))
+	}
+	if len(in.unsupported) > 0 {
+		add("unsupported_version", "Version too old: the controller would not register %s, with UNSUPPORTED_VERSION.",
+			text.Named("broker", slices.Sorted(maps.Keys(in.unsupported))))
 	}
 	if len(r.Fenced) > 0 {
 		add("fencing", "Lost heartbeats: the controller fenced %s.", text.Named("broker", r.Fenced))

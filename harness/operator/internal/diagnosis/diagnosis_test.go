@@ -209,7 +209,7 @@ func TestWhatCannotBeReadIsSaid(t *testing.T) {
 	if _, err := diagnose(0, "Topic: a Partition: 0\n"); err == nil || !strings.Contains(err.Error(), "log0: no line looks like") {
 		t.Errorf("got %v", err)
 	}
-	if text := mustDiagnose(t, churn[0]+churn[1][:80]+"\n").Text(); !strings.Contains(text, "log0:2: an ISR change is cut short") {
+	if text := mustDiagnose(t, churn[0]+churn[1][:80]+"\n").Text(); !strings.Contains(text, "log0:2: an ISR change, an election or a refusal is cut short") {
 		t.Error(text)
 	}
 }

@@ -2,6 +2,8 @@ package diagnosis
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
 	"strings"
 
 	result "highwater/harness/internal/diagnosis"
@@ -20,15 +22,23 @@ type incident struct {
 	// evictedBy counts evictions by the leader that asked for them.
 	evictedBy map[scenario.NodeID]int
 	// leaving has the brokers in a controlled shutdown, until their sessions end or they return.
-	leaving        map[scenario.NodeID]bool
-	diskFailures   int
+	leaving map[scenario.NodeID]bool
+	// stops counts each broker's shutdowns by its own log.
+	stops       map[scenario.NodeID]int
+	unsupported map[scenario.NodeID]bool
+	// owner is the broker that each log has named as its own, and disks says what befell that one's disk.
+	owner          map[string]scenario.NodeID
+	disks          map[string]disk
 	sawLeaderState bool
 }
+
+type disk struct{ failed, full bool }
 
 func newIncident(minISR int) *incident {
 	return &incident{
 		partitions: map[string]*history{}, byTopic: map[string][]*history{}, brokers: map[scenario.NodeID]*result.Broker{},
 		minISR: map[string]int{}, assumedMinISR: minISR, evictedBy: map[scenario.NodeID]int{}, leaving: map[scenario.NodeID]bool{},
+		stops: map[scenario.NodeID]int{}, unsupported: map[scenario.NodeID]bool{}, owner: map[string]scenario.NodeID{}, disks: map[string]disk{},
 	}
 }
 
@@ -36,6 +46,14 @@ func (in *incident) apply(e brokerlog.Event) {
 	switch e.Kind {
 	case brokerlog.Proposal:
 		in.partition(e.Partition).propose(e)
+		in.noteOwner(e)
+	case brokerlog.Expansion:
+		// Before 2.4 no line shows a commit, but the next change starts from what was committed.
+		if h := in.partition(e.Partition); h.pending != nil && slices.Equal(h.pending.isr, e.From) {
+			for _, isr := range [][]scenario.NodeID{e.From, e.ISR} {
+				in.apply(brokerlog.Event{Kind: brokerlog.Commit, At: e.At, Partition: e.Partition, ISR: isr, HasISR: true, Epoch: brokerlog.NoEpoch})
+			}
+		}
 	case brokerlog.Commit, brokerlog.LeaderState, brokerlog.ControllerChange:
 		in.sawLeaderState = in.sawLeaderState || e.Kind == brokerlog.LeaderState
 		if shrink := in.partition(e.Partition).observe(e, in.minISROf(e.Partition)); shrink != nil {
@@ -56,8 +74,19 @@ func (in *incident) apply(e brokerlog.Event) {
 		}
 	case brokerlog.Truncation:
 		in.partition(e.Partition).Truncations++
-	case brokerlog.DiskFailure:
-		in.diskFailures++
+	case brokerlog.DiskFailure, brokerlog.DiskFull:
+		was := in.disks[e.File]
+		in.disks[e.File] = disk{failed: was.failed || e.Kind == brokerlog.DiskFailure, full: was.full || e.Kind == brokerlog.DiskFull}
+		in.noteOwner(e)
+	case brokerlog.Stop:
+		for _, id := range e.Brokers {
+			in.stops[id]++
+		}
+		in.noteOwner(e)
+	case brokerlog.Unsupported:
+		for _, id := range e.Brokers {
+			in.unsupported[id] = true
+		}
 	case brokerlog.Return:
 		for _, id := range e.Brokers {
 			delete(in.leaving, id)
@@ -67,6 +96,25 @@ func (in *incident) apply(e brokerlog.Event) {
 			in.count(id, e.Kind)
 		}
 	}
+}
+
+func (in *incident) noteOwner(e brokerlog.Event) {
+	if len(e.Brokers) == 1 {
+		in.owner[e.File] = e.Brokers[0]
+	}
+}
+
+// owners names the brokers whose disks match, or their logs where no line gives the id.
+func (in *incident) owners(match func(disk) bool) (names []string) {
+	for file, d := range in.disks {
+		if id, known := in.owner[file]; known && match(d) {
+			names = append(names, fmt.Sprint("broker ", id))
+		} else if match(d) {
+			names = append(names, "the node that wrote "+file)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func (in *incident) count(id scenario.NodeID, kind brokerlog.Kind) {

@@ -69,7 +69,7 @@ func addLogs(r *result.Report, logs []*brokerlog.Log) time.Time {
 			notef(r, "%s:%d: time goes backwards. If several logs were joined, give them as separate files.", log.Name(), log.Backwards)
 		}
 		if log.Unread > 0 {
-			notef(r, "%s:%d: an ISR change is cut short, wrapped or older than Kafka 2.4, and was not counted (%d in all).",
+			notef(r, "%s:%d: an ISR change, an election or a refusal is cut short, wrapped or in an unknown form, and was not counted (%d in all).",
 				log.Name(), log.FirstUnread, log.Unread)
 		}
 	}
@@ -105,7 +105,8 @@ func addPartitions(r *result.Report, incident *incident, end time.Time) {
 		}
 		for id, times := range p.Removed {
 			incident.broker(id).Removed += times
-			if times > 1 && !slices.Contains(r.Flapping, id) {
+			// A broker leaves every ISR each time that it is shut down.
+			if times-max(incident.broker(id).Shutdowns, incident.stops[id]) > 1 && !slices.Contains(r.Flapping, id) {
 				r.Flapping = append(r.Flapping, id)
 			}
 		}

@@ -58,6 +58,9 @@ func writePlan(page *text.Page, plan *forecast.Plan) {
 		page.Wrap("  ", fmt.Sprintf("%s: add %s, remove %s", change.Partition, ids(change.Add), ids(change.Remove)))
 	}
 	page.More(len(plan.Moved), rows)
+	if len(plan.SameRack) > 0 {
+		page.Wrap("Warning: ", fmt.Sprintf("the plan leaves two replicas of %s in one rack. See what that risks with --lose each-rack --after-plan.", text.List(plan.SameRack, 4)))
+	}
 }
 
 func writeLists(page *text.Page, f *forecast.Forecast) {

@@ -245,13 +245,11 @@ func errorName(err error) string {
 	return "no answer"
 }
 
-// eligibleLeaders asks only about topics with a replica out of sync, since no other has an ELR.
+// eligibleLeaders asks about every topic, since a replica that a move has dropped can be eligible beside a full ISR.
 func (r *reader) eligibleLeaders(ctx context.Context) error {
 	request := kmsg.NewPtrDescribeTopicPartitionsRequest()
 	for _, t := range r.cluster.Topics {
-		if slices.ContainsFunc(t.Partitions, func(p forecast.Partition) bool { return len(p.ISR) < len(p.Replicas) }) {
-			request.Topics = append(request.Topics, kmsg.DescribeTopicPartitionsRequestTopic{Topic: t.Name})
-		}
+		request.Topics = append(request.Topics, kmsg.DescribeTopicPartitionsRequestTopic{Topic: t.Name})
 	}
 	for more := *r.cluster.ELR && len(request.Topics) > 0; more; {
 		answer, err := request.RequestWith(ctx, r.client)

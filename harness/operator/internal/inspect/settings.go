@@ -84,6 +84,7 @@ func (r *reader) brokerSettings(ctx context.Context) error {
 	if failure != nil {
 		r.assumef("Not every broker's settings could be read (%s). Kafka's defaults fill the gaps.", errorName(failure))
 	}
+	r.assumef("The controllers are assumed to have the brokers' values of %s and broker.session.timeout.ms. Theirs are the ones that count, and cannot be read through a broker.", forecast.UncleanSetting)
 	brokerconfig.Merge(r.cluster, configs)
 	return nil
 }

@@ -60,10 +60,10 @@ const expansion = "\x00"
 // maxBrackets bounds the depth of the parser's recursion.
 const maxBrackets = 2000
 
-// Check refuses a script that bash cannot read, or whose text shows that it would reach past the rehearsal's cluster.
-func (s Script) Check() error {
+// Check says what bash cannot read in a script, and where its text shows that it would reach past the rehearsal's cluster.
+func (s Script) Check() (problems []error) {
 	if strings.Count(s.Text, "(")+strings.Count(s.Text, "{") > maxBrackets {
-		return s.errorf(1, "the block has more than %d brackets, which is the limit: split it", maxBrackets)
+		return []error{s.errorf(1, "the block has more than %d brackets, which is the limit: split it", maxBrackets)}
 	}
 	file, err := syntax.NewParser().Parse(strings.NewReader(s.Text), "")
 	if err != nil {
@@ -74,9 +74,9 @@ func (s Script) Check() error {
 			line, text = max(failure.Pos.Line(), 1), "it has no "+failure.Feature
 		}
 		if lines := strings.Split(s.Text, "\n"); int(line) <= len(lines) && placeholder.MatchString(lines[line-1]) {
-			return s.unfilled(line, placeholder.FindString(lines[line-1]))
+			return []error{s.unfilled(line, placeholder.FindString(lines[line-1]))}
 		}
-		return s.errorf(line, "bash cannot read this (%s): correct it, or mark the block `skip`", text)
+		return []error{s.errorf(line, "bash cannot read this (%s): correct it, or mark the block `skip`", text)}
 	}
 	syntax.Walk(file, func(node syntax.Node) bool {
 		switch n := node.(type) {
@@ -85,17 +85,17 @@ func (s Script) Check() error {
 				rest := s.Text[min(int(redirect.OpPos.Offset()), len(s.Text)):]
 				// In `<in >out` and `<in 2>err`, the closing sign is a redirection of its own.
 				if text := leadingPlaceholder.FindString(rest); text != "" && !strings.HasSuffix(text, " >") && !strings.HasSuffix(text, " 2>") {
-					err = cmp.Or(err, s.unfilled(redirect.Pos().Line(), text))
+					problems = append(problems, s.unfilled(redirect.Pos().Line(), text))
 				}
 			}
 		case *syntax.CallExpr:
-			err = cmp.Or(err, s.checkCall(n.Args))
+			problems = append(problems, s.checkCall(n.Args))
 		case *syntax.Assign:
-			err = cmp.Or(err, s.checkAssignment(n))
+			problems = append(problems, s.checkAssignment(n))
 		}
-		return err == nil
+		return true
 	})
-	return err
+	return slices.DeleteFunc(problems, func(problem error) bool { return problem == nil })
 }
 
 func (s Script) errorf(line uint, format string, args ...any) error {
@@ -143,7 +143,7 @@ func (s Script) checkCall(words []*syntax.Word) error {
 			return s.errorf(line, "%s would act outside the rehearsal's cluster: mark this block `skip`, "+
 				"and give its effect in a highwater block, such as `stop: 2` or `roll: {}`", name)
 		case !isKafkaCommand.MatchString(name):
-		case !isKcat(name) && !slices.Contains(distribution.ToolNames(), bare):
+		case !isKcat(name) && bare != distribution.RunClass && !slices.Contains(distribution.ToolNames(), bare):
 			return s.errorf(line, "a rehearsal has no %s: mark this block `skip`, and give its effect in a highwater block. It has %s",
 				name, strings.Join(distribution.ToolNames(), ", "))
 		case !slices.Contains(wrapperFolders, folder):

@@ -50,4 +50,12 @@ for ((i = 0; i < ${#args[@]}; i++)); do
 		if [[ $arg == *=* ]]; then args[i]=$option=$file; else args[i + 1]=$file; fi
 	fi
 done
-exec "$real" "${args[@]}"
+[[ -p /dev/stdout ]] || exec "$real" "${args[@]}"
+
+# A pipe hides a failure, so it is noted. A signal is none: it comes from timeout, or from a reader such as head.
+"$real" "${args[@]}" <&0 &
+trap 'kill $!' TERM INT
+wait $!
+status=$?
+((status == 0 || status > 128)) || printf '%s %s %s\n' "$HIGHWATER_LINE" "$status" "$tool" >>"$private/piped"
+exit "$status"

@@ -9,7 +9,7 @@ highwater_save() {
 	local highwater_name IFS=$'\n'
 	for highwater_name in $(compgen -v); do
 		case $highwater_name in
-		BASH* | COMP_* | DIRSTACK | EPOCH* | EUID | FUNCNAME | GROUPS | HISTCMD | HIGHWATER_BLOCK | IFS | LINENO | OPTIND) ;;
+		BASH* | COMP_* | DIRSTACK | EPOCH* | EUID | FUNCNAME | GROUPS | HISTCMD | HIGHWATER_* | IFS | LINENO | OPTIND) ;;
 		PIPESTATUS | PPID | RANDOM | SECONDS | SHELLOPTS | SHLVL | SRANDOM | UID | _ | highwater_*) ;;
 		*) declare -p "$highwater_name" ;;
 		esac
@@ -21,4 +21,5 @@ highwater_save() {
 if [[ -f $highwater_private/state ]]; then . "$highwater_private/state"; fi
 trap '(highwater_save)' EXIT
 trap 'printf "%s\n%s" "$LINENO" "$BASH_COMMAND" >"$highwater_private/failed"' ERR
-set -eu
+trap 'export HIGHWATER_LINE=$LINENO' DEBUG
+set -euT

@@ -109,6 +109,7 @@ func (s *Session) Run(ctx context.Context, script Script, cluster Cluster, limit
 	line, command, _ := strings.Cut(s.take("failed"), "\n")
 	result.Line, _ = strconv.Atoi(line)
 	result.Command = command
+	script.failInPipe(&result, s.take("piped"))
 	return result, errors.Join(err, ctx.Err())
 }
 

@@ -21,8 +21,8 @@ var (
 	prelude string
 )
 
-// quickJVM suits commands that live for a second, and leaves the processor to the brokers, whose timers are short.
-const quickJVM = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData -Djava.awt.headless=true"
+// QuickJVM suits commands that live for a second, and leaves the processor to the brokers, whose timers are short.
+const QuickJVM = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData -Djava.awt.headless=true"
 
 // inherited is all that a block sees of the user's environment, which may well point at production.
 var inherited = []string{"USER", "LOGNAME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "JAVA_HOME"}
@@ -30,17 +30,21 @@ var inherited = []string{"USER", "LOGNAME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", 
 // Session is a scratch folder in which the blocks of one runbook run in turn.
 type Session struct {
 	bash, root, runbookDir string
+	// tools is the folder that the wrappers lead to.
+	tools string
 }
 
 // Cluster is what a block is told of the cluster.
 type Cluster struct {
-	Bootstrap                []string
+	Bootstrap, Controllers []string
+	// Tools is a folder with Kafka's commands, in the version that is running.
+	Tools                    string
 	Logs                     map[scenario.NodeID]string
 	CAFile, ClientProperties string
 }
 
-// Open makes the folder, with a wrapper for each command in tools. The caller must Close the session.
-func Open(tools, runbookDir string) (*Session, error) {
+// Open makes the folder. The caller must Close the session.
+func Open(runbookDir string) (*Session, error) {
 	bash, err := exec.LookPath("bash")
 	if err != nil {
 		return nil, errors.New("a runbook's commands need bash, which is not on PATH: install it")
@@ -49,11 +53,11 @@ func Open(tools, runbookDir string) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{bash, root, runbookDir}
+	s := &Session{bash: bash, root: root, runbookDir: runbookDir}
 	for _, folder := range []string{"private", "logs", "tmp", "home", "kafka/bin"} {
 		err = errors.Join(err, os.MkdirAll(s.path(folder), 0o700))
 	}
-	err = cmp.Or(err, s.wrap(tools), os.Symlink(s.path("kafka/bin"), s.path("home/bin")),
+	err = cmp.Or(err, os.Symlink(s.path("kafka/bin"), s.path("home/bin")),
 		os.WriteFile(s.path("private/prelude"), []byte(assign("highwater_private", s.path("private"))+prelude), 0o600))
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -68,7 +72,7 @@ func (s *Session) path(name string) string { return filepath.Join(s.root, name) 
 
 func assign(name, value string) string { return name + "=" + text.ShellQuote(value) + "\n" }
 
-// wrap also shadows the Kafka commands on the user's PATH: kcat is guarded, and the others are refused.
+// wrap writes a wrapper for each command in tools. It also shadows the Kafka commands on the user's PATH: kcat is guarded, and the others are refused.
 func (s *Session) wrap(tools string) error {
 	wrapped := map[string]bool{}
 	for i, folder := range append([]string{tools}, filepath.SplitList(os.Getenv("PATH"))...) {
@@ -100,11 +104,17 @@ func LogVariable(id scenario.NodeID) string { return "LOG_" + strings.ToUpper(sc
 
 // environment tells the wrappers of the cluster as it is now, and returns a block's variables.
 func (s *Session) environment(cluster Cluster) ([]string, error) {
-	bootstrap := strings.Join(cluster.Bootstrap, ",")
+	if cluster.Tools != s.tools {
+		if err := s.wrap(cluster.Tools); err != nil {
+			return nil, err
+		}
+		s.tools = cluster.Tools
+	}
+	bootstrap, controllers := strings.Join(cluster.Bootstrap, ","), strings.Join(cluster.Controllers, ",")
 	env := []string{
-		"BOOTSTRAP=" + bootstrap, "LOGS=" + s.path("logs"), "RUNBOOK_DIR=" + s.runbookDir,
+		"BOOTSTRAP=" + bootstrap, "CONTROLLERS=" + controllers, "LOGS=" + s.path("logs"), "RUNBOOK_DIR=" + s.runbookDir,
 		"CA_FILE=" + cluster.CAFile, "CLIENT_PROPERTIES=" + cluster.ClientProperties,
-		"KAFKA_HOME=" + s.path("kafka"), "KAFKA_JVM_PERFORMANCE_OPTS=" + quickJVM,
+		"KAFKA_HOME=" + s.path("kafka"), "KAFKA_JVM_PERFORMANCE_OPTS=" + QuickJVM,
 		"HOME=" + s.path("home"), "TMPDIR=" + s.path("tmp"),
 		fmt.Sprintf("PATH=%s%c%s", s.path("kafka/bin"), os.PathListSeparator, os.Getenv("PATH")),
 	}
@@ -120,5 +130,5 @@ func (s *Session) environment(cluster Cluster) ([]string, error) {
 		}
 		env = append(env, LogVariable(id)+"="+link)
 	}
-	return env, os.WriteFile(s.path("private/addresses"), []byte(","+bootstrap+","), 0o600)
+	return env, os.WriteFile(s.path("private/addresses"), []byte(","+bootstrap+","+controllers+","), 0o600)
 }

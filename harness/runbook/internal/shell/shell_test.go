@@ -3,6 +3,7 @@ package shell
 import (
 	"bufio"
 	"context"
+	"errors"
 	"net"
 	"os"
 	"path/filepath"
@@ -52,7 +53,7 @@ type rig struct {
 	t           *testing.T
 	session     *Session
 	ours, other listener
-	log         string
+	log, tools  string
 }
 
 func newRig(t *testing.T) rig {
@@ -64,14 +65,15 @@ func newRig(t *testing.T) rig {
 	r.log = filepath.Join(t.TempDir(), "node.log")
 	r.Expect(os.WriteFile(r.log, []byte("logged\n"), 0o644)).To(Succeed())
 	var err error
-	r.session, err = Open(tools, own)
+	r.tools = tools
+	r.session, err = Open(own)
 	r.Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(func() { r.Expect(r.session.Close()).To(Succeed()) })
 	return r
 }
 
 func (r rig) runWithin(ctx context.Context, limit time.Duration, text string) (Result, error) {
-	cluster := Cluster{Bootstrap: []string{r.ours.address}, Logs: map[scenario.NodeID]string{1: r.log, 9991: r.log}}
+	cluster := Cluster{Bootstrap: []string{r.ours.address}, Tools: r.tools, Logs: map[scenario.NodeID]string{1: r.log, 9991: r.log}}
 	return r.session.Run(ctx, Script{File: "book.md", Line: 10, Text: text}, cluster, limit)
 }
 
@@ -104,7 +106,7 @@ func TestAnAddressThatTheTextHidesIsRefusedAsTheCommandRuns(t *testing.T) {
 		`sh -c "kafka-topics --bootstrap-server $A"`,
 		`kafka-topics --bootstrap-server $A 2>/dev/null || true`,
 	) {
-		r.Expect(Script{Text: command}.Check()).To(Succeed())
+		r.Expect(Script{Text: command}.Check()).To(BeEmpty())
 		r.Expect(r.run("A="+r.other.address+"\n"+command).Refused).To(ContainSubstring("is aimed at "+r.other.address), command)
 		r.Expect(r.other.heard).To(BeEmpty(), command)
 		r.Expect(r.ours.heard).To(BeEmpty(), command)
@@ -126,7 +128,7 @@ func TestAnAddressThatTheTextShowsIsRefusedAtItsLine(t *testing.T) {
 	for _, command := range aimed {
 		for _, form := range []string{"%", "x=$(% | wc -l)", "f() { if %; then :; fi; }"} {
 			text := "echo first\n" + strings.Replace(form, "%", strings.ReplaceAll(command, "$A", other), 1)
-			g.Expect(Script{"book.md", 10, text}.Check()).To(MatchError(And(HavePrefix("book.md:11:"), ContainSubstring(other))), text)
+			g.Expect(errors.Join(Script{"book.md", 10, text}.Check()...)).To(MatchError(And(HavePrefix("book.md:11:"), ContainSubstring(other))), text)
 		}
 	}
 }
@@ -154,7 +156,7 @@ func TestCheck(t *testing.T) {
 
 		`grep -b docker kafka-logs; echo kafka-acls ssh; sort <in >out; sort <in 2>err`: "",
 	} {
-		if err := (Script{"book.md", 10, text}).Check(); want == "" {
+		if err := errors.Join(Script{"book.md", 10, text}.Check()...); want == "" {
 			NewWithT(t).Expect(err).NotTo(HaveOccurred())
 		} else {
 			NewWithT(t).Expect(err).To(MatchError(And(HavePrefix("book.md:10:"), ContainSubstring(want))), want)
@@ -211,4 +213,19 @@ until [ -e up ]; do sleep 0.01; done
 	expectGone(result)
 
 	r.Expect(r.runWithin(t.Context(), 50*time.Millisecond, "trap '' TERM; sleep 600")).To(HaveField("TimedOut", true))
+}
+
+func TestAKafkaCommandsOwnFailureFailsItsPipe(t *testing.T) {
+	r := newRig(t)
+	r.Expect(os.WriteFile(r.tools+"/kafka-topics", []byte("#!/bin/sh\n[ \"$1\" = --fail ] && exit 3\nexec yes\n"), 0o755)).To(Succeed())
+	r.Expect(r.run("true\nkafka-topics \\\n --fail | tee out.txt\ntrue")).To(And(HaveField("Exit", 3), HaveField("Command", "kafka-topics"), HaveField("Line", BeElementOf(11, 12))))
+	for _, passes := range []string{"kafka-topics | head -1", "kafka-topics --fail | cat || true", "if kafka-topics --fail | grep x; then :; fi", "echo a | grep b | wc -l"} {
+		r.Expect(r.run(passes).Exit).To(BeZero(), passes)
+	}
+}
+
+func TestAChangeOutsideTheScratchFolderIsWarnedOf(t *testing.T) {
+	text := "rm -rf /srv/data\nrm plan.json; echo >/dev/null\nsed -i s/a/b/ /etc/kafka.properties\necho >>/etc/hosts; cat /etc/hosts"
+	NewWithT(t).Expect(Script{"book.md", 10, text}.Warnings()).To(ConsistOf(
+		"Line 10 may change /srv/data on this machine.", ContainSubstring("12 may change /etc/kafka.properties"), ContainSubstring("13 may change /etc/hosts")))
 }

@@ -172,6 +172,10 @@ func (c candidate) due(move kafka.Move) bool {
 
 // brokerMove returns the move that makes a change to a broker's registration, if Kafka may make it now.
 func (c candidate) brokerMove(change trace.BrokerChange) (kafka.Move, bool) {
+	// An outside client may unregister any broker.
+	if c.Open && change.Status == trace.Unregistered && c.Node(change.Node).Status != "" {
+		return kafka.Move{Kind: kafka.SetStatus, Partition: -1, Node: change.Node, Status: change.Status, When: c.Now}, true
+	}
 	for _, move := range c.Moves() {
 		if move.Kind == kafka.SetStatus && move.Node == change.Node && move.Status == change.Status && c.due(move) {
 			return move, true

@@ -1,0 +1,179 @@
+package manifest
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"highwater/harness/operator/internal/brokerconfig"
+	"highwater/harness/operator/internal/releases"
+	"highwater/internal/input"
+	"highwater/model/forecast"
+	"highwater/model/scenario"
+)
+
+// strimzi is what can be settled only when every file has been read.
+type strimzi struct {
+	// kafka is where the Kafka resource is, and replicas its own count of brokers.
+	kafka    scenario.Position
+	replicas int
+	pools    []pool
+}
+
+type pool struct {
+	name     string
+	at       scenario.Position
+	like     Node
+	replicas int
+	ids      []scenario.NodeID
+}
+
+type resource struct {
+	Metadata struct {
+		Name                string
+		Labels, Annotations map[string]scalar
+	}
+	Spec struct {
+		Kafka struct {
+			Version, Replicas scalar
+			MetadataVersion   scalar `yaml:"metadataVersion"`
+			Rack              yaml.Node
+			Config            map[string]scalar
+		}
+		ZooKeeper yaml.Node `yaml:"zookeeper"`
+
+		Roles                []string
+		TopicName            string `yaml:"topicName"`
+		Partitions, Replicas scalar
+		Config               map[string]scalar
+	}
+	Status struct {
+		NodeIDs      []scenario.NodeID `yaml:"nodeIds"`
+		KafkaVersion scalar            `yaml:"kafkaVersion"`
+	}
+}
+
+func (d *Definition) addResource(file string, root *yaml.Node) error {
+	kind, version := child(root, "kind"), child(root, "apiVersion")
+	if items := child(root, "items"); items != nil && kind != nil && strings.HasSuffix(kind.Value, "List") {
+		return d.Add(file, items.Content)
+	}
+	add := map[string]func(scenario.Position, resource) error{"kafka": d.addKafka, "kafkanodepool": d.addPool, "kafkatopic": d.addTopic}
+	if kind == nil || version == nil || add[strings.ToLower(kind.Value)] == nil || !strings.HasPrefix(strings.ToLower(version.Value), "kafka.strimzi.io/") {
+		return nil
+	}
+	r, err := decode[resource](file, root)
+	if err != nil {
+		return err
+	}
+	if child(root, "spec") == nil {
+		return input.Errorf(file, root.Line, "this resource has no spec, in that spelling: add it, or remove the resource")
+	}
+	cluster := r.Metadata.Labels["strimzi.io/cluster"].text
+	if strings.EqualFold(kind.Value, "kafka") {
+		cluster = r.Metadata.Name
+	}
+	if d.cluster = cmp.Or(d.cluster, cluster); cluster != "" && cluster != d.cluster {
+		return input.Errorf(file, root.Line, "this resource belongs to the cluster %.60q, and an earlier one to %.60q: give the resources of one cluster", cluster, d.cluster)
+	}
+	return add[strings.ToLower(kind.Value)](position(file, root.Line), r)
+}
+
+func (d *Definition) addKafka(at scenario.Position, r resource) (err error) {
+	if d.strimzi.kafka.Line > 0 {
+		return input.Errorf(at.File, at.Line, "there is already a Kafka resource in %s: give one", d.strimzi.kafka.File)
+	}
+	kafka := r.Spec.Kafka
+	if version := cmp.Or(kafka.Version, r.Status.KafkaVersion); version.line > 0 && !d.runs(version.text) {
+		return input.Errorf(at.File, version.line, "this is not a version of Kafka: write one such as 3.9.0, and render any template first")
+	}
+	d.strimzi.kafka, d.Zoned, d.Metadata = at, !kafka.Rack.IsZero(), kafka.MetadataVersion.text
+	d.ZooKeeper = !r.Spec.ZooKeeper.IsZero() && r.Metadata.Annotations["strimzi.io/kraft"].text != "enabled"
+	values, lines := map[string]string{}, map[string]int{}
+	for name, value := range kafka.Config {
+		values[name], lines[name] = value.text, value.line
+	}
+	d.Settings = append(d.Settings, brokerconfig.FromManifest(at.File, values, lines))
+	d.strimzi.replicas, err = kafka.Replicas.count(at.File, "replicas", maxNodes)
+	return err
+}
+
+var firstNumber = regexp.MustCompile(`\d{1,9}`)
+
+func (d *Definition) addPool(at scenario.Position, r resource) (err error) {
+	p := pool{name: r.Metadata.Name, at: at, ids: r.Status.NodeIDs}
+	roles := strings.ToLower(strings.Join(r.Spec.Roles, ","))
+	p.like.Broker, p.like.Controller = strings.Contains(roles, "broker"), strings.Contains(roles, "controller")
+	switch {
+	case !p.like.Broker && !p.like.Controller, r.Spec.Replicas.line == 0:
+		return input.Errorf(at.File, at.Line, "a KafkaNodePool needs replicas, and roles with broker or controller: add them")
+	case slices.ContainsFunc(d.strimzi.pools, func(other pool) bool { return other.name == p.name }):
+		return input.Errorf(at.File, at.Line, "there is already a pool %.60q: give each once", p.name)
+	}
+	first, _ := strconv.Atoi(firstNumber.FindString(r.Metadata.Annotations["strimzi.io/next-node-ids"].text))
+	p.like.ID = scenario.NodeID(first)
+	p.replicas, err = r.Spec.Replicas.count(at.File, "replicas", maxNodes)
+	d.strimzi.pools = append(d.strimzi.pools, p)
+	return err
+}
+
+var topicName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
+
+func (d *Definition) addTopic(at scenario.Position, r resource) (err error) {
+	topic := Topic{Name: cmp.Or(r.Spec.TopicName, r.Metadata.Name), Config: scenario.Config{}, Position: at}
+	switch {
+	case !topicName.MatchString(topic.Name):
+		return input.Errorf(at.File, at.Line, "this topic's name is not one that Kafka takes: correct it, and render any template first")
+	case d.topics[topic.Name]:
+		return input.Errorf(at.File, at.Line, "there is already a topic %s: declare it once", topic.Name)
+	case d.topics == nil:
+		d.topics = map[string]bool{}
+	}
+	if topic.Partitions, err = r.Spec.Partitions.count(at.File, "partitions", maxPartitions); err != nil {
+		return err
+	}
+	if topic.Replicas, err = r.Spec.Replicas.count(at.File, "replicas", forecast.MaxReplicas); err != nil {
+		return err
+	}
+	for name, value := range r.Spec.Config {
+		if lower := strings.ToLower(name); lower != name && releases.Known(releases.Topic, lower) {
+			return input.Errorf(at.File, value.line, "Kafka refuses this setting unless it is in lower case: write %s", lower)
+		}
+		if err := forecast.CheckSetting(name, value.text); err != nil {
+			return input.Errorf(at.File, value.line, "%v: correct it, and render any template first", err)
+		}
+		// None of Kafka's own settings of a topic is a secret, but a vendor's may be.
+		if topic.Config[name] = ""; releases.Known(releases.Topic, name) && !strings.Contains(value.text, "${") {
+			topic.Config[name] = value.text
+		}
+	}
+	d.topics[topic.Name], d.Topics = true, append(d.Topics, topic)
+	return nil
+}
+
+// addStrimziNodes numbers nodes as Strimzi does a new cluster's: from 0, pool by pool in the order of their names.
+func (d *Definition) addStrimziNodes() error {
+	pools := slices.SortedFunc(slices.Values(d.strimzi.pools), func(a, b pool) int { return cmp.Compare(a.name, b.name) })
+	if pools == nil {
+		return d.guessNodes(d.strimzi.kafka, Node{Broker: true}, d.strimzi.replicas)
+	}
+	for _, p := range pools {
+		nodes := make([]Node, min(len(p.ids), p.replicas))
+		for i := range nodes {
+			nodes[i] = Node{ID: p.ids[i], Broker: p.like.Broker, Controller: p.like.Controller}
+		}
+		if err := d.addNodes(p.at, nodes...); err != nil {
+			return err
+		}
+	}
+	for _, p := range pools {
+		if err := d.guessNodes(p.at, p.like, p.replicas-len(p.ids)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

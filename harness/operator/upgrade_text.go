@@ -1,0 +1,63 @@
+package operator
+
+import (
+	"cmp"
+	"fmt"
+
+	"highwater/internal/text"
+	"highwater/model/forecast"
+)
+
+// Text returns the answer for a terminal, with what matters most first.
+func (u *Upgrade) Text() string {
+	const few = 30
+	var page text.Page
+	page.Linef("From Kafka %s to %s.", u.From, u.To)
+	page.Bullets("First", u.Blockers, few)
+	section := func(heading, none string, items []string) {
+		if page.Bullets(heading, items, few); len(items) == 0 {
+			page.Linef("\n%s", none)
+		}
+	}
+	section("Settings that you give, and the new version lacks", "The new version has every setting of Kafka's that you give.", each(u.Removed, func(name string) string {
+		return fmt.Sprintf("%s (%s)", name, text.List(u.SetBy[name], 3))
+	}))
+	section("Defaults that change, of settings that you leave unset", "No default changes that you rely on.", each(u.ChangedDefaults, func(d ChangedDefault) string {
+		return fmt.Sprintf("%s: from %s to %s", d.Name, cmp.Or(d.From, "none"), cmp.Or(d.To, "none"))
+	}))
+	section("Behaviour that changes for this cluster", "No rule of the model changes for this cluster.", each(u.Behaviour, describeDifference))
+	if page.Linef(""); u.PointOfNoReturn == nil {
+		page.Wrap("", "There is no point of no return: the metadata's format stays as it is.")
+	} else {
+		page.Wrap("", "The point of no return: "+u.PointOfNoReturn.Text)
+	}
+	if len(u.Unknown) > 0 {
+		page.Linef("")
+		page.Wrap("", fmt.Sprintf("Not checked, as no version from 3.6 on has them: %s.", text.List(u.Unknown, few)))
+	}
+	page.Bullets("Assumed", u.Assumptions, few)
+	return page.String()
+}
+
+func describeDifference(d forecast.Difference) string {
+	lead := "New"
+	switch {
+	case d.Ends:
+		lead = "No longer so"
+	case d.Finalized:
+		lead = "New once finalized"
+	}
+	sentence := fmt.Sprintf("%s (%s): %s", lead, d.Rule, d.Statement)
+	if len(d.Partitions) > 0 {
+		sentence += fmt.Sprintf(" It bears on %s.", text.List(d.Partitions, 2))
+	}
+	return sentence
+}
+
+func each[T any](items []T, say func(T) string) []string {
+	said := make([]string, len(items))
+	for i, item := range items {
+		said[i] = say(item)
+	}
+	return said
+}

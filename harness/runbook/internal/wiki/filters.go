@@ -1,0 +1,132 @@
+package wiki
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A filter is a program that only turns text into text, as long as it is given none but these options.
+type filter struct {
+	// flags take no value, and valued one that is not a file.
+	flags, valued string
+	// operands says what they are, after a script if the filter takes one.
+	operands argumentKind
+	// script, if set, reports whether the first operand or the value of -e is harmless.
+	script func(string) bool
+}
+
+func anything(string) bool { return true }
+
+var grep = filter{
+	"E F G P i v w x c l L n o q s h H a color colour ignore-case invert-match count only-matching extended-regexp line-buffered quiet",
+	"e m A B C", fileToRead, anything,
+}
+
+var filters = map[string]filter{
+	"grep": grep, "egrep": grep, "fgrep": grep,
+	"awk":      {"", "F v", fileToRead, harmlessAwk},
+	"sed":      {"n E r u", "e", fileToRead, harmlessSed.MatchString},
+	"jq":       {"r c n e s R S j M C raw-output compact-output null-input slurp raw-input", "", fileToRead, func(script string) bool { return !jqModule.MatchString(script) }},
+	"cat":      {"n b s A E T v", "", fileToRead, nil},
+	"head":     {"q v", "n c lines bytes", fileToRead, nil},
+	"tail":     {"q v f F", "n c lines bytes", fileToRead, nil},
+	"wc":       {"l w c m", "", fileToRead, nil},
+	"sort":     {"n r u h f b g V s", "k t", fileToRead, nil},
+	"uniq":     {"c d u i", "f s", fileToWrite, nil},
+	"cut":      {"s", "d f c b", fileToRead, nil},
+	"paste":    {"s", "d", fileToRead, nil},
+	"column":   {"t", "s", fileToRead, nil},
+	"diff":     {"u q w b i y", "", fileToRead, nil},
+	"comm":     {"1 2 3", "", fileToRead, nil},
+	"nl":       {"", "", fileToRead, nil},
+	"tac":      {"", "", fileToRead, nil},
+	"bc":       {"l q", "", fileToRead, nil},
+	"tee":      {"a", "", fileToWrite, nil},
+	"tr":       {"d s c", "", plain, nil},
+	"seq":      {"w", "s f", plain, nil},
+	"basename": {"", "", plain, nil},
+	"dirname":  {"", "", plain, nil},
+	// An operand that is no format would set the clock.
+	"date": {"u", "d", plain, func(format string) bool { return strings.HasPrefix(format, "+") }},
+}
+
+// lineCount is the old way to write -n, as in `head -5`.
+var lineCount = regexp.MustCompile(`^-\d+$`)
+
+// planFilter writes the arguments anew, so that the program cannot read them in another way than this did.
+func planFilter(name string, c call) plan {
+	f, words := filters[name], slices.Clone(c.words[1:])
+	if (name == "head" || name == "tail") && len(words) > 0 && lineCount.MatchString(words[0]) {
+		words[0] = "-n" + words[0][1:]
+	}
+	args := grammar{valued: f.valued}.parse(words)
+	run, operands := program{name: name, limit: c.limit}, slices.Concat(args.operands, args.rest)
+	for _, o := range args.options {
+		switch dashes := "--"[:min(len(o.name), 2)]; {
+		case slices.Contains(strings.Fields(f.flags), o.name):
+			run.add(dashes + o.name)
+		case !slices.Contains(strings.Fields(f.valued), o.name):
+			return leaveOut("%s is not rehearsed with its option %s%s", name, dashes, show(o.name))
+		case o.name == "e" && !f.script(o.value), name == "awk" && awkWord.MatchString(o.value):
+			return leaveOut("this %s script may do more than filter text", name)
+		default:
+			run.add(dashes+o.name, o.value)
+		}
+	}
+	run.add("--")
+	if scripted := name != "jq" && args.has("e"); f.script != nil && !scripted && len(operands) > 0 {
+		if !f.script(operands[0]) || name == "date" && len(operands) > 1 {
+			return leaveOut("this %s script may do more than filter text", name)
+		}
+		run.add(operands[0])
+		operands = operands[1:]
+	}
+	for _, operand := range operands {
+		if f.operands == plain || operand == "-" {
+			run.add(operand)
+		} else {
+			run.args = append(run.args, argument{kind: f.operands, file: operand})
+		}
+	}
+	if name == "tail" && args.has("f", "F") {
+		run.limit = cmp.Or(run.limit, untilInterrupted)
+	}
+	return run
+}
+
+// jqModule matches the only words by which jq reads a file that is not among its arguments.
+var jqModule = regexp.MustCompile(`\b(import|include|modulemeta)\b`)
+
+// harmlessSed matches a script of substitutions, and of commands that print, delete or quit.
+// A delimiter may not stand in brackets, where GNU's sed and BSD's differ on it.
+var harmlessSed = func() *regexp.Regexp {
+	pattern := func(d string) string {
+		return `(?:\\.|\[\^?(?:\[:\w+:\]|[^\]\[^\n` + d + `])+\]|[^\\\[\n` + d + `])*`
+	}
+	var substitutions []string
+	for _, d := range []string{"/", `\|`, "#", ",", "@"} {
+		substitutions = append(substitutions, "s"+d+pattern(d)+d+`(?:\\.|[^\\\n`+d+`])*`+d+`[gpiI\d]*`)
+	}
+	address := `(?:\d+|\$|/` + pattern("/") + `/)`
+	command := `(?:` + address + `(?:,` + address + `)?!? *)?(?:[pdq=]|` + strings.Join(substitutions, "|") + `)`
+	return regexp.MustCompile(`^\s*` + command + `(?: *[;\n]\s*` + command + `)*[;\s]*$`)
+}()
+
+var (
+	// awkWord matches, even in a string, all by which awk reaches a file or a program, but for the redirection of a print.
+	awkWord  = regexp.MustCompile(`system|getline|ARG[VC]|SYMTAB|extension|@|\\\n`)
+	awkPrint = regexp.MustCompile(`printf?`)
+	// awkArguments matches what may follow print, up to the statement's end. A slash must be one that can only divide.
+	awkArguments = regexp.MustCompile(`^(?:"(?:\\.|[^"\\\n])*"|(?:[\d)\]]|\b(?:sum|total|count|lag|size)) */|[\w\s$,()\[\]+*%.!=<?:&^-])*(?:[;}]|$)`)
+)
+
+func harmlessAwk(script string) bool {
+	for _, at := range awkPrint.FindAllStringIndex(script, -1) {
+		if !awkArguments.MatchString(script[at[1]:]) {
+			return false
+		}
+	}
+	return !awkWord.MatchString(script)
+}

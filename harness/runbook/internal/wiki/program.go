@@ -1,0 +1,71 @@
+package wiki
+
+import (
+	"slices"
+	"time"
+)
+
+// A program is a call that starts a process. Its arguments have been checked, and are filled in as it starts.
+type program struct {
+	name string
+	args []argument
+	// tool is set for Kafka's own commands, and kafka also for kcat.
+	tool, kafka bool
+	// limit, if set, ends a program that would otherwise run until it is interrupted. That is no failure.
+	limit time.Duration
+}
+
+// An argument is its text, followed by what its kind adds.
+type argument struct {
+	text string
+	kind argumentKind
+	// file is the name of a file to read or write.
+	file string
+}
+
+type argumentKind int
+
+const (
+	plain argumentKind = iota
+	brokerAddresses
+	controllerAddresses
+	// credentials is an option and the cluster's client properties, or nothing if it has none.
+	credentials
+	fileToRead
+	fileToWrite
+)
+
+// untilInterrupted is how long an operator is taken to look at output that has no end.
+const untilInterrupted = 10 * time.Second
+
+func (p *program) add(words ...string) {
+	for _, word := range words {
+		p.args = append(p.args, argument{text: word})
+	}
+}
+
+// words returns the arguments as a listing shows them.
+func (p program) words() []string {
+	words := []string{p.name}
+	for _, arg := range p.args {
+		if arg.kind != credentials {
+			words = append(words, arg.text+arg.file+map[argumentKind]string{brokerAddresses: shown("$BOOTSTRAP"), controllerAddresses: shown("$CONTROLLERS")}[arg.kind])
+		}
+	}
+	return words
+}
+
+func (p program) describe() (Action, string) { return Run, join(p.words()) }
+
+// within returns the program, unless it names a file for which ours is false.
+func (p program) within(ours func(file string, write bool) bool) plan {
+	i := slices.IndexFunc(p.args, func(arg argument) bool {
+		return (arg.kind == fileToRead || arg.kind == fileToWrite) && !ours(arg.file, arg.kind == fileToWrite)
+	})
+	if i < 0 {
+		return p
+	}
+	return leftOut{outside(p.args[i].file), p.kafka}
+}
+
+func outside(file string) string { return show(file) + " is outside the scratch folder and /tmp" }

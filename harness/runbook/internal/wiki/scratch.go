@@ -1,0 +1,54 @@
+package wiki
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// devices are the files outside the scratch folder that any command may name.
+var devices = []string{"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"}
+
+// scratch is the folder that holds every file of a rehearsal. Nothing that runs there can make a link out of it.
+type scratch struct {
+	root string
+	// readable are the cluster's files, such as its logs, which a page may read where they are.
+	readable []string
+}
+
+func newScratch() (scratch, error) {
+	root, err := os.MkdirTemp("", "highwater-rehearsal-")
+	if err != nil {
+		return scratch{}, err
+	}
+	s := scratch{root: root}
+	return s, errors.Join(os.Mkdir(s.home(), 0o700), os.Mkdir(s.tmp(), 0o700))
+}
+
+func (s scratch) home() string { return filepath.Join(s.root, "home") }
+func (s scratch) tmp() string  { return filepath.Join(s.root, "tmp") }
+
+// inTmp returns the part of a clean path from /tmp on, if it is there.
+func inTmp(file string) string {
+	if file = strings.TrimPrefix(file, "/var"); file == "/tmp" || strings.HasPrefix(file, "/tmp/") {
+		return file
+	}
+	return ""
+}
+
+// locate returns where a file is that a command in dir names, and false if that is not the rehearsal's to use.
+func (s scratch) locate(dir, name string, write bool) (string, bool) {
+	file := filepath.Clean(name)
+	if !filepath.IsAbs(file) {
+		file = filepath.Join(dir, file)
+	}
+	switch {
+	case strings.HasPrefix(file, s.root+"/"), slices.Contains(devices, file), !write && slices.Contains(s.readable, file):
+		return file, true
+	case filepath.IsAbs(name) && inTmp(file) != "":
+		return filepath.Join(s.root, inTmp(file)), true
+	}
+	return "", false
+}
