@@ -15,10 +15,14 @@ LIVE = $(shell go list -f '{{if .IgnoredGoFiles}}{{.ImportPath}}{{end}}' ./...)
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 .NOTPARALLEL:
-.PHONY: build run test test-all unit live lint compat matrix traces libraries bench dist
+.PHONY: build install run test test-all unit live lint compat matrix traces libraries bench dist
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/highwater ./cmd/highwater
+
+# Into GOBIN, or else ~/go/bin.
+install:
+	go install -ldflags '$(LDFLAGS)' ./cmd/highwater
 
 # The five scenarios that follow the public articles, on the newest Kafka.
 run: build
@@ -46,6 +50,7 @@ $(LINT):
 lint: $(LINT)
 	go build ./...
 	go vet ./...
+	go vet -tags highwater_nodocker ./harness/...
 	$(LINT) run
 	cd .ci/examples && $(CURDIR)/$(LINT) run && go test ./...
 	cd suites/clients/go && $(CURDIR)/$(LINT) run

@@ -60,20 +60,34 @@ func (e *Engine) Start(ctx context.Context, s *scenario.Scenario, options RunOpt
 }
 
 func (c *Cluster) start(ctx context.Context) (verdict.Step, error) {
+	setUp, err := c.boot(ctx)
+	if err != nil {
+		return verdict.Step{}, err
+	}
+	return c.begin(setUp)
+}
+
+// boot starts the nodes and creates the topics.
+func (c *Cluster) boot(ctx context.Context) (trace.Step, error) {
 	setup := c.runner.Setup()
 	if _, skip := c.scenario.Plan(setup.Kafka, setup.ELRFlag); skip != "" {
 		c.ending, c.cause = trace.Skipped, errors.New(skip)
-		return verdict.Step{}, fmt.Errorf("%w: %s", ErrSkipped, skip)
+		return trace.Step{}, fmt.Errorf("%w: %s", ErrSkipped, skip)
 	}
-	recorded, err := c.runner.Start(ctx, c.engine.launcher)
-	if err == nil {
-		c.judge, err = judge.Follow(c.scenario, c.runner.Setup(), c.options.Judge...)
-	}
+	setUp, err := c.runner.Start(ctx, c.engine.launcher)
 	if err != nil {
+		c.ending, c.cause = trace.Broken, err
+	}
+	return setUp, err
+}
+
+// begin has the judge follow the run from its set-up.
+func (c *Cluster) begin(setUp trace.Step) (_ verdict.Step, err error) {
+	if c.judge, err = judge.Follow(c.scenario, c.runner.Setup(), c.options.Judge...); err != nil {
 		c.ending, c.cause = trace.Broken, err
 		return verdict.Step{}, err
 	}
-	return c.judge.Step(recorded), nil
+	return c.judge.Step(setUp), nil
 }
 
 // Scenario returns the scenario as it stands, with the steps that Do has added. Do not change it.

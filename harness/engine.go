@@ -108,6 +108,8 @@ type RunOptions struct {
 	RunCommands bool
 	// Judge is passed to the judge.
 	Judge []judge.Option
+	// Spare saves Play the start of a cluster, if the scenario begins just as the spare's did. Otherwise Play removes it first.
+	Spare *Spare
 }
 
 // Setup returns what a run with these options records as having been asked for.
@@ -136,10 +138,18 @@ func (e *Engine) Play(ctx context.Context, s *scenario.Scenario, options RunOpti
 }
 
 func (e *Engine) attempt(ctx context.Context, s *scenario.Scenario, options RunOptions, setup trace.Setup) (*verdict.Run, error) {
-	c := e.newCluster(s, options, setup, 0)
+	c := options.Spare.take(s, options, setup)
+	start := func(context.Context) (verdict.Step, error) { return c.begin(options.Spare.setUp) }
+	if c == nil {
+		if err := options.Spare.Close(); err != nil {
+			return nil, err
+		}
+		c = e.newCluster(s, options, setup, 0)
+		start = c.start
+	}
 	// A panic in a caller's AfterStep, as Ginkgo's failures are, must not leave the cluster behind.
 	defer c.runner.Close()
-	step, err := c.start(ctx)
+	step, err := start(ctx)
 	for err == nil {
 		if options.AfterStep != nil && options.AfterStep(ctx, c, step) != nil {
 			c.ending = trace.Interrupted

@@ -24,6 +24,8 @@ type output struct {
 	results  *reports.Terminal
 	progress *reports.Terminal
 	brief    bool
+	// onlyDifferences has a report of two versions printed as their comparison.
+	onlyDifferences bool
 }
 
 func (o *output) addFlags(cmd *cobra.Command, defaultDir string) {
@@ -75,7 +77,7 @@ func (o *output) present(cmd *cobra.Command, report reports.Report) error {
 		defer results.Close()
 	}
 	o.open(cmd, len(report.Runs))
-	if report.Changes == nil {
+	if report.Changes == nil && !o.onlyDifferences {
 		for _, run := range report.Runs {
 			o.run(run)
 		}
@@ -87,11 +89,20 @@ func (o *output) present(cmd *cobra.Command, report reports.Report) error {
 func (o *output) finish(report reports.Report) error {
 	report.Highwater = harness.Version()
 	o.progress.Progress("")
-	if o.asJSON {
-		if err := report.WriteJSON(o.cmd.OutOrStdout()); err != nil {
+	switch {
+	case o.asJSON:
+		write := report.WriteJSON
+		if o.onlyDifferences {
+			write = report.WriteComparison
+		}
+		if err := write(o.cmd.OutOrStdout()); err != nil {
 			return err
 		}
-	} else {
+	case o.onlyDifferences:
+		if o.results.Comparison(report); report.ExitCode() != verdict.ExitOK {
+			o.say("Not every run passed in full. The report without --compare says why.")
+		}
+	default:
 		if report.Changes == nil || len(report.Unreadable)+len(report.Missing) > 0 || slices.ContainsFunc(report.Runs, (*verdict.Run).Incomplete) {
 			o.results.Summary(report)
 		}

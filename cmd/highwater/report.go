@@ -14,6 +14,7 @@ import (
 
 	"highwater/harness"
 	"highwater/model/judge"
+	"highwater/model/scenario"
 	"highwater/model/verdict"
 	"highwater/reports"
 )
@@ -24,6 +25,7 @@ type reportCommand struct {
 	output
 	baseline string
 	claims   bool
+	compare  []string
 }
 
 func newReportCommand() *cobra.Command {
@@ -33,7 +35,8 @@ func newReportCommand() *cobra.Command {
 		Short: "Judge saved runs again, merge them and render them",
 		Long:  "Judge the traces under some folders again with this release's model, and merge them\ninto one report. It exits as `run` would, and with 5 if a shard or a run is missing.",
 		Example: "  highwater report shard-1 shard-2 --out merged\n" +
-			"  highwater report tonight --baseline last-night",
+			"  highwater report tonight --baseline last-night\n" +
+			"  highwater report highwater-out --compare 3.9,4.4",
 		Args: atLeastOne("a folder that `run --out` wrote, such as highwater-out"),
 		RunE: c.execute,
 	}
@@ -42,7 +45,9 @@ func newReportCommand() *cobra.Command {
 	c.addFlags(cmd, "")
 	cmd.Flags().StringVar(&c.baseline, "baseline", "", "list only what changed since the runs in this `DIR`; exit 1 if a verdict did")
 	cmd.Flags().BoolVar(&c.claims, "claims", false, "print only Markdown tables of each claim's verdict by version")
-	for _, other := range []string{"json", "out", "baseline"} {
+	cmd.Flags().StringSliceVar(&c.compare, "compare", nil, "list only what differs between two `VERSIONS`, such as 3.9,4.4")
+	cmd.MarkFlagsMutuallyExclusive("compare", "baseline")
+	for _, other := range []string{"json", "out", "baseline", "compare"} {
 		cmd.MarkFlagsMutuallyExclusive("claims", other)
 	}
 	return cmd
@@ -67,7 +72,25 @@ func (c *reportCommand) execute(cmd *cobra.Command, dirs []string) error {
 	if c.claims {
 		return cmp.Or(report.WriteClaims(cmd.OutOrStdout()), exitWith(report.ExitCode()))
 	}
+	if cmd.Flags().Changed("compare") {
+		if report, err = between(report, c.compare); err != nil {
+			return badInputf("--compare: %w", err)
+		}
+		c.onlyDifferences = true
+	}
 	return c.present(cmd, report)
+}
+
+func between(report reports.Report, versions []string) (reports.Report, error) {
+	if len(versions) != 2 {
+		return report, errors.New("give two versions, as in 3.9,4.4")
+	}
+	from, fromErr := scenario.ParseVersion(strings.TrimSpace(versions[0]))
+	to, toErr := scenario.ParseVersion(strings.TrimSpace(versions[1]))
+	if err := cmp.Or(fromErr, toErr); err != nil {
+		return report, err
+	}
+	return report.Between(from, to)
 }
 
 const reportFile = "report.json"

@@ -1,8 +1,8 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"strconv"
@@ -31,7 +31,7 @@ type runCommand struct {
 	engine           harness.Options
 	repeat, parallel int
 	shard, pauseAt   string
-	resume           bool
+	resume, watch    bool
 	// index and count are --shard, once it has been read.
 	index, count int
 }
@@ -59,6 +59,10 @@ func newRunCommand() *cobra.Command {
 	cmd.Flags().StringVar(&c.shard, "shard", "", "play only share `I/N` of the runs, counted from 1")
 	cmd.Flags().BoolVar(&c.resume, "resume", false, "keep the runs in --out that this build finished on the same Kafka, and play the rest")
 	cmd.Flags().StringVar(&c.pauseAt, "pause-at", "", "pause after this `STEP`, an id or a number from 1, with the cluster open")
+	cmd.Flags().BoolVar(&c.watch, "watch", false, "play one file again at each save, on a cluster that was started ahead of time")
+	for _, other := range []string{"repeat", "parallel", "shard", "resume", "json"} {
+		cmd.MarkFlagsMutuallyExclusive("watch", other)
+	}
 	return cmd
 }
 
@@ -76,6 +80,9 @@ func (c *runCommand) execute(cmd *cobra.Command, args []string) error {
 	jobs, err := c.plan(scenarios, versions)
 	if err != nil {
 		return err
+	}
+	if c.watch && (len(args) != 1 || len(jobs) != 1 || !isFile(args[0])) {
+		return badInputf("--watch plays one file on one version: name such a file, as `highwater init` writes")
 	}
 	if err := c.confirmApps(cmd, scenarios...); err != nil {
 		return err
@@ -100,7 +107,11 @@ func (c *runCommand) execute(cmd *cobra.Command, args []string) error {
 			return err
 		}
 	}
-	return c.play(ctx, engine, results, jobs)
+	if c.watch {
+		return c.playAtEachSave(ctx, engine, results, jobs[0])
+	}
+	result := c.play(ctx, engine, results, jobs)
+	return cmp.Or(engine.Close(), result)
 }
 
 // plan returns the jobs of all the shards, once all that can be checked without Kafka has been.
@@ -193,10 +204,7 @@ func (c *runCommand) play(ctx context.Context, engine *harness.Engine, results *
 	}
 	slices.SortFunc(runs, func(a, b *verdict.Run) int { return place[a.ID] - place[b.ID] })
 	result := c.finish(reports.Report{Runs: runs, Strict: c.byDefault})
-	if err = errors.Join(err, engine.Close()); err != nil {
-		return err
-	}
-	return result
+	return cmp.Or(err, result)
 }
 
 // explainReplays prints a line for each reason why saved runs are played again.

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	"mvdan.cc/sh/v3/shell"
 
 	"highwater/model/verdict"
 )
@@ -118,4 +119,16 @@ func TestLiveCleanRemovesWhatAKilledRunLeft(t *testing.T) {
 	signalAt(t, "creating topic", syscall.SIGKILL, "run", "live-min-isr", "--out", filepath.Join(out, "killed"))
 	g.Expect(highwater(t, "clean").stdout).To(ContainSubstring("removed"))
 	expectNothingLeft(t)
+}
+
+func TestLiveTheCommandThatAReportOffersRepeatsItsRun(t *testing.T) {
+	g, dir := NewWithT(t), t.TempDir()
+	t.Chdir(dir)
+	fileWith(t, dir, "it's mine.yaml", "cluster: {brokers: 1}\ntopics: {orders: {replicas: [1]}}\nsteps: [{expect: {leader: none}}]\n")
+	g.Expect(highwater(t, "run", "it's mine.yaml", "--elr", "off", "--out", "first", "--runtime", testRuntime).code).To(Equal(verdict.ExitFailed))
+	first := readReport(t, "first").Runs[0]
+	words, err := shell.Fields(first.Command, nil)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(highwater(t, words[1:]...).code).To(Equal(verdict.ExitFailed), first.Command)
+	g.Expect(readReport(t, "highwater-out").Runs).To(ConsistOf(And(HaveField("ID", first.ID), HaveField("ELR", false), HaveField("Summary", first.Summary))))
 }

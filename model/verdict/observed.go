@@ -11,7 +11,7 @@ import (
 func PictureOf(facts *trace.Cluster, probe *trace.Probe, replies []trace.Reply) *Picture {
 	picture := &Picture{Faults: facts.Faults, Results: trace.Results(replies)}
 	for _, node := range facts.SortedNodes() {
-		picture.Nodes = append(picture.Nodes, NodePicture{Node: node.Node, Process: processOf(node), Fenced: node.Fenced()})
+		picture.Nodes = append(picture.Nodes, NodePicture{Node: node.Node, Process: processOf(node), Fenced: node.Fenced(), Active: node.ID == facts.Controller && node.Running})
 	}
 	if probe != nil {
 		picture.Transactions, picture.Groups = probe.Transactions, probe.Groups

@@ -107,6 +107,8 @@ type NodePicture struct {
 	trace.Node
 	Process Process `json:"process"`
 	Fenced  bool    `json:"fenced,omitempty"`
+	// Active marks the controller that was last seen to lead the quorum, while it runs. A prediction has none.
+	Active bool `json:"active,omitempty"`
 }
 
 // PartitionPicture is one partition.

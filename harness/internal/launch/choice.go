@@ -2,6 +2,7 @@ package launch
 
 import (
 	"fmt"
+	"os/exec"
 
 	"highwater/harness/internal/launch/engine"
 	"highwater/harness/internal/launch/jdk"
@@ -59,8 +60,20 @@ func (m *machine) containerObstacle(insists bool) (obstacle, remedy string) {
 		return "the Docker engine is on another host, which may not see this one's files", "try --runtime docker"
 	case m.engine.Place == engine.Rootless && m.javaErr == nil:
 		return "a rootless Docker engine keeps containers from the relay by default", ""
+	case m.engine.Snap:
+		return "Docker from a snap refuses containers that may gain no privileges", "install Docker in another way"
+	case m.engine.Place == engine.VM && m.canRunProcesses():
+		return "the Docker engine is in a virtual machine, which may go on seeing files that a fault has changed", ""
+	case !m.canMakeImage() && m.canRunProcesses():
+		return "this JDK cannot make an image, which takes jlink and its jmods", ""
 	}
 	return "", ""
 }
 
 func (m *machine) canMakeImage() bool { return m.javaErr == nil && m.java.CanMakeImage() }
+
+// canRunProcesses reports whether there is a Java to run Kafka, and a way to get its jars.
+func (m *machine) canRunProcesses() bool {
+	_, err := exec.LookPath("mvn")
+	return m.javaErr == nil && (err == nil || m.home != nil)
+}

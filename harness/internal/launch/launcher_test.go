@@ -9,6 +9,7 @@ import (
 
 	"highwater/harness/internal/launch/distribution"
 	"highwater/harness/internal/launch/engine"
+	"highwater/harness/internal/launch/jdk"
 )
 
 func must(tb testing.TB, err error) {
@@ -103,6 +104,7 @@ func TestWithoutAnEngineNodesAreProcesses(t *testing.T) {
 }
 
 func TestChoiceFollowsWhereTheEngineIs(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
 	for _, test := range []struct {
 		place       engine.Place
 		options     Options
@@ -119,9 +121,25 @@ func TestChoiceFollowsWhereTheEngineIs(t *testing.T) {
 		{engine.Elsewhere, Options{Runtime: Auto, Network: NetworkAuto}, nil, Process, Host},
 		{engine.Elsewhere, Options{Runtime: Docker, Network: Host}, nil, Docker, Host},
 	} {
-		got, err := (&machine{options: test.options, home: test.home, engine: &engine.Engine{Place: test.place}}).choose()
+		got, err := (&machine{options: test.options, home: test.home, engine: &engine.Engine{Facts: engine.Facts{Place: test.place}}}).choose()
 		if err != nil || got.runtime != test.wantRuntime || got.network != test.wantNetwork {
 			t.Errorf("%+v: got %+v, %v", test, got, err)
+		}
+	}
+}
+
+func TestAutoTakesProcessesWhereContainersAreInDoubt(t *testing.T) {
+	java := jdk.JDK{Home: t.TempDir()}
+	bin := filepath.Join(java.Home, "bin")
+	t.Setenv("PATH", bin)
+	err := errors.Join(os.Mkdir(bin, 0o755), os.WriteFile(bin+"/mvn", []byte("#!/bin/sh"), 0o755), os.WriteFile(bin+"/jlink", []byte("#!/bin/sh"), 0o755))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for want, facts := range map[string]engine.Facts{"virtual machine": {Place: engine.VM}, "snap": {Place: engine.Local, Snap: true}, "jmods": {Place: engine.Local}} {
+		got, err := (&machine{options: Options{Runtime: Auto}, java: java, engine: &engine.Engine{Facts: facts}}).choose()
+		if err != nil || got.runtime != Process || !strings.Contains(got.reason, want) {
+			t.Errorf("%s: got %+v, %v", want, got, err)
 		}
 	}
 }

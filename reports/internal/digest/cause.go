@@ -162,7 +162,9 @@ func stepName(run *verdict.Run, number int) string {
 func StepMarks(run *verdict.Run) []string {
 	marks := make([]string, len(run.Steps))
 	for i, step := range run.Steps {
-		marks[i] = StepMark(step)
+		if marks[i] = StepMark(step); marks[i] == Mark(verdict.Passed) && slices.ContainsFunc(step.Checks, func(c verdict.Check) bool { return c.Status == verdict.Missed }) {
+			marks[i] = Fact{Status: verdict.Missed}.Mark()
+		}
 	}
 	for _, v := range run.Violations {
 		if step := stepAt(run, v.Step); step != nil && !v.Permitted && !v.Expected && step.Agreement != verdict.Diverges {

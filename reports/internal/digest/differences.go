@@ -33,17 +33,16 @@ const NoRule = "The model applied the same rules in each."
 
 const maxRules = 3
 
-// Differences returns the claims whose verdicts differ and, for a scenario with none, the first
-// result, ISR and high watermark that do.
+// Differences returns the claims whose verdicts differ, and each scenario's first result, leader, ISR and high watermark that do.
 func (g Grid) Differences() []Difference {
 	var all []Difference
 	for _, row := range g.Rows {
-		found := g.claimDifferences(row)
-		if found == nil {
-			found = g.stateDifferences(row)
-		}
-		for _, d := range found {
+		for _, d := range slices.Concat(g.claimDifferences(row), g.stateDifferences(row)) {
 			d.Scenario, d.Rules = row.Scenario, rulesBehind(row, d)
+			for i, group := range d.Groups {
+				last := row.Cells[group.columns[len(group.columns)-1]]
+				d.Groups[i].Link = Link(last[slices.IndexFunc(last, decided)], d.Step)
+			}
 			all = append(all, d)
 		}
 	}
@@ -125,7 +124,7 @@ func (g Grid) stateDifferences(row Row) []Difference {
 			compare("result", "result", func(run *verdict.Run) string { return clusterValue(pictures[run], "result") })
 		}
 		for _, p := range ordinary(Shown(step).Partitions) {
-			for _, key := range []string{"isr", "hw"} {
+			for _, key := range []string{"leader", "isr", "hw"} {
 				if placedAlike[p.Partition] {
 					compare(key, fmt.Sprintf("%s of %s", key, p.Partition), func(run *verdict.Run) string {
 						return partitionValue(partitions[run][p.Partition], key)

@@ -1,6 +1,7 @@
 package digest
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -113,6 +114,8 @@ func checkFacts(run *verdict.Run, step verdict.Step) []Fact {
 			f.Model = checkResult(check)
 		} else {
 			f.Model, f.Observed = checkedValue(step, check, namedBy(run, step.Number) != nil), checkResult(check)
+			// A check of some replicas' log ends is spelled as the model's are, and no other row has just those replicas.
+			f.Differs = f.Key == "leo" && f.disagrees(step)
 		}
 		// Kafka's text for a result is quoted in full under the step, as evidence.
 		if result, _, explained := strings.Cut(f.Observed, " ("); explained && f.Key == "result" && run.Trace != nil {
@@ -218,10 +221,11 @@ func partitionFacts(run *verdict.Run, number int, before *verdict.Picture) []Fac
 	if len(moved) <= maxListed {
 		return append(facts, slices.Concat(moved...)...)
 	}
-	return append(facts, Fact{Key: "partitions", Model: countMoved(step.Predicted, earlier), Observed: countMoved(step.Observed, earlier)})
+	return append(facts, Fact{Key: "partitions", Model: countMoved(step.Predicted, earlier, predicted), Observed: countMoved(step.Observed, earlier, predicted)})
 }
 
-func countMoved(picture *verdict.Picture, earlier map[scenario.Partition]*verdict.PartitionPicture) string {
+// countMoved counts a high watermark only where the model knows it too, which under load it does not.
+func countMoved(picture *verdict.Picture, earlier, predicted map[scenario.Partition]*verdict.PartitionPicture) string {
 	if picture == nil {
 		return ""
 	}
@@ -234,7 +238,7 @@ func countMoved(picture *verdict.Picture, earlier map[scenario.Partition]*verdic
 		case was == nil:
 			created++
 		case p.Leader != was.Leader || !slices.Equal(p.ISR, was.ISR) || !slices.Equal(p.Replicas, was.Replicas) ||
-			!slices.Equal(p.ELR, was.ELR) || p.HW != nil && was.HW != nil && *p.HW != *was.HW:
+			!slices.Equal(p.ELR, was.ELR) || p.HW != nil && was.HW != nil && *p.HW != *was.HW && cmp.Or(predicted[p.Partition], p).HW != nil:
 			changed++
 		}
 	}

@@ -112,12 +112,14 @@ type Grid struct {
 }
 
 // NewGrid sorts runs into a grid. A column in which everything was skipped is left out, unless all are.
-func NewGrid(runs []*verdict.Run) Grid {
+func NewGrid(runs []*verdict.Run) Grid { return newGrid(runs, ColumnOf) }
+
+func newGrid(runs []*verdict.Run, columnOf func(*verdict.Run) Column) Grid {
 	var g Grid
 	allSkipped := !slices.ContainsFunc(runs, func(run *verdict.Run) bool { return run.Outcome != verdict.Skipped })
 	for _, run := range runs {
 		if allSkipped || run.Outcome != verdict.Skipped {
-			g.Columns = append(g.Columns, ColumnOf(run))
+			g.Columns = append(g.Columns, columnOf(run))
 		}
 	}
 	slices.SortFunc(g.Columns, Column.compare)
@@ -129,7 +131,7 @@ func NewGrid(runs []*verdict.Run) Grid {
 			g.Rows = append(g.Rows, Row{Scenario: run.Scenario, Title: run.Title, Cells: make([]Cell, len(g.Columns))})
 		}
 		row := &g.Rows[rows[run.Scenario]]
-		if i := slices.Index(g.Columns, ColumnOf(run)); i >= 0 {
+		if i := slices.Index(g.Columns, columnOf(run)); i >= 0 {
 			row.Cells[i] = row.Cells[i].with(run)
 		}
 		for _, claim := range run.Claims {
@@ -146,7 +148,9 @@ func NewGrid(runs []*verdict.Run) Grid {
 type Group struct {
 	Value string `json:"value"`
 	// Where names the columns, such as "3.7.2–4.4.0".
-	Where   string `json:"where"`
+	Where string `json:"where"`
+	// Link opens the newest of those runs in report.html, at the step of a Difference.
+	Link    string `json:"link,omitempty"`
 	columns []int
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"highwater/internal/text"
+	"highwater/model/scenario"
 	"highwater/model/trace"
 	"highwater/model/verdict"
 	"highwater/reports/internal/words"
@@ -37,7 +38,8 @@ func LoadTable(run *verdict.Run) [][]string {
 		})
 	}
 	add("Load", true, func(l trace.Load) string { return l.Name })
-	count("acknowledged", true, func(l trace.Load) int64 { return l.Acknowledged })
+	count("acknowledged", true, func(l trace.Load) int64 { return l.Acknowledged - l.Results[scenario.ResultSent] })
+	count("sent with acks=0", false, func(l trace.Load) int64 { return l.Results[scenario.ResultSent] })
 	count("refused", false, func(l trace.Load) int64 { return l.Refused })
 	count("unknown", false, func(l trace.Load) int64 { return l.Unknown })
 	count("aborted", false, func(l trace.Load) int64 { return l.Aborted })

@@ -191,8 +191,12 @@ func (s step) produce(a scenario.Produce) []string {
 	if a.Producer != "" {
 		return s.produceInTransaction(a)
 	}
+	notes := s.partitionerNote(a.Topic)
+	if a.Via != nil {
+		notes = append(notes, fmt.Sprintf("# This step writes to %s, whoever leads. Kafka's producer does so only while that broker is all it can reach, and says that it leads.", a.Via))
+	}
 	if a.Values == nil && a.Key == "" {
-		return append(s.partitionerNote(a.Topic), s.perfTest(a.Topic, int64(a.Count), a.Size, -1, "acks="+a.Acks.String(), "retries=0"))
+		return append(notes, s.perfTest(a.Topic, int64(a.Count), a.Size, -1, "acks="+a.Acks.String(), "retries=0"))
 	}
 	values, key, options := make([]string, min(a.Records(), max(len(a.Values), 10))), "", ""
 	if a.Key != "" {
@@ -204,7 +208,7 @@ func (s step) produce(a scenario.Produce) []string {
 	for i := range values {
 		values[i] = text.ShellQuote(key + a.Value(i))
 	}
-	return append(s.partitionerNote(a.Topic), fmt.Sprintf(`printf '%%s\n' %s | kafka-console-producer.sh%s --topic %s --request-required-acks %s --message-send-max-retries 0%s`,
+	return append(notes, fmt.Sprintf(`printf '%%s\n' %s | kafka-console-producer.sh%s --topic %s --request-required-acks %s --message-send-max-retries 0%s`,
 		strings.Join(values, " "), bootstrap, text.ShellQuote(a.Topic), a.Acks.String(), options))
 }
 

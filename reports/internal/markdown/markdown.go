@@ -126,7 +126,7 @@ func difference(d digest.Difference) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "- **%s**: %s\n", escape(d.Scenario), escape(d.What))
 	for _, group := range d.Groups {
-		fmt.Fprintf(&out, "  - %s on %s\n", escape(group.Value), group.Where)
+		fmt.Fprintf(&out, "  - %s on [%s](report.html%s)\n", escape(group.Value), group.Where, group.Link)
 	}
 	for _, rule := range d.Rules {
 		fmt.Fprintf(&out, "  - Rule *%s* at step %d, on %s: %s\n", escape(rule.Name), rule.Step, rule.Where, escape(rule.Sentence))

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"highwater/internal/text"
 	"highwater/model/scenario"
 	"highwater/model/verdict"
 	"highwater/reports/internal/digest"
@@ -21,23 +22,27 @@ import (
 // packedRun is what the script gets of one run.
 type packedRun struct {
 	*verdict.Run
-	Steps       []packedStep       `json:"steps"`
-	Mark        string             `json:"mark"`
-	Profile     string             `json:"profile"`
-	Description string             `json:"description,omitempty"`
-	Text        string             `json:"text,omitempty"`
-	Causes      []digest.Cause     `json:"causes,omitempty"`
-	Standing    verdict.Outcome    `json:"standing"`
-	Broken      []digest.Item      `json:"broken,omitempty"`
-	Judged      []digest.Item      `json:"judged,omitempty"`
-	Evidence    []digest.Evidence  `json:"evidence,omitempty"`
-	Groups      []digest.Evidence  `json:"groups,omitempty"`
-	LoadTable   [][]string         `json:"load_table,omitempty"`
-	DrillTable  [][]string         `json:"drill_table,omitempty"`
-	ClientTable [][]string         `json:"client_table,omitempty"`
-	ClientItems []digest.Item      `json:"client_items,omitempty"`
-	LoadSetups  map[string]string  `json:"load_setups,omitempty"`
-	Timeline    *timeline.Timeline `json:"timeline,omitempty"`
+	Steps []packedStep `json:"steps"`
+	// Mixed is set if some node at some step runs another version than the run's.
+	Mixed       bool              `json:"mixed,omitempty"`
+	Mark        string            `json:"mark"`
+	Profile     string            `json:"profile"`
+	Description string            `json:"description,omitempty"`
+	Text        string            `json:"text,omitempty"`
+	Causes      []digest.Cause    `json:"causes,omitempty"`
+	Standing    verdict.Outcome   `json:"standing"`
+	Broken      []digest.Item     `json:"broken,omitempty"`
+	Judged      []digest.Item     `json:"judged,omitempty"`
+	Evidence    []digest.Evidence `json:"evidence,omitempty"`
+	Groups      []digest.Evidence `json:"groups,omitempty"`
+	LoadTable   [][]string        `json:"load_table,omitempty"`
+	DrillTable  [][]string        `json:"drill_table,omitempty"`
+	ClientTable [][]string        `json:"client_table,omitempty"`
+	ClientItems []digest.Item     `json:"client_items,omitempty"`
+	LoadSetups  map[string]string `json:"load_setups,omitempty"`
+	// LoadConditions has each load's rate limit and the faults that it began under. Only loads with the same can be compared.
+	LoadConditions map[string]string  `json:"load_conditions,omitempty"`
+	Timeline       *timeline.Timeline `json:"timeline,omitempty"`
 }
 
 type packedStep struct {
@@ -65,13 +70,29 @@ type packer struct{ zip *gzip.Writer }
 
 func newPacker() packer { return packer{gzip.NewWriter(nil)} }
 
-// pack returns a run as JSON, gzip and base64, whose alphabet needs no escaping.
-func (p packer) pack(run *verdict.Run) (template.HTML, error) {
+func (p packer) packRun(run *verdict.Run) (template.HTML, error) {
+	return pack(p, "run "+run.ID, describe(run))
+}
+
+// packPairs packs the comparison of each two versions, the older first.
+func (p packer) packPairs(runs []*verdict.Run) (template.HTML, error) {
+	var pairs []digest.Comparison
+	versions := digest.Versions(runs)
+	for i, from := range versions {
+		for _, to := range versions[i+1:] {
+			pairs = append(pairs, digest.CompareVersions(runs, from, to))
+		}
+	}
+	return pack(p, "the comparisons", pairs)
+}
+
+// pack returns a value as JSON, gzip and base64, whose alphabet needs no escaping.
+func pack[T packedRun | []digest.Comparison](p packer, what string, value T) (template.HTML, error) {
 	var text strings.Builder
 	encoder := base64.NewEncoder(base64.StdEncoding, &text)
 	p.zip.Reset(encoder)
-	if err := errors.Join(json.NewEncoder(p.zip).Encode(describe(run)), p.zip.Close(), encoder.Close()); err != nil {
-		return "", fmt.Errorf("run %s: %w", run.ID, err)
+	if err := errors.Join(json.NewEncoder(p.zip).Encode(value), p.zip.Close(), encoder.Close()); err != nil {
+		return "", fmt.Errorf("%s: %w", what, err)
 	}
 	return template.HTML(text.String()), nil
 }
@@ -83,7 +104,7 @@ func describe(run *verdict.Run) packedRun {
 		Standing: digest.Standing(run), Broken: digest.Violations(run), Judged: digest.Coverage(run),
 		Evidence: digest.KeyEvidence(run), Groups: digest.GroupEvidence(run),
 		DrillTable: digest.DrillTable(run), ClientTable: digest.ClientTable(run), ClientItems: digest.ClientItems(run),
-		LoadTable: digest.LoadTable(run), LoadSetups: map[string]string{}, Timeline: timeline.Of(run.Trace, notable),
+		LoadTable: digest.LoadTable(run), LoadSetups: map[string]string{}, LoadConditions: map[string]string{}, Timeline: timeline.Of(run.Trace, notable),
 	}
 	if run.Source != nil {
 		packed.Description, packed.Text = run.Source.Description, run.Source.Source
@@ -104,8 +125,11 @@ func describe(run *verdict.Run) packedRun {
 				}
 			}
 			if load, ok := action.(scenario.Load); ok && load.Name != "" {
-				packed.LoadSetups[load.Name] = loadSetup(load)
+				packed.LoadSetups[load.Name], packed.LoadConditions[load.Name] = loadSetup(load), loadConditions(load, digest.Shown(run.Steps[number-1]))
 			}
+		}
+		if shown := digest.Shown(step); shown != nil {
+			packed.Mixed = packed.Mixed || slices.ContainsFunc(shown.Nodes, func(node verdict.NodePicture) bool { return node.Kafka != run.Kafka })
 		}
 		packed.Steps = append(packed.Steps, s)
 	}
@@ -114,6 +138,9 @@ func describe(run *verdict.Run) packedRun {
 
 func loadSetup(load scenario.Load) string {
 	text := "acks=" + kafkacli.Acks(load.Acks)
+	if load.Acks.String() == "0" {
+		text += ", sent and never acknowledged"
+	}
 	if load.BatchSize > 0 {
 		text += ", batched"
 	}
@@ -123,4 +150,23 @@ func loadSetup(load scenario.Load) string {
 		text += ", idempotent"
 	}
 	return text
+}
+
+func loadConditions(load scenario.Load, before *verdict.Picture) string {
+	conditions := "With no limit on the rate"
+	if load.Rate > 0 {
+		conditions = fmt.Sprintf("At %d records a second", load.Rate)
+	}
+	if before == nil {
+		return conditions
+	}
+	if len(before.Faults) > 0 {
+		conditions += ", with " + text.Count(len(before.Faults), "faulty link")
+	}
+	for _, node := range before.Nodes {
+		if node.Process != verdict.Up {
+			conditions += fmt.Sprintf(", with %s %s", scenario.NodeName(node.ID), node.Process)
+		}
+	}
+	return conditions
 }

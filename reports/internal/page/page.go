@@ -10,9 +10,7 @@ import (
 	"encoding/base64"
 	"html/template"
 	"io"
-	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	"highwater/model/scenario"
@@ -26,7 +24,7 @@ var assets embed.FS
 
 // The scripts share one module's scope, in this order.
 var (
-	scripts = []string{"dom.js", "cluster.js", "coordinators.js", "partitions.js", "player.js", "timeline.js", "run.js", "main.js"}
+	scripts = []string{"dom.js", "cluster.js", "coordinators.js", "partitions.js", "player.js", "timeline.js", "run.js", "overview.js", "main.js"}
 	styles  = []string{"page.css", "player.css"}
 )
 
@@ -57,12 +55,14 @@ func Write(w io.Writer, report digest.Report) error {
 	if len(o.Grid.Columns) > 1 {
 		o.Differences = o.Grid.Differences()
 	}
+	packer := newPacker()
 	page, err := template.New("report.html").Funcs(template.FuncMap{
 		"causes": digest.Causes, "profile": digest.Profile, "variant": digest.Variant, "mark": digest.Mark, "troubled": digest.Troubled,
 		"standing": digest.Standing, "coverage": digest.Coverage, "evidence": digest.KeyEvidence, "tone": tone,
 		"changesHeadline": digest.ChangesHeadline, "changeLines": digest.ChangeLines,
-		"outcome": words.Name[verdict.Outcome], "link": link, "claimCell": claimCell, "pack": newPacker().pack,
+		"outcome": words.Name[verdict.Outcome], "link": digest.Link, "claimCell": claimCell, "pack": packer.packRun,
 		"simulationNotice": func() string { return digest.SimulationNotice }, "noRule": func() string { return digest.NoRule },
+		"noDifference": func() string { return digest.NoDifference }, "packPairs": packer.packPairs,
 	}).ParseFS(assets, "assets/report.html")
 	if err != nil {
 		return err
@@ -94,15 +94,6 @@ func tone(mark string) string {
 	return "unsure"
 }
 
-// link opens a run at a step, or with digest.NoStep where its trouble is.
-func link(run *verdict.Run, step int) string {
-	address := "#run=" + url.QueryEscape(run.ID)
-	if step != digest.NoStep {
-		address += "&step=" + strconv.Itoa(step)
-	}
-	return address
-}
-
 type verdictCell struct {
 	Verdict    scenario.Verdict
 	Surprising bool
@@ -119,13 +110,13 @@ func claimCell(cell digest.Cell, id string) *verdictCell {
 	for _, step := range cell[0].Steps {
 		for _, check := range step.Checks {
 			if check.Claim == id && check.Status == verdict.Missed {
-				return &verdictCell{result, surprising, link(cell[0], step.Number)}
+				return &verdictCell{result, surprising, digest.Link(cell[0], step.Number)}
 			} else if check.Claim == id {
 				evidence = step.Number
 			}
 		}
 	}
-	return &verdictCell{result, surprising, link(cell[0], evidence)}
+	return &verdictCell{result, surprising, digest.Link(cell[0], evidence)}
 }
 
 // Differs reports whether a scenario, or one claim of it, differs between the columns.
@@ -139,6 +130,22 @@ func (o overview) Differs(row digest.Row, claim string) bool {
 		}
 		return ""
 	})) > 1
+}
+
+// Versions returns those that can be picked for a comparison.
+func (o overview) Versions() []scenario.Version { return digest.Versions(o.Runs) }
+
+// Notices returns each of the runs' notices once, or the first few.
+func (o overview) Notices() (notices []string) {
+	const few = 5
+	for _, run := range o.Runs {
+		for _, notice := range run.Notices {
+			if len(notices) < few && !slices.Contains(notices, notice) {
+				notices = append(notices, notice)
+			}
+		}
+	}
+	return notices
 }
 
 // Troubled reports whether any run of a scenario needs attention.

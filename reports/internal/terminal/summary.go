@@ -18,7 +18,7 @@ func (s *Screen) Summary(report digest.Report) {
 	s.print(func(b *block) {
 		if grid := digest.NewGrid(report.Runs); len(grid.Columns) > 1 {
 			b.grid(grid, report.Simulated())
-			b.differences(grid.Differences())
+			b.differences(grid.Differences(), false)
 		}
 		if trouble := report.Trouble(); len(trouble) > 0 && len(report.Runs) > 1 {
 			b.heading("Not passed, or incomplete")
@@ -51,6 +51,15 @@ func (s *Screen) Summary(report digest.Report) {
 			total = red
 		}
 		b.wrap("", total, report.Headline())
+	})
+}
+
+// Comparison prints what differs between two versions.
+func (s *Screen) Comparison(c digest.Comparison) {
+	s.print(func(b *block) {
+		b.differences(c.Differences, true)
+		b.WriteString("\n")
+		b.wrap("", bold, c.Headline)
 	})
 }
 
@@ -142,9 +151,9 @@ func verdictCell(v scenario.Verdict, surprising bool) cell {
 	return c
 }
 
-func (b *block) differences(differences []digest.Difference) {
+func (b *block) differences(differences []digest.Difference, linked bool) {
 	if len(differences) == 0 {
-		b.heading("No claim, result, ISR or high watermark differs.")
+		b.heading(digest.NoDifference)
 		return
 	}
 	b.heading("Differences")
@@ -152,6 +161,9 @@ func (b *block) differences(differences []digest.Difference) {
 		b.wrap("• ", plain, d.Scenario+": "+d.What)
 		for _, group := range d.Groups {
 			b.wrap("    ", bold, group.Value+" on "+group.Where)
+			if linked {
+				b.wrap("      ", faint, "report.html"+group.Link)
+			}
 		}
 		for _, rule := range d.Rules {
 			b.wrap("    Rule ", faint, fmt.Sprintf("%s, at step %d on %s: %s", rule.Name, rule.Step, rule.Where, rule.Sentence))

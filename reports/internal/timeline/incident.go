@@ -115,7 +115,7 @@ func (w *watch) see(e trace.Event, before *trace.Cluster) {
 		w.open = false
 	case e.Broker != nil && e.Broker.Status != trace.Unfenced && w.suspect(e.Broker.Node):
 		w.detect(e.At)
-	case e.Controller != nil && !slices.Contains(w.suspects, *e.Controller):
+	case e.Controller != nil && (w.Repaired || !slices.Contains(w.suspects, *e.Controller)):
 		w.elect(quorum, e.At)
 	case e.Partition != nil:
 		w.seePartition(e.At, *e.Partition, before.Partitions[e.Partition.Partition])

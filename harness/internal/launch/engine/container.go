@@ -1,9 +1,13 @@
+//go:build !highwater_nodocker
+
 package engine
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"log"
 	"strconv"
 	"syscall"
 	"time"
@@ -20,24 +24,6 @@ import (
 
 // callTimeout bounds the calls that must outlive their context.
 const callTimeout = time.Minute
-
-// Spec describes a container.
-type Spec struct {
-	Name, Image, User, WorkDir string
-	Command                    []string
-	Env, Labels                map[string]string
-	Mounts                     []Mount
-	// Gateway is nil on the host network.
-	Gateway *Gateway
-	// Ports of a bridged container are published on loopback under the same numbers.
-	Ports []int
-}
-
-// Mount shows a host path in a container.
-type Mount struct {
-	Source, Target string
-	ReadOnly       bool
-}
 
 // Container is a started container, or one found by List.
 type Container struct {
@@ -78,7 +64,7 @@ func (e *Engine) Start(ctx context.Context, spec Spec) (*Container, error) {
 func (s Spec) customize(request *testcontainers.GenericContainerRequest) error {
 	request.Name, request.Env, request.Labels = s.Name, s.Env, s.Labels
 	request.Entrypoint, request.Cmd = s.Command[:1], s.Command[1:]
-	request.LifecycleHooks, request.ExposedPorts = nil, nil
+	request.LifecycleHooks, request.ExposedPorts, request.Logger = nil, nil, log.New(io.Discard, "", 0)
 	published := nat.PortMap{}
 	if s.Gateway != nil {
 		for _, port := range s.Ports {

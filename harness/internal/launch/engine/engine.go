@@ -1,12 +1,11 @@
-// Package engine is everything that Highwater asks of a Docker engine.
+//go:build !highwater_nodocker
+
 package engine
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	stdlog "log"
 	"net"
 	"net/url"
 	"os"
@@ -20,39 +19,19 @@ import (
 	"github.com/docker/docker/api/types/system"
 	"github.com/docker/docker/client"
 	"github.com/testcontainers/testcontainers-go"
-	tclog "github.com/testcontainers/testcontainers-go/log"
 )
-
-// Remedy says how to get an engine.
-const Remedy = "start Docker and give this user access to its socket, or set DOCKER_HOST"
 
 const connectTimeout = 10 * time.Second
 
-// Place is where an engine runs its containers, which decides what they share with the harness.
-type Place string
-
-// The places, worded to follow "the engine is".
-const (
-	Local    Place = "local"
-	Rootless Place = "rootless"
-	VM       Place = "in a virtual machine"
-	// Elsewhere is another machine, or the host of the container that the harness is in.
-	Elsewhere Place = "on another host"
-)
-
 // Engine is a connection to a Docker engine.
 type Engine struct {
-	Version string
-	Place   Place
-	client  *client.Client
+	Facts
+	client *client.Client
 }
 
 // configure must precede every other call of testcontainers, which reads its settings once. Ryuk is an image
 // to pull and a container with the engine's socket; Highwater's own sweep does its job.
-var configure = sync.OnceValue(func() error {
-	tclog.SetDefault(stdlog.New(io.Discard, "", 0))
-	return os.Setenv("TESTCONTAINERS_RYUK_DISABLED", "true")
-})
+var configure = sync.OnceValue(func() error { return os.Setenv("TESTCONTAINERS_RYUK_DISABLED", "true") })
 
 // Connect finds the engine as testcontainers does.
 func Connect(ctx context.Context) (*Engine, error) {
@@ -75,7 +54,8 @@ func Connect(ctx context.Context) (*Engine, error) {
 		return nil, fmt.Errorf("the Docker engine runs %s containers, not Linux ones", info.OSType)
 	}
 	hostname, _ := os.Hostname() // Without one, the engine is not taken for local.
-	return &Engine{Version: info.ServerVersion, Place: place(info, docker.DaemonHost(), hostname, runtime.GOOS), client: docker}, nil
+	facts := Facts{info.ServerVersion, place(info, docker.DaemonHost(), hostname, runtime.GOOS), strings.HasPrefix(info.DockerRootDir, "/var/snap/")}
+	return &Engine{facts, docker}, nil
 }
 
 // pingNamedHost keeps testcontainers from moving on to another engine when the named one is down.
@@ -128,17 +108,6 @@ func place(info system.Info, address, hostname, goos string) Place {
 	return Local
 }
 
-// Gateway is how a container on the default bridge reaches a listener of the harness.
-type Gateway struct {
-	// Bind is the address to listen on.
-	Bind string
-	// Target is what HostName must stand for in the container, or "" where the engine defines it.
-	Target string
-}
-
-// HostName is the harness's name inside a bridged container.
-const HostName = "host.docker.internal"
-
 // Gateway finds the way from the default bridge to this machine.
 func (e *Engine) Gateway(ctx context.Context) (Gateway, error) {
 	switch e.Place {
@@ -173,9 +142,6 @@ func (e *Engine) Gateway(ctx context.Context) (Gateway, error) {
 
 // Close drops the connection.
 func (e *Engine) Close() error { return e.client.Close() }
-
-// ErrGone says that an engine which answered no longer does.
-var ErrGone = errors.New("the Docker engine has gone away; start it again, then run highwater clean")
 
 // failure adds the way out to an error of the engine.
 func failure(action string, err error) error {

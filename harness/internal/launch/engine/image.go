@@ -1,3 +1,5 @@
+//go:build !highwater_nodocker
+
 package engine
 
 import (

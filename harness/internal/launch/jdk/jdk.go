@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"runtime"
 	"strconv"
+	"strings"
 
 	"highwater/harness/internal/launch/cache"
 )
@@ -88,6 +89,13 @@ func (j JDK) jlink() string { return filepath.Join(j.Home, "bin", "jlink") }
 
 // CanMakeImage reports whether this Java can be put in a Linux container.
 func (j JDK) CanMakeImage() bool {
-	_, err := exec.LookPath(j.jlink())
-	return runtime.GOOS == "linux" && err == nil
+	if _, err := exec.LookPath(j.jlink()); runtime.GOOS != "linux" || err != nil {
+		return false
+	}
+	// Fedora packages the jmods apart. From 24, a JDK may be built to link without them (JEP 493).
+	if _, err := os.Stat(filepath.Join(j.Home, "jmods")); err == nil {
+		return true
+	}
+	help, _ := exec.Command(j.jlink(), "--help").Output()
+	return strings.Contains(string(help), "Linking from run-time image enabled")
 }

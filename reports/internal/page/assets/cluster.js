@@ -86,10 +86,11 @@ function record(run, p, replica, column) {
   const outcome = outcomeOf(p, replica, span);
   const value = span.marker ? {commit: 'C', abort: 'A'}[span.marker] : to - column.from > 1 ? `×${compact(to - column.from)}` : values[column.from - span.offset] ?? '•';
   const writers = span.through ? `, written in steps ${span.step} to ${span.through}` : '';
-  const above = p.hw !== undefined && column.from >= p.hw;
+  const leaders = p.logs.find(log => log.node === p.leader)?.log?.find(s => s.offset <= column.from && column.from < s.offset + s.count);
+  const doomed = leaders && leaders.epoch !== span.epoch, above = p.hw !== undefined && column.from >= p.hw;
   return h('span', {
-    class: classes('record', `epoch${span.epoch % 6}`, above && 'above', span.marker && 'marker', outcome),
-    title: `${span.marker ? `${span.marker} marker` : value}: ${range}, epoch ${span.epoch}${outcome ? `, ${outcome}` : ''}${writers}${above ? ', above the high watermark' : ''}`,
+    class: classes('record', `epoch${span.epoch % 6}`, (above || doomed) && 'above', span.marker && 'marker', outcome),
+    title: `${span.marker ? `${span.marker} marker` : value}: ${range}, epoch ${span.epoch}${outcome ? `, ${outcome}` : ''}${writers}${doomed ? ', not what the leader has there, so it will be cut' : above ? ', above the high watermark' : ''}`,
   }, h('b', null, value), h('small', null, `e${span.epoch}${outcomeSigns[outcome] ?? ''}`));
 }
 
@@ -99,19 +100,21 @@ function strip(columns, p, cell) {
   return h('div', {class: classes('strip', edge(0))}, columns.map(column => h('span', {class: classes('slot', edge(column.to))}, cell(column))));
 }
 
+// ownVersion is a node's version in a run where not all nodes always have the same.
+const ownVersion = (run, node) => run.mixed && node.kafka;
+
 function brokerRow(run, node, picture, p, columns, twin) {
   const replica = p?.logs?.find(log => log.node === node.id), other = twin?.logs?.find(log => log.node === node.id);
   const part = p ? role(p, node.id) : '', states = nodeStates(node, picture.faults);
   const differs = twin && p && (role(twin, node.id) !== part || replica && other && replica.leo !== other.leo);
   const badge = state => h('span', {class: classes('state', state !== 'up' && 'off')}, state);
-  const mixed = picture.nodes.some(n => n.kafka !== node.kafka);
   return h('div', {class: classes('broker', node.process, differs && 'differs', p && !part && 'bystander')},
     h('div', {class: 'who'},
       h('span', {class: 'name'}, h('b', null, differs && h('span', {class: 'bad'}, '≠ '), `Broker ${node.id}`), ' ', badge(states[0] ?? 'up')),
       part && h('span', {class: `role ${part}`}, roleNames[part]),
       states.slice(1).map(badge),
       [has(p?.adding, node.id) && 'adding', has(p?.removing, node.id) && 'removing', replica?.stale_leader && 'still acts as leader',
-        node.controller && 'controller', mixed && node.kafka].filter(Boolean).map(text => h('span', {class: 'state'}, text))),
+        node.controller && (node.active ? 'active controller' : 'controller'), ownVersion(run, node)].filter(Boolean).map(text => h('span', {class: 'state'}, text))),
     p?.logs && strip(columns, p, column => replica && record(run, p, replica, column)),
     replica && h('span', {class: 'leo', title: 'Log end offset'}, number(replica.leo)));
 }
@@ -153,7 +156,7 @@ function clusterPicture(run, {title, picture, name, columns, twin, absent}) {
       (picture.outages ?? []).map(line => h('li', {class: 'bad'}, line)),
       controllers.length > 0 && h('li', null, controllers.map(node => {
         const states = nodeStates(node, picture.faults);
-        return h('span', {class: classes('state', states.length && 'off')}, `Controller ${nodeName(node.id)} ${states.join(', ') || 'up'}`);
+        return h('span', {class: classes('state', states.length && 'off')}, `Controller ${nodeName(node.id)} ${[states.join(', ') || 'up', node.active && 'active', ownVersion(run, node)].filter(Boolean).join(', ')}`);
       })),
       faultLines(picture.faults).map(line => h('li', {class: 'unsure'}, `✂ ${line}`)),
       p && !p.logs && h('li', {class: 'faint'}, 'The logs are not known at this step.'),

@@ -86,3 +86,8 @@ function address(changes) {
   }
   return `#${next}`.replace(/=(&|$)/g, '$1');
 }
+
+async function unpack(template) {
+  const bytes = Uint8Array.from(atob(template.content.textContent), c => c.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream('gzip'))).json();
+}

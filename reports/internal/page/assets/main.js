@@ -5,11 +5,6 @@ const packed = [...document.querySelectorAll('#runs template')];
 const overviewTitle = document.title;
 let view = null, overviewScroll = 0;
 
-async function unpack(template) {
-  const bytes = Uint8Array.from(atob(template.content.textContent), c => c.charCodeAt(0));
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream('gzip'))).json();
-}
-
 function showOverview(text) {
   const returning = view !== null;
   if (view?.player) view.player.pause();
@@ -19,7 +14,9 @@ function showOverview(text) {
   document.body.classList.remove('embed');
   runPage.hidden = true;
   overview.hidden = false;
+  restoreOverview();
   if (returning) {
+    rememberOverview();
     overview.querySelector('h1').focus();
     scrollTo(0, overviewScroll);
   }
@@ -40,7 +37,7 @@ async function follow(event) {
     const siblings = packed.filter(t => t.dataset.scenario === run.scenario && t.dataset.outcome !== 'skipped').map(t => t.dataset);
     view = createRunView(run, siblings, 'first' in overview.dataset);
     refill(runPage, view.elements);
-    document.title = `${run.mark} ${run.scenario} · Highwater`;
+    document.title = `${run.mark} ${run.scenario}${run.simulated ? ' (simulated)' : ''} · Highwater`;
   }
   document.body.classList.toggle('embed', asked.has('embed'));
   overview.hidden = true;
@@ -50,25 +47,6 @@ async function follow(event) {
     runPage.querySelector('h1').focus();
     scrollTo(0, 0);
   }
-}
-
-function filterGrid(form) {
-  const text = form.elements.text.value.trim().toLowerCase();
-  const differs = form.elements.differs?.checked, troubled = form.elements.troubled.checked;
-  const scenarios = [...document.querySelectorAll('#grid tbody')];
-  for (const scenario of scenarios) {
-    const names = [...scenario.querySelectorAll('th')].map(th => th.textContent).join(' ').toLowerCase();
-    scenario.hidden = !names.includes(text) || differs && !('differs' in scenario.dataset) || troubled && !('troubled' in scenario.dataset);
-    for (const claim of scenario.querySelectorAll('.claim')) claim.hidden = differs && !('differs' in claim.dataset);
-  }
-  form.querySelector('output').value = `${scenarios.filter(s => !s.hidden).length} of ${count(scenarios.length, 'scenario')}`;
-}
-
-const filters = document.getElementById('filters');
-if (filters) {
-  filters.hidden = false;
-  fill(filters, {input: () => filterGrid(filters), submit: event => event.preventDefault()}, []);
-  filterGrid(filters);
 }
 
 addEventListener('hashchange', follow);
@@ -85,6 +63,18 @@ addEventListener('keydown', event => {
   if (!steps || !view?.player || scrollsItself || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   view.player.by(steps);
+});
+
+// A link within the page keeps the theme, and within a run the partition too.
+addEventListener('click', event => {
+  const link = event.target.closest('a[href^="#"]');
+  if (!link) return;
+  const next = new URLSearchParams(link.getAttribute('href').slice(1));
+  for (const name of next.get('run') === view?.id ? ['theme', 'partition'] : ['theme']) {
+    if (route().has(name)) next.set(name, route().get(name));
+    else next.delete(name);
+  }
+  link.setAttribute('href', `#${next}`.replace(/=(&|$)/g, '$1'));
 });
 
 // A link to a step, further down the page, brings the player into view.

@@ -52,6 +52,7 @@ function replicaMark(part, x, y) {
 function partitionMap(run, step, chosen, room, choose) {
   const picture = shownPicture(step), differing = differingPartitions(run, step);
   const brokers = byRack(picture.nodes).flatMap(([, nodes]) => nodes), partitions = ownPartitions(picture);
+  const earlier = new Map(ownPartitions(shownPicture(run.steps[step.number - 1])).map(p => [partitionName(p), p.leader]));
   const left = 112, top = 18, rowHeight = 16, bottom = top + brokers.length * rowHeight;
   const pitch = Math.max(11, Math.min(28, Math.floor((room - left) / partitions.length)));
   const y = row => top + row * rowHeight + rowHeight / 2;
@@ -67,12 +68,14 @@ function partitionMap(run, step, chosen, room, choose) {
     ]),
     partitions.map((p, i) => {
       const name = partitionName(p), x = left + i * pitch, state = health(p);
+      const elected = earlier.has(name) && earlier.get(name) !== p.leader && p.leader !== NO_LEADER;
       const sign = differing.has(name) ? '≠' : {'offline': '∅', 'below min ISR': '!'}[state];
       return svg('g', {class: classes('column', name === chosen && 'chosen'), click: () => choose(name)},
-        svg('title', null, `${name}: ${state}, leader ${nodeName(p.leader)}, ISR ${nodeList(p.isr)}`),
+        svg('title', null, `${name}: ${state}, ${elected ? 'new ' : ''}leader ${nodeName(p.leader)}, ISR ${nodeList(p.isr)}`),
         svg('rect', {x, y: top - 1, width: pitch, height: bottom - top + 2, rx: 3}),
         (pitch > 20 || p.partition % 5 === 0) && svg('text', {class: 'mark tick', x: x + pitch / 2, y: 12}, p.partition),
         sign && svg('text', {class: 'mark out', x: x + pitch / 2, y: bottom + 13}, sign),
+        elected && svg('circle', {class: 'elected', cx: x + pitch / 2, cy: y(brokers.findIndex(node => node.id === p.leader)), r: 7}),
         brokers.map((node, row) => replicaMark(role(p, node.id), x + pitch / 2, y(row))));
     }));
   return [
@@ -80,6 +83,6 @@ function partitionMap(run, step, chosen, room, choose) {
       partitions.some(p => p.choices > 1) && h('span', {class: 'faint'}, '. Kafka is free here, so this is one of several allowed states.'),
       differing.size > 0 && h('b', {class: 'bad'}, `; ≠ ${number(differing.size)} not as predicted`)),
     scroller('Map of replicas', map),
-    h('p', {class: 'legend'}, ['★ leader', '● in ISR', 'E in ELR', '× out of ISR', '! below min ISR', '∅ offline'].map(text => h('span', null, text))),
+    h('p', {class: 'legend'}, ['★ leader, in a ring if it is new', '● in ISR', 'E in ELR', '× out of ISR', '! below min ISR', '∅ offline'].map(text => h('span', null, text))),
   ];
 }

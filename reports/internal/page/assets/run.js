@@ -36,24 +36,29 @@ function claimsSection(run) {
   }));
 }
 
-function loadPlot(run, title, figure, spell, style) {
-  const loads = run.audit.loads, top = Math.max(...loads.map(figure));
+function loadPlot(run, loads, title, figure, spell, style) {
+  const top = Math.max(...loads.map(figure));
   return h('figure', null, h('figcaption', null, title), loads.map(load => h('div', {class: 'measure'},
     h('span', null, load.name, h('small', null, run.load_setups?.[load.name])),
     h('span', null, h('i', {class: style, style: `width: ${top ? 56 * figure(load) / top : 0}%`}), h('b', null, spell(figure(load)))))));
 }
 
+function loadPlots(run, conditions, loads) {
+  const some = key => loads.some(load => load[key] > 0), plot = (...rest) => loadPlot(run, loads, ...rest);
+  return loads.length > 1 && [conditions && h('h4', null, conditions), h('div', {class: 'plots'},
+    plot(loads.some(load => load.results?.sent) ? 'Acknowledged or sent, then lost' : 'Acknowledged, then lost', load => load.lost, number, 'refused'),
+    some('duplicated') && plot('Duplicated', load => load.duplicated, number, 'refused'),
+    plot('Records a second', load => load.throughput, number, 'acknowledged'),
+    plot('Latency p50', load => load.p50, duration, 'latency'),
+    plot('Latency p99', load => load.p99, duration, 'latency'),
+    some('outage') && plot('Longest outage', load => load.outage, duration, 'latency'))];
+}
+
 function loadsSection(run) {
   if (!run.load_table) return null;
-  const [head, ...rows] = run.load_table, some = key => run.audit.loads.some(load => load[key] > 0);
+  const [head, ...rows] = run.load_table, alike = Map.groupBy(run.audit.loads, load => run.load_conditions?.[load.name]);
   return section('Loads', h('div', {class: 'card'},
-    run.audit.loads.length > 1 && h('div', {class: 'plots', id: 'plots'},
-      loadPlot(run, 'Acknowledged, then lost', load => load.lost, number, 'refused'),
-      some('duplicated') && loadPlot(run, 'Duplicated', load => load.duplicated, number, 'refused'),
-      loadPlot(run, 'Records a second', load => load.throughput, number, 'acknowledged'),
-      loadPlot(run, 'Latency p50', load => load.p50, duration, 'latency'),
-      loadPlot(run, 'Latency p99', load => load.p99, duration, 'latency'),
-      some('outage') && loadPlot(run, 'Longest outage', load => load.outage, duration, 'latency')),
+    h('div', {id: 'plots'}, [...alike].map(([conditions, loads]) => loadPlots(run, conditions, loads))),
     scroller('Figures of the loads', table(head, rows)),
     quotations(run.groups)));
 }

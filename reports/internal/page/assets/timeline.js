@@ -108,7 +108,7 @@ function writerLanes(chart, title, load) {
     }, svg('title', null, `${label}: ${spell(sum[key])}`))));
   };
   const rate = n => `${compact(n * 1e9 / bin)}/s`;
-  columns('acked', 'acknowledged', 'acknowledged', rate);
+  columns(load.results?.sent ? 'sent' : 'acked', 'acknowledged', 'acknowledged', rate);
   columns('failed', 'failed', 'refused', rate);
   columns('latency', 'latency', 'latency', duration);
 }
