@@ -139,7 +139,7 @@ func TestUsersTextStaysTextInMarkdown(t *testing.T) {
 func TestMarkdownLeadsWithTheCause(t *testing.T) {
 	page := rendered(t, read(t, written(t, of(sample("3.6", false), loaded(diverged(sample("4.4", true))))), "report.md"))
 	before, _, _ := strings.Cut(page, "<table>")
-	says(t, before, "2 runs: 1 diverged, 1 passed", "First divergence at step 2", "Observed: HW 7", "highwater run hidden --kafka 4.4.0", "refuted on 4.4.0")
+	says(t, before, "2 runs: 1 diverged, 1 passed", "First divergence at step 2", "Observed: HW 7", "highwater run hidden --kafka 4.4.0", `refuted on <a href="report.html#run=hidden-4.4.0-true&amp;step=2">4.4.0</a>`)
 	says(t, page, "<td>lost</td> <td>0</td> <td>1,200</td>", "<td>≠ hw</td>", "broker.session.timeout.ms=2000")
 }
 

@@ -114,7 +114,7 @@ func TestSummaryGivesDifferencesThatNoClaimCovers(t *testing.T) {
 		"random placement": placedElsewhere, "offsets under load": loaded(unclaimed("3.9")), "a spoiled run": ended(verdict.Inconclusive, unclaimed("3.9")),
 	} {
 		t.Run(name, func(t *testing.T) {
-			says(t, summary(unclaimed("3.6"), other), "No claim, result, ISR or high watermark differs.")
+			says(t, summary(unclaimed("3.6"), other), "No claim, result, leader, ISR or high watermark differs.")
 		})
 	}
 }

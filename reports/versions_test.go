@@ -28,7 +28,8 @@ func TestTwoVersionsAreComparedWithELRAsShipped(t *testing.T) {
 	says(t, printed.String(), "isr of orders-0 after step 4", "#run=unclean-election-on-3.9.2&step=4", "#run=unclean-election-on-4.4.0&step=4", "differ in 1 of 2 scenarios", "on both: 1 more")
 	omits(t, printed.String(), "live-min-isr")
 	says(t, read(t, written(t, report), "report.md"), "[3.9.2](report.html#run=unclean-election-on-3.9.2&step=4)")
-	g.Expect(report.Between(old, scenario.Version{Major: 4, Minor: 1})).Error().To(MatchError(ContainSubstring("choose from 3.9.2, 4.4.0")))
+	_, err = report.Between(old, scenario.Version{Major: 4, Minor: 1})
+	g.Expect(err).To(MatchError(ContainSubstring("choose from 3.9.2, 4.4.0")))
 }
 
 func TestThePickersAndFiltersOutlastAReload(t *testing.T) {

@@ -113,6 +113,7 @@ func TestAFormatThatIsNotReadIsNamedAndNeverTakenForProperties(t *testing.T) {
 		"KAFKA_MIN_INSYNC_REPLICAS=2\n":                                                                                              "environment variables",
 		"Topic: a PartitionCount: 1 ReplicationFactor: 2\nTopic | Partition | Leader | Replicas | ISR\n":                             "table of partitions",
 		"Topic | Partition | Leader | Replicas | ISR\na | 0 | 1 | [1 2] | [1]\n":                                                     "table of partitions",
+		strimziCluster + resource + "kind: KafkaTopics\nspec: {}\n":                                                                  "no kind of Strimzi's",
 		"spring.application.name=pay\n":                                                                                              "no Kafka setting",
 		"services:\n  db: {image: postgres}\n":                                                                                       "none of its services",
 		topicResource("pay", "{{ .Values.minISR }}"):                                                                                 "f:8:1: this is a template",

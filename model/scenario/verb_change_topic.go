@@ -77,7 +77,7 @@ func (a AddPartitions) describe() string {
 
 func (a AddPartitions) traits() traits { return traits{covers: &Selection{Topic: a.Topic}} }
 
-func (a AddPartitions) track(r *reader) func(Expectation) {
+func (a AddPartitions) track(r *reader) func(Expectation) { //nolint:unparam // It implements tracked.
 	r.addTopic(Topic{Name: a.Topic, Partitions: a.Count})
 	return nil
 }

@@ -103,7 +103,7 @@ func (d FailDisk) traits() traits {
 }
 
 // A broker whose last disk fails ends by itself.
-func (d FailDisk) track(r *reader) func(Expectation) {
+func (d FailDisk) track(r *reader) func(Expectation) { //nolint:unparam // It implements tracked.
 	r.mayBe(down, d.Broker)
 	return nil
 }

@@ -70,7 +70,7 @@ func (u Unregister) traits() traits       { return traits{targets: u.Broker} }
 func (a AddController) traits() traits    { return traits{targets: a.Controller} }
 func (r RemoveController) traits() traits { return traits{targets: r.Controller} }
 
-func (a AddController) track(r *reader) func(Expectation) {
+func (a AddController) track(r *reader) func(Expectation) { //nolint:unparam // It implements tracked.
 	for _, target := range a.Controller {
 		if target.Kind == TargetNode && !slices.Contains(r.controllers, target.Node) {
 			r.controllers, r.nodes[target.Node] = append(r.controllers, target.Node), running

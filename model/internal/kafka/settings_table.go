@@ -59,11 +59,6 @@ func between(text string, least, most int64) values {
 
 func atLeast(text string, least int64) values { return between(text, least, math.MaxInt64) }
 
-// unlimitedOr is for limits that a negative number lifts.
-func unlimitedOr(text string, least int64) values {
-	return numbers("unlimited, or "+text, func(n, _ int64) bool { return n < 0 || n >= least })
-}
-
 var (
 	raised   = numbers("above the default", func(n, standard int64) bool { return n > standard })
 	lowered  = numbers("below the default", func(n, standard int64) bool { return n < standard })

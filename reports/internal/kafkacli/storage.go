@@ -15,7 +15,7 @@ func (s step) powerOff(a scenario.PowerOff) []string {
 	for _, e := range s.events {
 		for _, log := range cmp.Or(e.PowerCut, &trace.PowerCut{}).Logs {
 			if log.Dropped > 0 {
-				lines = append(lines, fmt.Sprintf(`truncate --size=-%d "$LOG_DIR"/%s/%020d.log # on node %d`, log.Dropped, text.ShellQuote(log.Partition.String()), log.Base, e.PowerCut.Node))
+				lines = append(lines, fmt.Sprintf(`truncate --size=-%d "$LOG_DIR"/%s/%020d.log # on node %d`, log.Dropped, text.ShellQuote(log.String()), log.Base, e.PowerCut.Node))
 			}
 		}
 	}

@@ -57,14 +57,20 @@ type resource struct {
 	}
 }
 
+// otherKinds are Strimzi's resources that say nothing of the cluster.
+var otherKinds = []string{"kafkauser", "kafkaconnect", "kafkaconnects2i", "kafkaconnector", "kafkabridge", "kafkamirrormaker", "kafkamirrormaker2", "kafkarebalance"}
+
 func (d *Definition) addResource(file string, root *yaml.Node) error {
 	kind, version := child(root, "kind"), child(root, "apiVersion")
 	if items := child(root, "items"); items != nil && kind != nil && strings.HasSuffix(kind.Value, "List") {
 		return d.Add(file, items.Content)
 	}
 	add := map[string]func(scenario.Position, resource) error{"kafka": d.addKafka, "kafkanodepool": d.addPool, "kafkatopic": d.addTopic}
-	if kind == nil || version == nil || add[strings.ToLower(kind.Value)] == nil || !strings.HasPrefix(strings.ToLower(version.Value), "kafka.strimzi.io/") {
+	if kind == nil || version == nil || !strings.HasPrefix(strings.ToLower(version.Value), "kafka.strimzi.io/") || slices.Contains(otherKinds, strings.ToLower(kind.Value)) {
 		return nil
+	}
+	if add[strings.ToLower(kind.Value)] == nil {
+		return input.Errorf(file, kind.Line, "this is no kind of Strimzi's that is known: write Kafka, KafkaNodePool or KafkaTopic, or remove the resource")
 	}
 	r, err := decode[resource](file, root)
 	if err != nil {

@@ -71,7 +71,7 @@ func (p *Page) planTool(name string, c call) plan {
 	case name == "kafka-metadata-quorum" && (slices.Contains(words, "add-controller") || slices.Contains(words, "remove-controller")):
 		return p.planVoter(c)
 	}
-	reader := toolReader{program: &run, tool: name, words: words}
+	reader := toolReader{draft: (*draft)(&run), tool: name, words: words}
 	for len(reader.words) > 0 {
 		if reason := reader.next(); reason != "" {
 			return leftOut{reason, true}
@@ -84,9 +84,14 @@ func (p *Page) planTool(name string, c call) plan {
 	return run
 }
 
+// A draft is a program that is still being read, and so no plan yet.
+type draft program
+
+func (d *draft) add(words ...string) { (*program)(d).add(words...) }
+
 // A toolReader moves words to a program's arguments.
 type toolReader struct {
-	*program
+	*draft
 	tool  string
 	words []string
 }
