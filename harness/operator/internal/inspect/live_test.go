@@ -184,7 +184,7 @@ func TestLiveSecuredBroker(t *testing.T) {
 		if err := read(tapped, ""); err != nil {
 			t.Fatal(err)
 		}
-		if got, want := broker.tap.take(), "ApiVersions DescribeCluster DescribeConfigs ListPartitionReassignments Metadata"; got != want {
+		if got, want := broker.tap.take(), "ApiVersions DescribeCluster DescribeConfigs DescribeTopicPartitions ListPartitionReassignments Metadata"; got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 		client := must(newClient([]string{tapped}, Security{}))
