@@ -122,19 +122,20 @@ func TestLossesAreToldApartByWhatPermitsThem(t *testing.T) {
 // These come from random schedules and from races: corners that are easy to misjudge, and a loss that is Kafka's own defect.
 func TestWhatCampaignsFoundIsJudgedRightly(t *testing.T) {
 	for name, want := range map[string]string{
-		"write-at-a-paused-leader":        "judged 53 of 55 steps in full (audit-0: a write that waited at a paused leader",
-		"removed-replica-is-elected":      "A record of step 1 is lost",
-		"first-fetch-with-responses-cut":  "judged 60 of 61 steps in full (late-0: whether a leader hears",
-		"leader-for-milliseconds":         "Kafka did what the model allows",
-		"restart-after-a-cleared-elr":     "Kafka did what the model allows",
-		"move-that-replaces-a-move":       "Kafka did what the model allows",
-		"dropped-ack-with-responses-cut":  "Kafka did what the model allows",
-		"restart-before-dynamic-min-isr":  "the records checker judged 3 of 6",
-		"eviction-beside-a-slow-follower": "Kafka did what the model allows",
-		"marker-that-outlives-a-reload":   "Kafka did what the model allows",
-		"moved-replica-loses-its-disk":    "judged 3 of 4 steps in full (orders-0: the loss of a disk with a replica that a move",
-		"late-write-hides-the-log-start":  "Kafka did what the model allows",
-		"registration-written-twice":      "Kafka did what the model allows",
+		"write-at-a-paused-leader":              "judged 53 of 55 steps in full (audit-0: a write that waited at a paused leader",
+		"removed-replica-is-elected":            "A record of step 1 is lost",
+		"first-fetch-with-responses-cut":        "judged 60 of 61 steps in full (late-0: whether a leader hears",
+		"leader-for-milliseconds":               "Kafka did what the model allows",
+		"restart-after-a-cleared-elr":           "Kafka did what the model allows",
+		"move-that-replaces-a-move":             "Kafka did what the model allows",
+		"dropped-ack-with-responses-cut":        "Kafka did what the model allows",
+		"restart-before-dynamic-min-isr":        "the records checker judged 3 of 6",
+		"eviction-beside-a-slow-follower":       "Kafka did what the model allows",
+		"marker-that-outlives-a-reload":         "Kafka did what the model allows",
+		"moved-replica-loses-its-disk":          "judged 3 of 4 steps in full (orders-0: the loss of a disk with a replica that a move",
+		"late-write-hides-the-log-start":        "Kafka did what the model allows",
+		"eviction-waits-at-a-former-controller": "Kafka did what the model allows",
+		"registration-written-twice":            "Kafka did what the model allows",
 	} {
 		g := NewWithT(t)
 		recorded, err := trace.ReadFile("testdata/found/" + name + ".trace.json.gz")

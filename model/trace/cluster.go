@@ -53,6 +53,8 @@ type NodeFacts struct {
 	Failed []DiskChange
 	// Blank is set for a controller whose volume was replaced, for as long as the voters list the old one.
 	Blank bool
+	// Led is set for a controller that has been active.
+	Led bool
 	// stopped is set once its present process has been asked to stop.
 	stopped bool
 }
@@ -94,7 +96,9 @@ func (c *Cluster) Apply(e Event) {
 	case e.Feature != nil:
 		c.Features[e.Feature.Name] = e.Feature.Level
 	case e.Controller != nil:
-		c.Controller = *e.Controller
+		if c.Controller = *e.Controller; c.Nodes[c.Controller] != nil {
+			c.Nodes[c.Controller].Led = true
+		}
 	case e.DiskFailed != nil && c.Nodes[e.DiskFailed.Node] != nil:
 		node := c.Nodes[e.DiskFailed.Node]
 		node.Failed = append(slices.Clip(node.Failed), *e.DiskFailed)

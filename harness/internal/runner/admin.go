@@ -39,7 +39,7 @@ func (r *Runner) administer(ctx context.Context, ask func(context.Context, *clus
 	if brokers == nil {
 		return nil, ImpossibleError{errors.New("no broker is up to take the request")}
 	}
-	timeout := 3 * patience
+	timeout := 3*patience + detour(view)
 	if !connected {
 		timeout = view.Timers().Session
 	}

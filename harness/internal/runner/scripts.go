@@ -61,7 +61,7 @@ func (r *Runner) require(ctx context.Context, topic string) error {
 	if exists(r.view(), topic) {
 		return nil
 	}
-	if _, err := r.summon(ctx, topic, patience); err != nil {
+	if _, err := r.summon(ctx, topic, patience+detour(r.view())); err != nil {
 		return err
 	}
 	_, err := r.settle(ctx, false)
@@ -101,7 +101,7 @@ func (r *Runner) startProducer(ctx context.Context, c call, spec scenario.Produc
 	}
 	timers := c.view.Timers()
 	r.journal.Record(trace.Event{Request: &trace.Request{Verb: spec.Verb()}})
-	producer, reply := workload.StartProducer(ctx, r.script(timers.ProduceTimeout()), spec, timers, r.coordinatorOf(scenario.TransactionsTopic, spec.TransactionalID), r.writes)
+	producer, reply := workload.StartProducer(ctx, r.script(timers.ProduceTimeout()+detour(r.view())), spec, timers, r.coordinatorOf(scenario.TransactionsTopic, spec.TransactionalID), r.writes)
 	if producer != nil {
 		r.scripts.producers[spec.Name] = producer
 	}

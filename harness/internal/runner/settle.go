@@ -157,7 +157,7 @@ func (w *wait) limit() time.Duration {
 	if w.completing {
 		limit += markerThreadSleep
 	}
-	return limit
+	return limit + detour(w.view)
 }
 
 func (w *wait) await(soon bool, format string, args ...any) {

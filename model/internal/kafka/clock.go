@@ -42,6 +42,9 @@ const (
 	unbounded    = 24 * time.Hour
 )
 
+// controllerTimeout is controller.socket.timeout.ms, after which a broker looks for another controller.
+const controllerTimeout = 30 * time.Second
+
 // shutdownTimeout is how long BrokerServer.shutdown waits for the controller.
 const shutdownTimeout = 5 * time.Minute
 

@@ -5,6 +5,7 @@ import (
 
 	"highwater/model/scenario"
 	"highwater/model/trace"
+	"highwater/model/verdict"
 )
 
 // Unregister asks the controller to remove a broker's registration, and returns the outcome. A SetStatus move does it.
@@ -70,7 +71,24 @@ func (s *State) VoteResult(id NodeID, add bool) (scenario.Result, []NodeID) {
 }
 
 // Lead records which controller is active, or with scenario.NoLeader that this is not known.
-func (s *State) Lead(id NodeID) { s.leader = id }
+func (s *State) Lead(id NodeID) {
+	if s.leader = id; s.Node(id) != nil {
+		s.Node(id).led = true
+	}
+}
+
+// watchChannel follows whether a broker's proposals may wait at a controller that was active and is now silent. A broker
+// keeps sending to the address that last worked, until a request fails (NodeToControllerRequestThread.handleResponse).
+func (s *State) watchChannel(n *Node) {
+	was := n.misdirected
+	n.misdirected = n.connected && slices.ContainsFunc(s.Nodes, func(former Node) bool {
+		return former.Controller && (former.led || s.leader == none) &&
+			(former.Process == verdict.Paused || s.Faults.On(n.ID, former.ID, scenario.ControllerTraffic).Cut())
+	})
+	if was && !n.misdirected && n.connected {
+		n.back = stamp{s.Now, true}
+	}
+}
 
 // findQuorum works out which controllers can commit.
 func (s *State) findQuorum() []NodeID {

@@ -258,6 +258,9 @@ func (s *State) eviction(p *Partition, leader *Replica, f follower) (Move, bool)
 	}
 	move.When = overdue.After(0, n.Timers.Lag/2)
 	move.When.Max = max(move.When.Max, n.back.Max+n.Timers.Lag/2)
+	if n.misdirected {
+		move.When.Max += controllerTimeout
+	}
 	if s.outpaced(p, leader, f.node) {
 		// A fetch on its way may still find the log end where it was. And the follower is overdue only from
 		// the lag limit until its next fetch arrives, so checks may miss it if that is less than their interval.

@@ -52,6 +52,8 @@ type Node struct {
 	leaving, retired bool
 	// captive is set while it follows a controller that has no majority.
 	captive bool
+	// led is set for a controller that has been seen active, and misdirected for a broker whose next request may go to a silent one.
+	led, misdirected bool
 }
 
 // Fenced reports whether the node is a broker that the controller has fenced.
@@ -281,6 +283,7 @@ func (s *State) connect() {
 		}
 		n.connected = n.awake() && reach == trace.Reached
 		n.back.keep(n.connected, s.Now)
+		s.watchChannel(n)
 		if n.Process == verdict.Stopping {
 			s.awaitDismissal(n)
 		}
