@@ -3,8 +3,6 @@
 package groups
 
 import (
-	"slices"
-
 	"highwater/model/internal/check"
 	"highwater/model/internal/expect"
 	"highwater/model/internal/scripted"
@@ -14,35 +12,28 @@ import (
 )
 
 type checker struct {
+	check.Position
 	run    *check.Run
-	number int
-	step   scenario.Step
 	ledger scripted.Groups
-	// seen is set if a probe has come since the latest step began.
-	seen bool
 }
 
 // New returns the checker for a run that has begun.
 func New(run *check.Run) check.Checker { return &checker{run: run} }
 
-func (c *checker) Begin(number int, step scenario.Step, _ trace.Step) {
-	c.number, c.step, c.seen = number, step, false
-}
-
 func (c *checker) Event(events []trace.Event) {
 	if e := events[0]; e.Deleted != "" {
 		c.ledger = c.ledger.Deleted(e.Deleted)
 	} else if e.Partition != nil && c.ledger.Count() > 0 && c.run.Facts.Partitions[e.Partition.Partition].Replicas == nil {
-		c.ledger = c.ledger.Added(c.number, e.Partition.Partition)
+		c.ledger = c.ledger.Added(c.Number, e.Partition.Partition)
 	}
-	if consume, reads := c.step.Action.(scenario.Consume); reads && events[0].Reply != nil && events[0].Reply.Call != nil {
-		c.ledger = c.ledger.After(c.number, consume, *events[0].Reply, func(p scenario.Partition) int32 { return c.run.Facts.Partitions[p].Epoch })
+	if consume, reads := c.Step.Action.(scenario.Consume); reads && events[0].Reply != nil && events[0].Reply.Call != nil {
+		c.ledger = c.ledger.After(c.Number, consume, *events[0].Reply, func(p scenario.Partition) int32 { return c.run.Facts.Partitions[p].Epoch })
 	}
 }
 
 func (c *checker) Rest(_ trace.Time, probe *trace.Probe, _ bool) {
-	if c.seen = probe != nil; c.seen && c.ledger.Count() > 0 {
-		c.ledger = c.ledger.See(c.run.View(c.number, probe))
+	if c.Seen = probe != nil; c.Seen && c.ledger.Count() > 0 {
+		c.ledger = c.ledger.See(c.run.View(c.Number, probe))
 	}
 }
 
@@ -53,15 +44,11 @@ func (c *checker) Supply(facts *expect.Facts) {
 	}
 }
 
-func (c *checker) End() check.Findings { return check.Findings{} }
-
 func (c *checker) Finish(audit *trace.Audit) check.Report {
 	found := c.ledger.Findings
-	if !c.seen {
-		found.Unjudged = slices.Repeat([]string{"the run ended with no look at the logs and the coordinators"}, c.ledger.Count())
-	}
-	coverage := found.Coverage(verdict.GroupsChecker, c.ledger.Count(), c.number)
-	check.AddWire(&coverage, audit, c.number, func(l trace.Load) *trace.Checked { return l.Groups })
+	found.Unjudged = c.Unjudged(found.Unjudged, c.ledger.Count())
+	coverage := found.Coverage(verdict.GroupsChecker, c.ledger.Count(), c.Number)
+	check.AddWire(&coverage, audit, c.Number, func(l trace.Load) *trace.Checked { return l.Groups })
 	if coverage.Of == 0 {
 		return check.Report{}
 	}

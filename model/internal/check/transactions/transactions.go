@@ -3,41 +3,31 @@
 package transactions
 
 import (
-	"slices"
-
 	"highwater/model/internal/check"
 	"highwater/model/internal/expect"
 	"highwater/model/internal/scripted"
-	"highwater/model/scenario"
 	"highwater/model/trace"
 	"highwater/model/verdict"
 )
 
 type checker struct {
+	check.Position
 	run    *check.Run
-	number int
-	step   scenario.Step
 	ledger scripted.Transactions
-	// seen is set if a probe has come since the latest step began.
-	seen bool
 }
 
 // New returns the checker for a run that has begun.
 func New(run *check.Run) check.Checker { return &checker{run: run} }
 
-func (c *checker) Begin(number int, step scenario.Step, _ trace.Step) {
-	c.number, c.step, c.seen = number, step, false
-}
-
 func (c *checker) Event(events []trace.Event) {
 	if reply := events[0].Reply; reply != nil && reply.Call != nil {
-		c.ledger = c.ledger.After(c.number, c.step.Action, *reply)
+		c.ledger = c.ledger.After(c.Number, c.Step.Action, *reply)
 	}
 }
 
 func (c *checker) Rest(_ trace.Time, probe *trace.Probe, _ bool) {
-	if c.seen = probe != nil; c.seen && c.ledger.Count() > 0 {
-		c.ledger = c.ledger.See(c.run.View(c.number, probe))
+	if c.Seen = probe != nil; c.Seen && c.ledger.Count() > 0 {
+		c.ledger = c.ledger.See(c.run.View(c.Number, probe))
 	}
 }
 
@@ -45,15 +35,11 @@ func (c *checker) Supply(facts *expect.Facts) {
 	c.ledger.Supply(facts)
 }
 
-func (c *checker) End() check.Findings { return check.Findings{} }
-
 func (c *checker) Finish(audit *trace.Audit) check.Report {
 	found := c.ledger.Findings
-	if !c.seen {
-		found.Unjudged = slices.Repeat([]string{"the run ended with no look at the logs and the coordinators"}, c.ledger.Count())
-	}
-	coverage := found.Coverage(verdict.TransactionsChecker, c.ledger.Count(), c.number)
-	check.AddWire(&coverage, audit, c.number, func(l trace.Load) *trace.Checked {
+	found.Unjudged = c.Unjudged(found.Unjudged, c.ledger.Count())
+	coverage := found.Coverage(verdict.TransactionsChecker, c.ledger.Count(), c.Number)
+	check.AddWire(&coverage, audit, c.Number, func(l trace.Load) *trace.Checked {
 		if l.Transactions == nil {
 			return nil
 		}
