@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"highwater/harness/internal/launch"
 	"highwater/harness/internal/runner"
 	"highwater/model/judge"
 	"highwater/model/scenario"
@@ -31,14 +32,18 @@ type Cluster struct {
 	page      *trace.Page
 }
 
-func (e *Engine) newCluster(s *scenario.Scenario, options RunOptions, setup trace.Setup, spare int) *Cluster {
-	own := *s
-	own.Steps = slices.Clone(s.Steps)
-	commands := runner.Commands{Allowed: options.RunCommands}
-	if options.RunCommands {
-		commands.Spare = spare
+// newCluster has listeners for so many apps beyond the scenario's own.
+func (e *Engine) newCluster(job Job, setup trace.Setup, apps int, progress func(string)) *Cluster {
+	own := *job.Scenario
+	own.Steps = slices.Clone(own.Steps)
+	return &Cluster{engine: e, options: job.RunOptions, scenario: &own, runner: runner.New(&own, setup, job.commands(apps), progress)}
+}
+
+func (o RunOptions) commands(apps int) runner.Commands {
+	if !o.RunCommands {
+		return runner.Commands{}
 	}
-	return &Cluster{engine: e, options: options, scenario: &own, runner: runner.New(&own, setup, commands, e.progress)}
+	return runner.Commands{Allowed: true, Spare: apps}
 }
 
 // ErrSkipped is wrapped by the error with which Start refuses a scenario that does not apply to the version.
@@ -51,43 +56,52 @@ func (e *Engine) Start(ctx context.Context, s *scenario.Scenario, options RunOpt
 	if err != nil {
 		return nil, err
 	}
-	c := e.newCluster(s, options, setup, spareApps)
-	if _, err := c.start(ctx); err != nil {
+	c, _, err := e.start(ctx, Job{s, options}, setup, spareApps)
+	if err != nil && c != nil {
 		_, closeErr := c.Close(ctx)
 		return nil, errors.Join(err, closeErr)
 	}
-	return c, nil
+	return c, err
 }
 
-func (c *Cluster) start(ctx context.Context) (verdict.Step, error) {
-	setUp, err := c.boot(ctx)
-	if err != nil {
-		return verdict.Step{}, err
+// start takes the job's cluster from its spare or starts it, and then lets the next one start.
+// A cluster that failed to start is returned with the error, and must be closed.
+func (e *Engine) start(ctx context.Context, job Job, setup trace.Setup, apps int) (c *Cluster, step verdict.Step, err error) {
+	var setUp trace.Step
+	next := !job.Skipped() && e.readyNext(ctx, job)
+	if !job.Skipped() {
+		if c, setUp, err = job.Spare.take(ctx, job, setup, apps); err != nil {
+			return nil, step, err
+		}
 	}
-	return c.begin(setUp)
+	if c == nil {
+		c = e.newCluster(job, setup, apps, e.progress)
+		if setUp, err = c.boot(ctx, nil); err != nil {
+			return c, step, err
+		}
+	}
+	if next {
+		job.Spare.next = e.bootAhead(context.WithoutCancel(ctx), *job.Next, apps, new(launch.Confinement))
+	}
+	if c.judge, err = judge.Follow(c.scenario, c.runner.Setup(), c.options.Judge...); err != nil {
+		c.ending, c.cause = trace.Broken, err
+		return c, step, err
+	}
+	return c, c.judge.Step(setUp), nil
 }
 
 // boot starts the nodes and creates the topics.
-func (c *Cluster) boot(ctx context.Context) (trace.Step, error) {
+func (c *Cluster) boot(ctx context.Context, confinement *launch.Confinement) (trace.Step, error) {
 	setup := c.runner.Setup()
 	if _, skip := c.scenario.Plan(setup.Kafka, setup.ELRFlag); skip != "" {
 		c.ending, c.cause = trace.Skipped, errors.New(skip)
 		return trace.Step{}, fmt.Errorf("%w: %s", ErrSkipped, skip)
 	}
-	setUp, err := c.runner.Start(ctx, c.engine.launcher)
+	setUp, err := c.runner.Start(ctx, c.engine.launcher, confinement)
 	if err != nil {
 		c.ending, c.cause = trace.Broken, err
 	}
 	return setUp, err
-}
-
-// begin has the judge follow the run from its set-up.
-func (c *Cluster) begin(setUp trace.Step) (_ verdict.Step, err error) {
-	if c.judge, err = judge.Follow(c.scenario, c.runner.Setup(), c.options.Judge...); err != nil {
-		c.ending, c.cause = trace.Broken, err
-		return verdict.Step{}, err
-	}
-	return c.judge.Step(setUp), nil
 }
 
 // Scenario returns the scenario as it stands, with the steps that Do has added. Do not change it.

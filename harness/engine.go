@@ -108,8 +108,11 @@ type RunOptions struct {
 	RunCommands bool
 	// Judge is passed to the judge.
 	Judge []judge.Option
-	// Spare saves Play the start of a cluster, if the scenario begins just as the spare's did. Otherwise Play removes it first.
+	// Spare saves the start of a cluster, if it holds one that begins just as this run's would. Any other is removed first.
 	Spare *Spare
+	// Next is the run that is likely to follow. Its cluster starts in Spare while this one is played, confined so that it
+	// cannot starve this one. Where the machine cannot confine it, it does not start.
+	Next *Job
 }
 
 // Setup returns what a run with these options records as having been asked for.
@@ -133,23 +136,21 @@ func (e *Engine) Play(ctx context.Context, s *scenario.Scenario, options RunOpti
 	if err := keepFirstAttempt(options.Dir); err != nil {
 		return run, err
 	}
-	setup.Attempt, setup.Earlier = 2, run.Summary
+	// The second attempt has the machine to itself, and a cluster that was never confined.
+	if err := options.Spare.Close(); err != nil {
+		return run, err
+	}
+	setup.Attempt, setup.Earlier, options.Next = 2, run.Summary, nil
 	return e.attempt(ctx, s, options, setup)
 }
 
 func (e *Engine) attempt(ctx context.Context, s *scenario.Scenario, options RunOptions, setup trace.Setup) (*verdict.Run, error) {
-	c := options.Spare.take(s, options, setup)
-	start := func(context.Context) (verdict.Step, error) { return c.begin(options.Spare.setUp) }
+	c, step, err := e.start(ctx, Job{s, options}, setup, 0)
 	if c == nil {
-		if err := options.Spare.Close(); err != nil {
-			return nil, err
-		}
-		c = e.newCluster(s, options, setup, 0)
-		start = c.start
+		return nil, err
 	}
 	// A panic in a caller's AfterStep, as Ginkgo's failures are, must not leave the cluster behind.
 	defer c.runner.Close()
-	step, err := start(ctx)
 	for err == nil {
 		if options.AfterStep != nil && options.AfterStep(ctx, c, step) != nil {
 			c.ending = trace.Interrupted

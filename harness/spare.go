@@ -5,49 +5,102 @@ import (
 	"errors"
 	"reflect"
 	"slices"
+	"sync/atomic"
 
 	"highwater/harness/internal/cluster"
+	"highwater/harness/internal/launch"
 	"highwater/harness/internal/runner"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 )
 
-// Spare is a cluster that has been started ahead of a run, and on which nothing has been played. It is for one goroutine.
-type Spare struct {
-	// cluster is nil once it has been taken or removed.
+// Spare holds at most one cluster that has been started ahead of its run, and on which nothing has been played.
+// The zero value is empty. It is for one goroutine and one engine, and must be closed before that engine.
+type Spare struct{ next *booting }
+
+// booting is a cluster that starts in the background.
+type booting struct {
 	cluster *Cluster
-	setUp   trace.Step
+	start   start
+	// confinement is nil if no run was going on.
+	confinement *launch.Confinement
+	// wanted is set once a run waits for it. Until then it reports no progress.
+	wanted atomic.Bool
+	cancel context.CancelFunc
+	// setUp and err are set before done is closed.
+	done  chan struct{}
+	setUp trace.Step
+	err   error
 }
 
-// Spare starts the cluster and the topics of a scenario, for RunOptions.Spare. The caller or the engine must Close it.
-func (e *Engine) Spare(ctx context.Context, s *scenario.Scenario, options RunOptions) (*Spare, error) {
-	c := e.newCluster(s, options, options.Setup(), 0)
-	setUp, err := c.boot(ctx)
-	if err != nil {
-		return nil, errors.Join(err, c.runner.Close())
+// Fill starts the cluster and the topics of a job in its Spare, and waits for them. It is for when no run is going on.
+// A cluster that cannot start costs only time: the run then starts its own, and says what is wrong.
+func (e *Engine) Fill(ctx context.Context, job Job) error {
+	if err := job.Spare.Close(); err != nil {
+		return err
 	}
-	return &Spare{c, setUp}, nil
+	job.Spare.next = e.bootAhead(ctx, job, 0, nil)
+	<-job.Spare.next.done
+	return nil
 }
 
-// Close removes the cluster, unless a run has taken it.
+func (e *Engine) bootAhead(ctx context.Context, job Job, apps int, confinement *launch.Confinement) *booting {
+	b := &booting{start: beginning(job, apps), confinement: confinement, done: make(chan struct{})}
+	b.cluster = e.newCluster(job, job.Setup(), apps, func(text string) {
+		if b.wanted.Load() {
+			e.progress(text)
+		}
+	})
+	ctx, b.cancel = context.WithCancel(ctx)
+	go func() {
+		defer close(b.done)
+		defer recoverBug(&b.err)
+		b.setUp, b.err = b.cluster.boot(ctx, confinement)
+	}()
+	return b
+}
+
+// Close removes the cluster, if there is one. The spare can be used again.
 func (s *Spare) Close() error {
-	if s == nil || s.cluster == nil {
+	if s == nil || s.next == nil {
 		return nil
 	}
-	defer func() { s.cluster = nil }()
-	return s.cluster.runner.Close()
+	b := s.next
+	s.next = nil
+	b.cancel()
+	<-b.done
+	return b.cluster.runner.Close()
 }
 
-// take returns the cluster if it is just what the scenario would have started, and nothing has happened to it since.
-func (s *Spare) take(next *scenario.Scenario, options RunOptions, setup trace.Setup) *Cluster {
-	if s == nil || s.cluster == nil || s.cluster.runner.Unrecorded() || !reflect.DeepEqual(beginning(s.cluster.scenario, s.cluster.options), beginning(next, options)) {
-		return nil
+// take empties the spare. It returns the cluster and its set-up, if that is just what the job would have started itself.
+func (s *Spare) take(ctx context.Context, job Job, setup trace.Setup, apps int) (*Cluster, trace.Step, error) {
+	if s == nil || s.next == nil || !reflect.DeepEqual(s.next.start, beginning(job, apps)) {
+		return nil, trace.Step{}, s.Close()
 	}
-	c := s.cluster
-	*c.scenario = *next
-	c.scenario.Steps, c.options, s.cluster = slices.Clone(next.Steps), options, nil
-	c.runner.Warn(setup.Warnings)
-	return c
+	b := s.next
+	b.wanted.Store(true)
+	if b.confinement != nil && b.confinement.Lift(ctx) != nil {
+		return nil, trace.Step{}, s.Close()
+	}
+	defer context.AfterFunc(ctx, b.cancel)()
+	if <-b.done; errors.Is(b.err, ErrBug) {
+		return nil, trace.Step{}, errors.Join(b.err, s.Close())
+	} else if b.err != nil || !b.cluster.runner.Untouched() {
+		return nil, trace.Step{}, s.Close()
+	}
+	s.next = nil
+	b.cancel()
+	c := b.cluster
+	*c.scenario = *job.Scenario
+	c.scenario.Steps, c.options = slices.Clone(job.Scenario.Steps), job.RunOptions
+	c.runner.Adopt(setup)
+	return c, b.setUp, nil
+}
+
+// readyNext reports whether the job's Next may start beside it. What cannot be confined, such as a download, is done now.
+func (e *Engine) readyNext(ctx context.Context, job Job) bool {
+	return job.Spare != nil && job.Next != nil && !job.Next.Skipped() && e.launcher.CanConfine() &&
+		runner.Prepare(ctx, e.launcher, job.Next.Scenario, job.Next.Setup()) == nil
 }
 
 // A start is all that is settled before a scenario's first step.
@@ -56,14 +109,14 @@ type start struct {
 	topics   []scenario.Topic
 	versions []scenario.Version
 	setup    trace.Setup
-	skip     string
-	commands bool
+	commands runner.Commands
 }
 
-func beginning(s *scenario.Scenario, options RunOptions) start {
-	setup := options.Setup()
-	profile, skip := s.Plan(setup.Kafka, setup.ELRFlag)
-	begun := start{spec: runner.Spec(s, profile), topics: slices.Concat(s.Topics, s.ImpliedTopics()), setup: setup, skip: skip, commands: options.RunCommands}
+func beginning(job Job, apps int) start {
+	s, setup := job.Scenario, job.Setup()
+	setup.Repeat = 0
+	profile, _ := s.Plan(setup.Kafka, setup.ELRFlag)
+	begun := start{spec: runner.Spec(s, profile), topics: slices.Concat(s.Topics, s.ImpliedTopics()), setup: setup, commands: job.commands(apps)}
 	for _, step := range s.Steps {
 		if roll, ok := step.Action.(scenario.Roll); ok {
 			begun.versions = append(begun.versions, roll.Version(profile.Kafka, setup.Kafka))

@@ -94,15 +94,11 @@ func (c *drillCommand) execute(cmd *cobra.Command, args []string) error {
 }
 
 func (c *drillCommand) drill(ctx context.Context, d *drill.Drill, spec drill.Spec, options harness.RunOptions) error {
-	results, err := harness.OpenResults(c.dir)
-	if err != nil {
-		return badInput{err}
-	}
-	defer results.Close()
-	engine, err := c.openEngine(ctx, c.engine)
+	results, engine, err := c.openResultsAndEngine(ctx, c.engine)
 	if err != nil {
 		return err
 	}
+	defer results.Close()
 	defer engine.Close()
 	if c.kafka == nil && c.engine.NamesVersion() {
 		if options.Kafka, err = engine.Prepare(ctx, scenario.Version{}); err != nil {

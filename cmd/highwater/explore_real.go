@@ -19,13 +19,14 @@ import (
 
 // realFlags are the flags of explore --real.
 type realFlags struct {
+	spareFlag
 	cmd            *cobra.Command
 	real, noShrink bool
 	options        campaign.Options
 }
 
 // realOnly are the flags that mean nothing to a search of the model.
-var realOnly = []string{"seed", "for", "steps", "shrink-for", "no-shrink"}
+var realOnly = []string{"seed", "for", "steps", "shrink-for", "no-shrink", "no-spare"}
 
 func (f *realFlags) add(cmd *cobra.Command) {
 	f.cmd = cmd
@@ -37,6 +38,7 @@ func (f *realFlags) add(cmd *cobra.Command) {
 	flags.IntVar(&f.options.Steps, "steps", 0, "with --real, stop after playing `N` steps")
 	flags.DurationVar(&f.options.ShrinkFor, "shrink-for", 5*time.Minute, "with --real, shrink a finding for this `TIME`")
 	flags.BoolVar(&f.noShrink, "no-shrink", false, "with --real, save each finding as it is, and go on")
+	f.addSpare(cmd)
 	cmd.MarkFlagsMutuallyExclusive("shrink-for", "no-shrink")
 }
 
@@ -115,16 +117,14 @@ func (f *realFlags) run(cmd *cobra.Command, args []string, c exploreShared) erro
 	if err := plan(); err != nil {
 		return err
 	}
-	results, err := harness.OpenResults(c.dir)
-	if err != nil {
-		return badInput{err}
-	}
-	defer results.Close()
-	engine, err := c.openEngine(ctx, c.engine)
+	results, engine, err := c.openResultsAndEngine(ctx, c.engine)
 	if err != nil {
 		return err
 	}
+	defer results.Close()
 	defer engine.Close()
+	options.Spare = f.openSpare()
+	defer options.Spare.Close()
 	if c.kafka == nil && c.engine.NamesVersion() {
 		if versions[0], err = engine.Prepare(ctx, scenario.Version{}); err != nil {
 			return err
@@ -140,7 +140,7 @@ func (f *realFlags) run(cmd *cobra.Command, args []string, c exploreShared) erro
 		}
 	}
 	summary, err := campaign.Run(ctx, engine, results, options)
-	if err = errors.Join(err, finishCampaign(&c.output, summary), engine.Close()); err != nil {
+	if err = errors.Join(err, finishCampaign(&c.output, summary), options.Spare.Close(), engine.Close()); err != nil {
 		return err
 	}
 	return exitWith(summary.ExitCode)

@@ -50,6 +50,20 @@ func (o *output) openEngine(ctx context.Context, options harness.Options) (*harn
 	return engine, nil
 }
 
+// openResultsAndEngine claims the folder first, so that a bad one is refused before anything starts. The caller closes both.
+func (o *output) openResultsAndEngine(ctx context.Context, options harness.Options) (*harness.Results, *harness.Engine, error) {
+	results, err := harness.OpenResults(o.dir)
+	if err != nil {
+		return nil, nil, badInput{err}
+	}
+	engine, err := o.openEngine(ctx, options)
+	if err != nil {
+		results.Close()
+		return nil, nil, err
+	}
+	return results, engine, nil
+}
+
 // say prints a line that stays, among the progress.
 func (o *output) say(format string, args ...any) {
 	o.progress.Progress("")

@@ -138,15 +138,11 @@ func (c *rehearseCommand) engineNamesVersion() bool { return c.kafka == "" && c.
 
 func (c *rehearseCommand) rehearse(book *runbook.Runbook, options harness.RunOptions) error {
 	ctx := c.cmd.Context()
-	results, err := harness.OpenResults(c.dir)
-	if err != nil {
-		return badInput{err}
-	}
-	defer results.Close()
-	engine, err := c.openEngine(ctx, c.engine)
+	results, engine, err := c.openResultsAndEngine(ctx, c.engine)
 	if err != nil {
 		return err
 	}
+	defer results.Close()
 	defer engine.Close()
 	if c.engineNamesVersion() {
 		if options.Kafka, err = engine.Prepare(ctx, scenario.Version{}); err != nil {

@@ -26,6 +26,7 @@ type runCommand struct {
 	flipFlag
 	strictFlag
 	yesFlag
+	spareFlag
 	output
 	pausing
 	engine           harness.Options
@@ -51,6 +52,7 @@ func newRunCommand() *cobra.Command {
 	c.tagFlag.add(cmd)
 	c.flipFlag.add(cmd)
 	c.addStrict(cmd)
+	c.addSpare(cmd)
 	c.addYes(cmd, "run the commands of app steps without asking")
 	c.addFlags(cmd, "highwater-out")
 	addEngineFlags(cmd, &c.engine)
@@ -60,7 +62,7 @@ func newRunCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&c.resume, "resume", false, "keep the runs in --out that this build finished on the same Kafka, and play the rest")
 	cmd.Flags().StringVar(&c.pauseAt, "pause-at", "", "pause after this `STEP`, an id or a number from 1, with the cluster open")
 	cmd.Flags().BoolVar(&c.watch, "watch", false, "play one file again at each save, on a cluster that was started ahead of time")
-	for _, other := range []string{"repeat", "parallel", "shard", "resume", "json"} {
+	for _, other := range []string{"repeat", "parallel", "shard", "resume", "json", "no-spare"} {
 		cmd.MarkFlagsMutuallyExclusive("watch", other)
 	}
 	return cmd
@@ -88,17 +90,13 @@ func (c *runCommand) execute(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	c.open(cmd, len(harness.Shard(jobs, c.index, c.count)))
-	results, err := harness.OpenResults(c.dir)
-	if err != nil {
-		return badInput{err}
-	}
-	defer results.Close()
-
-	engine, err := c.openEngine(ctx, c.engine)
+	results, engine, err := c.openResultsAndEngine(ctx, c.engine)
 	if err != nil {
 		return err
 	}
+	defer results.Close()
 	defer engine.Close()
+	defer c.openSpare().Close()
 	if c.kafka == nil && c.engine.NamesVersion() {
 		if versions[0], err = engine.Prepare(ctx, scenario.Version{}); err != nil {
 			return err
@@ -111,7 +109,7 @@ func (c *runCommand) execute(cmd *cobra.Command, args []string) error {
 		return c.playAtEachSave(ctx, engine, results, jobs[0])
 	}
 	result := c.play(ctx, engine, results, jobs)
-	return cmp.Or(engine.Close(), result)
+	return cmp.Or(c.spare.Close(), engine.Close(), result)
 }
 
 // plan returns the jobs of all the shards, once all that can be checked without Kafka has been.
@@ -187,7 +185,7 @@ func (c *runCommand) play(ctx context.Context, engine *harness.Engine, results *
 	}
 	var pending []harness.Job
 	for _, job := range plan.Jobs {
-		if job.Dir = results.Dir(job.ID()); kept[job.ID()] == nil {
+		if job.Dir, job.Spare = results.Dir(job.ID()), c.spare; kept[job.ID()] == nil {
 			pending = append(pending, job)
 		}
 	}

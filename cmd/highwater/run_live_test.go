@@ -116,7 +116,7 @@ func TestLiveAnInterruptedBatchKeepsItsResultsAndResumes(t *testing.T) {
 
 func TestLiveCleanRemovesWhatAKilledRunLeft(t *testing.T) {
 	g, out := NewWithT(t), t.TempDir()
-	signalAt(t, "creating topic", syscall.SIGKILL, "run", "live-min-isr", "--out", filepath.Join(out, "killed"))
+	signalAt(t, "step 3 of 6", syscall.SIGKILL, "run", "live-min-isr", "--repeat", "2", "--out", filepath.Join(out, "killed"))
 	g.Expect(highwater(t, "clean").stdout).To(ContainSubstring("removed"))
 	expectNothingLeft(t)
 }
@@ -131,4 +131,17 @@ func TestLiveTheCommandThatAReportOffersRepeatsItsRun(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(highwater(t, words[1:]...).code).To(Equal(verdict.ExitFailed), first.Command)
 	g.Expect(readReport(t, "highwater-out").Runs).To(ConsistOf(And(HaveField("ID", first.ID), HaveField("ELR", false), HaveField("Summary", first.Summary))))
+}
+
+func TestLiveTheNextClusterStartsDuringARunAndIsNew(t *testing.T) {
+	const text = "cluster: {brokers: 1}\ntopics: {orders: {replicas: [1]}}\nsteps: [{produce: {value: A}, expect: {readable: [A]}}, {wait: 1s}]\n"
+	for flag, ahead := range map[string]bool{"--no-spare=false": true, "--no-spare": false} {
+		g, dir := NewWithT(t), t.TempDir()
+		got := highwater(t, "run", fileWith(t, dir, "s.yaml", text), "--repeat", "2", flag, "--strict", "--out", dir, "--runtime", testRuntime)
+		g.Expect(got.code).To(BeZero(), got.stdout+got.stderr)
+		runs := readReport(t, dir).Runs
+		g.Expect(runs[1].Began.Before(runs[0].Began.Add(runs[0].Duration))).To(Equal(ahead))
+		g.Expect(runs[1].ID).NotTo(Equal(runs[0].ID))
+		expectNothingLeft(t)
+	}
 }

@@ -19,7 +19,7 @@ func isFile(path string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-// playAtEachSave ends only when it is interrupted, or when the machine fails. Closing the engine removes the spare.
+// playAtEachSave ends only when it is interrupted, or when the machine fails.
 func (c *runCommand) playAtEachSave(ctx context.Context, engine *harness.Engine, results *harness.Results, job harness.Job) error {
 	file := watched{path: job.Scenario.File}
 	file.changed()
@@ -30,16 +30,14 @@ func (c *runCommand) playAtEachSave(ctx context.Context, engine *harness.Engine,
 		} else if _, judged := errors.AsType[exitStatus](err); err != nil && !judged || ctx.Err() != nil {
 			return errors.Join(err, ctx.Err())
 		}
-		if err := job.Spare.Close(); err != nil {
+		job.Spare = c.spare
+		if err := engine.Fill(ctx, job); err != nil {
 			return err
 		}
-		// A spare that cannot start costs only time: the next run starts its own cluster, and says what is wrong.
-		spare, _ := engine.Spare(ctx, job.Scenario, job.RunOptions)
 		c.say("Watching %s. Save it to play it again, or press Ctrl-C.", file.path)
 		if job, err = c.awaitSave(ctx, &file, job); err != nil {
 			return err
 		}
-		job.Spare = spare
 	}
 }
 

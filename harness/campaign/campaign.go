@@ -34,6 +34,8 @@ type Options struct {
 	ShrinkFor time.Duration
 	// Dir is the folder of the Results. Schedules and findings are saved beside its runs.
 	Dir string
+	// Spare lets each cluster start while the one before is played. It may be nil.
+	Spare *harness.Spare
 	// Say is given a line on each run. It must not be nil.
 	Say func(format string, args ...any)
 }
@@ -96,13 +98,18 @@ func (c *campaign) playAll(ctx context.Context) (err error) {
 	for i, model := range c.Models {
 		generators[i] = schedule.NewGenerator(c.Seed, model)
 	}
+	next, unmade := generators[0].Next()
 	for turn, failedStarts := 0, 0; !c.spent() && ctx.Err() == nil; turn = (turn + 1) % len(c.Models) {
-		s, err := generators[turn].Next()
-		if err != nil {
-			return fmt.Errorf("%w: a schedule could not be made: %s", harness.ErrBug, err.Error())
+		if unmade != nil {
+			return fmt.Errorf("%w: a schedule could not be made: %s", harness.ErrBug, unmade.Error())
+		}
+		s, following := next, (turn+1)%len(c.Models)
+		job := c.job(s, c.Models[turn])
+		if next, unmade = generators[following].Next(); unmade == nil {
+			job.Next = new(c.job(next, c.Models[following]))
 		}
 		before := c.played
-		run, err := c.play(ctx, s, c.Models[turn], func(step verdict.Step, diverged bool) bool {
+		run, err := c.play(ctx, s, job, func(step verdict.Step, diverged bool) bool {
 			c.played++
 			// Steps after a divergence are judged once the model has been put right, so a campaign that collects plays them.
 			return !c.spent() && (step.Agreement == verdict.Agrees || diverged && c.ShrinkFor == 0)
@@ -130,22 +137,26 @@ func (c *campaign) playAll(ctx context.Context) (err error) {
 	return nil
 }
 
+// job returns what starts a schedule's cluster: a scenario with none of its steps.
+func (c *campaign) job(s *scenario.Scenario, model schedule.Model) harness.Job {
+	job := harness.Job{Scenario: new(*s), RunOptions: harness.RunOptions{Kafka: model.Kafka, ELR: model.ELR, Spare: c.Spare}}
+	if model.Flipped != "" {
+		job.Judge = []judge.Option{judge.Flip(model.Flipped)}
+	}
+	job.Dir = c.results.Dir(job.ID())
+	job.Scenario.Steps, job.Scenario.Source, job.Scenario.File = nil, "", filepath.Join(c.Dir, schedulesDir, job.ID()+".yaml")
+	return job
+}
+
 // play plays a schedule for as long as more says. The run's scenario is the steps that were played, so it is whole wherever it ends.
 // Nothing is played twice: an inconclusive run is counted as one.
-func (c *campaign) play(ctx context.Context, s *scenario.Scenario, model schedule.Model, more func(step verdict.Step, diverged bool) bool) (*verdict.Run, error) {
-	options := harness.RunOptions{Kafka: model.Kafka, ELR: model.ELR}
-	if model.Flipped != "" {
-		options.Judge = []judge.Option{judge.Flip(model.Flipped)}
-	}
-	id := judge.RunID(s.Name, options.Setup())
-	empty := *s
-	empty.Steps, empty.Source, empty.File = nil, "", filepath.Join(c.Dir, schedulesDir, id+".yaml")
-	options.Dir = c.results.Dir(id)
+func (c *campaign) play(ctx context.Context, s *scenario.Scenario, job harness.Job, more func(step verdict.Step, diverged bool) bool) (*verdict.Run, error) {
+	empty, options := job.Scenario, job.RunOptions
 	// The whole schedule is on disk while it is played, in case the process does not survive it.
 	if err := save(empty.File, s); err != nil {
 		return nil, err
 	}
-	cluster, err := c.engine.Start(ctx, &empty, options)
+	cluster, err := c.engine.Start(ctx, empty, options)
 	if err != nil {
 		if run, unsaved := harness.JudgeSaved(filepath.Join(options.Dir, trace.FileName), options.Judge...); unsaved == nil {
 			return run, nil
@@ -198,7 +209,10 @@ func (c *campaign) pursue(ctx context.Context, failed *verdict.Run, model schedu
 	err := schedule.Shrink(bounded, failed, model, func(s *scenario.Scenario) (*verdict.Run, error) {
 		finding.Tries++
 		s.Name = fmt.Sprintf("%s-try-%d", failed.Scenario, finding.Tries)
-		run, err := c.play(ctx, s, model, func(step verdict.Step, _ bool) bool { return step.Agreement == verdict.Agrees })
+		job := c.job(s, model)
+		// Most tries differ from the one before only in their steps.
+		job.Next = new(job)
+		run, err := c.play(ctx, s, job, func(step verdict.Step, _ bool) bool { return step.Agreement == verdict.Agrees })
 		if run != nil {
 			c.Say("%-12s %s: %d steps", standing(run), run.ID, len(s.Steps))
 		}

@@ -15,7 +15,7 @@ import (
 // finish returns the verdict once every step of the trace has been judged.
 func (f *Follower) finish(t *trace.Trace) *verdict.Run {
 	run := f.run(t.Setup, "run", t.File)
-	run.Began, run.Duration, run.Trace, run.Audit, run.Divergence = t.Began, t.Ending.At, t, t.Audit, f.divergence
+	run.Began, run.Duration, run.Trace, run.Audit, run.Divergence = t.Began, t.Ending.At-t.Setup.Waited, t, t.Audit, f.divergence
 	run.Complete = t.Ending.Kind == trace.Completed && f.spoiled == nil
 	for _, c := range f.checkers {
 		report := c.Finish(t.Audit)

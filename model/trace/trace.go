@@ -96,6 +96,8 @@ type Setup struct {
 	Features map[string]int16 `json:"features,omitempty"`
 	// Startup is the time from nothing until every broker served.
 	Startup time.Duration `json:"startup,omitempty"`
+	// Waited is how long a cluster that was started ahead of time stood idle before the run took it.
+	Waited time.Duration `json:"waited,omitempty"`
 	// Memory is the resident bytes of all nodes together, once they were up.
 	Memory int64 `json:"memory,omitempty"`
 }

@@ -55,7 +55,7 @@ func (m *versusStock) start(b *testing.B, launcher *launch.Launcher, s *scenario
 	began := time.Now()
 	r := runner.New(s, trace.Setup{Kafka: kafka}, runner.Commands{}, func(string) {})
 	defer func() { must(b, r.Close()) }()
-	step, err := r.Start(b.Context(), launcher)
+	step, err := r.Start(b.Context(), launcher, nil)
 	for i := 0; i < 2 && err == nil; i++ {
 		step, err = r.Step(b.Context(), nil)
 	}

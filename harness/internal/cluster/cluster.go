@@ -43,6 +43,8 @@ type Spec struct {
 	Security scenario.Security
 	// Began is when the run's clock started; zero for now.
 	Began time.Time
+	// Confinement is nil unless the cluster starts beside another.
+	Confinement *launch.Confinement
 	// Stock runs the JVMs as Kafka's own scripts do, and Direct leaves the relay out. Both are for benchmarks.
 	Stock, Direct bool
 }
@@ -96,7 +98,9 @@ func New(ctx context.Context, launcher *launch.Launcher, spec Spec) (_ *Cluster,
 	if err != nil {
 		return nil, err
 	}
-	workspace, err := launcher.NewWorkspace(ctx, launch.WorkspaceSpec{Kafka: kafka, ELR: spec.ELR, Stock: spec.Stock, Partitions: spec.Replicas, Dynamic: spec.Dynamic})
+	workspace, err := launcher.NewWorkspace(ctx, launch.WorkspaceSpec{
+		Kafka: kafka, ELR: spec.ELR, Stock: spec.Stock, Partitions: spec.Replicas, Dynamic: spec.Dynamic, Confinement: spec.Confinement,
+	})
 	if err != nil {
 		return nil, err
 	}

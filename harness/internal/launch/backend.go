@@ -17,6 +17,7 @@ type backend interface {
 	start(context.Context, command) (instance, error)
 	// inside translates a command's folder and class archive to the paths that the command sees.
 	inside(dir, archive string) (string, string)
+	canConfine() bool
 	// close removes whatever was started and not removed.
 	close() error
 }
@@ -29,6 +30,8 @@ type command struct {
 	args    []string
 	env     map[string]string
 	ports   []int
+	// confined holds until the instance's Release.
+	confined bool
 }
 
 // instance is one start of a command.
@@ -42,6 +45,7 @@ type instance interface {
 	// Freeze returns once the instance is seen to be paused, or to run again.
 	Freeze(ctx context.Context, frozen bool) error
 	Memory(context.Context) (int64, error)
+	Release(context.Context) error
 	// Remove kills the instance if need be, and returns once it is gone.
 	Remove() error
 }

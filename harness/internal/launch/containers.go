@@ -29,6 +29,8 @@ type containers struct {
 
 func (*containers) inside(_, _ string) (string, string) { return containerDir, containerArchive }
 
+func (b *containers) canConfine() bool { return b.engine.SharesCPUs }
+
 func (b *containers) start(ctx context.Context, c command) (instance, error) {
 	user, err := b.userFor(c.dir)
 	if err != nil {
@@ -40,12 +42,13 @@ func (b *containers) start(ctx context.Context, c command) (instance, error) {
 		User:    user,
 		WorkDir: containerDir,
 		// exec makes the JVM the process that the engine signals.
-		Command: append([]string{"/bin/sh", "-c", `exec "$@" >>` + logName + ` 2>&1`, "sh"}, c.args...),
-		Env:     maps.Clone(c.env),
-		Labels:  b.run.labels(),
-		Mounts:  []engine.Mount{{Source: c.dir, Target: containerDir}},
-		Gateway: b.gateway,
-		Ports:   c.ports,
+		Command:  append([]string{"/bin/sh", "-c", `exec "$@" >>` + logName + ` 2>&1`, "sh"}, c.args...),
+		Env:      maps.Clone(c.env),
+		Labels:   b.run.labels(),
+		Mounts:   []engine.Mount{{Source: c.dir, Target: containerDir}},
+		Gateway:  b.gateway,
+		Ports:    c.ports,
+		Confined: c.confined,
 	}
 	if c.archive != "" {
 		spec.Mounts = append(spec.Mounts, engine.Mount{Source: c.archive, Target: containerArchive, ReadOnly: true})

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"sync"
 	"syscall"
@@ -97,7 +98,7 @@ func (n *Node) Start(ctx context.Context, boot Boot) error {
 		return err
 	}
 	logStart := n.logSize()
-	started, err := n.workspace.launcher.backend.start(ctx, c)
+	started, err := n.workspace.spec.Confinement.start(ctx, n.workspace.launcher.backend, c)
 	if err != nil {
 		return err
 	}
@@ -142,6 +143,10 @@ func (n *Node) configure(ctx context.Context, boot Boot) (command, error) {
 	default:
 		call.flags = []string{heapLimit(n.workspace.spec.Partitions)}
 		call.archive = filepath.Join(boot.Kafka.archives, archiveName(n.spec))
+	}
+	if n.workspace.spec.Confinement != nil {
+		// A JVM sizes its pools once, by the CPUs that it starts on.
+		call.flags = append(call.flags, fmt.Sprint("-XX:ActiveProcessorCount=", runtime.NumCPU()))
 	}
 	return launcher.java(boot.Kafka, call)
 }

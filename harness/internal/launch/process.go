@@ -29,6 +29,8 @@ type child struct {
 	process *os.Process
 	dir     string
 	exited  chan struct{}
+	// allCPUs are those that a confined child gets when it is released.
+	allCPUs cpus
 	// These are set before exited is closed.
 	status      int
 	err         error
@@ -57,7 +59,12 @@ func (processes) start(_ context.Context, c command) (instance, error) {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		kills := oomKills()
-		err := cmd.Start()
+		var err error
+		if c.confined {
+			p.allCPUs, err = onHalfTheCPUs(cmd.Start)
+		} else {
+			err = cmd.Start()
+		}
 		p.process = cmd.Process
 		started <- err
 		if err == nil {

@@ -26,6 +26,8 @@ type WorkspaceSpec struct {
 	Partitions int
 	// Dynamic formats controllers for a quorum whose voters may change. FormatVoters must then name the first.
 	Dynamic bool
+	// Confinement applies to the nodes, unless it is nil.
+	Confinement *Confinement
 }
 
 // Workspace is the folder and the nodes of one cluster. It is safe for concurrent use.

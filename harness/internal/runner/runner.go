@@ -79,9 +79,6 @@ func New(s *scenario.Scenario, setup trace.Setup, commands Commands, progress fu
 	return r
 }
 
-// Warn replaces the warnings of the set-up.
-func (r *Runner) Warn(warnings []string) { r.trace.Setup.Warnings = warnings }
-
 // Setup returns what runs. It is complete once Start has succeeded.
 func (r *Runner) Setup() trace.Setup { return r.trace.Setup }
 

@@ -16,18 +16,18 @@ import (
 	"highwater/model/trace"
 )
 
-// Start starts the cluster, creates the topics and returns the set-up as step 0.
-func (r *Runner) Start(ctx context.Context, launcher *launch.Launcher) (trace.Step, error) {
+// Start starts the cluster, creates the topics and returns the set-up as step 0. The confinement may be nil.
+func (r *Runner) Start(ctx context.Context, launcher *launch.Launcher, confinement *launch.Confinement) (trace.Step, error) {
 	setup := &r.trace.Setup
 	start, _ := r.scenario.Plan(setup.Kafka, setup.ELRFlag)
 	setup.Runtime, setup.Network = string(launcher.Runtime()), string(launcher.Network())
-	if err := r.prepare(ctx, launcher, start.Kafka); err != nil {
+	if err := Prepare(ctx, launcher, r.scenario, *setup); err != nil {
 		return trace.Step{}, err
 	}
 	spec := Spec(r.scenario, start)
 	r.progress(fmt.Sprintf("starting %d nodes of Kafka %s", len(spec.Nodes), start.Kafka))
 	r.trace.Began = time.Now()
-	spec.Began, spec.Apps = r.trace.Began, spec.Apps+r.commands.Spare
+	spec.Began, spec.Apps, spec.Confinement = r.trace.Began, spec.Apps+r.commands.Spare, confinement
 	r.slots = spec.Apps
 	var err error
 	if r.Cluster, err = cluster.New(ctx, launcher, spec); err != nil {
@@ -53,15 +53,16 @@ func Spec(s *scenario.Scenario, start scenario.Profile) cluster.Spec {
 	return spec
 }
 
-// prepare gets every version that the scenario needs now, since a download beside a running cluster would starve it.
-func (r *Runner) prepare(ctx context.Context, launcher *launch.Launcher, start scenario.Version) error {
-	versions := []scenario.Version{start}
-	for _, step := range r.scenario.Steps {
+// Prepare gets every version that a scenario needs, since a download beside a running cluster would starve it.
+func Prepare(ctx context.Context, launcher *launch.Launcher, s *scenario.Scenario, setup trace.Setup) error {
+	start, _ := s.Plan(setup.Kafka, setup.ELRFlag)
+	versions := []scenario.Version{start.Kafka}
+	for _, step := range s.Steps {
 		h, err := handlerOf(step.Action)
 		if err != nil {
 			return err
 		}
-		versions = append(versions, h.versions(step.Action, start, r.trace.Setup.Kafka)...)
+		versions = append(versions, h.versions(step.Action, start.Kafka, setup.Kafka)...)
 	}
 	for _, version := range slices.Compact(versions) {
 		if _, err := launcher.Prepare(ctx, version.String()); err != nil {

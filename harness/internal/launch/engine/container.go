@@ -25,6 +25,9 @@ import (
 // callTimeout bounds the calls that must outlive their context.
 const callTimeout = time.Minute
 
+// The least and the default weight of a container when CPUs are scarce.
+const leastShares, defaultShares = 2, 1024
+
 // Container is a started container, or one found by List.
 type Container struct {
 	Name   string
@@ -84,6 +87,9 @@ func (s Spec) customize(request *testcontainers.GenericContainerRequest) error {
 	request.HostConfigModifier = func(host *container.HostConfig) {
 		host.CapDrop, host.SecurityOpt = []string{"ALL"}, []string{"no-new-privileges"}
 		host.PortBindings = published
+		if s.Confined {
+			host.CPUShares = leastShares
+		}
 		for _, m := range s.Mounts {
 			host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: m.Source, Target: m.Target, ReadOnly: m.ReadOnly})
 		}
@@ -173,6 +179,12 @@ func (c *Container) Memory(ctx context.Context) (int64, error) {
 		total += kilobytes << 10
 	}
 	return total, nil
+}
+
+// Release ends the confinement.
+func (c *Container) Release(ctx context.Context) error {
+	_, err := c.engine.client.ContainerUpdate(ctx, c.Name, container.UpdateConfig{Resources: container.Resources{CPUShares: defaultShares}})
+	return failure("release container "+c.Name, err)
 }
 
 // Remove kills the container if need be, and deletes it with its anonymous volumes.

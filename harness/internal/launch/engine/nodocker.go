@@ -45,5 +45,6 @@ type container interface {
 	Signal(context.Context, syscall.Signal) error
 	Freeze(ctx context.Context, frozen bool) error
 	Memory(context.Context) (int64, error)
+	Release(context.Context) error
 	Remove() error
 }
