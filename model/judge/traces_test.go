@@ -134,6 +134,8 @@ func TestWhatCampaignsFoundIsJudgedRightly(t *testing.T) {
 		"marker-that-outlives-a-reload":         "Kafka did what the model allows",
 		"moved-replica-loses-its-disk":          "judged 3 of 4 steps in full (orders-0: the loss of a disk with a replica that a move",
 		"late-write-hides-the-log-start":        "Kafka did what the model allows",
+		"blank-volume-has-no-stray":             "Kafka did what the model allows",
+		"protocol-that-is-not-finalized":        "Step 21 (consume 1 record of orders in group mail, committed only) expected",
 		"eviction-waits-at-a-former-controller": "Kafka did what the model allows",
 		"registration-written-twice":            "Kafka did what the model allows",
 	} {

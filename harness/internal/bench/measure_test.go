@@ -4,6 +4,7 @@ package bench
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"slices"
 	"testing"
@@ -71,17 +72,26 @@ func find(b *testing.B, name string) *scenario.Scenario {
 	return found[0]
 }
 
-// play opens an engine, as the command does, and requires the run to pass.
-func play(b *testing.B, s *scenario.Scenario, dir string) *verdict.Run {
+func open(b *testing.B) *harness.Engine {
 	engine, err := harness.Open(b.Context(), harness.Options{Runtime: runtime})
 	must(b, err)
-	defer func() { must(b, engine.Close()) }()
-	run, err := engine.Play(b.Context(), s, harness.RunOptions{Dir: dir})
-	must(b, err)
+	b.Cleanup(func() { must(b, engine.Close()) })
+	return engine
+}
+
+func passed(b *testing.B, run *verdict.Run) *verdict.Run {
 	if run.Outcome != verdict.Passed || run.Earlier != "" {
-		b.Fatalf("%s: %s %s", run.ID, run.Earlier, run.Summary)
+		b.Errorf("%s: %s %s", run.ID, run.Earlier, run.Summary)
 	}
 	return run
+}
+
+// play opens an engine, as the command does, and requires the run to pass.
+func play(b *testing.B, s *scenario.Scenario, dir string) *verdict.Run {
+	engine := open(b)
+	run, err := engine.Play(b.Context(), s, harness.RunOptions{Dir: dir})
+	must(b, errors.Join(err, engine.Close()))
+	return passed(b, run)
 }
 
 // boot starts a cluster that no runner watches, and returns once its three brokers serve.

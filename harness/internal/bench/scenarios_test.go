@@ -3,7 +3,9 @@
 package bench
 
 import (
-	"fmt"
+	"cmp"
+	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -32,26 +34,31 @@ func BenchmarkSteps(b *testing.B) {
 	b.ReportMetric(steps.Seconds()/kafkas.Seconds(), "steps-ratio")
 }
 
-// BenchmarkReuseBound says, from the catalogue's saved traces, what sharing clusters between scenarios could gain.
-func BenchmarkReuseBound(b *testing.B) {
-	paths, err := filepath.Glob("../../../model/judge/testdata/traces/*-" + kafka.String() + ".trace.json.gz")
+// BenchmarkCatalogue plays the catalogue as one command does, and with an engine for each scenario. The two take turns, a quarter at a time.
+// HIGHWATER_OUT keeps the traces of the first.
+func BenchmarkCatalogue(b *testing.B) {
+	catalogue, err := suites.Catalogue()
 	must(b, err)
-	var whole, starting, avoidable time.Duration
-	// spare holds the shapes of cluster that some run has left with every node up.
-	spare := map[string]bool{}
-	for _, path := range paths {
-		run, err := harness.JudgeSaved(path)
-		must(b, err)
-		setup, shape := run.Trace.Setup, fmt.Sprint(run.Trace.Setup.Nodes, run.Trace.Setup.Settings)
-		if whole, starting = whole+run.Duration, starting+setup.Startup; spare[shape] {
-			avoidable += setup.Startup
-		}
-		last := run.Steps[len(run.Steps)-1].Observed.Nodes
-		spare[shape] = len(last) == len(setup.Nodes) && !slices.ContainsFunc(last, func(n verdict.NodePicture) bool { return n.Process == verdict.Down })
+	engine, spare, out := open(b), new(harness.Spare), cmp.Or(os.Getenv("HIGHWATER_OUT"), b.TempDir())
+	jobs := slices.DeleteFunc(harness.Matrix(catalogue, []scenario.Version{kafka}, []string{""}, 1, harness.RunOptions{Spare: spare}), harness.Job.Skipped)
+	_, err = engine.Plan(b.Context(), jobs, 1, 1)
+	must(b, errors.Join(err, engine.Close()))
+	for i, job := range jobs {
+		jobs[i].Dir = filepath.Join(out, "runs", job.ID())
 	}
-	b.Logf("%d runs took %.0f s, of which %.0f s were start-up", len(paths), whole.Seconds(), starting.Seconds())
-	b.ReportMetric(1-avoidable.Seconds()/whole.Seconds(), "ratio-if-whole-clusters-were-shared")
-	b.ReportMetric(1-starting.Seconds()/whole.Seconds(), "ratio-if-start-up-were-free")
+	var together, apart time.Duration
+	for part := range slices.Chunk(jobs, (len(jobs)+3)/4) {
+		began, engine := time.Now(), open(b)
+		_, err := engine.PlayAll(b.Context(), part, 1, func(harness.Job) {}, func(run *verdict.Run) { passed(b, run) })
+		must(b, errors.Join(err, spare.Close(), engine.Close()))
+		together, began = together+time.Since(began), time.Now()
+		for _, job := range part {
+			play(b, job.Scenario, b.TempDir())
+		}
+		apart += time.Since(began)
+		b.Logf("so far %.0f against %.0f s", together.Seconds(), apart.Seconds())
+	}
+	b.ReportMetric(together.Seconds()/apart.Seconds(), "catalogue-ratio")
 }
 
 // stepTimes returns how long a run's steps took, and how much of that was Kafka's own or asked for by the scenario:

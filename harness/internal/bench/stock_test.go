@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"highwater/harness"
 	"highwater/harness/internal/cluster"
 	"highwater/harness/internal/launch"
 	"highwater/harness/internal/runner"
@@ -20,7 +21,7 @@ import (
 )
 
 // versusStock holds the measures that have stock Kafka as their baseline.
-type versusStock struct{ serving, firstWrite, memory, whole pair }
+type versusStock struct{ serving, firstWrite, memory, whole, watched pair }
 
 // BenchmarkStock plays live-min-isr in turn with Highwater and on stock Kafka: the JVM flags of Kafka's scripts,
 // its default settings, each node formatted, and its own commands.
@@ -33,12 +34,15 @@ func BenchmarkStock(b *testing.B) {
 	for range rounds {
 		m.start(b, launcher, s)
 		m.run(b, s)
+		m.watch(b, s)
 		m.stock(b, launcher, s, tools)
 	}
 	m.serving.report(b, "brokers-serving", "s")
 	m.firstWrite.report(b, "first-write", "s")
 	m.memory.report(b, "memory", "MiB")
 	m.whole.report(b, "end-to-end", "s")
+	m.watched.baseline = m.whole.baseline
+	m.watched.report(b, "from-a-save", "s")
 }
 
 func resident(b *testing.B, c *cluster.Cluster, nodes []trace.Node) (mebibytes float64) {
@@ -73,6 +77,18 @@ func (m *versusStock) run(b *testing.B, s *scenario.Scenario) {
 	out := b.TempDir()
 	run := play(b, s, filepath.Join(out, "runs", s.Name))
 	must(b, reports.Report{Runs: []*verdict.Run{run}}.WriteDir(out))
+}
+
+// watch is `run --watch` from when it notices a save.
+func (m *versusStock) watch(b *testing.B, s *scenario.Scenario) {
+	engine, out := open(b), b.TempDir()
+	options := harness.RunOptions{Dir: filepath.Join(out, "runs", s.Name), Spare: new(harness.Spare)}
+	must(b, engine.Fill(b.Context(), harness.Job{Scenario: s, RunOptions: options}))
+	saved := time.Now()
+	run, err := engine.Play(b.Context(), s, options)
+	must(b, err)
+	must(b, reports.Report{Runs: []*verdict.Run{passed(b, run)}}.WriteDir(out))
+	m.watched.ours.since(saved)
 }
 
 func (m *versusStock) stock(b *testing.B, launcher *launch.Launcher, s *scenario.Scenario, tools string) {

@@ -41,6 +41,8 @@ func (c *Cluster) Admin(healthy []NodeID, timeout time.Duration, controllers ...
 	first := c.ClientAddress(healthy[0])
 	raw, err := kgo.NewClient(
 		kgo.SeedBrokers(first), kgo.MaxVersions(requestVersions(controllers)), kgo.ClientID(adminClient), kgo.RequestRetries(0), kgo.DisableClientMetrics(),
+		// This is all the time that a request gets which has no timeout of its own, such as a change of settings.
+		kgo.RequestTimeoutOverhead(max(timeout, time.Second)),
 		kgo.Dialer(func(ctx context.Context, network, address string) (net.Conn, error) {
 			if direct[address] == "" {
 				address = first

@@ -55,7 +55,7 @@ func (s *State) Replace(id NodeID, disk int, holds func(scenario.Partition) bool
 		if r := p.Replica(id); r != nil && holds(p.ID) && n.Rules.Has(BlankVolume) {
 			s.note(BlankVolume, nil, "Broker %d gets a blank volume.", id)
 			s.checkAssigned(p, id)
-			*r = Replica{Node: id, unplaced: r.unplaced}
+			*r = Replica{Node: id, fileless: true, unplaced: r.unplaced}
 		}
 	}
 	s.react()

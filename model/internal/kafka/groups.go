@@ -43,6 +43,11 @@ func (s *State) Consume(c scenario.Consume) (got []Excerpt) {
 	if s.checkReach(log.Placement.Leader); s.Unmodelled != "" {
 		return nil
 	}
+	// A broker refuses the protocol before its coordinator is asked (KafkaApis.handleConsumerGroupHeartbeat).
+	if c.ConsumerProtocol && s.features != nil && s.features["group.version"] == 0 {
+		s.giveUp("a consumer whose protocol the cluster has not finalized is not modelled")
+		return nil
+	}
 	leader := s.Leader(log)
 	s.checkCoordinator(leader)
 	// Joining writes the group's members to the log.
@@ -51,8 +56,8 @@ func (s *State) Consume(c scenario.Consume) (got []Excerpt) {
 		return nil
 	}
 	group, known := s.Group(c.Group)
-	if !known || c.ConsumerProtocol && s.features != nil && s.features["group.version"] == 0 {
-		s.giveUp("a consumer is not modelled if its group may have other members, its coordinator lacks its protocol, or that waits for a follower")
+	if !known {
+		s.giveUp("a consumer is not modelled if its group may have other members, or its coordinator waits for a follower")
 		return nil
 	}
 	if got = s.readTopic(c, group); s.Answer.Result == scenario.ResultOK && !c.NoCommit {

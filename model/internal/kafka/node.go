@@ -217,7 +217,7 @@ func (s *State) wipe(n *Node) {
 	s.note(EmptyAfterWipe, nil, "Broker %d's logs are deleted.", n.ID)
 	for i := range s.Partitions {
 		if r := s.Partitions[i].Replica(n.ID); r != nil {
-			*r = Replica{Node: n.ID, offline: r.offline, dropped: r.dropped, unplaced: r.unplaced, reopened: r.reopened}
+			*r = Replica{Node: n.ID, fileless: true, offline: r.offline, dropped: r.dropped, unplaced: r.unplaced, reopened: r.reopened}
 		}
 	}
 }

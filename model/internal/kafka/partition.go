@@ -57,6 +57,8 @@ type Replica struct {
 	offline, unreported, dropped, unplaced bool
 	// reopened is set once its broker has ended since the failure.
 	reopened bool
+	// fileless is set until its broker has made a folder for it: from its assignment, a wipe or a blank volume on.
+	fileless bool
 	// view and minISR are what the broker last learnt from the controller; view is nil while it is down.
 	view   *Placement
 	minISR int

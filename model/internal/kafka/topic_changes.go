@@ -48,6 +48,16 @@ func (s *State) DeleteResult(name string) scenario.Result {
 	return scenario.ResultOK
 }
 
+// Holders returns the brokers that have a folder for the partition, also where they have not heard that it was taken from them.
+func (p *Partition) Holders() (ids []NodeID) {
+	for i := range p.Replicas {
+		if !p.Replicas[i].fileless {
+			ids = append(ids, p.Replicas[i].Node)
+		}
+	}
+	return ids
+}
+
 // DeleteTopic forgets a topic and its partitions. Replicas says where those were that the state does not follow.
 func (s *State) DeleteTopic(name string, replicas map[scenario.Partition][]NodeID) {
 	leave := func(id scenario.Partition, nodes []NodeID) {
@@ -64,7 +74,7 @@ func (s *State) DeleteTopic(name string, replicas map[scenario.Partition][]NodeI
 		if p.ID.Topic != name {
 			return false
 		}
-		if leave(p.ID, p.Placement.Replicas); p.transacted {
+		if leave(p.ID, p.Holders()); p.transacted {
 			s.giveUp("the deletion of a topic that scripted producers have written to is not modelled")
 		}
 		return true

@@ -39,7 +39,7 @@ func (s *State) racing(p *Partition) []NodeID {
 func (s *State) deliverViews(p *Partition, late []NodeID) {
 	for _, id := range p.Placement.Replicas {
 		if p.Replica(id) == nil {
-			p.Replicas = append(p.Replicas, Replica{Node: id})
+			p.Replicas = append(p.Replicas, Replica{Node: id, fileless: true})
 			slices.SortFunc(p.Replicas, func(a, b Replica) int { return cmp.Compare(a.Node, b.Node) })
 		}
 	}
@@ -83,7 +83,7 @@ func (s *State) deliverViews(p *Partition, late []NodeID) {
 // applyView is Partition.makeLeader and makeFollower.
 func (s *State) applyView(p *Partition, r *Replica) {
 	old, led := r.view, r.Leads()
-	r.view = p.Placement
+	r.view, r.fileless = p.Placement, false
 	newEpoch := old == nil || old.Epoch != r.view.Epoch
 	if newEpoch {
 		r.trailing = stamp{}

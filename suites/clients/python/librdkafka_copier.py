@@ -1,3 +1,4 @@
+import faulthandler
 import os
 import signal
 import threading
@@ -35,8 +36,12 @@ while not stopped.is_set():
         for record in records:
             producer.produce("copies", record.value())
         offsets = [TopicPartition("drill", 0, records[-1].offset() + 1)]
-        # Without a timeout, this may wait for ever for a group coordinator that was killed.
-        producer.send_offsets_to_transaction(offsets, consumer.consumer_group_metadata(), 10)
+        # This may wait for ever for a group coordinator that was killed, whatever its timeout (librdkafka issues 5456 and 5511).
+        faulthandler.dump_traceback_later(10, exit=True)
+        try:
+            producer.send_offsets_to_transaction(offsets, consumer.consumer_group_metadata())
+        finally:
+            faulthandler.cancel_dump_traceback_later()
         persist(producer.commit_transaction)
         print("committed", len(records), flush=True)
     except KafkaException as failure:

@@ -67,8 +67,8 @@ type rackReader struct {
 	placed  int
 	// brokerColumn is -1 until a table's header names the columns.
 	brokerColumn, rackColumn int
-	// delimited is set if that header has a delimiter between its cells.
-	delimited bool
+	// width is how many cells that header has, if a delimiter is between them.
+	width int
 	// open is the rack of a YAML key whose brokers follow, one on each line.
 	open string
 }
@@ -78,11 +78,14 @@ func (r *rackReader) read(line string) string {
 	cells := cellBreak.Split(line, -1)
 	if whole := delimiter.Split(line, -1); len(whole) > 1 {
 		if r.readHeader(whole) {
-			r.delimited = true
+			r.width = len(whole)
 			return ""
 		}
-		if r.delimited {
+		if r.width > 0 {
 			cells = whole
+		}
+		if r.width > 0 && len(cells) > r.width && strings.Join(cells[r.width:], "") != "" {
+			return "this row has more cells than the header: take any comma, semicolon, bar or tab out of its text"
 		}
 	}
 	switch item, isItem := strings.CutPrefix(line, "- "); {

@@ -74,6 +74,8 @@ func TestAllElseIsNotRehearsed(t *testing.T) {
 		"kafka-server-stop.sh", "kafka-run-class kafka.Kafka x", "kafka-run-class kafka.tools.JmxTool", "kafka-topics --boot prod:9092", "kafka-dump-log --files /var/lib/kafka/x.log",
 		"kafka-console-producer --producer-property metric.reporters=a.B", "kafka-console-consumer --formatter com.example.Formatter", "kcat -X plugin.library.paths=x -L",
 		"kcat -C -r http://registry", "> /etc/hosts", "echo (",
+		"kafka-verifiable-producer --broker prod:9092", "kafka-verifiable-consumer --consumer=/etc/x", "kafka-configs --alter --add-config-file x",
+		"kafka-configs --alter --broker 1 --add-config a=1,advertised.listeners=X://prod:1", "kafka-configs --alter --add-config=listener.name.x.ssl.keystore.location=/etc/x",
 	} {
 		lines, problems := list(script, nil)
 		NewWithT(t).Expect(problems).To(BeEmpty(), script)

@@ -35,7 +35,7 @@ var (
 	addressOptions = strings.Fields("bootstrap-server bootstrap-servers b zookeeper")
 	// loginOptions name a file with production's credentials.
 	loginOptions = strings.Fields("command-config producer.config consumer.config admin.config config-file")
-	fileOptions  = strings.Fields("reassignment-json-file topics-to-move-json-file path-to-json-file offset-json-file add-config-file from-file payload-file files")
+	fileOptions  = strings.Fields("reassignment-json-file topics-to-move-json-file path-to-json-file offset-json-file from-file payload-file files")
 	// propertyOptions set one property of a client, or with producer-props several.
 	propertyOptions = strings.Fields("property producer-property consumer-property command-property formatter-property reader-property producer-props")
 	classOptions    = strings.Fields("formatter key-deserializer value-deserializer")
@@ -46,8 +46,16 @@ var (
 	harmlessProperty = regexp.MustCompile(`^(acks|retries|(client|group|transactional)\.id|group\.protocol|compression\.(type|codec)|batch\.size|buffer\.memory|` +
 		`auto\.offset\.reset|isolation\.level|enable\.(idempotence|auto\.commit)|exclude\.internal\.topics|request\.required\.acks|(max|fetch)\.[a-z.]+|[a-z.]+\.ms|` +
 		`(print|parse)\.[a-z]+|[a-z.]+\.(separator|delimiter)|null\.(marker|literal)|ignore\.error)=`)
+	// reachingSetting is one that has a broker listen or connect elsewhere, open a file or load a class.
+	reachingSetting = regexp.MustCompile(`(?i)[\w.-]*(listeners|\.(location|url|class|jaas\.config|reporters|servers)|config\.providers)[\w.]*\s*=`)
 	// looksLikeOption passes over a negative number, as in --time -1.
 	looksLikeOption = regexp.MustCompile(`^-(-|[^\d.])`)
+)
+
+// Some tools take the start of an option for all of it. In them, these harmless names would stand for --broker-list or a file of properties.
+var (
+	abbreviatingTools = strings.Fields("kafka-verifiable-producer kafka-verifiable-consumer kafka-producer-perf-test")
+	abbreviations     = strings.Fields("broker producer consumer")
 )
 
 // credentialOptions are for the tools that do not take --command-config in every version.
@@ -70,6 +78,9 @@ func (p *Page) planTool(name string, c call) plan {
 		return leftOut{show(name) + " is not among the tools that a rehearsal has", true}
 	case name == "kafka-metadata-quorum" && (slices.Contains(words, "add-controller") || slices.Contains(words, "remove-controller")):
 		return p.planVoter(c)
+	}
+	if setting := reachingSetting.FindString(strings.Join(words, " ")); setting != "" && name == "kafka-configs" {
+		return leftOut{show(strings.TrimRight(setting, " =")) + " would have a broker use an address, a file or a class", true}
 	}
 	reader := toolReader{draft: (*draft)(&run), tool: name, words: words}
 	for len(reader.words) > 0 {
@@ -116,7 +127,8 @@ func (r *toolReader) next() (reason string) {
 	flag, value, joined := strings.Cut(word, "=")
 	name := strings.TrimPrefix(flag[1:], "-")
 	isLogin := slices.Contains(loginOptions, name) || r.tool == "kafka-cluster" && (name == "config" || name == "c")
-	if !isLogin && slices.Contains(harmless, name) {
+	abbreviates := slices.Contains(abbreviatingTools, r.tool) && slices.Contains(abbreviations, name)
+	if !isLogin && !abbreviates && slices.Contains(harmless, name) {
 		r.add(word)
 		return ""
 	}

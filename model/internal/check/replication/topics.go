@@ -114,12 +114,17 @@ func (m *checker) deleteTopic(at trace.Time, name string) {
 		m.diverge(at, scenario.Partition{}, &mismatch{predicted: "topic " + name + " stays", observed: "it is deleted"})
 		return
 	}
-	m.untie(name)
-	delete(m.topics, name)
-	m.sorted = nil
 	replicas := map[scenario.Partition][]trace.NodeID{}
 	for _, id := range m.run.Facts.Select(scenario.Selection{Topic: name}) {
 		replicas[id] = m.run.Facts.Partitions[id].Replicas
 	}
+	for _, t := range m.topics[name] {
+		if t.suspended == "" {
+			replicas[t.id] = t.aim()[0].partition().Holders()
+		}
+	}
+	m.untie(name)
+	delete(m.topics, name)
+	m.sorted = nil
 	m.cluster().DeleteTopic(name, replicas)
 }
