@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// Width is the number of columns that a page fills at most, unless one word is longer.
-const Width = 80
+// width is the number of columns that a page fills at most, unless one word is longer.
+const width = 80
 
 // Page is text under construction.
 type Page struct{ strings.Builder }
@@ -20,7 +20,7 @@ func (p *Page) Linef(format string, args ...any) {
 func (p *Page) Wrap(label, text string) {
 	line, empty := label, true
 	for word := range strings.FieldsSeq(text) {
-		if !empty && len(line)+1+len(word) > Width {
+		if !empty && len(line)+1+len(word) > width {
 			p.Linef("%s", line)
 			line, empty = strings.Repeat(" ", len(label)), true
 		}

@@ -19,8 +19,8 @@ func Number[N integer](n N) string {
 	return digits
 }
 
-// Plural returns the noun as it is written after the number n. The plural adds an s.
-func Plural[N integer](n N, noun string) string {
+// plural returns the noun as it is written after the number n. The plural adds an s.
+func plural[N integer](n N, noun string) string {
 	if n == 1 {
 		return noun
 	}
@@ -28,7 +28,7 @@ func Plural[N integer](n N, noun string) string {
 }
 
 // Count returns a number with its noun, as in "1 broker" and "2,000 records".
-func Count[N integer](n N, noun string) string { return Number(n) + " " + Plural(n, noun) }
+func Count[N integer](n N, noun string) string { return Number(n) + " " + plural(n, noun) }
 
 // List names the first few items, and counts the rest.
 func List[T any](items []T, few int) string {
@@ -44,7 +44,7 @@ func List[T any](items []T, few int) string {
 
 // Named returns a noun with the first few items that it stands for, as in "brokers 2, 3".
 func Named[T any](noun string, items []T) string {
-	return Plural(len(items), noun) + " " + List(items, 6)
+	return plural(len(items), noun) + " " + List(items, 6)
 }
 
 // A leading = is left out because zsh expands it.

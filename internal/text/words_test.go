@@ -32,7 +32,7 @@ func TestTheShellReadsAQuotedWordBack(t *testing.T) {
 }
 
 func TestPageWrapsUnderItsLabel(t *testing.T) {
-	long := strings.Repeat("x", Width-6)
+	long := strings.Repeat("x", width-6)
 	var page Page
 	page.Bullets("Nothing", nil, 1)
 	page.Bullets("Notes", []string{long + " a b", "left out"}, 1)

@@ -34,8 +34,8 @@ func (s NodeSpec) Listeners() []Listener {
 	return listeners
 }
 
-// Reserved reports whether a key decides a node's identity, listeners or storage. Start refuses these in Boot.
-func Reserved(key string) bool {
+// isReserved reports whether a key decides a node's identity, listeners or storage. Start refuses these in Boot.
+func isReserved(key string) bool {
 	switch key {
 	case "node.id", "broker.id", "process.roles", "listeners", "listener.security.protocol.map",
 		"controller.listener.names", "inter.broker.listener.name", "log.dirs", "log.dir", "metadata.log.dir":

@@ -31,7 +31,7 @@ type NodeSpec struct {
 // Boot is what may differ from one start of a node to the next.
 type Boot struct {
 	Kafka *Kafka
-	// Properties are the node's static configuration, apart from the keys that Reserved names.
+	// Properties are the node's static configuration, apart from the keys that isReserved names.
 	Properties map[string]string
 }
 
@@ -121,7 +121,7 @@ func (n *Node) configure(ctx context.Context, boot Boot) (command, error) {
 	}
 
 	for key := range boot.Properties {
-		if Reserved(key) {
+		if isReserved(key) {
 			return command{}, badInput("Highwater sets %s itself; leave it out of the configuration", key)
 		}
 	}

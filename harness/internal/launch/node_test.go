@@ -36,7 +36,7 @@ func TestPropertiesReadBackAsWritten(t *testing.T) {
 
 func TestEveryOwnPropertyIsReserved(t *testing.T) {
 	for key := range ownProperties(NodeSpec{ID: 1, Broker: true, Controller: true}, "/node", nil) {
-		if !Reserved(key) {
+		if !isReserved(key) {
 			t.Errorf("a Boot could replace %s", key)
 		}
 	}

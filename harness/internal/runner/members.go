@@ -85,6 +85,10 @@ func (r *Runner) askActive(ctx context.Context, c call, ask func(active NodeID) 
 	return r.answer(ctx.Err(), reply)
 }
 
+// raftBackoff is the longest that a leader waits to connect again to a controller that was down, with its jitter. It refuses
+// to add that controller meanwhile, and nothing shows when the wait is over (KafkaRaftManager.buildNetworkClient, AddVoterHandler).
+const raftBackoff = 600 * time.Millisecond
+
 func (r *Runner) addController(ctx context.Context, c call, _ scenario.AddController) error {
 	if err := voteFeasible(c); err != nil {
 		return ImpossibleError{err}
@@ -94,14 +98,14 @@ func (r *Runner) addController(ctx context.Context, c call, _ scenario.AddContro
 		return err
 	}
 	// Kafka refuses a controller that has not caught up, and its own manual says to wait for that.
-	directory := r.Cluster.Node(id).VoterDirectory()
+	directory, reachable := r.Cluster.Node(id).VoterDirectory(), r.journal.Now()+raftBackoff
 	err := r.until(ctx, 2*patience, "controller "+scenario.NodeName(id)+" had not caught up", func() (bool, error) {
 		view := r.view()
 		if slices.Contains(view.Voters, id) || !view.Nodes[id].Awake() || view.Faults.Reach(id, view.Quorum()) != trace.Reached {
 			return true, nil
 		}
 		said, _ := r.leadership(ctx, view, view.Controller)
-		return slices.Contains(said.CaughtUp, directory), nil
+		return slices.Contains(said.CaughtUp, directory) && r.journal.Now() > reachable, nil
 	})
 	if err != nil {
 		return err

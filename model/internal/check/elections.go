@@ -130,8 +130,8 @@ func (r *Run) Unsafety(p scenario.Partition, after trace.PartitionState) string 
 	return ""
 }
 
-// UnsafeSince says why a leader that was elected in or after a step may lack committed records, or is empty.
-func (r *Run) UnsafeSince(p scenario.Partition, step int) string {
+// unsafeSince says why a leader that was elected in or after a step may lack committed records, or is empty.
+func (r *Run) unsafeSince(p scenario.Partition, step int) string {
 	if s := r.safety[p]; s.step >= step {
 		return s.why
 	}

@@ -18,7 +18,7 @@ func (r *Run) View(number int, probe *trace.Probe) scripted.View {
 		return nil
 	}
 	return scripted.View{
-		Step: number, Static: r.Setup.Settings, Unsafe: r.UnsafeSince,
+		Step: number, Static: r.Setup.Settings, Unsafe: r.unsafeSince,
 		Log: func(p scenario.Partition) (scripted.Log, bool) {
 			leader := leaderOf(p)
 			if leader == nil {

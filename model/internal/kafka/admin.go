@@ -44,13 +44,13 @@ func RequestFor(action scenario.Action, replicas []NodeID) Request {
 
 // Ask hands a request to the controller. A Serve move sets Partition.Result.
 func (s *State) Ask(p *Partition, request Request) {
-	s.CheckAdmin()
+	s.checkAdmin()
 	s.rememberProposals()
 	p.request, p.Result = &request, ""
 }
 
-// CheckAdmin gives up unless some broker can pass an admin request on to the controller.
-func (s *State) CheckAdmin() {
+// checkAdmin gives up unless some broker can pass an admin request on to the controller.
+func (s *State) checkAdmin() {
 	for i := range s.Nodes {
 		if n := &s.Nodes[i]; n.Serving() && n.connected && !n.Fenced() {
 			return
@@ -87,7 +87,7 @@ func (s *State) unregistered(id NodeID) bool { return s.Node(id) == nil || s.Nod
 // AlterResult returns the outcome of an alter step. It is empty where the model does not know the setting
 // well enough to say whether Kafka takes it.
 func (s *State) AlterResult(alter scenario.Alter, brokers []NodeID) scenario.Result {
-	s.CheckAdmin()
+	s.checkAdmin()
 	if alter.Features != nil {
 		return s.FeatureResult(alter.Features)
 	}

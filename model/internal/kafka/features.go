@@ -16,7 +16,7 @@ func (s *State) Features() map[string]int16 { return s.features }
 // FeatureResult returns the outcome of asking for feature levels. It is empty where the model cannot say.
 func (s *State) FeatureResult(levels map[string]int16) scenario.Result {
 	const refused = "INVALID_UPDATE_VERSION"
-	s.CheckAdmin()
+	s.checkAdmin()
 	rules, present := s.Controller().Rules, s.features[scenario.MetadataFeature]
 	result := scenario.ResultOK
 	for _, name := range slices.Sorted(maps.Keys(levels)) {

@@ -10,7 +10,7 @@ import (
 
 // Unregister asks the controller to remove a broker's registration, and returns the outcome. A SetStatus move does it.
 func (s *State) Unregister(id NodeID) scenario.Result {
-	s.CheckAdmin()
+	s.checkAdmin()
 	s.rememberProposals()
 	n := s.Node(id)
 	if n.Status == "" {

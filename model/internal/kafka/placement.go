@@ -10,11 +10,11 @@ import (
 // CreateResult returns the outcome of creating a topic, with the refusals in the order of
 // ReplicationControlManager.createTopics. The values of its settings are taken to be valid.
 func (s *State) CreateResult(topic scenario.Topic) scenario.Result {
-	s.CheckAdmin()
+	s.checkAdmin()
 	if t := s.Topic(topic.Name); t != nil && t.FirstReplicas > 0 {
 		return "TOPIC_ALREADY_EXISTS"
 	}
-	if t := s.CollidingTopic(topic.Name); t != nil && t.FirstReplicas > 0 {
+	if t := s.collidingTopic(topic.Name); t != nil && t.FirstReplicas > 0 {
 		return "INVALID_TOPIC_EXCEPTION"
 	}
 	if s.refusesTopicSetting(topic.Config) {

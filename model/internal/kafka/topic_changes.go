@@ -24,7 +24,7 @@ func (s *State) SetPartitions(topic string, count int32) {
 // AddPartitionsResult returns the outcome of adding partitions with so many replicas each, with the refusals
 // in the order of ReplicationControlManager.createPartitions.
 func (s *State) AddPartitionsResult(add scenario.AddPartitions, factor int) scenario.Result {
-	s.CheckAdmin()
+	s.checkAdmin()
 	topic := s.Topic(add.Topic)
 	switch {
 	case topic == nil || topic.Partitions == 0:
@@ -39,7 +39,7 @@ func (s *State) AddPartitionsResult(add scenario.AddPartitions, factor int) scen
 
 // DeleteResult returns the outcome of deleting a topic.
 func (s *State) DeleteResult(name string) scenario.Result {
-	s.CheckAdmin()
+	s.checkAdmin()
 	if value, _ := s.Setting("delete.topic.enable", nil, s.Controller()); strings.EqualFold(strings.TrimSpace(value), "false") {
 		return "TOPIC_DELETION_DISABLED"
 	} else if t := s.Topic(name); t == nil || t.Partitions == 0 {

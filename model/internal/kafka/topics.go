@@ -68,8 +68,8 @@ func (s *State) Topic(name string) *Topic {
 	return s.topics.find(name, func(other string) bool { return other == name })
 }
 
-// CollidingTopic returns another topic whose name differs only in having '.' for '_' or the reverse, or nil.
-func (s *State) CollidingTopic(name string) *Topic {
+// collidingTopic returns another topic whose name differs only in having '.' for '_' or the reverse, or nil.
+func (s *State) collidingTopic(name string) *Topic {
 	return s.topics.find(name, func(other string) bool { return other != name && metricName(other) == metricName(name) })
 }
 

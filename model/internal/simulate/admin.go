@@ -108,7 +108,7 @@ func (p *Player) followed(topic *scenario.Topic) []Slot {
 }
 
 // maxPlacements is the most ways in which Kafka may place the partitions that one world follows.
-const maxPlacements = MaxWorlds / 10
+const maxPlacements = maxWorlds / 10
 
 // place adds partitions to a world, with every choice of replicas that Kafka has.
 func (p *Player) place(w World, slots []Slot) ([]World, error) {

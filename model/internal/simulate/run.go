@@ -11,8 +11,8 @@ import (
 	"highwater/model/internal/kafka"
 )
 
-// MaxWorlds is the most states that one step may pass through.
-const MaxWorlds = 200_000
+// maxWorlds is the most states that one step may pass through.
+const maxWorlds = 200_000
 
 // StateWork is the least that a state adds to Player.Work. It takes about as long as comparing so many bytes of states.
 const StateWork = 2 << 10
@@ -25,7 +25,7 @@ const maxLagging = 10
 
 // tooMany reports whether so many worlds like one are more than a step may hold.
 func tooMany(count int, like World) bool {
-	return count > MaxWorlds || int64(count)*like.Size() > maxBytes
+	return count > maxWorlds || int64(count)*like.Size() > maxBytes
 }
 
 // ErrTooManyWorlds ends a prediction that cannot be enumerated.
@@ -82,7 +82,7 @@ func (p *Player) run(worlds []World, wait until) ([]World, error) {
 				continue
 			}
 		}
-		if len(seen.keys) > MaxWorlds || w.Lagging() > maxLagging || p.MaxWork > 0 && p.Work > p.MaxWork {
+		if len(seen.keys) > maxWorlds || w.Lagging() > maxLagging || p.MaxWork > 0 && p.Work > p.MaxWork {
 			return nil, ErrTooManyWorlds
 		}
 		if w.Unmodelled == "" && w.Erratic() {

@@ -8,8 +8,8 @@ import (
 	"highwater/model/trace"
 )
 
-// ErrNoHandler is an action that the simulator does not know.
-var ErrNoHandler = errors.New("the model has no handler for this action")
+// errNoHandler is an action that the simulator does not know.
+var errNoHandler = errors.New("the model has no handler for this action")
 
 // handler is what the simulator knows of one verb.
 type handler struct {
@@ -87,7 +87,7 @@ func handlerOf(action scenario.Action) (handler, error) {
 }
 
 func noHandler(action scenario.Action) error {
-	return fmt.Errorf("%w: %s (%T)", ErrNoHandler, action.Verb(), action)
+	return fmt.Errorf("%w: %s (%T)", errNoHandler, action.Verb(), action)
 }
 
 // on gives a function the step's action as its own type.

@@ -32,6 +32,6 @@ func TestAnActionWithoutAHandlerIsAnError(t *testing.T) {
 		worlds, err := player.Start(s, scenario.Profile{Kafka: scenario.NewestVersion()})
 		g.Expect(err).NotTo(HaveOccurred())
 		_, err = player.Play(worlds, 1, scenario.Step{Action: foreignAction(verb)})
-		g.Expect(err).To(MatchError(ErrNoHandler), verb)
+		g.Expect(err).To(MatchError(errNoHandler), verb)
 	}
 }

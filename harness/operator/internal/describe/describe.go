@@ -16,8 +16,8 @@ import (
 	"highwater/model/scenario"
 )
 
-// MaxBrokers bounds the distinct ids in one file.
-const MaxBrokers = 10_000
+// maxBrokers bounds the distinct ids in one file.
+const maxBrokers = 10_000
 
 var (
 	topicName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
@@ -220,8 +220,8 @@ func (p *parser) noteBrokers(row forecast.Partition) error {
 		p.cluster.ELR = new(true)
 	}
 	for _, id := range row.Replicas {
-		if p.cluster.AddBroker(id); len(p.cluster.Brokers) > MaxBrokers {
-			return p.errorf("the file names more than the limit of %d brokers", MaxBrokers)
+		if p.cluster.AddBroker(id); len(p.cluster.Brokers) > maxBrokers {
+			return p.errorf("the file names more than the limit of %d brokers", maxBrokers)
 		}
 		if !slices.Contains(row.Adding, id) {
 			p.holding[id] = true
