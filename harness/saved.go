@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"highwater/internal/text"
 	"highwater/model/judge"
 	"highwater/model/scenario"
 	"highwater/model/trace"
@@ -153,7 +154,7 @@ func linesAround(path string, moment time.Time) []string {
 		if len(line) < len(stamp) || line[0] != '[' {
 			continue
 		}
-		if lines = append(lines, line[:min(len(line), longest)]); line[:len(stamp)] > stamp {
+		if lines = append(lines, text.Clip(line, longest)); line[:len(stamp)] > stamp {
 			later++
 		} else if len(lines) > before {
 			lines = lines[1:]

@@ -84,9 +84,9 @@ func listCommands(page *strings.Builder, commands []Command) {
 		case Run:
 			listRow(page, label, "|", command.Becomes)
 		case Verb:
-			listRow(page, label, "-", command.Becomes+", for "+clip(command.Text, 60))
+			listRow(page, label, "-", command.Becomes+", for "+text.Clip(command.Text, 60))
 		case NotRehearsed:
-			listRow(page, label, "x", clip(command.Text, 66))
+			listRow(page, label, "x", text.Clip(command.Text, 66))
 			listRow(page, "", " ", "  "+command.Becomes)
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"highwater/internal/text"
 )
 
 const (
@@ -71,7 +73,7 @@ func firstMiss(expected []outputLine, output string) (line int, reason string) {
 		found := false
 		for _, got := range printed {
 			if found = want.pattern.MatchString(got); found && want.absent {
-				return want.line, fmt.Sprintf("the output should not have `%s`, and has `%s`", want.text, clip(got, 200))
+				return want.line, fmt.Sprintf("the output should not have `%s`, and has `%s`", want.text, text.Clip(got, 200))
 			} else if found {
 				break
 			}

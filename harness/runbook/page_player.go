@@ -9,6 +9,7 @@ import (
 
 	"highwater/harness/runbook/internal/shell"
 	"highwater/harness/runbook/internal/wiki"
+	"highwater/internal/text"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 	"highwater/model/verdict"
@@ -45,7 +46,7 @@ func (p *player) openPage(b *Runbook) (err error) {
 
 func (p *pagePlayer) leaveOut(commands []Command) {
 	for _, c := range commands {
-		reason := fmt.Sprintf("line %d, `%s`, was not rehearsed: %s", c.Line, clip(c.Text, 60), c.Becomes)
+		reason := fmt.Sprintf("line %d, `%s`, was not rehearsed: %s", c.Line, text.Clip(c.Text, 60), c.Becomes)
 		p.played.LeftOut = append(p.played.LeftOut, trace.Omission{Step: p.cluster.Played(), Reason: printable(reason)})
 	}
 }

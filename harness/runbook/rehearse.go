@@ -10,6 +10,7 @@ import (
 
 	"highwater/harness"
 	"highwater/harness/runbook/internal/shell"
+	"highwater/internal/text"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 	"highwater/model/verdict"
@@ -218,7 +219,7 @@ func (p *player) shell(ctx context.Context, result *BlockResult) {
 func (b Block) fault(ran shell.Result) (line int, reason string) {
 	line, command := b.Line, "the block"
 	if ran.Command != "" && ran.Line > b.Line && ran.Line <= b.Line+strings.Count(b.script.Text, "\n") {
-		line, command = ran.Line, "`"+clip(squeeze(ran.Command), 200)+"`"
+		line, command = ran.Line, "`"+text.Clip(squeeze(ran.Command), 200)+"`"
 	}
 	switch {
 	case ran.Refused != "":
@@ -242,5 +243,5 @@ func (b Block) summary() string {
 	if !b.isShell() {
 		return cmp.Or(strings.Join(b.Steps, "; "), "start the cluster")
 	}
-	return clip(squeeze(strings.ReplaceAll(strings.ReplaceAll(b.Commands, "\\\n", " "), "\n", "; ")), 200)
+	return text.Clip(squeeze(strings.ReplaceAll(strings.ReplaceAll(b.Commands, "\\\n", " "), "\n", "; ")), 200)
 }

@@ -16,6 +16,7 @@ import (
 	"highwater/harness/runbook/internal/shell"
 	"highwater/harness/runbook/internal/wiki"
 	"highwater/internal/input"
+	"highwater/internal/text"
 	"highwater/model/judge"
 	"highwater/model/scenario"
 )
@@ -119,7 +120,7 @@ func Read(file string, r io.Reader) (*Runbook, error) {
 		}
 	}
 	for _, s := range doc.inline {
-		reader.Warnings = append(reader.Warnings, fmt.Sprintf("Line %d has a command in backticks, which will not run: `%s`.", s.line, clip(s.text, 60)))
+		reader.Warnings = append(reader.Warnings, fmt.Sprintf("Line %d has a command in backticks, which will not run: `%s`.", s.line, text.Clip(s.text, 60)))
 	}
 	return reader.Runbook, reader.finish()
 }

@@ -44,9 +44,9 @@ func (r *Report) Text() string {
 		if block.Result == Passed && block.NotRehearsed != nil {
 			mark = marks[Unchecked]
 		}
-		page.Linef("%s %-9s %-9s  %s", mark, block.place(), block.Stage, clip(block.summary(), 57))
+		page.Linef("%s %-9s %-9s  %s", mark, block.place(), block.Stage, text.Clip(block.summary(), 57))
 		for _, command := range block.NotRehearsed {
-			page.Linef("    Not rehearsed: line %d, %s", command.Line, clip(command.Text, 48))
+			page.Linef("    Not rehearsed: line %d, %s", command.Line, text.Clip(command.Text, 48))
 		}
 		for _, warning := range block.Warnings {
 			page.Wrap("    Warning: ", warning)
@@ -85,7 +85,7 @@ func (b BlockResult) explain(page *text.Page) {
 		lines := strings.Split(output, "\n")
 		// A Java stack trace has its message at the top.
 		for _, line := range lines[:min(len(lines), shownOutput)] {
-			page.Linef("    | %s", clip(squeeze(line), 200))
+			page.Linef("    | %s", text.Clip(squeeze(line), 200))
 		}
 		if len(lines) > shownOutput {
 			page.Linef("    | and more, in rehearsal.json")
@@ -131,13 +131,6 @@ func printable(line string) string {
 		}
 		return c
 	}, line)
-}
-
-func clip(text string, width int) string {
-	if runes := []rune(text); len(runes) > width {
-		return string(runes[:width-1]) + "…"
-	}
-	return text
 }
 
 // keep returns as much of a block's output as a report holds.

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"highwater/internal/text"
 )
 
 func when(condition bool, text string) string {
@@ -19,12 +21,12 @@ func when(condition bool, text string) string {
 }
 
 // printable shortens a user's text, and quotes it if a terminal would not show it as it is.
-func printable(text string, limit int) string {
-	text = clip(text, limit)
-	if text == "" || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
-		return strconv.Quote(text)
+func printable(words string, limit int) string {
+	words = text.Clip(words, limit)
+	if words == "" || strings.ContainsFunc(words, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return strconv.Quote(words)
 	}
-	return text
+	return words
 }
 
 func few(items []string) string {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"highwater/internal/text"
 )
 
 // here marks where in a bad file the error must point.
@@ -181,7 +183,7 @@ func checkRefused(t *testing.T, source, message string) Position {
 	_, err := Parse("bad.yaml", []byte(source))
 	problem, ok := errors.AsType[*Error](err)
 	if !ok || !strings.Contains(problem.Message, message) {
-		t.Errorf("%q\n got: %v\nwant: %s", clip(source, 300), err, message)
+		t.Errorf("%q\n got: %v\nwant: %s", text.Clip(source, 300), err, message)
 		return Position{}
 	}
 	return problem.Position

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"highwater/internal/text"
 )
 
 // everyTopic, as an expectation's topic, undoes what it inherits. No topic can have this name.
@@ -88,7 +90,7 @@ func (r *reader) controller(n *node) Target {
 		names = each(r.controllers, func(id NodeID) string { return controllerNames[id-FirstControllerID] })
 	}
 	if !slices.Contains(names, n.keyword()) {
-		n.fail("controller %s is not in this cluster (it has %s): see cluster.controllers", clip(n.keyword(), 20), listing(names))
+		n.fail("controller %s is not in this cluster (it has %s): see cluster.controllers", text.Clip(n.keyword(), 20), listing(names))
 	}
 	index := slices.Index(controllerNames, n.keyword())
 	if r.combined {

@@ -12,13 +12,6 @@ import (
 	"highwater/internal/text"
 )
 
-func clip(s string, limit int) string {
-	if runes := []rune(s[:min(len(s), 4*limit+4)]); len(runes) > limit {
-		return string(runes[:limit-1]) + "…"
-	}
-	return s
-}
-
 // listing joins the first few of some words.
 func listing(words []string) string {
 	const most = 40
@@ -49,7 +42,7 @@ func (n *node) describe() string {
 		return "a map"
 	case scalarNode:
 	}
-	return strconv.Quote(clip(n.text, 60))
+	return strconv.Quote(text.Clip(n.text, 60))
 }
 
 func (n *node) mustBe(what string) { n.fail("%s must be %s, not %s", n.label, what, n.describe()) }
@@ -271,7 +264,7 @@ func (n *node) version() Version {
 	if n.kind != scalarNode {
 		n.mustBe("a Kafka version, such as 3.9")
 	}
-	v, err := ParseVersion(clip(n.keyword(), 60))
+	v, err := ParseVersion(text.Clip(n.keyword(), 60))
 	if err != nil {
 		n.fail("%v", err)
 	}

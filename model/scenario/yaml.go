@@ -13,6 +13,8 @@ import (
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
+
+	"highwater/internal/text"
 )
 
 type nodeKind int
@@ -143,7 +145,7 @@ func (d *document) failSyntax(err error) {
 			Position{d.file, i, match[2] + 1}.fail(`YAML gives this sign a meaning of its own: quote the condition, as in ">=3.7"`)
 		}
 	}
-	at.fail("this is not valid YAML (%s): check the indentation and brackets, and quote text that holds a colon", clip(message, 120))
+	at.fail("this is not valid YAML (%s): check the indentation and brackets, and quote text that holds a colon", text.Clip(message, 120))
 }
 
 func (d *document) position(t *token.Token) Position {
@@ -165,14 +167,14 @@ func (d *document) convert(source ast.Node, label string, depth int) *node {
 		name := source.Value.GetToken().Value
 		anchored := d.anchors[name]
 		if anchored == nil {
-			n.fail("there is no anchor &%s before this alias: define it first, or quote the text", clip(name, 40))
+			n.fail("there is no anchor &%s before this alias: define it first, or quote the text", text.Clip(name, 40))
 		}
 		alias := *anchored
 		alias.Position, alias.label = n.Position, label
 		return &alias
 	case *ast.TagNode:
 		if !strings.HasPrefix(source.Start.Value, "!!") || source.Value == nil {
-			n.fail("YAML reads %q as a tag: put the value in quotes", clip(source.Start.Value, 40))
+			n.fail("YAML reads %q as a tag: put the value in quotes", text.Clip(source.Start.Value, 40))
 		}
 		return d.convert(source.Value, label, depth+1)
 	case *ast.MappingKeyNode:
@@ -214,7 +216,7 @@ func (d *document) convertMap(n *node, source *ast.MappingNode, depth int) {
 		if key.kind != scalarNode {
 			key.fail("a key must be a word, not %s: put it in quotes if it is one", key.describe())
 		}
-		value := d.convert(pair.Value, clip(key.text, 60), depth+1)
+		value := d.convert(pair.Value, text.Clip(key.text, 60), depth+1)
 		if value.kind == nullNode {
 			value.Position = key.Position
 		}

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"highwater/internal/text"
 )
 
 // The bounds of a quoted entry.
@@ -48,7 +50,7 @@ func shorten(entry []string) string {
 			frames = 0
 		}
 		if frames <= quotedFrames && line != "" {
-			kept = append(kept, clip(line))
+			kept = append(kept, text.Clip(line, quotedWidth))
 		}
 	}
 	// The last cause is the root one, so it is the middle that goes.
@@ -58,19 +60,12 @@ func shorten(entry []string) string {
 	return strings.Join(kept, "\n")
 }
 
-func clip(line string) string {
-	if len(line) > quotedWidth {
-		line = line[:quotedWidth] + "..."
-	}
-	return strings.ToValidUTF8(line, "")
-}
-
 // lastLine is for a log that holds no error.
 func lastLine(log []byte) string {
 	if log = bytes.TrimSpace(log); len(log) == 0 {
 		return "its log is empty"
 	}
-	return "its log has no error, and ends with: " + clip(string(log[bytes.LastIndexByte(log, '\n')+1:]))
+	return "its log has no error, and ends with: " + text.Clip(string(log[bytes.LastIndexByte(log, '\n')+1:]), quotedWidth)
 }
 
 // seeksController reports whether a broker has got as far as asking to be registered (BrokerLifecycleManager).
@@ -86,5 +81,5 @@ func lastRefusal(log []byte) string {
 	if !finalRefusal.Match(line) {
 		return ""
 	}
-	return clip(string(line))
+	return text.Clip(string(line), quotedWidth)
 }

@@ -18,6 +18,7 @@ import (
 	"highwater/harness/internal/launch/power"
 	"highwater/harness/internal/observer"
 	"highwater/harness/internal/workload"
+	"highwater/internal/text"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 )
@@ -326,7 +327,7 @@ func countLines(path string, from int64, pattern *regexp.Regexp) (count int64, f
 	for lines.Buffer(nil, 64<<20); lines.Scan(); {
 		if line := lines.Bytes(); pattern.Match(line) {
 			if count++; count == 1 {
-				first = string(line[:min(len(line), 500)])
+				first = text.Clip(string(line), 500)
 			}
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"highwater/internal/text"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 	"highwater/model/verdict"
@@ -136,10 +137,7 @@ func listValues(read trace.Read) string {
 	const most, longest = 20, 40
 	var items []string
 	for _, value := range read.Values[:min(most, len(read.Values))] {
-		if runes := []rune(value); len(runes) > longest {
-			value = string(runes[:longest]) + "…"
-		}
-		items = append(items, value)
+		items = append(items, text.Clip(value, longest))
 	}
 	if more := read.More + int64(len(read.Values)-len(items)); more > 0 {
 		items = append(items, fmt.Sprintf("and %d more", more))

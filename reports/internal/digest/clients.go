@@ -20,7 +20,7 @@ func listedClients(run *verdict.Run) []verdict.Client {
 }
 
 func clientName(c verdict.Client) string {
-	return words.Clip(cmp.Or(words.Line(c.Name), "(no id)"), 60)
+	return text.Clip(cmp.Or(words.Line(c.Name), "(no id)"), 60)
 }
 
 // ClientTable returns a row for each client, after the headings. The columns of consumers are left out where nobody fetched.

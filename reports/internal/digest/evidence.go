@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"highwater/internal/text"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 	"highwater/model/verdict"
@@ -31,7 +32,7 @@ func quote(step int, heading, message string) Evidence {
 			break
 		}
 		if line = words.Line(line); line != "" {
-			e.Lines = append(e.Lines, words.Clip(line, maxQuotedWidth))
+			e.Lines = append(e.Lines, text.Clip(line, maxQuotedWidth))
 		}
 	}
 	return e

@@ -98,7 +98,7 @@ func newest(parts []string, separator string) string {
 func fewValues(values []string, more int64) string {
 	listed := make([]string, min(len(values), maxNamed+1))
 	for i := range listed {
-		listed[i] = words.Clip(words.Line(values[i]), 12)
+		listed[i] = text.Clip(words.Line(values[i]), 12)
 	}
 	switch more += int64(len(values) - len(listed)); {
 	case len(listed) == 0:

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"unicode"
 
+	"highwater/internal/text"
 	"highwater/reports/internal/words"
 )
 
@@ -11,8 +12,8 @@ import (
 const maxText = 600
 
 // escape makes users' text read as itself in a heading, a list item or a table cell.
-func escape(text string) string {
-	runes := []rune(words.Clip(words.Line(text), maxText))
+func escape(value string) string {
+	runes := []rune(text.Clip(words.Line(value), maxText))
 	inWord := func(i int) bool {
 		return i >= 0 && i < len(runes) && (unicode.IsLetter(runes[i]) || unicode.IsDigit(runes[i]))
 	}

@@ -16,7 +16,6 @@ import (
 	"highwater/reports/internal/digest"
 	"highwater/reports/internal/kafkacli"
 	"highwater/reports/internal/timeline"
-	"highwater/reports/internal/words"
 )
 
 // packedRun is what the script gets of one run.
@@ -121,7 +120,7 @@ func describe(run *verdict.Run) packedRun {
 			action := run.Source.Steps[number-1].Action
 			if produce, ok := action.(scenario.Produce); ok {
 				for _, value := range produce.Values[:min(len(produce.Values), maxValues)] {
-					s.Values = append(s.Values, words.Clip(value, 80))
+					s.Values = append(s.Values, text.Clip(value, 80))
 				}
 			}
 			if load, ok := action.(scenario.Load); ok && load.Name != "" {

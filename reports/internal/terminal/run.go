@@ -135,7 +135,7 @@ func (b *block) steps(run *verdict.Run) {
 			b.wrap("– ", faint, text.Count(len(run.Steps)-i, "step")+" not run")
 			break
 		}
-		b.wrap(fmt.Sprintf("%s %d ", b.paint(markStyle(marks[i]), marks[i]), step.Number), bold, words.Clip(step.Text, 2*width))
+		b.wrap(fmt.Sprintf("%s %d ", b.paint(markStyle(marks[i]), marks[i]), step.Number), bold, text.Clip(step.Text, 2*width))
 		if remark := digest.StepRemark(step); remark != "" && (i == 0 || remark != digest.StepRemark(run.Steps[i-1])) {
 			b.wrap("      ", yellow, remark)
 		}
@@ -218,7 +218,7 @@ func (b *block) verdict(run *verdict.Run) {
 	for _, cause := range digest.Causes(run) {
 		b.heading(cause.Heading)
 		for _, d := range cause.Details {
-			b.wrap("  "+pad(d.Label, 11), plain, words.Clip(d.Value, 6*width))
+			b.wrap("  "+pad(d.Label, 11), plain, text.Clip(d.Value, 6*width))
 		}
 	}
 	if digest.Troubled(run) && words.Line(run.Command) != "" {

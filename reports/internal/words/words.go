@@ -25,15 +25,6 @@ func Line(text string) string {
 }
 
 // Clip shortens text to at most limit characters.
-func Clip(text string, limit int) string {
-	for i := range text {
-		if limit--; limit < 0 {
-			return text[:i] + "…"
-		}
-	}
-	return text
-}
-
 // Duration keeps two or three digits.
 func Duration(d time.Duration) string {
 	switch {
