@@ -56,7 +56,7 @@ func (in *inputs) add(files *opener, path string) error {
 	if describe.RecognizesKcat(content) {
 		return in.place(name, func() (*forecast.Cluster, error) { return describe.ParseKcat(name, content) })
 	}
-	if documents, err := manifest.Recognize(name, text.Clean([]byte(content))); err != nil {
+	if documents, err := manifest.Recognize(name, text.Unwrap(content)); err != nil {
 		return err
 	} else if documents != nil {
 		return in.definition.Add(name, documents)

@@ -9,8 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"regexp"
 	"strings"
 
 	"highwater/internal/text"
@@ -42,8 +40,8 @@ type Lines struct {
 	err   error
 }
 
-// NewLines starts to read a file, keeping at most limit bytes of each line.
-func NewLines(name string, r io.Reader, limit int) (*Lines, error) {
+// unpack returns the bytes of a plain or gzipped file.
+func unpack(name string, r io.Reader) (io.Reader, error) {
 	in := bufio.NewReaderSize(r, bufferSize)
 	if head, _ := in.Peek(2); string(head) == "\x1f\x8b" {
 		unzipped, err := gzip.NewReader(in)
@@ -56,9 +54,18 @@ func NewLines(name string, r io.Reader, limit int) (*Lines, error) {
 	if kind := container(head); kind != "" {
 		return nil, Errorf(name, 0, "this is %s: give plain or gzipped text", kind)
 	}
-	in = bufio.NewReaderSize(text.Decode(in), bufferSize)
+	return in, nil
+}
+
+// NewLines starts to read a file, keeping at most limit bytes of each line.
+func NewLines(name string, r io.Reader, limit int) (*Lines, error) {
+	unpacked, err := unpack(name, r)
+	if err != nil {
+		return nil, err
+	}
+	in := bufio.NewReaderSize(text.Decode(unpacked), bufferSize)
 	lines := &Lines{Name: name, in: in, end: '\n', limit: limit}
-	if head, _ = in.Peek(bufferSize); bytes.Count(head, []byte("\n")) == 0 && bytes.Contains(head, []byte("\r")) {
+	if head, _ := in.Peek(bufferSize); bytes.Count(head, []byte("\n")) == 0 && bytes.Contains(head, []byte("\r")) {
 		lines.end = '\r'
 	}
 	return lines, nil
@@ -85,12 +92,6 @@ func container(head []byte) string {
 	return ""
 }
 
-var (
-	colour        = regexp.MustCompile("\x1b\\[[0-9;?]*[A-Za-z]")
-	byteOrderMark = []byte("\ufeff")
-	noBreakSpace  = []byte("\u00a0")
-)
-
 // Next returns the next line, which is valid until the next call, or false at the end.
 func (l *Lines) Next() ([]byte, bool) {
 	if l.err != nil {
@@ -111,15 +112,7 @@ func (l *Lines) Next() ([]byte, bool) {
 		return nil, false
 	}
 	l.Number++
-	// Files that were joined have a mark at the start of each.
-	line := bytes.TrimPrefix(bytes.TrimRight(l.line, "\r\n\x1a"), byteOrderMark)
-	if bytes.IndexByte(line, 0x1b) >= 0 {
-		line = colour.ReplaceAll(line, nil)
-	}
-	if bytes.Contains(line, noBreakSpace) {
-		line = bytes.ReplaceAll(line, noBreakSpace, []byte(" "))
-	}
-	return line, true
+	return text.Tidy(bytes.TrimRight(l.line, "\r\n\x1a")), true
 }
 
 // Err returns the reason why Next stopped before the end of the file.
@@ -127,36 +120,32 @@ func (l *Lines) Err() error {
 	if l.err == nil || errors.Is(l.err, io.EOF) {
 		return nil
 	}
-	return Errorf(l.Name, l.Number, "the rest cannot be read (%v): copy the file again", l.err)
+	return cutShort(l.Name, l.Number, l.err)
 }
 
-// ReadAll returns a whole file as UTF-8 with LF line endings. It refuses more than limit bytes.
+func cutShort(name string, line int, err error) error {
+	return Errorf(name, line, "the rest cannot be read (%v): copy the file again", err)
+}
+
+// ReadAll returns a whole file as text.Clean does, with a last line end. It refuses more than limit bytes.
 func ReadAll(name string, r io.Reader, limit int) (string, error) {
-	tooLarge := Errorf(name, 0, "the file is larger than the limit of %d MiB: give a part of it", limit>>20)
-	// UTF-16 takes twice the room. This bound ends an input that has no line ending.
-	bounded := &io.LimitedReader{R: r, N: 2*int64(limit) + 4}
-	lines, err := NewLines(name, bounded, limit)
+	unpacked, err := unpack(name, r)
 	if err != nil {
 		return "", err
 	}
-	var all strings.Builder
-	if file, ok := r.(fs.File); ok {
-		if info, err := file.Stat(); err == nil {
-			all.Grow(int(min(max(info.Size(), 0), int64(limit))) + 1)
-		}
+	// UTF-16 takes twice the room. This bound ends an input that has no end.
+	bounded := &io.LimitedReader{R: unpacked, N: 2*int64(limit) + 4}
+	all, err := text.Clean(bounded)
+	before, _, binary := strings.Cut(all, "\x00")
+	switch line := strings.Count(before, "\n") + 1; {
+	case binary:
+		return "", Errorf(name, line, "this is binary data: give plain or gzipped text")
+	case len(all) > limit || bounded.N == 0:
+		return "", Errorf(name, 0, "the file is larger than the limit of %d MiB: give a part of it", limit>>20)
+	case err != nil:
+		return "", cutShort(name, line, err)
+	case all != "" && !strings.HasSuffix(all, "\n"):
+		all += "\n"
 	}
-	for line, ok := lines.Next(); ok; line, ok = lines.Next() {
-		if lines.Cut || all.Len()+len(line) > limit || bounded.N == 0 {
-			return "", tooLarge
-		}
-		if bytes.IndexByte(line, 0) >= 0 {
-			return "", Errorf(name, lines.Number, "this is binary data: give plain or gzipped text")
-		}
-		// Grow doubles the buffer, where Write alone would copy a large file many times.
-		all.Grow(len(line) + 1)
-		all.Write(line)
-		all.WriteByte('\n')
-	}
-	// Next knows only UTF-8's no-break space.
-	return strings.ReplaceAll(text.OrWindows1252(all.String()), "\u00a0", " "), lines.Err()
+	return all, nil
 }

@@ -1,6 +1,9 @@
 package text
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestCleanKeepsLineNumbers(t *testing.T) {
 	for saved, want := range map[string]string{
@@ -12,7 +15,7 @@ func TestCleanKeepsLineNumbers(t *testing.T) {
 		"a: |\n  $ ls\n  ```\n":               "a: |\n  $ ls\n  ```\n",
 		"%YAML 1.2\ntitle: me@host:~$ is one": "%YAML 1.2\ntitle: me@host:~$ is one",
 	} {
-		if got := Clean([]byte(saved)); got != want {
+		if got := Unwrap(decoded(t, strings.NewReader(saved))); got != want {
 			t.Errorf("Clean(%q) = %q, want %q", saved, got, want)
 		}
 	}

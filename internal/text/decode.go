@@ -5,15 +5,13 @@ package text
 import (
 	"bufio"
 	"io"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
 // Decode turns UTF-16 into UTF-8 and drops a byte-order mark, in memory that does not grow with the file.
-// Other bytes pass as they are. A caller that holds the whole file gives it to OrWindows1252 next.
+// Other bytes pass as they are.
 func Decode(r io.Reader) io.Reader {
 	in := bufio.NewReader(r)
 	var unmarked transform.Transformer = transform.Nop
@@ -29,10 +27,3 @@ func Decode(r io.Reader) io.Reader {
 
 // OrWindows1252 returns a whole file as it is if it is valid UTF-8, and otherwise reads it as Windows-1252.
 // x/net's charset.NewReader decides on the first 1,024 bytes, and garbles UTF-8 whose first accent comes later.
-func OrWindows1252(file string) string {
-	if !utf8.ValidString(file) {
-		// This decoder has a character for every byte.
-		file, _ = charmap.Windows1252.NewDecoder().String(file)
-	}
-	return file
-}

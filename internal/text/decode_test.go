@@ -14,11 +14,11 @@ import (
 
 func decoded(t *testing.T, r io.Reader) string {
 	t.Helper()
-	all, err := io.ReadAll(Decode(r))
+	all, err := Clean(r)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return OrWindows1252(string(all))
+	return all
 }
 
 func TestEveryEncodingReadsAlike(t *testing.T) {
@@ -46,7 +46,7 @@ func TestEveryEncodingReadsAlike(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if got := decoded(t, iotest.OneByteReader(strings.NewReader(file))); got != want {
+			if got := decoded(t, iotest.OneByteReader(strings.NewReader(file))); got != strings.ReplaceAll(want, "\r", "") {
 				t.Errorf("%s in %s: got %.60q", kind, name, got)
 			}
 		}

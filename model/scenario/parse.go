@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -69,7 +70,8 @@ func cleanSource(file string, firstLine int, data []byte) string {
 	if len(data) > maxFileBytes {
 		Position{file, firstLine, 1}.fail("the file is larger than %d MiB, which is the limit: split the scenario", maxFileBytes>>20)
 	}
-	return strings.Repeat("\n", firstLine-1) + text.Clean(data)
+	clean, _ := text.Clean(bytes.NewReader(data)) // Reading from memory cannot fail.
+	return strings.Repeat("\n", firstLine-1) + text.Unwrap(clean)
 }
 
 func readScenario(root *node) *Scenario {
