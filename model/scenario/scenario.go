@@ -138,6 +138,17 @@ func (c Cluster) BrokerIDs() []NodeID {
 	return ids
 }
 
+// StandbyControllerIDs returns the ids of the dedicated controllers that a step may add to a dynamic quorum.
+func (c Cluster) StandbyControllerIDs() (ids []NodeID) {
+	if !c.Dynamic || c.Controllers == Combined {
+		return nil
+	}
+	for id := slices.Max(c.ControllerIDs()) + 1; id <= c.lastControllerID(); id++ {
+		ids = append(ids, id)
+	}
+	return ids
+}
+
 // ControllerIDs returns the ids of c1 to c5, as far as they exist at the start.
 func (c Cluster) ControllerIDs() []NodeID {
 	switch {

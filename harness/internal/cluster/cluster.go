@@ -36,6 +36,9 @@ type Spec struct {
 	ELR *bool
 	// Dynamic is set for a quorum whose voters may change.
 	Dynamic bool
+	// Standby are the controllers that may join it later. Every node has their addresses from the start:
+	// one that knows only controllers which have left the quorum never finds the next leader.
+	Standby []NodeID
 	// Replicas is how many a broker is expected to hold.
 	Replicas int
 	// Apps is how many apps get a listener of their own. Security applies to them and to outside clients.
@@ -120,6 +123,12 @@ func New(ctx context.Context, launcher *launch.Launcher, spec Spec) (_ *Cluster,
 	}
 	if spec.Dynamic {
 		if err := workspace.FormatVoters(ctx, c.controllers()); err != nil {
+			c.Close()
+			return nil, err
+		}
+	}
+	for _, id := range spec.Standby {
+		if err := c.Add(ctx, trace.Node{ID: id, Controller: true}); err != nil {
 			c.Close()
 			return nil, err
 		}

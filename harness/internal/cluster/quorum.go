@@ -18,7 +18,7 @@ import (
 	"highwater/model/trace"
 )
 
-// controllers returns every controller so far, by id.
+// controllers returns every controller that has been added, by id.
 func (c *Cluster) controllers() (voters []launch.Voter) {
 	for _, id := range c.controllerIDs() {
 		voters = append(voters, launch.Voter{Node: c.Node(id).Node, Address: c.ControllerAddress(id)})

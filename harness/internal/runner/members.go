@@ -120,8 +120,6 @@ func (r *Runner) bringUp(ctx context.Context, c call, id NodeID) error {
 		return nil
 	} else if known != nil {
 		node, settings = known.Node, known.Static
-	} else if err := r.Cluster.Add(ctx, node); err != nil {
-		return err
 	}
 	r.journal.Record(trace.Event{Signal: &trace.Signal{Signal: scenario.Start, Node: node}})
 	if err := r.launch(ctx, node, settings); err != nil {
