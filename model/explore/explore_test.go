@@ -227,3 +227,9 @@ topics:
 	g.Expect(result.Findings[0].Scenario.Description).To(ContainSubstring("lopsided-1"))
 	g.Expect(slices.Concat(result.Findings[0].Scenario.Topics[0].Assignment...)).To(Equal([]scenario.NodeID{4, 2, 1}))
 }
+
+func TestASettingThatIsAGapForTheWholeClusterIsNoBadInput(t *testing.T) {
+	s := parse(t, "cluster: {config: {max.connections: 500}}\ntopics: {orders: {replication_factor: 2}}")
+	NewWithT(t).Expect(Search(t.Context(), s, newest, LostAck, within(2))).To(And(
+		HaveField("Layouts", 0), HaveField("Gaps", ConsistOf(HaveField("Reason", ContainSubstring("max.connections"))))))
+}

@@ -147,6 +147,10 @@ func (sp *space) assignment(topic scenario.Topic) ([][]scenario.NodeID, error) {
 	if err != nil {
 		return nil, err
 	}
+	if worlds[0].Unmodelled != "" {
+		// Any layout will show the gap.
+		return placements[:min(len(placements), 1)], nil
+	}
 	placements = slices.DeleteFunc(placements, func(replicas []scenario.NodeID) bool {
 		return !worlds[0].MayPlace(scenario.Partition{}, replicas, len(replicas))
 	})

@@ -53,6 +53,10 @@ func (g *Generator) Next() (*scenario.Scenario, error) {
 		if err := d.write(); err != nil {
 			return nil, err
 		}
+		if len(d.scenario.Steps) < d.length {
+			// It has come to a state from which no step that was drawn leads on.
+			d.gain = 0
+		}
 		if best == nil || d.gain > best.gain {
 			best = d
 		}

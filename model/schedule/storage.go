@@ -128,7 +128,11 @@ func addPartitionsTraits(a scenario.AddPartitions) traits {
 	return traits{
 		cost: oneHeartbeat, topic: a.Topic, nodes: slices.Concat(a.Assignment...),
 		fits: func(p position, w simulate.World) bool {
-			return len(p.loads) == 0 && w.Topic(a.Topic).Partitions == a.Count-1
+			// The new partition's track knows of no move, so none may have changed how many replicas it gets.
+			resized := slices.ContainsFunc(w.Partitions, func(old kafka.Partition) bool {
+				return old.ID.Topic == a.Topic && len(old.Placement.Replicas) != w.Topic(a.Topic).FirstReplicas
+			})
+			return len(p.loads) == 0 && w.Topic(a.Topic).Partitions == a.Count-1 && !resized
 		},
 		advance: func(next *position) {
 			next.tracks = append(next.tracks, next.tracks[0].following(scenario.Partition{Topic: a.Topic, Index: a.Count - 1}))

@@ -34,11 +34,22 @@ func (s *State) heedStorage(p *Partition, r *Replica, topic *Topic, n *Node) {
 	settings := s.storageOf(topic, n)
 	r.flushes = settings.flushMessages == 1
 	p.syncsAtWill = p.syncsAtWill || settings.syncsAtWill || settings.expires() || !r.flushes && settings.flushMessages < math.MaxInt32
-	// The model knows only the latest state in a coordinator's log, which compaction keeps.
-	if !scenario.Internal(p.ID.Topic) {
-		p.Expires = p.Expires || settings.expires() && n.Rules.Has(Retention)
-		p.Compacted = p.Compacted || settings.compacts() && n.Rules.Has(Compaction)
-		p.TombstonesExpire = p.TombstonesExpire || settings.tombstoneMs < hourMs && n.Rules.Has(TombstoneExpiry)
+	p.TombstonesExpire = p.TombstonesExpire || settings.tombstoneMs < hourMs && n.Rules.Has(TombstoneExpiry)
+	if scenario.Internal(p.ID.Topic) {
+		s.heedCoordinatorStorage(p, settings, n)
+		return
+	}
+	p.Expires = p.Expires || settings.expires() && n.Rules.Has(Retention)
+	p.Compacted = p.Compacted || settings.compacts() && n.Rules.Has(Compaction)
+}
+
+// heedCoordinatorStorage is heedStorage for a coordinator's log. The model knows only its latest state, which compaction keeps
+// and retention does not. The cleaner leaves the last segment alone, and scripted steps write too little to fill one.
+func (s *State) heedCoordinatorStorage(p *Partition, settings storage, n *Node) {
+	mayRoll := settings.syncsAtWill || s.Open || len(s.groupLoads) > 0
+	p.Compacted = p.Compacted || settings.compacts() && mayRoll && n.Rules.Has(Compaction)
+	if settings.expires() {
+		s.giveUp("retention in a coordinator's log is not modelled: the next coordinator may not find what this one knows")
 	}
 }
 

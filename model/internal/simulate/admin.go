@@ -11,7 +11,7 @@ import (
 )
 
 func (p *Player) reassign(w World, t turn, move scenario.Reassign) ([]World, error) {
-	if w.noteResize(move); move.Throttle > 0 {
+	if move.Throttle > 0 {
 		topic, brokers := move.ThrottleSettings()
 		p.configure(&w, trace.ConfigChange{Topic: move.Topic}, topic, nil)
 		for i := range w.Nodes {
@@ -113,6 +113,9 @@ const maxPlacements = maxWorlds / 10
 // place adds partitions to a world, with every choice of replicas that Kafka has.
 func (p *Player) place(w World, slots []Slot) ([]World, error) {
 	worlds := []World{w}
+	if w.Unmodelled != "" {
+		return worlds, nil
+	}
 	for _, slot := range slots {
 		topic := slot.Topic
 		var choices [][]NodeID

@@ -101,7 +101,7 @@ type classKey struct {
 type mentions struct {
 	topics               map[string]bool
 	partitions, anchored map[scenario.Partition]bool
-	// coupled holds what scripted producers and consumers use. The index -1 stands for every partition.
+	// coupled holds what scripted producers and consumers use, and what is moved in a topic that then grows. The index -1 stands for every partition.
 	coupled map[scenario.Partition]bool
 	// indexed holds the topics in which a step treats each partition by its index.
 	indexed map[string]bool
@@ -109,6 +109,8 @@ type mentions struct {
 	fewest map[string]int
 	// grown has each topic as a step that adds partitions leaves it.
 	grown []scenario.Topic
+	// moves has the partitions of each reassign step so far.
+	moves []scenario.Selection
 	// minISR is the highest that is set anywhere, except at a topic's creation.
 	minISR int
 }
@@ -147,31 +149,32 @@ func mentionsIn(s *scenario.Scenario) (mentions, error) {
 
 func (m *mentions) noteScripts(s *scenario.Scenario) {
 	static, groups := s.StaticConfig(), map[string]bool{}
-	couple := func(selection scenario.Selection) {
-		if selection.Partitions == nil {
-			m.coupled[scenario.Partition{Topic: selection.Topic, Index: -1}] = true
-		}
-		for _, index := range selection.Partitions {
-			m.coupled[scenario.Partition{Topic: selection.Topic, Index: index}] = true
-		}
-	}
 	for _, step := range s.Steps {
 		switch a := step.Action.(type) {
 		case scenario.Producer:
 			m.anchored[scenario.CoordinatorOf(scenario.InternalTopic(scenario.TransactionsTopic, static), a.TransactionalID)] = true
 		case scenario.Consume:
 			m.anchored[scenario.CoordinatorOf(scenario.InternalTopic(scenario.OffsetsTopic, static), a.Group)], groups[a.Group] = true, true
-			couple(scenario.Selection{Topic: a.Topic})
+			m.couple(scenario.Selection{Topic: a.Topic})
 		case scenario.Produce:
 			if a.Producer != "" {
-				couple(a.Selection)
+				m.couple(a.Selection)
 			}
 		}
 		for _, e := range step.Expect {
 			if e.Group != nil && groups[e.Group.Name] {
-				couple(e.Selection)
+				m.couple(e.Selection)
 			}
 		}
+	}
+}
+
+func (m mentions) couple(selection scenario.Selection) {
+	if selection.Partitions == nil {
+		m.coupled[scenario.Partition{Topic: selection.Topic, Index: -1}] = true
+	}
+	for _, index := range selection.Partitions {
+		m.coupled[scenario.Partition{Topic: selection.Topic, Index: index}] = true
 	}
 }
 
@@ -184,6 +187,7 @@ func (m *mentions) noteAction(action scenario.Action) {
 	if move, ok := action.(scenario.Reassign); ok {
 		// The replicas that a new replication factor adds depend on the partition's index.
 		m.indexed[move.Topic] = m.indexed[move.Topic] || move.ReplicationFactor > 0
+		m.moves = append(m.moves, move.Selection)
 		if count := max(move.ReplicationFactor, len(move.Replicas)); count > 0 && move.Covers(scenario.Partition{Topic: move.Topic}) {
 			m.fewest[move.Topic] = min(cmp.Or(m.fewest[move.Topic], count), count)
 		}
@@ -194,6 +198,12 @@ func (m *mentions) noteAction(action scenario.Action) {
 	}
 	if add, ok := action.(scenario.AddPartitions); ok {
 		m.indexed[add.Topic], m.grown = true, append(m.grown, scenario.Topic{Name: add.Topic, Partitions: add.Count})
+		// What a move has made of any partition may decide how many replicas the new ones get.
+		for _, moved := range m.moves {
+			if moved.Topic == add.Topic {
+				m.couple(moved)
+			}
+		}
 	}
 	if d, ok := action.(scenario.DeleteTopic); ok {
 		m.indexed[d.Topic] = true

@@ -68,7 +68,8 @@ func (p *Player) Boot(s *scenario.Scenario, start scenario.Profile) (World, erro
 	w := worlds[0]
 	w.Explain, w.history = p.Explain, nil
 	for _, topic := range firstTopics(s) {
-		if result := p.declare(&w, topic); result != scenario.ResultOK {
+		// A model that has given up may not even have registered the brokers, so its refusal says nothing about Kafka.
+		if result := p.declare(&w, topic); result != scenario.ResultOK && w.Unmodelled == "" {
 			return w, ImpossibleError{errors.New("Kafka would refuse to create topic " + topic.Name + " with " + string(result))} //nolint:staticcheck // Kafka is a name.
 		}
 	}

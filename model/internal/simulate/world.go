@@ -33,8 +33,8 @@ type World struct {
 	// exited are the nodes that are down because they ended by themselves.
 	exited   []NodeID
 	metadata metadataVersion
-	// resized are the topics whose partitions may differ in their numbers of replicas.
-	resized []string
+	// grown has what each add_partitions step has added, the oldest first.
+	grown []growth
 	scripts
 }
 
@@ -70,8 +70,8 @@ func (w World) AppendKey(key []byte) []byte {
 	if w.told != 0 {
 		key = w.appendScriptsKey(key)
 	}
-	if len(w.Aliases) > 0 || len(w.exited) > 0 {
-		key = fmt.Append(key, w.Aliases, w.exited)
+	if len(w.Aliases) > 0 || len(w.exited) > 0 || len(w.grown) > 0 {
+		key = fmt.Append(key, w.Aliases, w.exited, w.grown)
 	}
 	return key
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"highwater/model/internal/simulate"
 	"highwater/model/scenario"
@@ -140,20 +141,27 @@ func (m *checker) reply(at trace.Time, reply trace.Reply) {
 func (m *checker) clusterReply(at trace.Time, result scenario.Result) {
 	create, creates := m.step.Action.(scenario.CreateTopic)
 	alter, _ := m.step.Action.(scenario.Alter)
+	accepted := result == scenario.ResultOK && (m.results == nil || slices.Contains(m.results, result))
 	switch {
-	case result == scenario.ResultOK && (m.result == result || m.result == "") && creates:
+	case accepted && creates:
 		m.created = []scenario.Topic{create.Topic}
-	case result == scenario.ResultOK && (m.result == result || m.result == ""):
+	case accepted:
 		m.checkCommitted(at, alter)
 		if m.checkAccepted(at); m.grown != nil {
 			m.created = []scenario.Topic{*m.grown}
 		}
-	case m.result == result:
-	case m.result == "", creates && len(create.Config) > 0 && result == "INVALID_CONFIG":
+	case slices.Contains(m.results, result) && m.carriedOut && m.alone(at):
+		m.diverge(at, scenario.Partition{}, &mismatch{predicted: "a refusal changes nothing", observed: "result " + string(result) + " after the change"})
+	case slices.Contains(m.results, result):
+	case m.results == nil, creates && len(create.Config) > 0 && result == "INVALID_CONFIG":
 		// A refusal changes nothing, so the next step is judged again.
 		m.nodes.unjudged = "the model does not know which values Kafka takes for this setting or feature"
 	default:
-		m.diverge(at, scenario.Partition{}, &mismatch{"result " + string(m.result), "result " + string(result), m.cluster().lastRule()})
+		allowed := make([]string, len(m.results))
+		for i, result := range m.results {
+			allowed[i] = string(result)
+		}
+		m.diverge(at, scenario.Partition{}, &mismatch{"result " + strings.Join(allowed, " or "), "result " + string(result), m.cluster().lastRule()})
 	}
 }
 

@@ -10,17 +10,21 @@ import (
 )
 
 func (m *checker) unregister(at trace.Time, request *trace.Request) {
-	m.do(m.all(), at, func(c candidate) { m.result = c.Unregister(*request.Node) })
+	m.do(m.all(), at, func(c candidate) { m.foresee(c.Unregister(*request.Node)) })
 }
 
 func (m *checker) finalize(at trace.Time, _ *trace.Request) {
 	m.levels = m.step.Action.(scenario.Finalize).Levels(m.run.Setup.Kafka, m.run.Facts.Features)
-	m.do([]*track{&m.nodes}, at, func(c candidate) { m.result = c.FeatureResult(m.levels) })
+	m.do([]*track{&m.nodes}, at, func(c candidate) { m.foresee(c.FeatureResult(m.levels)) })
 }
 
 func (m *checker) vote(at trace.Time, request *trace.Request) {
 	_, adds := m.step.Action.(scenario.AddController)
-	m.do([]*track{&m.nodes}, at, func(c candidate) { m.result, m.voters = c.VoteResult(*request.Node, adds) })
+	m.do([]*track{&m.nodes}, at, func(c candidate) {
+		result, voters := c.VoteResult(*request.Node, adds)
+		m.foresee(result)
+		m.voters = voters
+	})
 }
 
 // setVoters applies a committed set of voters, which must be the first or the one that the step asked for.
@@ -32,6 +36,7 @@ func (m *checker) setVoters(at trace.Time, voters []trace.NodeID) {
 	if !slices.Equal(predicted, voters) && m.alone(at) {
 		m.diverge(at, scenario.Partition{}, &mismatch{predicted: "voters " + trace.List(predicted), observed: "voters " + trace.List(voters)})
 	}
+	m.carriedOut = m.carriedOut || !slices.Equal(m.cluster().Voters(), voters)
 	m.do(m.all(), at, func(c candidate) { c.SetVoters(voters) })
 }
 

@@ -16,7 +16,10 @@ func (m *checker) picture() *verdict.Picture {
 		return nil
 	}
 	picture := &verdict.Picture{}
-	replies := []trace.Reply{{Result: m.result}}
+	var replies []trace.Reply
+	for _, result := range m.results {
+		replies = append(replies, trace.Reply{Result: result})
+	}
 	for _, t := range tracks {
 		c := t.aim()[0]
 		if m.findings.Divergence != nil {

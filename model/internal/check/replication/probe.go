@@ -187,6 +187,11 @@ func (c candidate) compareUnderLoad(run *check.Run, r *kafka.Replica, seen trace
 		if miss := c.compareCleanedSteps(r, predicted, observed, lostStart); miss != nil {
 			return miss
 		}
+		// No later record can have replaced a log's last one.
+		onDisk := trace.ReplicaProbe{Base: seen.Base, Log: seen.Log}
+		if !lostStart && !p.TombstonesExpire && onDisk.LEO() < seen.Answer.LEO {
+			return differs(r.Node, "on its disk a log that ends at", seen.Answer.LEO, onDisk.LEO(), kafka.Compaction.String())
+		}
 	} else if miss := compareDisk(seen); miss != nil {
 		return miss
 	} else if !slices.Equal(predicted, observed) {

@@ -43,14 +43,18 @@ type current struct {
 	done   bool
 	// beatsTimers is set while the step must end before any timer fires.
 	beatsTimers bool
-	// result is what the model says of the step's cluster-wide request; empty if it cannot say.
-	result scenario.Result
+	// results are what the model allows of the step's cluster-wide request; nil if it cannot say.
+	results []scenario.Result
+	// carriedOut is set once the metadata log has a partition, a deletion or voters that the request asks for.
+	carriedOut bool
 	// created are the topics whose partitions must have come by the step's end.
 	created []scenario.Topic
 	// levels and voters are what the step asks for, and grown is the topic to which it adds partitions.
 	levels map[string]int16
 	voters []trace.NodeID
 	grown  *scenario.Topic
+	// factors are the numbers of replicas that Kafka may give to those.
+	factors []int
 	// asked caches askedFor.
 	asked map[string]scenario.Topic
 	// upcoming is the fence or registration behind the run of partition changes that is being read, once looked for.

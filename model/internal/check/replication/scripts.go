@@ -16,7 +16,9 @@ import (
 // scripts is what the scripted producers and consumers have been told. It goes by their replies, so it outlasts a gap.
 type scripts struct {
 	// tied are the tracks of all that they have touched, which share one pool.
-	tied      []*track
+	tied []*track
+	// untied are the partitions that were among them when their topics were deleted.
+	untied    []scenario.Partition
 	producers kafka.Producers
 	sequences map[write]int32
 	// call is the one that waits for its reply, and coordinator has the track of that call's coordinator.

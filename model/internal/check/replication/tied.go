@@ -70,6 +70,24 @@ func (m *checker) merge(joint, t *track) {
 func (m *checker) untie(topic string) {
 	if i := slices.IndexFunc(m.tied, func(t *track) bool { return t.id.Topic == topic }); i >= 0 {
 		m.suspend(m.tied[i], "the deletion of a topic that scripted producers or consumers use is not modelled")
+		m.untied = append(m.untied, idsOf(m.tied, topic)...)
 		m.tied = slices.DeleteFunc(m.tied, func(t *track) bool { return t.id.Topic == topic })
+	}
+}
+
+func idsOf(tracks []*track, topic string) (ids []scenario.Partition) {
+	for _, t := range tracks {
+		if t.id.Topic == topic {
+			ids = append(ids, t.id)
+		}
+	}
+	return ids
+}
+
+// retie ties a new partition that has the name of one which was tied. A transaction knows its partitions by name alone,
+// so its markers go to the new one.
+func (m *checker) retie(at trace.Time, id scenario.Partition) {
+	if slices.Contains(m.untied, id) {
+		m.tie(at, id)
 	}
 }

@@ -1,7 +1,6 @@
 package replication
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -19,16 +18,21 @@ func (m *checker) addPartition(at trace.Time, id scenario.Partition, state trace
 	c := m.cluster().clone()
 	c.Now, c.Notes = kafka.At(at), nil
 	miss := &mismatch{observed: state.String()}
+	if slices.Contains(m.factors, len(state.Replicas)) {
+		// The first new partition shows which number Kafka has taken, and the others have the same.
+		m.grown.ReplicationFactor, m.factors, m.asked = len(state.Replicas), nil, nil
+	}
 	switch topic, asked := m.askedFor(id); {
 	case c.Open:
 	case !asked:
 		miss.predicted = "no such partition"
 	case topic.Assignment != nil && !slices.Equal(topic.Assignment[id.Index], state.Replicas):
 		miss.predicted = "replicas " + trace.List(topic.Assignment[id.Index])
-	case topic.Assignment == nil && !c.MayPlace(id, state.Replicas, cmp.Or(topic.ReplicationFactor, len(state.Replicas))):
+	case topic.Assignment == nil && !c.MayPlace(id, state.Replicas, topic.ReplicationFactor):
 		miss.predicted = fmt.Sprintf("%d replicas, spread evenly over the racks", topic.ReplicationFactor)
 		miss.rule = kafka.RackPlacement.String()
 	}
+	m.carriedOut = m.carriedOut || !scenario.Internal(id.Topic)
 	c.KeepTopic(id.Topic)
 	p := c.AddPartition(id, state.Replicas)
 	if p.Changes = nil; miss.predicted == "" && !p.Placement.Equal(state) {
@@ -47,6 +51,7 @@ func (m *checker) addPartition(at trace.Time, id scenario.Partition, state trace
 	case c.Unmodelled != "":
 		m.suspend(t, c.Unmodelled)
 	}
+	m.retie(at, id)
 }
 
 // askedFor returns the topic that the step creates, if it has this partition.
@@ -84,28 +89,31 @@ func (m *checker) checkCreated(at trace.Time) {
 	m.created = nil
 }
 
-// addPartitions leaves the number of replicas open where the old partitions differ in it, since Kafka takes that of any one.
+// addPartitions allows each number of replicas that an old partition has, since Kafka takes that of any one.
 func (m *checker) addPartitions(at trace.Time, _ *trace.Request) {
 	add := m.step.Action.(scenario.AddPartitions)
-	old := m.run.Facts.Select(scenario.Selection{Topic: add.Topic})
 	m.grown = &scenario.Topic{Name: add.Topic, Partitions: add.Count}
 	if add.Assignment != nil {
 		m.grown.Assignment = append(make([][]trace.NodeID, max(int(add.Count)-len(add.Assignment), 0)), add.Assignment...)
 	}
-	factors := map[int]bool{}
-	for _, id := range old {
-		m.grown.ReplicationFactor = len(m.run.Facts.Partitions[id].Replicas)
-		factors[m.grown.ReplicationFactor] = true
+	for _, id := range m.run.Facts.Select(scenario.Selection{Topic: add.Topic}) {
+		m.factors = append(m.factors, len(m.run.Facts.Partitions[id].Replicas))
 	}
+	if m.factors == nil {
+		m.factors = []int{0}
+	}
+	slices.Sort(m.factors)
+	m.factors = slices.Compact(m.factors)
+	m.grown.ReplicationFactor = m.factors[0]
 	m.do([]*track{&m.nodes}, at, func(c candidate) {
-		if m.result = c.AddPartitionsResult(add, m.grown.ReplicationFactor); len(factors) > 1 {
-			m.result, m.grown.ReplicationFactor = "", 0
+		for _, factor := range m.factors {
+			m.foresee(c.AddPartitionsResult(add, factor))
 		}
 	})
 }
 
 func (m *checker) askToDelete(at trace.Time, _ *trace.Request) {
-	m.do([]*track{&m.nodes}, at, func(c candidate) { m.result = c.DeleteResult(m.step.Action.(scenario.DeleteTopic).Topic) })
+	m.do([]*track{&m.nodes}, at, func(c candidate) { m.foresee(c.DeleteResult(m.step.Action.(scenario.DeleteTopic).Topic)) })
 }
 
 // deleteTopic ends a topic's tracks.
@@ -123,6 +131,7 @@ func (m *checker) deleteTopic(at trace.Time, name string) {
 			replicas[t.id] = t.aim()[0].partition().Holders()
 		}
 	}
+	m.carriedOut = true
 	m.untie(name)
 	delete(m.topics, name)
 	m.sorted = nil

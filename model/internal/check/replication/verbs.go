@@ -1,6 +1,8 @@
 package replication
 
 import (
+	"slices"
+
 	"highwater/model/internal/kafka"
 	"highwater/model/scenario"
 	"highwater/model/trace"
@@ -66,9 +68,16 @@ func (m *checker) ask(at trace.Time, request *trace.Request) {
 
 func (m *checker) alter(at trace.Time, request *trace.Request) {
 	m.levels = m.step.Action.(scenario.Alter).Features
-	m.do([]*track{&m.nodes}, at, func(c candidate) { m.result = c.AlterResult(m.step.Action.(scenario.Alter), request.Brokers) })
+	m.do([]*track{&m.nodes}, at, func(c candidate) { m.foresee(c.AlterResult(m.step.Action.(scenario.Alter), request.Brokers)) })
 }
 
 func (m *checker) createTopic(at trace.Time, _ *trace.Request) {
-	m.do([]*track{&m.nodes}, at, func(c candidate) { m.result = c.CreateResult(m.step.Action.(scenario.CreateTopic).Topic) })
+	m.do([]*track{&m.nodes}, at, func(c candidate) { m.foresee(c.CreateResult(m.step.Action.(scenario.CreateTopic).Topic)) })
+}
+
+// foresee notes the outcome of the step's cluster-wide request. It is empty where the model cannot say.
+func (m *checker) foresee(result scenario.Result) {
+	if result != "" && !slices.Contains(m.results, result) {
+		m.results = append(m.results, result)
+	}
 }
