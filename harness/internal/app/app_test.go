@@ -1,9 +1,7 @@
 package app
 
 import (
-	"os"
 	"path/filepath"
-	"syscall"
 	"testing"
 	"time"
 
@@ -20,29 +18,7 @@ func started(t *testing.T, run string) (*WithT, *Process) {
 	return g, p
 }
 
-func TestAnEndTakesWhatWasLeftInTheBackground(t *testing.T) {
+func TestAnEndTakesWhatWasLeftInTheBackgroundAndSaysSo(t *testing.T) {
 	g, p := started(t, "sleep 600 & echo $WORD; exit 3")
-	g.Expect(p.Wait()).To(Equal(Ending{Status: 3, Orphans: 1}))
-	g.Expect(p.family.members()).To(BeEmpty())
-}
-
-func TestAStopWaitsForChildrenThatAreStillFlushing(t *testing.T) {
-	g, p := started(t, `sh -c 'trap "sleep 0.2; echo flushed; exit" TERM; echo $WORD; while :; do sleep 0.05; done' 2>/dev/null & wait`)
-	g.Expect(p.Stop(t.Context(), time.Minute)).To(BeFalse())
-	g.Expect(p.LastWords()).To(Equal("ready\nflushed"))
-	g.Expect(p.Wait().Signalled).To(BeTrue())
-}
-
-func TestWhatIgnoresSIGTERMOrLeavesItsGroupIsKilled(t *testing.T) {
-	if _, err := os.Stat("/proc/self"); err != nil {
-		t.Skip("setsid is Linux's")
-	}
-	g, p := started(t, "trap '' TERM; (setsid sleep 600 &); setsid env -i sleep 600 & echo $WORD; exec sleep 600")
-	g.Eventually(p.family.members).Should(HaveLen(3))
-	members := p.family.members()
-	p.Signal(syscall.SIGSTOP)
-	g.Expect(p.Stop(t.Context(), 50*time.Millisecond)).To(BeTrue())
-	for _, id := range members {
-		g.Expect((&family{group: id, mark: "none"}).members()).To(BeEmpty())
-	}
+	g.Expect(p.HowItEnded()).To(HavePrefix("it ended with status 3, and the processes that it left in the background were killed"))
 }

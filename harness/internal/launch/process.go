@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/shirou/gopsutil/v4/process"
+
+	"highwater/harness/internal/proctree"
 )
 
 // pidName is the file in a command's folder by which a sweep finds its process.
@@ -72,9 +74,7 @@ func (processes) start(_ context.Context, c command) (instance, error) {
 			var exit *exec.ExitError
 			if errors.As(p.err, &exit) {
 				status, _ := exit.Sys().(syscall.WaitStatus)
-				if p.status, p.err = status.ExitStatus(), nil; status.Signaled() {
-					p.status = 128 + int(status.Signal())
-				}
+				p.status, p.err = proctree.Status(status), nil
 				p.outOfMemory = p.status == killed && oomKills() > kills
 			}
 			close(p.exited)

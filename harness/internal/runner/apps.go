@@ -163,7 +163,7 @@ func (r *Runner) startApp(ctx context.Context, p *program) (trace.Reply, error) 
 	}
 	reply := r.endOf(ctx, p)
 	if reply.Result == scenario.ResultOK && !p.spec.Wait && !connected() {
-		reply = trace.Reply{Result: scenario.ResultExited, Message: r.explainApp(p, p.Wait().String()+", and had sent no request to $BOOTSTRAP")}
+		reply = trace.Reply{Result: scenario.ResultExited, Message: r.explainApp(p, p.HowItEnded()+", and had sent no request to $BOOTSTRAP")}
 	}
 	return reply, nil
 }
@@ -176,7 +176,7 @@ func (r *Runner) endOf(ctx context.Context, p *program) trace.Reply {
 	if ending.Signalled || ending.Status == 0 {
 		return trace.Reply{Result: scenario.ResultOK}
 	}
-	return trace.Reply{Result: scenario.ResultExited, Message: r.explainApp(p, ending.String())}
+	return trace.Reply{Result: scenario.ResultExited, Message: r.explainApp(p, p.HowItEnded())}
 }
 
 func (r *Runner) awaitSilence(ctx context.Context, of func(workload.Caller) bool) {
@@ -275,7 +275,7 @@ func (r *Runner) takeAppEnds() []trace.AppEnd {
 			continue
 		}
 		if p.reported = true; !p.Wait().Signalled {
-			ends = append(ends, trace.AppEnd{At: r.journal.Now(), Name: name, Status: p.Wait().Status, Message: r.explainApp(p, p.Wait().String())})
+			ends = append(ends, trace.AppEnd{At: r.journal.Now(), Name: name, Status: p.Wait().Status, Message: r.explainApp(p, p.HowItEnded())})
 		}
 	}
 	return ends

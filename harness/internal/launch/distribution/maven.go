@@ -2,6 +2,7 @@ package distribution
 
 import (
 	"archive/zip"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"highwater/harness/internal/launch/cache"
+	"highwater/harness/internal/proctree"
 )
 
 // Part is a set of Kafka's jars.
@@ -91,16 +93,18 @@ func download(ctx context.Context, store cache.Cache, v Version, part Part, dir 
 		return err
 	}
 	// Without --update-snapshots, Maven remembers a failed download for a day.
-	cmd := exec.CommandContext(ctx, mvn, "--batch-mode", "--quiet", "--update-snapshots", "--strict-checksums",
+	cmd := exec.Command(mvn, "--batch-mode", "--quiet", "--update-snapshots", "--strict-checksums",
 		copyDependencies, "-DincludeScope=runtime", "-DoutputDirectory=libs")
 	cmd.Dir = dir
 	cmd.Env = append(os.Environ(), "MAVEN_OPTS=-XX:TieredStopAtLevel=1 "+os.Getenv("MAVEN_OPTS"))
-	cmd.WaitDelay = time.Second
-	if output, err := cmd.CombinedOutput(); err != nil {
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
-		return mavenError(v, string(output), err)
+	var output strings.Builder
+	cmd.Stdout, cmd.Stderr = &output, &output
+	tree, err := proctree.Start(cmd)
+	if err != nil {
+		return mavenError(v, "", err)
+	}
+	if status := tree.WaitOrStop(ctx, 0).Status; status != 0 {
+		return cmp.Or(ctx.Err(), mavenError(v, output.String(), fmt.Errorf("exit status %d", status)))
 	}
 	return sealJars(filepath.Join(dir, "libs"))
 }

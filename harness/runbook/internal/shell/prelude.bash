@@ -1,9 +1,5 @@
 # Read before each block. Variables, functions and the working folder pass from block to block, as in one terminal.
 
-# Descriptor 3 closes when Highwater ends, however it ends.
-( (read -r -u 3; kill -KILL 0) >/dev/null 2>&1 & )
-exec 3<&-
-
 highwater_save() {
 	set +eux
 	local highwater_name IFS=$'\n'

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"highwater/harness/internal/proctree"
 	"highwater/internal/text"
 	"highwater/model/scenario"
 )
@@ -29,7 +30,8 @@ var inherited = []string{"USER", "LOGNAME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", 
 
 // Session is a scratch folder in which the blocks of one runbook run in turn.
 type Session struct {
-	bash, root, runbookDir string
+	bash, runbookDir string
+	folder           *proctree.Folder
 	// tools is the folder that the wrappers lead to.
 	tools string
 }
@@ -49,11 +51,11 @@ func Open(runbookDir string) (*Session, error) {
 	if err != nil {
 		return nil, errors.New("a runbook's commands need bash, which is not on PATH: install it")
 	}
-	root, err := os.MkdirTemp("", "highwater-rehearsal-")
+	scratch, err := proctree.NewFolder("highwater-rehearsal-")
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{bash: bash, root: root, runbookDir: runbookDir}
+	s := &Session{bash: bash, folder: scratch, runbookDir: runbookDir}
 	for _, folder := range []string{"private", "logs", "tmp", "home", "kafka/bin"} {
 		err = errors.Join(err, os.MkdirAll(s.path(folder), 0o700))
 	}
@@ -66,9 +68,9 @@ func Open(runbookDir string) (*Session, error) {
 }
 
 // Close removes the folder and whatever the blocks left in it.
-func (s *Session) Close() error { return os.RemoveAll(s.root) }
+func (s *Session) Close() error { return s.folder.Close() }
 
-func (s *Session) path(name string) string { return filepath.Join(s.root, name) }
+func (s *Session) path(name string) string { return filepath.Join(s.folder.Dir(), name) }
 
 func assign(name, value string) string { return name + "=" + text.ShellQuote(value) + "\n" }
 

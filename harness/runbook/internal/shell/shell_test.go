@@ -186,7 +186,7 @@ func TestNoProcessOutlivesItsBlock(t *testing.T) {
 	// One stays in the shell's group, one gets a group of its own, and one a session where setsid exists.
 	const children = `sleep 600 & echo $!
 set -m; env -i sleep 600 & echo $!; set +m
-rm -f up; $(command -v setsid || :) sh -c 'echo $$; touch up; exec sleep 600' &
+rm -f up; $(command -v setsid || :) env -i /bin/sh -c 'echo $$; : >up; exec /bin/sleep 600' &
 until [ -e up ]; do sleep 0.01; done
 `
 	r := newRig(t)

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"highwater/harness/internal/proctree"
 )
 
 // devices are the files outside the scratch folder that any command may name.
@@ -13,22 +15,25 @@ var devices = []string{"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"}
 
 // scratch is the folder that holds every file of a rehearsal. Nothing that runs there can make a link out of it.
 type scratch struct {
-	root string
+	*proctree.Folder
 	// readable are the cluster's files, such as its logs, which a page may read where they are.
 	readable []string
 }
 
 func newScratch() (scratch, error) {
-	root, err := os.MkdirTemp("", "highwater-rehearsal-")
+	folder, err := proctree.NewFolder("highwater-rehearsal-")
 	if err != nil {
 		return scratch{}, err
 	}
-	s := scratch{root: root}
-	return s, errors.Join(os.Mkdir(s.home(), 0o700), os.Mkdir(s.tmp(), 0o700))
+	s := scratch{Folder: folder}
+	if err := errors.Join(os.Mkdir(s.home(), 0o700), os.Mkdir(s.tmp(), 0o700)); err != nil {
+		return scratch{}, errors.Join(err, s.Close())
+	}
+	return s, nil
 }
 
-func (s scratch) home() string { return filepath.Join(s.root, "home") }
-func (s scratch) tmp() string  { return filepath.Join(s.root, "tmp") }
+func (s scratch) home() string { return filepath.Join(s.Dir(), "home") }
+func (s scratch) tmp() string  { return filepath.Join(s.Dir(), "tmp") }
 
 // inTmp returns the part of a clean path from /tmp on, if it is there.
 func inTmp(file string) string {
@@ -45,10 +50,10 @@ func (s scratch) locate(dir, name string, write bool) (string, bool) {
 		file = filepath.Join(dir, file)
 	}
 	switch {
-	case strings.HasPrefix(file, s.root+"/"), slices.Contains(devices, file), !write && slices.Contains(s.readable, file):
+	case strings.HasPrefix(file, s.Dir()+"/"), slices.Contains(devices, file), !write && slices.Contains(s.readable, file):
 		return file, true
 	case filepath.IsAbs(name) && inTmp(file) != "":
-		return filepath.Join(s.root, inTmp(file)), true
+		return filepath.Join(s.Dir(), inTmp(file)), true
 	}
 	return "", false
 }

@@ -81,10 +81,10 @@ type listedAt struct {
 // Open makes the scratch folder. The page must have been listed, and the caller must Close the session.
 func (p *Page) Open(stage Stage) (*Session, error) {
 	folder, err := newScratch()
-	s := &Session{page: p, stage: stage, scratch: folder, listed: map[listedAt]bool{}, tested: map[syntax.Pos]bool{}}
 	if err != nil {
-		return nil, errors.Join(err, s.Close())
+		return nil, err
 	}
+	s := &Session{page: p, stage: stage, scratch: folder, listed: map[listedAt]bool{}, tested: map[syntax.Pos]bool{}}
 	for _, block := range p.blocks {
 		for _, command := range block.Commands {
 			if command.Kafka || command.Action == Verb {
@@ -112,7 +112,7 @@ func (p *Page) Open(stage Stage) (*Session, error) {
 }
 
 // Close removes the scratch folder.
-func (s *Session) Close() error { return os.RemoveAll(s.scratch.root) }
+func (s *Session) Close() error { return s.scratch.Close() }
 
 // newRunner returns an interpreter that has no way to a file or a program but through the session.
 func (s *Session) newRunner(dir string, env []string, stdin io.Reader, stdout, stderr io.Writer) (*interp.Runner, error) {

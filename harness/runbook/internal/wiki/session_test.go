@@ -54,7 +54,7 @@ func play(t *testing.T, blocks ...string) (Result, *stage) {
 		g.Expect(err).NotTo(HaveOccurred())
 	}
 	g.Expect(session.Close()).To(Succeed())
-	g.Expect(session.scratch.root).NotTo(BeADirectory())
+	g.Expect(session.scratch.Dir()).NotTo(BeADirectory())
 	g.Expect(os.ReadFile(s.cluster.Logs[1])).To(BeEquivalentTo("one\ntwo\n"))
 	return result, s
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -21,6 +20,9 @@ import (
 
 // programLimit ends a Kafka command that hangs. Kafka's tools give up on a request after one minute.
 const programLimit = 90 * time.Second
+
+// stopGrace is how long a program that is interrupted has to end.
+const stopGrace = 3 * time.Second
 
 // executable returns the file to start, or nothing. The page's PATH plays no part.
 func (s *Session) executable(run program) string {
@@ -74,37 +76,36 @@ func (s *Session) start(ctx context.Context, f frame, run program) error {
 		limited, cancel = context.WithTimeout(ctx, cmp.Or(run.limit, programLimit))
 		defer cancel()
 	}
-	cmd := exec.CommandContext(limited, s.executable(run), s.arguments(run, terminal.Dir)...)
+	cmd := exec.Command(s.executable(run), s.arguments(run, terminal.Dir)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = terminal.Dir, terminal.Stdout, terminal.Stderr
 	cmd.Env = []string{"LC_ALL=C", "HOME=" + os.DevNull, "PATH=/usr/bin:/bin", "TMPDIR=" + s.scratch.tmp(), "KAFKA_JVM_PERFORMANCE_OPTS=" + shell.QuickJVM}
 	if file, ok := terminal.Stdin.(*os.File); ok && file != nil {
 		cmd.Stdin = file
 	}
-	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 3*time.Second
 	var printed bytes.Buffer
 	if run.name == "kafka-consumer-groups" {
 		cmd.Stdout = &printed
 	}
-	if err := cmd.Start(); err != nil {
+	tree, err := s.scratch.Start(cmd)
+	if err != nil {
 		return cmp.Or(ctx.Err(), err)
 	}
-	err := cmd.Wait()
+	status := tree.WaitOrStop(limited, stopGrace).Status
 	complaint := string(toolError.Find(printed.Bytes()))
 	_, _ = printed.WriteTo(terminal.Stdout) // A reader that has gone is no failure.
 
-	status, command := cmd.ProcessState.ExitCode(), "`"+join(run.words())+"`"
+	command := "`" + join(run.words()) + "`"
 	failure := &Failure{Line: f.line, Exit: status, Reason: fmt.Sprintf("%s exited with %d", command, status)}
-	_, exited := errors.AsType[*exec.ExitError](err)
-	switch wait, _ := cmd.ProcessState.Sys().(syscall.WaitStatus); {
+	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case limited.Err() != nil && run.limit > 0, wait.Signaled() && wait.Signal() == syscall.SIGPIPE:
+	case limited.Err() != nil && run.limit > 0, status == 128+int(syscall.SIGPIPE):
 		return nil
 	case limited.Err() != nil:
 		failure.Reason = fmt.Sprintf("%s had not ended after %s", command, programLimit)
-	case complaint != "" && !exited:
+	case complaint != "" && status == 0:
 		failure.Reason = fmt.Sprintf("%s printed `%s`", command, complaint)
-	case !exited:
+	case status == 0:
 		return nil
 	}
 	if run.kafka && !f.tested {
