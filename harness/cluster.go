@@ -107,6 +107,9 @@ func (c *Cluster) boot(ctx context.Context, confinement *launch.Confinement) (tr
 // Scenario returns the scenario as it stands, with the steps that Do has added. Do not change it.
 func (c *Cluster) Scenario() *scenario.Scenario { return c.scenario }
 
+// Violations returns the guarantees that the steps so far have shown to be broken.
+func (c *Cluster) Violations() []verdict.Violation { return c.judge.Violations() }
+
 // Played returns how many of the scenario's steps have been played.
 func (c *Cluster) Played() int { return c.played }
 

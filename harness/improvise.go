@@ -30,6 +30,7 @@ var outsiders = scenario.External{Description: "other clients and tools"}
 // CatchUp records what other clients and tools have done since the last step, as an `external` step.
 // Call it once before they get the cluster's address, and once when they are done.
 func (c *Cluster) CatchUp(ctx context.Context) (verdict.Step, error) {
+	c.runner.WatchOutsiders()
 	// A throttled move may take hours to settle.
 	moving := slices.ContainsFunc(c.Glance(ctx).Partitions, func(p verdict.PartitionPicture) bool { return len(p.Adding) > 0 })
 	c.insert(scenario.Step{Action: outsiders, NoSettle: moving || c.played > 0 && c.scenario.Steps[c.played-1].NoSettle})

@@ -27,6 +27,9 @@ func (t *Terminal) Run(run *verdict.Run) { t.screen.Run(run) }
 // Coverage prints how much of a run each checker judged, and the gaps. Run does so too.
 func (t *Terminal) Coverage(run *verdict.Run) { t.screen.Coverage(run) }
 
+// Harm prints what has gone wrong with records in a run that has not ended, if anything has.
+func (t *Terminal) Harm(harm verdict.Harm) { t.screen.Harm(harm) }
+
 // Clients prints the figures and findings of a run's apps and outside clients, if it has any. Run does so too.
 func (t *Terminal) Clients(run *verdict.Run) { t.screen.Clients(run) }
 

@@ -76,7 +76,9 @@ func (c *doCommand) send(cmd *cobra.Command, text string) error {
 		}
 		return exitWith(stepExitCode(step))
 	}
-	reports.NewTerminal(cmd.OutOrStdout()).Step(step)
+	terminal := reports.NewTerminal(cmd.OutOrStdout())
+	terminal.Step(step)
+	terminal.Harm(step.Harm)
 	for _, check := range step.Checks {
 		subject := strings.TrimSpace(check.Subject + " " + check.Key)
 		if check.Status == verdict.Unmeasured {
@@ -97,7 +99,7 @@ func stepExitCode(step verdict.Step) int {
 	switch {
 	case step.Agreement == verdict.Diverges:
 		return verdict.ExitDiverged
-	case slices.ContainsFunc(step.Checks, func(c verdict.Check) bool { return c.Fails || c.Status == verdict.Unmeasured }):
+	case step.Fails(), slices.ContainsFunc(step.Checks, func(c verdict.Check) bool { return c.Fails || c.Status == verdict.Unmeasured }):
 		return verdict.ExitFailed
 	case slices.ContainsFunc(step.Checks, func(c verdict.Check) bool { return c.Status == verdict.Unchecked }):
 		return verdict.ExitInconclusive

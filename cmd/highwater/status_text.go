@@ -12,6 +12,7 @@ import (
 	"highwater/model/scenario"
 	"highwater/model/trace"
 	"highwater/model/verdict"
+	"highwater/reports"
 )
 
 func statusText(status practice.Status) string {
@@ -42,6 +43,9 @@ func statusText(status practice.Status) string {
 		if node.Fenced {
 			state += ", fenced"
 		}
+		for _, disk := range node.FailedDisks {
+			state += fmt.Sprintf(", disk %d failed", disk)
+		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", scenario.NodeName(node.ID), role, node.Kafka, cmp.Or(node.Rack, "-"), state)
 	}
 	if status.Partitions != nil {
@@ -69,6 +73,7 @@ func statusText(status practice.Status) string {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", from, scenario.NodeName(fault.To), fault.Traffic, impairmentText(fault.Requests), responses)
 	}
 	table.Flush()
+	reports.NewTerminal(&text).Harm(status.Harm)
 	return text.String()
 }
 

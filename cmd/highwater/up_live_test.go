@@ -141,6 +141,25 @@ func TestLiveOutsideClientsUseAnUpClusterAndItReplays(t *testing.T) {
 	}
 }
 
+func TestLiveAPowerCutUnderUpIsJudgedAndItsLossesAreShown(t *testing.T) {
+	_, err := exec.LookPath("kcat")
+	needs(t, "kcat", err)
+	dir := t.TempDir()
+	file := fileWith(t, dir, "cut.yaml", "cluster: {brokers: 1, disks: 2}\ntopics: {practice: {replicas: [1]}}\n")
+	p := bringUp(t, file, "--kafka", "3.9", "--runtime", testRuntime, "--out", dir)
+	p.command(0, "do", "produce", "A", "B", "C")
+	p.tool("", "kcat", "-L", "-b", p.Bootstrap)
+	p.Expect(p.command(0, "do", "consume", "billing") + p.command(0, "do", "power-off", "1")).NotTo(ContainSubstring("Incomplete"))
+	p.Expect(p.command(0, "do", "start", "1")).To(And(HavePrefix("!"), ContainSubstring("3 records lost"), ContainSubstring("commit-stays broken")))
+
+	p.kcat("one\ntwo\n", "-P")
+	p.command(0, "do", "power-off", "1")
+	p.Expect(p.command(0, "do", "start", "1")).To(ContainSubstring("2 records lost"))
+	p.command(0, "do", "fail-disk", "1", "--disk", "2", "--settle=false")
+	p.Expect(p.command(0, "status")).To(And(
+		ContainSubstring("disk 2 failed"), ContainSubstring("no-loss broken"), ContainSubstring(`"rdkafka": 2 acknowledged records lost`)))
+}
+
 const oneNode = "cluster: {brokers: 1, controllers: combined}\ntopics: {orders: {replicas: [1]}}\n"
 
 func TestLiveTheNextCommandRemovesAKilledDaemon(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"os"
 	"strings"
@@ -35,6 +36,8 @@ type Host struct {
 	// closed is closed once the cluster is gone, and last is then the reply to every request to end it.
 	closed chan struct{}
 	last   reply
+	// audited has the leader epochs at which the clients' records were last looked for.
+	audited map[scenario.Partition]int32
 
 	mu      sync.Mutex
 	status  Status
@@ -172,6 +175,7 @@ func (h *Host) Serve(ctx context.Context, cluster *harness.Cluster, session Sess
 		if h.cluster, s.State, s.Tools = cluster, Up, session.Tools; session.Paused {
 			s.State = Paused
 		}
+		s.Violations = cluster.Violations()
 		locate(s, cluster)
 	})
 	session.Ready(h.glance(ctx))
@@ -222,11 +226,38 @@ func (h *Host) play(ctx context.Context, cluster *harness.Cluster, session Sessi
 		h.update(func(s *Status) { s.State, s.Reason = Broken, err.Error() })
 		turn.answer <- reply{}.with(fmt.Errorf("%w; the cluster stays up but takes no more verbs, and `highwater down` ends it", err))
 	default:
-		h.update(func(s *Status) { locate(s, cluster) })
+		harm := h.harmAfter(ctx, cluster, step)
+		h.update(func(s *Status) {
+			step.Harm, s.Harm = harm.Since(s.Harm), harm
+			locate(s, cluster)
+		})
 		session.AfterStep(step)
 		turn.answer <- reply{Step: step}
 	}
 	return err
+}
+
+// harmAfter looks for the records of apps and outside clients only if a leader has changed, since that means reading the logs.
+func (h *Host) harmAfter(ctx context.Context, cluster *harness.Cluster, step verdict.Step) verdict.Harm {
+	status, _ := h.snapshot()
+	harm := verdict.Harm{Violations: cluster.Violations(), Lost: status.Lost}
+	epochs := map[scenario.Partition]int32{}
+	for _, p := range step.Observed.Partitions {
+		epochs[p.Partition] = p.Epoch
+	}
+	if maps.Equal(epochs, h.audited) {
+		return harm
+	}
+	// If the logs cannot be read, the next step tries again, and the closing audit says so.
+	if clients, err := cluster.Clients(ctx); err == nil {
+		h.audited, harm.Lost = epochs, map[string]int64{}
+		for _, client := range clients {
+			if client.Lost > 0 {
+				harm.Lost[client.Title()] = client.Lost
+			}
+		}
+	}
+	return harm
 }
 
 func locate(s *Status, cluster *harness.Cluster) {

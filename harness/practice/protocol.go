@@ -38,6 +38,8 @@ type Status struct {
 	// Tools is a folder of Kafka's own commands, if there is one.
 	Tools string `json:"tools,omitempty"`
 	verdict.Picture
+	// Harm is as of the last step.
+	verdict.Harm
 }
 
 // Saved is what a cluster has left behind. It is empty if the run's own command writes the report.

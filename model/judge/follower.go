@@ -71,7 +71,7 @@ func (f *Follower) Step(recorded trace.Step) verdict.Step {
 	judged.Interval = recorded.Interval
 	f.replies, f.crashes, f.appEnds, f.aliases = nil, nil, recorded.AppEnds, recorded.Aliases
 	f.machine.note(recorded.Troubles)
-	f.seen.Begin(step)
+	f.seen.Begin(step, recorded)
 	for _, c := range f.checkers {
 		c.Begin(number, step, recorded)
 	}
@@ -95,6 +95,17 @@ func (f *Follower) Step(recorded trace.Step) verdict.Step {
 		checks = expect.NewChecks(f.scenario, number)
 	}
 	return f.add(judged, checks)
+}
+
+// Violations returns those that the steps so far have shown.
+func (f *Follower) Violations() []verdict.Violation {
+	var run verdict.Run
+	for _, c := range f.checkers {
+		run.Violations = append(run.Violations, c.Violations()...)
+	}
+	// That marks the ones which were expected.
+	f.violationFailure(&run, func(verdict.Violation) bool { return false })
+	return run.Violations
 }
 
 // weighFindings ends the step for each checker, and sums up what they found.

@@ -151,6 +151,8 @@ type Step struct {
 	Interval
 	// Done is false for a step that was cut short.
 	Done bool `json:"done"`
+	// Undisturbed is set if the relay was watching for other clients, and none had sent a request by the step's end that may change something.
+	Undisturbed bool `json:"undisturbed,omitempty"`
 	// Aliases are the nodes kept by `as`, up to and including this step.
 	Aliases map[string][]NodeID `json:"aliases,omitempty"`
 	// Events are in the order in which they were recorded. An action is recorded before it is

@@ -11,7 +11,11 @@ import (
 func PictureOf(facts *trace.Cluster, probe *trace.Probe, replies []trace.Reply) *Picture {
 	picture := &Picture{Faults: facts.Faults, Results: trace.Results(replies)}
 	for _, node := range facts.SortedNodes() {
-		picture.Nodes = append(picture.Nodes, NodePicture{Node: node.Node, Process: processOf(node), Fenced: node.Fenced(), Active: node.ID == facts.Controller && node.Running})
+		shown := NodePicture{Node: node.Node, Process: processOf(node), Fenced: node.Fenced(), Active: node.ID == facts.Controller && node.Running}
+		for _, failed := range node.Failed {
+			shown.FailedDisks = append(shown.FailedDisks, failed.Disk)
+		}
+		picture.Nodes = append(picture.Nodes, shown)
 	}
 	if probe != nil {
 		picture.Transactions, picture.Groups = probe.Transactions, probe.Groups

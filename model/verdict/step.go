@@ -38,6 +38,8 @@ type Step struct {
 	// Observed is nil in a simulation, and for a step that did not run.
 	Observed *Picture `json:"observed,omitempty"`
 	Checks   []Check  `json:"checks,omitempty"`
+	// Harm is what a step of `highwater do` has brought to light. A finished Run has it in its Violations and Clients instead.
+	Harm
 }
 
 // Transition is one rule of the model, applied.
@@ -107,6 +109,8 @@ type NodePicture struct {
 	trace.Node
 	Process Process `json:"process"`
 	Fenced  bool    `json:"fenced,omitempty"`
+	// FailedDisks lists the disks that have failed and not been replaced, by number. A prediction has none.
+	FailedDisks []int `json:"failed_disks,omitempty"`
 	// Active marks the controller that was last seen to lead the quorum, while it runs. A prediction has none.
 	Active bool `json:"active,omitempty"`
 }

@@ -36,6 +36,8 @@ type connection struct {
 	// spoken is set, and guest too for an app or an outside client, before the caller's first frame is queued.
 	spoken bool
 	guest  *guest
+	// outsider is set unless the caller is a node or Highwater itself.
+	outsider bool
 	// script is the name of the scripted producer that is calling, or empty.
 	script string
 	// unanswered is set once a request has been passed on that gets no response.

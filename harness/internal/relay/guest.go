@@ -93,6 +93,10 @@ func (c *connection) heard(frame []byte) bool {
 		if c.spoken = true; !c.identify(h.ClientID) {
 			return false
 		}
+		c.outsider = c.guest != nil && !c.guest.Load || sourceOf(frame, c.port.Traffic) == stranger
+	}
+	if c.outsider {
+		c.relay.noteOutsider(frame)
 	}
 	if c.guest != nil {
 		c.guest.Request(frame)

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"highwater/harness/internal/wiretap"
 	"highwater/model/scenario"
@@ -23,6 +24,8 @@ type Relay struct {
 	end  context.CancelFunc
 	work sync.WaitGroup
 	tap  *wiretap.Tap
+
+	disturbed atomic.Bool
 
 	portsMu sync.Mutex
 	ports   []*listening

@@ -87,7 +87,7 @@ func (w *wait) checkCoordinators(ctx context.Context) (err error) {
 		w.checkTransaction(t, patience/2)
 
 	}
-	if !r.open && len(r.loads) == 0 {
+	if !r.isOpen() && len(r.loads) == 0 {
 		return nil
 	}
 	ids, err := r.listTransactions(ctx, w.view, trace.PrepareCommit, trace.PrepareAbort)

@@ -15,6 +15,13 @@ import (
 // glanceLimit is how long a glance waits for a broker that is being killed or paused just then.
 const glanceLimit = 2 * time.Second
 
+// WatchOutsiders says that from now on other clients may come at any time, through the relay. Until one has acted,
+// each step is recorded as undisturbed, an `external` one too.
+func (r *Runner) WatchOutsiders() { r.watching = true }
+
+// isOpen reports whether something other than the scenario may have changed the cluster, or may do so.
+func (r *Runner) isOpen() bool { return r.open || r.watching && r.Cluster.Relay.Disturbed() }
+
 // Unrecorded reports whether the metadata has changed since the last step ended.
 func (r *Runner) Unrecorded() bool {
 	r.tail.Sync()

@@ -46,6 +46,8 @@ type Runner struct {
 	traps   []armed
 	// open is set once something other than the scenario may write.
 	open bool
+	// watching is set once the cluster's address is given out, so that a request of another client opens the run.
+	watching bool
 	// logMarks holds, for each step, how long each node's log was as it began.
 	logMarks []map[NodeID]int64
 	// processes holds the latest start of each node.
@@ -110,7 +112,7 @@ func (r *Runner) record(ctx context.Context, step scenario.Step, act func(contex
 		err = context.Cause(ctx)
 	}
 	recorded.Troubles, recorded.Events, recorded.Done = r.machine.take(), r.journal.Take(), err == nil
-	recorded.AppEnds = r.takeAppEnds()
+	recorded.AppEnds, recorded.Undisturbed = r.takeAppEnds(), r.watching && !r.isOpen()
 	if recorded.To = r.journal.Now(); len(r.aliases) > 0 {
 		recorded.Aliases = maps.Clone(r.aliases)
 	}

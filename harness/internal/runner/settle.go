@@ -251,7 +251,7 @@ func (w *wait) checkFollowers(p scenario.Partition, leader NodeID, led observer.
 	// Only the elected leader, and only while it reaches the controller, can change the ISR.
 	proposes := state.Leader == leader && w.connected(w.view.Nodes[leader])
 	underLoad := slices.ContainsFunc(w.runner.loads, func(l *load) bool { return l.running && feeds(l.spec, p) })
-	busy := underLoad || w.runner.open
+	busy := underLoad || w.runner.isOpen()
 	// Coordinators write to their logs by themselves, and a load's markers may come after it has stopped.
 	loaded := busy || scenario.Internal(p.Topic) || slices.ContainsFunc(w.runner.loads, func(l *load) bool { return l.spec.Transacts(p) })
 	flowing := slices.ContainsFunc(w.runner.loads, func(l *load) bool { return l.reaches(w.view, p) })

@@ -161,9 +161,11 @@ func (r *Runner) wait(ctx context.Context, c call, wait scenario.Wait) error {
 }
 
 func (r *Runner) external(ctx context.Context, c call) error {
-	if r.open = true; c.outside == nil {
+	if c.outside == nil {
+		r.open = r.open || !r.watching
 		return nil
 	}
+	r.open = true
 	return c.outside(ctx)
 }
 

@@ -24,6 +24,8 @@ type Checker interface {
 	// Supply adds what only this checker knows to the facts that the step's expectations are checked against.
 	Supply(facts *expect.Facts)
 	End() Findings
+	// Violations returns those that the steps so far have shown.
+	Violations() []verdict.Violation
 	// Finish gets the audit, or nil if the run did not get that far.
 	Finish(audit *trace.Audit) Report
 }
@@ -67,9 +69,9 @@ type Run struct {
 	safety map[scenario.Partition]safety
 	// tombstoneLives has, for each topic that is compacted or once was, the shortest delete.retention.ms that it has had.
 	tombstoneLives map[string]time.Duration
-	// guests is set once apps or outside clients may act, and loads has each load that has started.
-	guests bool
-	loads  []scenario.Load
+	// invited is set once apps or outside clients may act, and guests once they may have. loads has each load that has started.
+	invited, guests bool
+	loads           []scenario.Load
 }
 
 // NewRun returns a run whose nodes have just been started.
@@ -79,13 +81,14 @@ func NewRun(s *scenario.Scenario, setup trace.Setup) *Run {
 }
 
 // Begin notes who else may write and read from a step on.
-func (r *Run) Begin(step scenario.Step) {
+func (r *Run) Begin(step scenario.Step, recorded trace.Step) {
 	switch action := step.Action.(type) {
 	case scenario.External, scenario.App:
-		r.guests = true
+		r.invited = true
 	case scenario.Load:
 		r.loads = append(r.loads, action)
 	}
+	r.guests = r.invited && !recorded.Undisturbed
 }
 
 // Apply adds an event of the step with this number.

@@ -179,8 +179,10 @@ func StepMark(step verdict.Step) string {
 	switch {
 	case step.Agreement == verdict.Diverges:
 		return "≠"
-	case slices.ContainsFunc(step.Checks, func(c verdict.Check) bool { return c.Fails }):
+	case slices.ContainsFunc(step.Checks, func(c verdict.Check) bool { return c.Fails }), step.Fails():
 		return "✗"
+	case harmGist(step.Harm) != "":
+		return "!"
 	case undecided(step):
 		return "?"
 	case step.Agreement == verdict.Agrees, step.Agreement == verdict.Predicted:

@@ -342,6 +342,9 @@ func Gist(step verdict.Step) string {
 	if now == nil {
 		return ""
 	}
+	if harm := harmGist(step.Harm); harm != "" {
+		return harm
+	}
 	var parts []string
 	if result := clusterValue(now, "result"); result != "" {
 		parts = append(parts, result)

@@ -85,6 +85,11 @@ func (s *Screen) Coverage(run *verdict.Run) {
 	s.print(func(b *block) { b.items("Coverage", digest.Coverage(run)) })
 }
 
+// Harm prints what has gone wrong with records so far.
+func (s *Screen) Harm(harm verdict.Harm) {
+	s.print(func(b *block) { b.items("Broken guarantees", digest.Harm(harm)) })
+}
+
 // Clients prints the figures and findings of apps and outside clients.
 func (s *Screen) Clients(run *verdict.Run) { s.print(func(b *block) { b.clients(run) }) }
 

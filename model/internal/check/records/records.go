@@ -188,3 +188,5 @@ func (c *checker) violations() []verdict.Violation {
 	slices.SortStableFunc(all, func(a, b verdict.Violation) int { return a.Step - b.Step })
 	return all
 }
+
+func (c *checker) Violations() []verdict.Violation { return c.violations() }

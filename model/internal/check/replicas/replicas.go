@@ -73,3 +73,5 @@ func (c *checker) Finish(audit *trace.Audit) check.Report {
 	count := audit.Replicas.Partitions
 	return check.Report{Violations: c.violations, Coverage: &verdict.Coverage{Checker: verdict.ReplicasChecker, Judged: count, Of: count, Gaps: []verdict.Gap{}}}
 }
+
+func (c *checker) Violations() []verdict.Violation { return c.violations }

@@ -29,7 +29,9 @@ type checker struct {
 	unsure map[trace.NodeID]bool
 	// dismissed holds the brokers that ended a controlled shutdown whose fence has yet to be read.
 	dismissed map[trace.NodeID]bool
-	coverage  verdict.Coverage
+	// invited is set once other clients may come.
+	invited  bool
+	coverage verdict.Coverage
 	scripts
 
 	current
@@ -114,6 +116,7 @@ func (m *checker) Begin(number int, step scenario.Step, recorded trace.Step) {
 			m.stop("the model has no handler for the verb " + step.Action.Verb())
 		}
 	}
+	m.invited = m.invited || m.verb.opens
 	m.beatsTimers = step.NoSettle && !m.verb.waits && step.Grace.IsZero()
 	for _, t := range m.all() {
 		t.unjudged = t.suspended
@@ -121,7 +124,7 @@ func (m *checker) Begin(number int, step scenario.Step, recorded trace.Step) {
 			if c.Notes, c.Answer = nil, (kafka.Answer{}); c.partition() != nil {
 				c.partition().Result = ""
 			}
-			if m.verb.opens {
+			if m.invited && !recorded.Undisturbed {
 				c.LetOutsidersIn()
 			}
 		}
@@ -215,6 +218,8 @@ func (m *checker) Rest(at trace.Time, probe *trace.Probe, settled bool) {
 }
 
 func (m *checker) Supply(*expect.Facts) {}
+
+func (m *checker) Violations() []verdict.Violation { return nil }
 
 func (m *checker) End() check.Findings {
 	if m.findings.Divergence != nil && !m.rested {

@@ -50,3 +50,5 @@ func (c *checker) Finish(audit *trace.Audit) check.Report {
 	}
 	return check.Report{Coverage: &coverage, Violations: found.Violations}
 }
+
+func (c *checker) Violations() []verdict.Violation { return c.ledger.Violations }
