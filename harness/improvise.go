@@ -68,8 +68,7 @@ func (c *Cluster) Improvise(ctx context.Context, text string) (verdict.Step, err
 
 // flagUnchecked keeps a step from seeming to have held where, after a stall of the machine, the judge makes no checks.
 func flagUnchecked(step scenario.Step, judged verdict.Step) verdict.Step {
-	_, writes := step.Action.(scenario.Produce)
-	declined := !writes && slices.ContainsFunc(judged.Observed.Results, func(r scenario.Result) bool { return r != scenario.ResultOK })
+	declined := !step.Is(scenario.Writes) && slices.ContainsFunc(judged.Observed.Results, func(r scenario.Result) bool { return r != scenario.ResultOK })
 	if judged.Agreement == verdict.NotJudged && judged.Checks == nil && (step.Expect != nil || declined) {
 		judged.Checks = []verdict.Check{{Key: "the step", Expected: "checked", Observed: "a stall of the machine", Status: verdict.Unchecked}}
 	}

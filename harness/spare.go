@@ -117,10 +117,8 @@ func beginning(job Job, apps int) start {
 	setup.Repeat = 0
 	profile, _ := s.Plan(setup.Kafka, setup.ELRFlag)
 	begun := start{spec: runner.Spec(s, profile), topics: slices.Concat(s.Topics, s.ImpliedTopics()), setup: setup, commands: job.commands(apps)}
-	for _, step := range s.Steps {
-		if roll, ok := step.Action.(scenario.Roll); ok {
-			begun.versions = append(begun.versions, roll.Version(profile.Kafka, setup.Kafka))
-		}
+	for _, roll := range scenario.ActionsOf[scenario.Roll](s.Steps) {
+		begun.versions = append(begun.versions, roll.Version(profile.Kafka, setup.Kafka))
 	}
 	return begun
 }

@@ -150,7 +150,9 @@ func TestPracticeRefusesBadInputAndStartsNothing(t *testing.T) {
 
 func TestStatusShowsWhatIsWrong(t *testing.T) {
 	status := practice.Status{Name: "x", State: practice.Up, Picture: verdict.Picture{
-		Nodes: []verdict.NodePicture{{Node: trace.Node{ID: 3, Broker: true, Kafka: scenario.Version{Major: 4}}, Process: verdict.Down, Fenced: true, FailedDisks: []int{2}}},
+		Nodes: []verdict.NodePicture{{
+			Node: trace.Node{ID: 3, Broker: true, Kafka: scenario.Version{Major: 4}}, Process: verdict.Down, Fenced: true, FailedDisks: []int{2},
+		}},
 		Partitions: []verdict.PartitionPicture{{
 			Partition: scenario.Partition{Topic: "orders"}, MinISR: 2, HW: new(int64(7)),
 			PartitionState: trace.PartitionState{Leader: 1, Replicas: []scenario.NodeID{1, 3}, ISR: []scenario.NodeID{1}},

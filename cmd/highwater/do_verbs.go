@@ -37,16 +37,6 @@ func (s keyShape) as(kind string) *keyShape {
 	return nil
 }
 
-// onlyBeside names the verbs that a key of a step may stand beside, for the keys that not all verbs take.
-var onlyBeside = map[string][]string{"grace": {"stop", "app"}, "keep": {"power_off"}, "disk": {"replace"}}
-
-// mainKeys says which key of a verb its arguments stand for. Those of the other verbs are the verb's whole value.
-var mainKeys = map[string]string{
-	"produce": "values", "alter": "config", "create_topic": "name", "reassign": "replicas",
-	"elect": "type", "add_broker": "id", "roll": "nodes", "load": "name", "app": "name", "producer": "name", "consume": "group",
-	"fail_disk": "broker", "delete_records": "before", "add_partitions": "count",
-}
-
 // checkVerb stands for a step that has no verb.
 const checkVerb = "check"
 
@@ -60,13 +50,17 @@ func verbCommands(send func(*cobra.Command, string) error) []*cobra.Command {
 	keys[checkVerb] = keyShape{Description: "Does nothing, and checks --expect.", Type: "null"}
 	var commands []*cobra.Command
 	verbs := append(scenario.Verbs(), checkVerb)
+	common := maps.Clone(keys)
+	for _, name := range verbs {
+		maps.DeleteFunc(common, func(key string, _ keyShape) bool {
+			return key == name || slices.Contains(scenario.UsageOf(name).Beside, key)
+		})
+	}
 	for _, name := range verbs {
 		shape := keys[name]
-		v := verbCommand{name: name, shape: shape, keys: map[string]keyShape{}, given: map[string]*[]string{}}
-		for key, stepKey := range keys {
-			if !slices.Contains(verbs, key) && (onlyBeside[key] == nil || slices.Contains(onlyBeside[key], name)) {
-				v.keys[key] = stepKey
-			}
+		v := verbCommand{name: name, Usage: scenario.UsageOf(name), shape: shape, keys: maps.Clone(common), given: map[string]*[]string{}}
+		for _, key := range v.Beside {
+			v.keys[key] = keys[key]
 		}
 		// A target may be a map too, but `rack:NAME` says the same.
 		if form := shape.as("object"); form != nil && shape.as("array") == nil {
@@ -79,6 +73,7 @@ func verbCommands(send func(*cobra.Command, string) error) []*cobra.Command {
 }
 
 type verbCommand struct {
+	scenario.Usage
 	name  string
 	shape keyShape
 	// own are the keys that go inside the verb, and keys are those and the step's.
@@ -128,13 +123,12 @@ func (v verbCommand) placeApp() error {
 
 func (v verbCommand) arguments() string {
 	switch {
-	case mainKeys[v.name] != "":
-		return "[" + strings.ToUpper(mainKeys[v.name]) + "]"
+	case v.Key != "" || v.Default != "":
+		return "[" + strings.ToUpper(v.Key) + v.Default + "]"
 	case v.shape.as("array") != nil:
 		return "TARGET..."
 	}
-	return map[string]string{"heal": "[all]", "release": "[all]", "wait": "DURATION", "external": "TEXT", "commit": "PRODUCER", "abort": "PRODUCER",
-		"delete_topic": "TOPIC", "finalize": "RELEASE"}[v.name]
+	return v.Value
 }
 
 // keyFlag gathers every use of a flag.
@@ -169,7 +163,7 @@ func (v verbCommand) step(args []string) (string, error) {
 	var inside, beside []string
 	for _, key := range slices.Sorted(maps.Keys(v.keys)) {
 		words, value := *v.given[key], ""
-		if key == mainKeys[v.name] && len(args) > 0 {
+		if key == v.Key && len(args) > 0 {
 			if key == "values" && words == nil {
 				value = yamlList(quoteEach(args))
 			}
@@ -206,8 +200,8 @@ func (v verbCommand) value(inside, args []string) (string, error) {
 		return keyValue(v.name, v.shape, args)
 	case len(args) > 0:
 		return strconv.Quote(strings.Join(args, " ")), nil
-	case (v.name == "heal" || v.name == "release") && inside == nil:
-		return "all", nil
+	case v.Default != "" && inside == nil:
+		return v.Default, nil
 	case v.own == nil && v.name != checkVerb:
 		return "", badInputf("%s needs an argument: `highwater do %[1]s %s`", dashed(v.name), v.arguments())
 	}

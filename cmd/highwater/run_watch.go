@@ -57,7 +57,7 @@ func (c *runCommand) awaitSave(ctx context.Context, file *watched, last harness.
 		if err == nil {
 			jobs, err = c.plan([]*scenario.Scenario{s}, []scenario.Version{last.Kafka})
 		}
-		if err == nil && !reflect.DeepEqual(commandsOf(s), commandsOf(last.Scenario)) {
+		if err == nil && !reflect.DeepEqual(scenario.ActionsOf[scenario.App](s.Steps), scenario.ActionsOf[scenario.App](last.Scenario.Steps)) {
 			err = c.confirmApps(c.cmd, s)
 		}
 		if err == nil {
@@ -65,13 +65,6 @@ func (c *runCommand) awaitSave(ctx context.Context, file *watched, last harness.
 		}
 		c.say("%v", err)
 	}
-}
-
-func commandsOf(s *scenario.Scenario) (apps []scenario.Action) {
-	for _, step := range s.AppSteps() {
-		apps = append(apps, step.Action)
-	}
-	return apps
 }
 
 // watched is a file as it was last seen. An editor may replace it, so it is found by its name each time.

@@ -16,7 +16,7 @@ func Replay(run *verdict.Run) []byte {
 	s := *run.Source
 	s.Topics, s.Steps = slices.Clone(s.Topics), nil
 	r := replayer{facts: trace.NewCluster(run.Trace.Setup), created: map[string]bool{}}
-	apps := run.Source.AppSteps()
+	apps := scenario.ActionsOf[scenario.App](run.Source.Steps)
 	for number, recorded := range run.Trace.Steps {
 		if !recorded.Done {
 			break
@@ -42,9 +42,9 @@ func Replay(run *verdict.Run) []byte {
 }
 
 // withoutOutsiders leaves out what a step expects of outside clients, since a replay has none to measure.
-func withoutOutsiders(step scenario.Step, apps []scenario.Step) scenario.Step {
+func withoutOutsiders(step scenario.Step, apps []scenario.App) scenario.Step {
 	step.Expect = slices.DeleteFunc(slices.Clone(step.Expect), func(e scenario.Expectation) bool {
-		return e.Client != nil && !slices.ContainsFunc(apps, func(app scenario.Step) bool { return app.Action.(scenario.App).Name == e.Client.Name })
+		return e.Client != nil && !slices.ContainsFunc(apps, func(app scenario.App) bool { return app.Name == e.Client.Name })
 	})
 	return step
 }
@@ -56,7 +56,7 @@ type replayer struct {
 }
 
 func (r *replayer) step(step scenario.Step, events []trace.Event) {
-	_, external := step.Action.(scenario.External)
+	external := step.Is(scenario.Outside)
 	switch last := len(r.steps) - 1; {
 	case !external:
 		r.steps = append(r.steps, r.pinned(step, events))
@@ -124,7 +124,7 @@ func (r *replayer) pinned(step scenario.Step, events []trace.Event) scenario.Ste
 		step.Action = a
 	}
 	// A request that Kafka refused would end the replay there.
-	if refused && !is[scenario.Produce](step.Action) && !slices.ContainsFunc(step.Expect, func(e scenario.Expectation) bool { return e.Result != nil }) {
+	if refused && !step.Is(scenario.Writes) && !slices.ContainsFunc(step.Expect, func(e scenario.Expectation) bool { return e.Result != nil }) {
 		step.Expect = append(slices.Clip(step.Expect), scenario.Expectation{Result: results})
 	}
 	return step

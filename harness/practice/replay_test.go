@@ -71,5 +71,5 @@ steps:
 func TestAReplayExpectsNothingOfOutsideClients(t *testing.T) {
 	s, err := scenario.Parse("practice.yaml", []byte("steps: [{external: others}, {app: {name: pay, run: x}, expect: [{client: pay, lost: 0}, {client: kcat, lost: 0}]}]"))
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	NewWithT(t).Expect(withoutOutsiders(s.Steps[1], s.AppSteps()).Expect).To(ConsistOf(HaveField("Client.Name", "pay")))
+	NewWithT(t).Expect(withoutOutsiders(s.Steps[1], scenario.ActionsOf[scenario.App](s.Steps)).Expect).To(ConsistOf(HaveField("Client.Name", "pay")))
 }

@@ -251,10 +251,7 @@ func (r *reader) describe() {
 // addLoads starts the writes whose outages are reported, unless the runbook has a load of its own.
 func (r *reader) addLoads() error {
 	const perPartition, most, mostTopics = 20, 500, 50
-	if len(r.scenario.Topics) == 0 || slices.ContainsFunc(r.scenario.Steps, func(step scenario.Step) bool {
-		_, load := step.Action.(scenario.Load)
-		return load
-	}) {
+	if len(r.scenario.Topics) == 0 || scenario.ActionsOf[scenario.Load](r.scenario.Steps) != nil {
 		return nil
 	}
 	if len(r.scenario.Topics) > mostTopics {

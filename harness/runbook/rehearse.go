@@ -28,13 +28,8 @@ func (b *Runbook) prepare(ctx context.Context, engine *harness.Engine, options h
 	if err := b.Check(options); err != nil {
 		return nil, err
 	}
-	setup, rolls := options.Setup(), slices.Clone(b.rolls)
+	setup, rolls := options.Setup(), slices.Concat(b.rolls, scenario.ActionsOf[scenario.Roll](b.scenario.Steps))
 	start, _ := b.scenario.Plan(setup.Kafka, setup.ELRFlag)
-	for _, step := range b.scenario.Steps {
-		if roll, ok := step.Action.(scenario.Roll); ok {
-			rolls = append(rolls, roll)
-		}
-	}
 	tools := map[scenario.Version]string{}
 	for _, roll := range append(rolls, scenario.Roll{}) {
 		version, err := engine.Prepare(ctx, roll.Version(start.Kafka, setup.Kafka))

@@ -137,14 +137,9 @@ func (b *Runbook) Check(options harness.RunOptions) error {
 	}
 	// The model cannot foresee what a command will do.
 	known := *b.scenario
-	if first := slices.IndexFunc(known.Steps, isExternal); first >= 0 {
+	if first := slices.IndexFunc(known.Steps, func(step scenario.Step) bool { return step.Is(scenario.Outside) }); first >= 0 {
 		known.Steps = known.Steps[:first]
 	}
 	_, err := judge.Predict(&known, setup)
 	return err
-}
-
-func isExternal(step scenario.Step) bool {
-	_, external := step.Action.(scenario.External)
-	return external
 }

@@ -100,11 +100,9 @@ func setupBlock(s *scenario.Scenario, stage Stage, steps []scenario.Step) Block 
 
 func (s Setup) checkNodes(page *wiki.Page, steps []scenario.Step) (problems []error) {
 	known := slices.Concat(s.Scenario.Cluster.BrokerIDs(), s.Scenario.Cluster.ControllerIDs())
-	for _, step := range steps {
-		if added, ok := step.Action.(scenario.AddBroker); ok {
-			page.AddBroker(added.ID)
-			known = append(known, added.ID)
-		}
+	for _, added := range scenario.ActionsOf[scenario.AddBroker](steps) {
+		page.AddBroker(added.ID)
+		known = append(known, added.ID)
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Nodes)) {
 		if !slices.Contains(known, s.Nodes[name]) {

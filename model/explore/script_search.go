@@ -213,7 +213,7 @@ func (s *scriptSearch) play(n *scriptNode, m scriptMove) (children []*scriptNode
 	for _, result := range slices.Sorted(maps.Keys(byResult)) {
 		child := &scriptNode{n.layout, n, scenario.Step{Action: m.action}, m.after(n.client, result), byResult[result], result, n.sure && len(byResult) == 1}
 		if result != "" {
-			child.step.Expect = []scenario.Expectation{{Selection: selectionOf(m.action), Result: []scenario.Result{result}}}
+			child.step.Expect = []scenario.Expectation{{Selection: child.step.Selection(), Result: []scenario.Result{result}}}
 		}
 		key := fmt.Appendf(nil, "%p %v %t", n.layout, child.client, child.sure)
 		for _, w := range child.worlds {
@@ -224,18 +224,6 @@ func (s *scriptSearch) play(n *scriptNode, m scriptMove) (children []*scriptNode
 		}
 	}
 	return children
-}
-
-func selectionOf(action scenario.Action) scenario.Selection {
-	switch a := action.(type) {
-	case scenario.Produce:
-		return a.Selection
-	case scenario.Elect:
-		return a.Selection
-	case scenario.Consume:
-		return scenario.Selection{Topic: a.Topic}
-	}
-	return scenario.Selection{}
 }
 
 func (s *scriptSearch) violation(w simulate.World) *verdict.Violation {

@@ -150,7 +150,7 @@ func (p *prediction) recordsCoverage() verdict.Coverage {
 			}
 		} else if load, ok := step.Action.(scenario.Load); ok {
 			gap(i+1, scenario.Partition{}, "only a real run can audit the records of load "+load.Name)
-		} else if _, ok := step.Action.(scenario.External); ok {
+		} else if step.Is(scenario.Outside) {
 			gap(i+1, scenario.Partition{}, "other clients may write records, which the model does not follow")
 		}
 	}

@@ -103,36 +103,17 @@ func (c shapeChecker) step(number int, step scenario.Step, recorded trace.Step) 
 	if app, starts := step.Action.(scenario.App); starts {
 		c.apps[app.Name] = true
 	}
-	if arms(step.Action) {
+	if step.Is(scenario.Arms) {
 		c.traps[number] = true
 	}
 	return left.check()
 }
 
-// calls reports whether an action is a scripted producer's or consumer's.
-func calls(action scenario.Action) bool {
-	switch a := action.(type) {
-	case scenario.Producer, scenario.EndTransaction, scenario.Consume:
-		return true
-	case scenario.Produce:
-		return a.Producer != ""
-	}
-	return false
-}
-
-func arms(action scenario.Action) bool {
-	signal, _ := action.(scenario.SignalApp)
-	return action != nil && (action.Verb() == "drop" || action.Verb() == "hold" || signal.At != "")
-}
-
-// aimedAtNode are the verbs whose requests name a node.
-var aimedAtNode = []string{"delete_records", "unregister", "add_controller", "remove_controller"}
-
 func (c shapeChecker) event(number int, step scenario.Step, e trace.Event) error {
-	_, writes := step.Action.(scenario.Produce)
+	writes := step.Is(scenario.Writes)
 	var named []trace.NodeID
 	switch {
-	case e.Reply != nil && e.Reply.Client == nil && e.Reply.Node == nil && (e.Reply.Call != nil) != calls(step.Action):
+	case e.Reply != nil && e.Reply.Client == nil && e.Reply.Node == nil && (e.Reply.Call != nil) != step.Is(scenario.Scripted):
 		return errors.New("a reply does not match the scenario")
 	case e.Signal != nil && e.Signal.Signal != scenario.Start:
 		named = append(named, e.Signal.Node.ID)
@@ -158,7 +139,7 @@ func (c shapeChecker) event(number int, step scenario.Step, e trace.Event) error
 			named = append(named, p.Leader)
 		}
 	case e.Request != nil && (step.Action == nil || e.Request.Verb != step.Action.Verb() || (e.Request.Produce != nil) != writes ||
-		(e.Request.Node != nil) != slices.Contains(aimedAtNode, e.Request.Verb)):
+		(e.Request.Node != nil) != step.Is(scenario.AimsAtNode)):
 		return errors.New("a request does not match the scenario")
 	case e.Request != nil && (e.Request.Partition.Index < 0 || writes && e.Request.Partition.Topic == ""):
 		return errors.New("a request names no partition")

@@ -46,23 +46,12 @@ func (r *record) count(e trace.Event) {
 	}
 }
 
-// leaves says, for each verb, whether a finished step has left all that it must in the trace.
+// leaves says whether a finished step has left all that it must in the trace, for each verb whose traits do not.
 // Without this, a trace that lacks what was done would show nothing wrong.
 var leaves = map[string]func(record) bool{
-	"produce":      func(r record) bool { return r.asked(r.selected(r.step.Action.(scenario.Produce).Selection)) },
-	"reassign":     func(r record) bool { return r.asked(r.selected(r.step.Action.(scenario.Reassign).Selection)) },
-	"elect":        func(r record) bool { return r.asked(r.selected(r.step.Action.(scenario.Elect).Selection)) },
-	"alter":        func(r record) bool { return r.asked(1) },
-	"create_topic": func(r record) bool { return r.asked(1) },
-
-	"delete_records": func(r record) bool { return r.asked(r.selected(r.step.Action.(scenario.DeleteRecords).Selection)) },
-	"add_partitions": called, "delete_topic": called, "unregister": called, "finalize": called, "add_controller": called, "remove_controller": called,
-
 	"power_off": func(r record) bool { return r.cuts >= max(r.signals[scenario.Kill], 1) },
 	"fail_disk": func(r record) bool { return r.disks == 1 },
 	"replace":   func(r record) bool { return r.disks > 0 },
-
-	"producer": called, "commit": called, "abort": called, "consume": called,
 
 	"kill": signalled, "pause": signalled, "resume": signalled, "wipe": signalled,
 	"stop":       func(r record) bool { return signalled(r) && r.stopped() && r.answered(r.signals[scenario.Stop]) },
@@ -72,16 +61,28 @@ var leaves = map[string]func(record) bool{
 		return r.signals[scenario.Start]+r.crashes > 0 && r.stopped() && r.answered(r.signals[scenario.Start])
 	},
 
-	"cut": linked, "slow": linked, "isolate": linked, "drop_acks": linked, "heal": linked,
-
 	"load": func(r record) bool {
 		_, starts := r.step.Action.(scenario.Load)
 		return r.loads > 0 || !starts
 	},
 	"app": func(r record) bool { return r.clientReplies == 1 },
-	// The audit has what the first two caught. A release with nothing to deliver is a gap.
-	"drop": nothing, "hold": nothing, "release": nothing,
-	"wait": nothing, "external": nothing,
+	// A release with nothing to deliver is a gap.
+	"release": nothing, "wait": nothing, "external": nothing,
+}
+
+func leavesOf(verb string) func(record) bool {
+	switch is := scenario.TraitsOf(verb); {
+	case is&scenario.PerPartition != 0:
+		return func(r record) bool { return r.asked(r.selected(r.step.Selection())) }
+	case is&scenario.Asks != 0:
+		return func(r record) bool { return r.asked(1) }
+	case is&scenario.ChangesLinks != 0:
+		return func(r record) bool { return r.faults == 1 }
+	case is&scenario.Arms != 0:
+		// The audit has what it caught.
+		return nothing
+	}
+	return leaves[verb]
 }
 
 func (r record) asked(requests int) bool { return r.requests >= requests && r.replies == r.requests }
@@ -98,18 +99,14 @@ func started(r record) bool {
 	return r.signals[scenario.Start] > 0 && (r.step.NoSettle || r.answered(r.signals[scenario.Start]))
 }
 
-func called(r record) bool { return r.asked(1) }
-
-func linked(r record) bool { return r.faults == 1 }
-
 func nothing(record) bool { return true }
 
 func (r record) check() error {
 	if r.step.Action == nil {
 		return nil
 	}
-	switch whole, known := leaves[r.step.Action.Verb()]; {
-	case !known:
+	switch whole := leavesOf(r.step.Action.Verb()); {
+	case whole == nil:
 		return errors.New("the judge has no handler for the verb " + r.step.Action.Verb())
 	case !whole(r):
 		return errors.New("what was done, or its outcome, is missing")

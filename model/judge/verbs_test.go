@@ -11,7 +11,9 @@ import (
 )
 
 func TestEveryVerbSaysWhatItLeavesInATrace(t *testing.T) {
-	NewWithT(t).Expect(slices.Collect(maps.Keys(leaves))).To(ConsistOf(scenario.Verbs()))
+	for _, verb := range scenario.Verbs() {
+		NewWithT(t).Expect(leavesOf(verb)).NotTo(BeNil(), verb)
+	}
 }
 
 func TestEveryGuaranteeHasAnAnomalyAndAWording(t *testing.T) {

@@ -27,10 +27,7 @@ func (s *Scenario) Plan(run Version, elrFlag string) (start Profile, skip string
 	if s.Cluster.Disks > 1 && !start.Kafka.AtLeast(3, 7) {
 		return start, fmt.Sprintf("Kafka %s lacks several disks under KRaft, which came with 3.7", start.Kafka)
 	}
-	upgrades := slices.ContainsFunc(s.Steps, func(step Step) bool {
-		roll, ok := step.Action.(Roll)
-		return ok && roll.Version(start.Kafka, run).AtLeast(4, 0)
-	})
+	upgrades := slices.ContainsFunc(ActionsOf[Roll](s.Steps), func(roll Roll) bool { return roll.Version(start.Kafka, run).AtLeast(4, 0) })
 	for _, step := range s.Steps {
 		if feature := newIn4(step.Action); feature != "" && !upgrades && !start.Kafka.AtLeast(4, 0) {
 			return start, fmt.Sprintf("Kafka %s lacks %s, which came with 4.0", start.Kafka, feature)

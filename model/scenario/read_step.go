@@ -51,10 +51,10 @@ func (r *reader) step(n *node) Step {
 	if row.read != nil {
 		step.Action = row.read(s, f.get(row.name))
 	}
-	if key := f.first("keep"); key != nil && row.name != powerOffVerb.name {
+	if key := f.first("keep"); key != nil && !slices.Contains(row.usage.Beside, "keep") {
 		key.fail("keep is what survives a power_off, and this step is none: remove it")
 	}
-	if key := f.first("disk"); key != nil && row.name != replaceVerb.name && row.name != failDiskVerb.name {
+	if key := f.first("disk"); key != nil && !slices.Contains(row.usage.Beside, "disk") {
 		key.fail("disk goes with replace or fail_disk, and this step is neither: remove it")
 	}
 	if as := f.get("as"); as != nil {
@@ -80,11 +80,11 @@ func (r *reader) step(n *node) Step {
 func (f fields) verb() verb {
 	found := verb{result: noResult}
 	for i, name := range f.names {
-		if row, ok := verbNamed(name); ok {
+		if row := verbNamed(name); row.name != "" {
 			if found.name != "" {
 				f.entries[i].key.fail("a step has one verb, and this has %s already: start a new step with `- %s:`", found.name, name)
 			}
-			found = row
+			found = *row
 		}
 	}
 	return found

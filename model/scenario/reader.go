@@ -132,7 +132,7 @@ func (r *reader) follow(step Step, expect func() []Expectation) {
 	if t := traitsOf(step.Action); t.scope != TopicScope {
 		r.set(t.config)
 	}
-	if traitsOf(step.Action).coordinated {
+	if traitsOf(step.Action).is&Scripted != 0 {
 		r.coordinated++
 	}
 	if step.As != "" {

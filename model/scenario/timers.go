@@ -2,7 +2,6 @@ package scenario
 
 import (
 	"maps"
-	"slices"
 	"strconv"
 	"time"
 )
@@ -102,7 +101,7 @@ func (s *Scenario) fastConfig() Config {
 		"background.threads":                  "2",
 	}
 	// A broker finds that a disk has failed when it next writes to it, which this makes it do even if it is idle.
-	if s.Cluster.Disks > 1 || slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Action != nil && step.Action.Verb() == FailDisk{}.Verb() }) {
+	if s.Cluster.Disks > 1 || ActionsOf[FailDisk](s.Steps) != nil {
 		config["replica.high.watermark.checkpoint.interval.ms"] = "200"
 	}
 	return config

@@ -8,7 +8,7 @@ func (AddBroker) Verb() string { return "add_broker" }
 
 var addBrokerVerb = verb{
 	key:  may("add_broker", either(aCount, object(addBrokerForm)), "Starts a new broker."),
-	read: stepReader.addBroker, types: []knownAction{AddBroker{}}, result: startResult,
+	read: stepReader.addBroker, types: []knownAction{AddBroker{}}, result: startResult, usage: Usage{Key: "id"},
 }
 
 var addBrokerForm = newForm("add_broker", "{id: 4, rack: c}",

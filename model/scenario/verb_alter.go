@@ -20,6 +20,7 @@ func (Alter) Verb() string { return "alter" }
 var alterVerb = verb{
 	key:  may("alter", object(alterForm), "Changes dynamic settings or feature levels."),
 	read: stepReader.alter, types: []knownAction{Alter{}}, result: requestResult, beside: namesTopic,
+	is: Asks | Administers, usage: Usage{Key: "config"},
 }
 
 var alterForm = newForm("alter", "{topic: orders, config: {min.insync.replicas: 2}}",

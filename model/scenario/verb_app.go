@@ -40,6 +40,7 @@ var appSignals = spellings([]Signal{Stop, Kill, Start, Pause, Resume})
 var appVerb = verb{
 	key:  may("app", object(appForm), "Starts a command of your own as a client of the cluster, or signals one."),
 	read: stepReader.app, types: []knownAction{App{}, SignalApp{}}, result: appResult,
+	is: Waits | Opens, usage: Usage{Key: "name", Beside: []string{"grace"}},
 }
 
 var appForm = newForm("app", "{name: pay, run: ./payments}",
@@ -141,7 +142,12 @@ func (s SignalApp) describe() string {
 	return string(s.Signal) + " " + describeApp(s.Name) + when(s.At != "", " at its next "+string(s.At))
 }
 
-func (SignalApp) traits() traits { return traits{} }
+func (s SignalApp) traits() traits {
+	if s.At != "" {
+		return traits{is: Arms}
+	}
+	return traits{}
+}
 
 // clientName reads an app's name, or the client id of an outside client, which may be any text.
 func (r *reader) clientName(n *node) string {
@@ -154,8 +160,7 @@ func (r *reader) clientName(n *node) string {
 }
 
 // AppSteps returns the steps that introduce an app, and so a command.
-func (s *Scenario) AppSteps() []Step {
-	var steps []Step
+func (s *Scenario) AppSteps() (steps []Step) {
 	for _, step := range s.Steps {
 		if _, starts := step.Action.(App); starts {
 			steps = append(steps, step)

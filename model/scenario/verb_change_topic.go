@@ -27,10 +27,12 @@ var (
 	addPartitionsVerb = verb{
 		key:  may("add_partitions", object(addPartitionsForm), "Gives a topic more partitions."),
 		read: stepReader.addPartitions, types: []knownAction{AddPartitions{}}, result: requestResult, beside: isRefused,
+		is: Asks | Administers, usage: Usage{Key: "count"},
 	}
 	deleteTopicVerb = verb{
 		key:  may("delete_topic", aScalar, "Deletes a topic."),
 		read: stepReader.deleteTopic, types: []knownAction{DeleteTopic{}}, result: requestResult, beside: isRefused,
+		is: Asks | Administers, usage: Usage{Value: "TOPIC"},
 	}
 )
 

@@ -39,6 +39,7 @@ func (Consume) Verb() string { return "consume" }
 var consumeVerb = verb{
 	key:  may("consume", object(consumeForm), "One member joins a group, reads a topic, commits and leaves."),
 	read: stepReader.consume, types: []knownAction{Consume{}}, result: requestResult, beside: belongsToVerb,
+	is: Asks | Waits, usage: Usage{Key: "group"},
 }
 
 var (
@@ -104,7 +105,7 @@ func (c Consume) describe() string {
 }
 
 func (c Consume) traits() traits {
-	return traits{covers: &Selection{Topic: c.Topic}, needs: []string{OffsetsTopic}, coordinated: true}
+	return traits{covers: &Selection{Topic: c.Topic}, needs: []string{OffsetsTopic}, is: Scripted}
 }
 
 func (c Consume) track(r *reader) func(Expectation) { //nolint:unparam // It implements tracked.

@@ -16,6 +16,7 @@ func (CreateTopic) Verb() string { return "create_topic" }
 var createTopicVerb = verb{
 	key:  may("create_topic", object(createTopicForm), "Creates a topic."),
 	read: stepReader.createTopic, types: []knownAction{CreateTopic{}}, result: requestResult, beside: isRefused,
+	is: Asks | Administers, usage: Usage{Key: "name"},
 }
 
 var createTopicForm = topicForm.with("create_topic", "{name: audit, replicas: [1, 2, 3]}",
@@ -58,10 +59,8 @@ func (c CreateTopic) track(r *reader) func(Expectation) {
 // AllTopics returns the topics at the start, then those that steps create.
 func (s *Scenario) AllTopics() []Topic {
 	topics := slices.Clone(s.Topics)
-	for _, step := range s.Steps {
-		if create, ok := step.Action.(CreateTopic); ok {
-			topics = append(topics, create.Topic)
-		}
+	for _, create := range ActionsOf[CreateTopic](s.Steps) {
+		topics = append(topics, create.Topic)
 	}
 	return topics
 }

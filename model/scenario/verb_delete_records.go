@@ -16,6 +16,7 @@ func (DeleteRecords) Verb() string { return "delete_records" }
 var deleteRecordsVerb = verb{
 	key:  may("delete_records", object(deleteRecordsForm), "Deletes the records before an offset."),
 	read: stepReader.deleteRecords, types: []knownAction{DeleteRecords{}}, result: requestResult, beside: belongsToVerb,
+	is: Asks | PerPartition | AimsAtNode | Waits, usage: Usage{Key: "before"},
 }
 
 var deleteRecordsForm = newForm("delete_records", "{topic: orders, partition: 0, before: 3}",

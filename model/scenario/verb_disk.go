@@ -27,10 +27,11 @@ var (
 	failDiskVerb = verb{
 		key:  may("fail_disk", object(failDiskForm), "Makes one log directory of a broker fail, and waits until Kafka has noticed."),
 		read: stepReader.failDisk, types: []knownAction{FailDisk{}}, result: noResult, beside: belongsToVerb,
+		is: Waits, usage: Usage{Key: "broker", Beside: []string{"disk"}},
 	}
 	replaceVerb = verb{
 		key:  may("replace", aTarget, "Gives nodes that are down a blank volume, with new directory ids."),
-		read: stepReader.replace, types: []knownAction{Replace{}}, result: noResult,
+		read: stepReader.replace, types: []knownAction{Replace{}}, result: noResult, usage: Usage{Beside: []string{"disk"}},
 	}
 )
 

@@ -14,6 +14,7 @@ func (Elect) Verb() string { return "elect" }
 var electVerb = verb{
 	key:  may("elect", either(anElection, object(electForm)), "Asks for a leader election."),
 	read: stepReader.elect, types: []knownAction{Elect{}}, result: requestResult, beside: belongsToVerb,
+	is: Asks | Administers | PerPartition, usage: Usage{Key: "type"},
 }
 
 var anElection = words("preferred", "unclean")

@@ -12,6 +12,7 @@ func (External) Verb() string { return "external" }
 var externalVerb = verb{
 	key:  may("external", aString, "Marks where something other than Highwater acts on the cluster."),
 	read: func(_ stepReader, n *node) Action { return External{n.scalar()} }, types: []knownAction{External{}}, result: noResult,
+	is: Waits | Opens | Outside, usage: Usage{Value: "TEXT"},
 }
 
 func (e External) write(writer) *written { return quoted(e.Description) }

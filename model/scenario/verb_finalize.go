@@ -19,7 +19,7 @@ func (Finalize) Verb() string { return "finalize" }
 
 var finalizeVerb = verb{
 	key:  may("finalize", aVersion, `Raises the feature levels to those of a release such as "4.4" or current, or sets a metadata version such as 4.4-IV0.`),
-	read: stepReader.finalize, types: []knownAction{Finalize{}}, result: requestResult,
+	read: stepReader.finalize, types: []knownAction{Finalize{}}, result: requestResult, is: Asks | Administers, usage: Usage{Value: "RELEASE"},
 }
 
 func (stepReader) finalize(n *node) Action {

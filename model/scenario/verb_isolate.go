@@ -9,6 +9,7 @@ func (Isolate) Verb() string { return "isolate" }
 var isolateVerb = verb{
 	key:  may("isolate", aTarget, "Cuts nodes off from all other nodes, but not from clients."),
 	read: func(s stepReader, n *node) Action { return Isolate{s.targets(n, s.beside)} }, types: []knownAction{Isolate{}}, result: noResult,
+	is: ChangesLinks,
 }
 
 func (i Isolate) write(writer) *written { return writeTargets(i.Nodes) }
@@ -24,6 +25,7 @@ func (DropAcks) Verb() string { return "drop_acks" }
 var dropAcksVerb = verb{
 	key:  may("drop_acks", aTarget, "Loses the produce responses of brokers, which still append."),
 	read: func(s stepReader, n *node) Action { return DropAcks{s.brokerTargets(n, s.beside)} }, types: []knownAction{DropAcks{}}, result: noResult,
+	is: ChangesLinks,
 }
 
 func (d DropAcks) write(writer) *written { return writeTargets(d.Nodes) }

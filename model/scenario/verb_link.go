@@ -66,15 +66,15 @@ func (Heal) Verb() string { return "heal" }
 var (
 	cutVerb = verb{
 		key:  may("cut", object(cutForm), "Silences a link."),
-		read: stepReader.cut, types: []knownAction{Cut{}}, result: noResult,
+		read: stepReader.cut, types: []knownAction{Cut{}}, result: noResult, is: ChangesLinks,
 	}
 	slowVerb = verb{
 		key:  may("slow", object(slowForm), "Delays or narrows a link."),
-		read: stepReader.slow, types: []knownAction{Slow{}}, result: noResult,
+		read: stepReader.slow, types: []knownAction{Slow{}}, result: noResult, is: ChangesLinks,
 	}
 	healVerb = verb{
 		key:  may("heal", either(words("all"), object(healForm)), "Ends all link faults, or those on a link."),
-		read: stepReader.heal, types: []knownAction{Heal{}}, result: noResult,
+		read: stepReader.heal, types: []knownAction{Heal{}}, result: noResult, is: ChangesLinks, usage: Usage{Default: "all"},
 	}
 )
 

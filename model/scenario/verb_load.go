@@ -56,7 +56,7 @@ const (
 
 var loadVerb = verb{
 	key:  may("load", either(aNull, object(loadForm)), "Starts or stops background writes."),
-	read: stepReader.load, types: []knownAction{Load{}, StopLoad{}}, result: loadResult, beside: belongsToVerb,
+	read: stepReader.load, types: []knownAction{Load{}, StopLoad{}}, result: loadResult, beside: belongsToVerb, is: Waits, usage: Usage{Key: "name"},
 }
 
 var loadForm = newForm("load", "{name: writes, rate: 200}",

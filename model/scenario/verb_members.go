@@ -24,16 +24,16 @@ var (
 	unregisterVerb = verb{
 		key:   may("unregister", aTarget, "Removes a broker's registration."),
 		read:  func(s stepReader, n *node) Action { return Unregister{s.oneBroker(n, s.beside)} },
-		types: []knownAction{Unregister{}}, result: requestResult,
+		types: []knownAction{Unregister{}}, result: requestResult, is: Asks | Administers | AimsAtNode,
 	}
 	addControllerVerb = verb{
 		key:  may("add_controller", aTarget, "Makes a controller a voter of a dynamic quorum, and first starts it if it is new or down."),
-		read: stepReader.addController, types: []knownAction{AddController{}}, result: requestResult,
+		read: stepReader.addController, types: []knownAction{AddController{}}, result: requestResult, is: Asks | Administers | AimsAtNode | Waits,
 	}
 	removeControllerVerb = verb{
 		key:   may("remove_controller", aTarget, "Takes a controller out of the voters of a dynamic quorum."),
 		read:  func(s stepReader, n *node) Action { return RemoveController{s.voter(n)} },
-		types: []knownAction{RemoveController{}}, result: requestResult,
+		types: []knownAction{RemoveController{}}, result: requestResult, is: Asks | Administers | AimsAtNode | Waits,
 	}
 )
 

@@ -21,7 +21,7 @@ func (PowerOff) Verb() string { return "power_off" }
 
 var powerOffVerb = verb{
 	key:  may("power_off", aTarget, "Cuts the power of nodes: SIGKILL, and the loss of what they had not synced."),
-	read: stepReader.powerOff, types: []knownAction{PowerOff{}}, result: noResult,
+	read: stepReader.powerOff, types: []knownAction{PowerOff{}}, result: noResult, usage: Usage{Beside: []string{"keep"}},
 }
 
 func (s stepReader) powerOff(n *node) Action {

@@ -64,6 +64,7 @@ const defaultSize = 100
 var produceVerb = verb{
 	key:  may("produce", object(produceForm), "Sends one request to each partition, once, and waits for the reply."),
 	read: stepReader.produce, types: []knownAction{Produce{}}, result: requestResult, beside: belongsToVerb,
+	is: Asks | PerPartition | Writes | Waits, usage: Usage{Key: "values"},
 }
 
 var produceForm = newForm("produce", "{value: O1, acks: all}",
@@ -166,7 +167,11 @@ func (p Produce) describe() string {
 }
 
 func (p Produce) traits() traits {
-	return traits{targets: p.Via, covers: &p.Selection, coordinated: p.Producer != ""}
+	t := traits{targets: p.Via, covers: &p.Selection}
+	if p.Producer != "" {
+		t.is = Scripted
+	}
+	return t
 }
 
 // Records returns how many records the step sends to each partition.

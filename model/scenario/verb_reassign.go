@@ -25,6 +25,7 @@ func (Reassign) Verb() string { return "reassign" }
 var reassignVerb = verb{
 	key:  may("reassign", object(reassignForm), "Moves partitions, or cancels a move."),
 	read: stepReader.reassign, types: []knownAction{Reassign{}}, result: requestResult, beside: belongsToVerb,
+	is: Asks | Administers | PerPartition, usage: Usage{Key: "replicas"},
 }
 
 var reassignForm = newForm("reassign", "{replicas: [1, 2, 3]}",

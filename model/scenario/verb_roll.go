@@ -20,7 +20,7 @@ func (Roll) Verb() string { return "roll" }
 
 var rollVerb = verb{
 	key:  may("roll", either(aNull, words("all"), object(rollForm)), "Restarts nodes one after another."),
-	read: stepReader.roll, types: []knownAction{Roll{}}, result: startResult,
+	read: stepReader.roll, types: []knownAction{Roll{}}, result: startResult, is: Waits, usage: Usage{Key: "nodes"},
 }
 
 var rollForm = newForm("roll", "{how: stop, to: current}",

@@ -26,14 +26,14 @@ func (s SignalNodes) Verb() string { return string(s.Signal) }
 
 var (
 	killVerb   = signalVerb(Kill, noResult, "Ends nodes with SIGKILL.")
-	stopVerb   = signalVerb(Stop, stopResult, "Ends nodes with a controlled shutdown.")
+	stopVerb   = signalVerb(Stop, stopResult, "Ends nodes with a controlled shutdown.", "grace")
 	startVerb  = signalVerb(Start, startResult, "Starts nodes that are down.")
 	pauseVerb  = signalVerb(Pause, noResult, "Freezes nodes.")
 	resumeVerb = signalVerb(Resume, noResult, "Lets paused nodes go on.")
 	wipeVerb   = signalVerb(Wipe, noResult, "Deletes the topic data and clean-shutdown marker of brokers that are down.")
 )
 
-func signalVerb(signal Signal, result func(*node, Step) Result, doc string) verb {
+func signalVerb(signal Signal, result func(*node, Step) Result, doc string, beside ...string) verb {
 	read := func(s stepReader, n *node) Action {
 		targets := s.targets
 		if signal == Wipe {
@@ -43,7 +43,7 @@ func signalVerb(signal Signal, result func(*node, Step) Result, doc string) verb
 		s.checkSignal(signal, string(signal), action.Nodes)
 		return action
 	}
-	return verb{key: may(string(signal), aTarget, doc), read: read, types: []knownAction{SignalNodes{}}, result: result}
+	return verb{key: may(string(signal), aTarget, doc), read: read, types: []knownAction{SignalNodes{}}, result: result, usage: Usage{Beside: beside}}
 }
 
 func startResult(n *node, _ Step) Result { return choice(n, ResultOK, ResultExited, ResultNotJoined) }

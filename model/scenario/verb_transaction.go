@@ -40,7 +40,7 @@ func (e EndTransaction) Verb() string {
 var (
 	producerVerb = verb{
 		key:  may("producer", either(aScalar, object(producerForm)), "Starts a transactional producer, which fences any earlier one with its id."),
-		read: stepReader.producer, types: []knownAction{Producer{}}, result: requestResult,
+		read: stepReader.producer, types: []knownAction{Producer{}}, result: requestResult, is: Asks | Waits, usage: Usage{Key: "name"},
 	}
 	commitVerb = endVerb(true, "Commits this producer's transaction.")
 	abortVerb  = endVerb(false, "Aborts this producer's transaction.")
@@ -50,6 +50,7 @@ func endVerb(commit bool, doc string) verb {
 	return verb{
 		key: may(EndTransaction{Commit: commit}.Verb(), aScalar, doc), types: []knownAction{EndTransaction{}}, result: requestResult,
 		read: func(s stepReader, value *node) Action { return EndTransaction{s.producerName(value), commit} },
+		is:   Asks | Waits, usage: Usage{Value: "PRODUCER"},
 	}
 }
 
@@ -113,7 +114,7 @@ func (p Producer) describe() string {
 		when(p.Protocol != 0, fmt.Sprintf(", protocol %d", p.Protocol)) + when(!p.Timeout.IsZero(), ", timeout "+p.Timeout.String())
 }
 
-func (Producer) traits() traits { return traits{needs: []string{TransactionsTopic}, coordinated: true} }
+func (Producer) traits() traits { return traits{needs: []string{TransactionsTopic}, is: Scripted} }
 
 func (p Producer) track(r *reader) func(Expectation) { //nolint:unparam // It implements tracked.
 	r.producers[p.Name] = p.TransactionalID
@@ -122,4 +123,4 @@ func (p Producer) track(r *reader) func(Expectation) { //nolint:unparam // It im
 
 func (e EndTransaction) write(writer) *written { return quoted(e.Producer) }
 func (e EndTransaction) describe() string      { return e.Verb() + " the transaction of " + e.Producer }
-func (EndTransaction) traits() traits          { return traits{coordinated: true} }
+func (EndTransaction) traits() traits          { return traits{is: Scripted} }

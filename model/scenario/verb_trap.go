@@ -64,15 +64,15 @@ func (Release) Verb() string { return "release" }
 var (
 	dropVerb = verb{
 		key:  may("drop", object(dropForm), "Loses a client's next requests or responses of one kind, and closes their connection."),
-		read: stepReader.drop, types: []knownAction{Drop{}}, result: noResult,
+		read: stepReader.drop, types: []knownAction{Drop{}}, result: noResult, is: Arms,
 	}
 	holdVerb = verb{
 		key:  may("hold", object(holdForm), "Keeps a client's next request of one kind until release, and closes the client's side."),
-		read: stepReader.hold, types: []knownAction{Hold{}}, result: noResult,
+		read: stepReader.hold, types: []knownAction{Hold{}}, result: noResult, is: Arms,
 	}
 	releaseVerb = verb{
 		key:  may("release", words("all"), "Delivers the requests that are held."),
-		read: stepReader.release, types: []knownAction{Release{}}, result: requestResult,
+		read: stepReader.release, types: []knownAction{Release{}}, result: requestResult, is: Waits, usage: Usage{Default: "all"},
 	}
 )
 

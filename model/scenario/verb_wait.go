@@ -13,7 +13,7 @@ func (Wait) Verb() string { return "wait" }
 
 var waitVerb = verb{
 	key:  may("wait", aDuration, "A duration such as 2s, 0.5 session or 2 lag; or settled."),
-	read: stepReader.wait, types: []knownAction{Wait{}}, result: noResult,
+	read: stepReader.wait, types: []knownAction{Wait{}}, result: noResult, is: Waits, usage: Usage{Value: "DURATION"},
 }
 
 func (s stepReader) wait(n *node) Action {

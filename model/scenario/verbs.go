@@ -35,6 +35,8 @@ type verb struct {
 	// result reads one outcome that a step may expect.
 	result func(*node, Step) Result
 	beside besideRule
+	is     Trait
+	usage  Usage
 }
 
 // besideRule says what `topic` and `partition` mean beside a verb.
@@ -59,6 +61,8 @@ type knownAction interface {
 
 // traits is what code that is common to all verbs needs to know of an action.
 type traits struct {
+	// is adds to the verb's own.
+	is      Trait
 	targets Targets
 	// covers is what the step's expectations inherit; nil for the partition named beside the verb.
 	covers *Selection
@@ -66,9 +70,8 @@ type traits struct {
 	config Config
 	scope  Scope
 	topic  string
-	// needs are the internal topics that it cannot do without, and coordinated is set if it counts against maxCoordinated.
-	needs       []string
-	coordinated bool
+	// needs are the internal topics that it cannot do without.
+	needs []string
 }
 
 // tracked is an action that changes what later steps may name or do. Track comes before the step's
@@ -83,11 +86,14 @@ type writtenBeside interface{ writeBeside(step *written) }
 // unknownKey stands in a written file for an action that the table lacks. Parse refuses it.
 const unknownKey = "unknown_action"
 
-func verbNamed(name string) (verb, bool) {
-	if i := slices.IndexFunc(verbs, func(v verb) bool { return v.name == name }); i >= 0 {
-		return verbs[i], true
+// verbNamed returns a row with no name if there is none.
+func verbNamed(name string) *verb {
+	for i := range verbs {
+		if verbs[i].name == name {
+			return &verbs[i]
+		}
 	}
-	return verb{}, false
+	return &verb{}
 }
 
 // lookUp returns an action's row. It fails for nil, and for a type that the row does not list.
@@ -96,8 +102,8 @@ func lookUp(action Action) (verb, knownAction, bool) {
 	if !ok {
 		return verb{}, nil, false
 	}
-	row, _ := verbNamed(action.Verb())
-	return row, known, slices.ContainsFunc(row.types, func(t knownAction) bool { return reflect.TypeOf(t) == reflect.TypeOf(action) })
+	row := verbNamed(action.Verb())
+	return *row, known, slices.ContainsFunc(row.types, func(t knownAction) bool { return reflect.TypeOf(t) == reflect.TypeOf(action) })
 }
 
 func traitsOf(action Action) traits {

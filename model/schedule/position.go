@@ -132,7 +132,7 @@ func playable(w simulate.World, step scenario.Step) bool {
 	if slices.ContainsFunc(w.Broken(), func(v verdict.Violation) bool { return !v.Permitted }) {
 		return false
 	}
-	if _, writes := step.Action.(scenario.Produce); writes {
+	if step.Is(scenario.Writes) {
 		return true
 	}
 	allowed := []scenario.Result{scenario.ResultOK}

@@ -127,11 +127,6 @@ func rolled(c call, roll scenario.Roll) []NodeID {
 	return ids
 }
 
-func rollVersions(action scenario.Action, start, current scenario.Version) []scenario.Version {
-	roll, _ := action.(scenario.Roll)
-	return []scenario.Version{roll.Version(start, current)}
-}
-
 // roll restarts one node after another, and goes no further than one that does not come back.
 func (r *Runner) roll(ctx context.Context, c call, roll scenario.Roll) error {
 	for _, id := range rolled(c, roll) {

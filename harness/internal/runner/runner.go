@@ -98,7 +98,7 @@ func (r *Runner) record(ctx context.Context, step scenario.Step, act func(contex
 	defer context.AfterFunc(r.life, func() { cancel(context.Cause(r.life)) })()
 
 	recorded := trace.Step{Interval: trace.Interval{From: r.journal.Now()}}
-	if _, external := step.Action.(scenario.External); external {
+	if step.Is(scenario.Outside) {
 		// It takes in all that others have done since the last step.
 		recorded.From = r.trace.Steps[len(r.trace.Steps)-1].To
 	}

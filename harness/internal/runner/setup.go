@@ -61,11 +61,12 @@ func Prepare(ctx context.Context, launcher *launch.Launcher, s *scenario.Scenari
 	start, _ := s.Plan(setup.Kafka, setup.ELRFlag)
 	versions := []scenario.Version{start.Kafka}
 	for _, step := range s.Steps {
-		h, err := handlerOf(step.Action)
-		if err != nil {
+		if _, err := handlerOf(step.Action); err != nil {
 			return err
 		}
-		versions = append(versions, h.versions(step.Action, start.Kafka, setup.Kafka)...)
+	}
+	for _, roll := range scenario.ActionsOf[scenario.Roll](s.Steps) {
+		versions = append(versions, roll.Version(start.Kafka, setup.Kafka))
 	}
 	for _, version := range slices.Compact(versions) {
 		if _, err := launcher.Prepare(ctx, version.String()); err != nil {

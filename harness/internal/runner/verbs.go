@@ -16,69 +16,62 @@ type handler struct {
 	act func(*Runner, context.Context, call) error
 	// feasible says why the step cannot be done just now, or returns nil.
 	feasible func(call) error
-	// versions returns the releases that the step may start, in a cluster that began on start in a run of current.
-	versions func(action scenario.Action, start, current scenario.Version) []scenario.Version
 }
 
 var (
-	signalHandler = handler{acting((*Runner).signalNodes), checking(signalFeasible), noVersions}
-	linkHandler   = handler{(*Runner).changeLinks, alwaysFeasible, noVersions}
-	endHandler    = handler{acting((*Runner).endTransaction), checking(endFeasible), noVersions}
+	signalHandler = handler{acting((*Runner).signalNodes), checking(signalFeasible)}
+	endHandler    = handler{acting((*Runner).endTransaction), checking(endFeasible)}
 	// checkHandler is for a step that only has expectations.
-	checkHandler = handler{func(*Runner, context.Context, call) error { return nil }, alwaysFeasible, noVersions}
+	checkHandler = handler{func(*Runner, context.Context, call) error { return nil }, alwaysFeasible}
 )
 
-// handlers is keyed by Action.Verb.
+// handlers has each verb but those that change links.
 var handlers = map[string]handler{
-	"produce":      {acting((*Runner).produce), checking(produceFeasible), noVersions},
-	"load":         {(*Runner).switchLoad, loadFeasible, noVersions},
+	"produce":      {acting((*Runner).produce), checking(produceFeasible)},
+	"load":         {(*Runner).switchLoad, loadFeasible},
 	"kill":         signalHandler,
 	"stop":         signalHandler,
 	"start":        signalHandler,
 	"pause":        signalHandler,
 	"resume":       signalHandler,
 	"wipe":         signalHandler,
-	"add_broker":   {acting((*Runner).addBroker), alwaysFeasible, noVersions},
-	"roll":         {acting((*Runner).roll), checking(rollFeasible), rollVersions},
-	"cut":          linkHandler,
-	"slow":         linkHandler,
-	"isolate":      linkHandler,
-	"drop_acks":    linkHandler,
-	"heal":         linkHandler,
-	"alter":        {acting((*Runner).alter), administrable, noVersions},
-	"create_topic": {acting((*Runner).addTopic), administrable, noVersions},
-	"reassign":     {acting((*Runner).reassign), checking(reassignFeasible), noVersions},
-	"elect":        {acting((*Runner).elect), checking(electFeasible), noVersions},
-	"wait":         {acting((*Runner).wait), alwaysFeasible, noVersions},
-	"external":     {(*Runner).external, alwaysFeasible, noVersions},
-	"app":          {(*Runner).switchApp, func(c call) error { return c.runner.appPossible(c.step) }, noVersions},
-	"drop":         {acting((*Runner).drop), alwaysFeasible, noVersions},
-	"hold":         {acting((*Runner).hold), alwaysFeasible, noVersions},
-	"release":      {acting((*Runner).release), alwaysFeasible, noVersions},
-	"producer":     {acting((*Runner).startProducer), checking(producerFeasible), noVersions},
+	"add_broker":   {acting((*Runner).addBroker), alwaysFeasible},
+	"roll":         {acting((*Runner).roll), checking(rollFeasible)},
+	"alter":        {acting((*Runner).alter), administrable},
+	"create_topic": {acting((*Runner).addTopic), administrable},
+	"reassign":     {acting((*Runner).reassign), checking(reassignFeasible)},
+	"elect":        {acting((*Runner).elect), checking(electFeasible)},
+	"wait":         {acting((*Runner).wait), alwaysFeasible},
+	"external":     {(*Runner).external, alwaysFeasible},
+	"app":          {(*Runner).switchApp, func(c call) error { return c.runner.appPossible(c.step) }},
+	"drop":         {acting((*Runner).drop), alwaysFeasible},
+	"hold":         {acting((*Runner).hold), alwaysFeasible},
+	"release":      {acting((*Runner).release), alwaysFeasible},
+	"producer":     {acting((*Runner).startProducer), checking(producerFeasible)},
 	"commit":       endHandler,
 	"abort":        endHandler,
-	"consume":      {acting((*Runner).consume), checking(consumeFeasible), noVersions},
+	"consume":      {acting((*Runner).consume), checking(consumeFeasible)},
 
-	"power_off":         {acting((*Runner).powerOff), alwaysFeasible, noVersions},
-	"fail_disk":         {acting((*Runner).failDisk), checking(failDiskFeasible), noVersions},
-	"replace":           {acting((*Runner).replace), replaceFeasible, noVersions},
-	"delete_records":    {acting((*Runner).deleteRecords), checking(deleteRecordsFeasible), noVersions},
-	"add_partitions":    {acting((*Runner).addPartitions), administrable, noVersions},
-	"delete_topic":      {acting((*Runner).deleteTopic), administrable, noVersions},
-	"unregister":        {acting((*Runner).unregister), administrable, noVersions},
-	"finalize":          {acting((*Runner).finalize), checking(finalizeFeasible), noVersions},
-	"add_controller":    {acting((*Runner).addController), voteFeasible, noVersions},
-	"remove_controller": {acting((*Runner).removeController), voteFeasible, noVersions},
+	"power_off":         {acting((*Runner).powerOff), alwaysFeasible},
+	"fail_disk":         {acting((*Runner).failDisk), checking(failDiskFeasible)},
+	"replace":           {acting((*Runner).replace), replaceFeasible},
+	"delete_records":    {acting((*Runner).deleteRecords), checking(deleteRecordsFeasible)},
+	"add_partitions":    {acting((*Runner).addPartitions), administrable},
+	"delete_topic":      {acting((*Runner).deleteTopic), administrable},
+	"unregister":        {acting((*Runner).unregister), administrable},
+	"finalize":          {acting((*Runner).finalize), checking(finalizeFeasible)},
+	"add_controller":    {acting((*Runner).addController), voteFeasible},
+	"remove_controller": {acting((*Runner).removeController), voteFeasible},
 }
 
 func alwaysFeasible(call) error { return nil }
 
-func noVersions(scenario.Action, scenario.Version, scenario.Version) []scenario.Version { return nil }
-
 func handlerOf(action scenario.Action) (handler, error) {
 	if action == nil {
 		return checkHandler, nil
+	}
+	if scenario.TraitsOf(action.Verb())&scenario.ChangesLinks != 0 {
+		return handler{(*Runner).changeLinks, alwaysFeasible}, nil
 	}
 	h, ok := handlers[action.Verb()]
 	if !ok {

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"maps"
 	"slices"
 	"testing"
 	"time"
@@ -59,9 +58,8 @@ func lastStep(t *testing.T, steps string) scenario.Step {
 }
 
 func TestEveryVerbHasAWholeHandler(t *testing.T) {
-	NewWithT(t).Expect(slices.Collect(maps.Keys(handlers))).To(ConsistOf(scenario.Verbs()))
-	for verb, h := range handlers {
-		if h.act == nil || h.feasible == nil || h.versions == nil {
+	for _, verb := range scenario.Verbs() {
+		if h, err := handlerOf(foreignAction{verb: verb}); err != nil || h.act == nil || h.feasible == nil {
 			t.Errorf("the handler of %s lacks a part", verb)
 		}
 	}

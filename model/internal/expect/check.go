@@ -47,7 +47,7 @@ func (c *Checks) Add(facts Facts) {
 		}
 	}
 	r := recorder{c, implied, scenario.Expectation{Position: c.step().Position}, facts}
-	if _, writes := c.step().Action.(scenario.Produce); !writes && !expectsResult {
+	if !c.step().Is(scenario.Writes) && !expectsResult {
 		r.success()
 	}
 	r.crashes()

@@ -128,11 +128,10 @@ func mentionsIn(s *scenario.Scenario) (mentions, error) {
 	}
 	m.noteScripts(s)
 	for _, step := range s.Steps {
-		verb, err := handlerOf(step.Action)
-		if err != nil {
+		if _, err := handlerOf(step.Action); err != nil {
 			return m, err
 		}
-		name(verb.selects(step.Action))
+		name(step.Selection())
 		m.noteAction(step.Action)
 		for _, target := range step.Targets() {
 			if id := target.Partition; id.Topic != "" {
@@ -194,7 +193,7 @@ func (m *mentions) noteAction(action scenario.Action) {
 	}
 	if alter, ok := action.(scenario.Alter); ok {
 		m.indexed[alter.Topic] = m.indexed[alter.Topic] || listsReplicas(alter.Config)
-		m.minISR = max(m.minISR, minISRIn(alter.Config))
+		m.topics[alter.Topic], m.minISR = true, max(m.minISR, minISRIn(alter.Config))
 	}
 	if add, ok := action.(scenario.AddPartitions); ok {
 		m.indexed[add.Topic], m.grown = true, append(m.grown, scenario.Topic{Name: add.Topic, Partitions: add.Count})
@@ -206,7 +205,7 @@ func (m *mentions) noteAction(action scenario.Action) {
 		}
 	}
 	if d, ok := action.(scenario.DeleteTopic); ok {
-		m.indexed[d.Topic] = true
+		m.indexed[d.Topic], m.topics[d.Topic] = true, true
 	}
 	if fail, ok := action.(scenario.FailDisk); ok && fail.Disk == 0 {
 		m.anchored[fail.Partition], m.topics[fail.Partition.Topic] = true, true

@@ -94,7 +94,7 @@ func (p *Player) Place(cluster World, partitions []Slot) ([]World, error) {
 // Worlds in which the step cannot be done are dropped; if that is all of them, the error is an ImpossibleError.
 func (p *Player) Play(worlds []World, number int, step scenario.Step) ([]World, error) {
 	p.number, p.Obstacle = number, ""
-	verb, err := handlerOf(step.Action)
+	play, err := handlerOf(step.Action)
 	if err != nil {
 		return nil, err
 	}
@@ -108,9 +108,9 @@ func (p *Player) Play(worlds []World, number int, step scenario.Step) ([]World, 
 		}
 		// Which controller is active is Kafka's choice. Dedicated ones are all alike to the model, unless a step names them.
 		if w.Quorum() == nil || !slices.ContainsFunc(step.Targets(), func(t scenario.Target) bool { return t.Kind == scenario.TargetActiveController }) {
-			return p.act(w, verb, step, scenario.NoLeader)
+			return p.act(w, play, step, scenario.NoLeader)
 		}
-		return each(p, w.Quorum(), func(controller NodeID) ([]World, error) { return p.act(w.Clone(), verb, step, controller) })
+		return each(p, w.Quorum(), func(controller NodeID) ([]World, error) { return p.act(w.Clone(), play, step, controller) })
 	})
 	if err != nil {
 		return nil, err
@@ -122,7 +122,7 @@ func (p *Player) Play(worlds []World, number int, step scenario.Step) ([]World, 
 }
 
 // act does a step's action, and waits for what the step itself waits for.
-func (p *Player) act(w World, verb handler, step scenario.Step, controller NodeID) ([]World, error) {
+func (p *Player) act(w World, play playFunc, step scenario.Step, controller NodeID) ([]World, error) {
 	t := turn{Step: step, scene: w.scene(controller)}
 	var err error
 	if t.faults, t.nodes, t.isLink, err = w.Faults.After(step.Action, t.scene.Nodes, w.Timers(), t.scene.Resolve); !t.isLink {
@@ -133,7 +133,7 @@ func (p *Player) act(w World, verb handler, step scenario.Step, controller NodeI
 	}
 	w.keep(step.As, t.nodes)
 	w.Lead(controller)
-	worlds, err := verb.play(p, w, t)
+	worlds, err := play(p, w, t)
 	// Another may be elected at any time.
 	for _, w := range worlds {
 		w.Lead(scenario.NoLeader)

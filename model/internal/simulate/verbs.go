@@ -11,13 +11,6 @@ import (
 // errNoHandler is an action that the simulator does not know.
 var errNoHandler = errors.New("the model has no handler for this action")
 
-// handler is what the simulator knows of one verb.
-type handler struct {
-	play playFunc
-	// selects returns the topic or the partitions that an action may treat unlike the others.
-	selects func(scenario.Action) scenario.Selection
-}
-
 type playFunc func(*Player, World, turn) ([]World, error)
 
 // turn is a step with its targets resolved in one world.
@@ -30,60 +23,55 @@ type turn struct {
 	isLink bool
 }
 
-var handlers = map[string]handler{
-	"produce":      {on((*Player).produce), selection(func(a scenario.Produce) scenario.Selection { return a.Selection })},
-	"load":         {(*Player).load, selection(func(a scenario.Load) scenario.Selection { return a.Selection })},
-	"reassign":     {on((*Player).reassign), selection(func(a scenario.Reassign) scenario.Selection { return a.Selection })},
-	"elect":        {on((*Player).elect), selection(func(a scenario.Elect) scenario.Selection { return a.Selection })},
-	"alter":        {on((*Player).alter), selection(func(a scenario.Alter) scenario.Selection { return scenario.Selection{Topic: a.Topic} })},
-	"create_topic": {on((*Player).createTopic), none},
-	"kill":         {on((*Player).signal), none},
-	"pause":        {on((*Player).signal), none},
-	"resume":       {on((*Player).signal), none},
-	"wipe":         {on((*Player).signal), none},
-	"stop":         {on((*Player).stopNodes), none},
-	"start":        {on((*Player).startNodes), none},
-	"add_broker":   {on((*Player).addBroker), none},
-	"roll":         {on((*Player).roll), none},
-	"cut":          {(*Player).setFaults, none},
-	"slow":         {(*Player).setFaults, none},
-	"isolate":      {(*Player).setFaults, none},
-	"drop_acks":    {(*Player).setFaults, none},
-	"heal":         {(*Player).setFaults, none},
-	"wait":         {on((*Player).wait), none},
-	"external":     {on((*Player).external), none},
-	"app":          {(*Player).app, none},
-	"drop":         {on((*Player).drop), none},
-	"hold":         {on((*Player).hold), none},
-	"release":      {on((*Player).release), none},
-	"producer":     {on((*Player).startProducer), none},
-	"commit":       {on((*Player).endTransaction), none},
-	"abort":        {on((*Player).endTransaction), none},
-	"consume":      {on((*Player).consume), selection(func(a scenario.Consume) scenario.Selection { return scenario.Selection{Topic: a.Topic} })},
+// handlers has each verb but those that change links.
+var handlers = map[string]playFunc{
+	"produce":      on((*Player).produce),
+	"load":         (*Player).load,
+	"reassign":     on((*Player).reassign),
+	"elect":        on((*Player).elect),
+	"alter":        on((*Player).alter),
+	"create_topic": on((*Player).createTopic),
+	"kill":         on((*Player).signal),
+	"pause":        on((*Player).signal),
+	"resume":       on((*Player).signal),
+	"wipe":         on((*Player).signal),
+	"stop":         on((*Player).stopNodes),
+	"start":        on((*Player).startNodes),
+	"add_broker":   on((*Player).addBroker),
+	"roll":         on((*Player).roll),
+	"wait":         on((*Player).wait),
+	"external":     on((*Player).external),
+	"app":          (*Player).app,
+	"drop":         on((*Player).drop),
+	"hold":         on((*Player).hold),
+	"release":      on((*Player).release),
+	"producer":     on((*Player).startProducer),
+	"commit":       on((*Player).endTransaction),
+	"abort":        on((*Player).endTransaction),
+	"consume":      on((*Player).consume),
 
-	"power_off":         {on((*Player).powerOff), none},
-	"fail_disk":         {on((*Player).failDisk), none},
-	"replace":           {on((*Player).replace), none},
-	"delete_records":    {on((*Player).deleteRecords), selection(func(a scenario.DeleteRecords) scenario.Selection { return a.Selection })},
-	"add_partitions":    {on((*Player).addPartitions), selection(func(a scenario.AddPartitions) scenario.Selection { return scenario.Selection{Topic: a.Topic} })},
-	"delete_topic":      {on((*Player).deleteTopic), selection(func(a scenario.DeleteTopic) scenario.Selection { return scenario.Selection{Topic: a.Topic} })},
-	"unregister":        {on((*Player).unregister), none},
-	"finalize":          {on((*Player).finalize), none},
-	"add_controller":    {on((*Player).addController), none},
-	"remove_controller": {on((*Player).removeController), none},
+	"power_off":         on((*Player).powerOff),
+	"fail_disk":         on((*Player).failDisk),
+	"replace":           on((*Player).replace),
+	"delete_records":    on((*Player).deleteRecords),
+	"add_partitions":    on((*Player).addPartitions),
+	"delete_topic":      on((*Player).deleteTopic),
+	"unregister":        on((*Player).unregister),
+	"finalize":          on((*Player).finalize),
+	"add_controller":    on((*Player).addController),
+	"remove_controller": on((*Player).removeController),
 }
 
-// onlyExpects handles a step without an action.
-var onlyExpects = handler{func(p *Player, w World, _ turn) ([]World, error) { return p.only(w) }, none}
-
-func handlerOf(action scenario.Action) (handler, error) {
-	if action == nil {
-		return onlyExpects, nil
+func handlerOf(action scenario.Action) (playFunc, error) {
+	switch {
+	case action == nil:
+		return func(p *Player, w World, _ turn) ([]World, error) { return p.only(w) }, nil
+	case handlers[action.Verb()] != nil:
+		return handlers[action.Verb()], nil
+	case scenario.TraitsOf(action.Verb())&scenario.ChangesLinks != 0:
+		return (*Player).setFaults, nil
 	}
-	if found, ok := handlers[action.Verb()]; ok {
-		return found, nil
-	}
-	return handler{}, noHandler(action)
+	return nil, noHandler(action)
 }
 
 func noHandler(action scenario.Action) error {
@@ -99,16 +87,6 @@ func on[A scenario.Action](play func(*Player, World, turn, A) ([]World, error)) 
 		return nil, noHandler(t.Action)
 	}
 }
-
-func selection[A scenario.Action](of func(A) scenario.Selection) func(scenario.Action) scenario.Selection {
-	return func(action scenario.Action) scenario.Selection {
-		typed, _ := action.(A)
-		return of(typed)
-	}
-}
-
-// none is for a verb that treats all partitions alike.
-func none(scenario.Action) scenario.Selection { return scenario.Selection{} }
 
 // only ends an action that leaves Kafka no choice.
 func (p *Player) only(w World) ([]World, error) {

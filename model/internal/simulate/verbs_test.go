@@ -1,8 +1,6 @@
 package simulate
 
 import (
-	"maps"
-	"slices"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -11,11 +9,8 @@ import (
 )
 
 func TestEveryVerbHasAHandler(t *testing.T) {
-	g := NewWithT(t)
-	g.Expect(slices.Collect(maps.Keys(handlers))).To(ConsistOf(scenario.Verbs()))
 	for _, verb := range scenario.Verbs() {
-		g.Expect(handlers[verb].play).NotTo(BeNil(), verb)
-		g.Expect(handlers[verb].selects).NotTo(BeNil(), "%s needs a selection, or none", verb)
+		NewWithT(t).Expect(handlerOf(foreignAction(verb))).NotTo(BeNil(), verb)
 	}
 }
 

@@ -103,11 +103,8 @@ func sourceStep(run *verdict.Run, number int) scenario.Step {
 func namedBy(run *verdict.Run, number int) (named []scenario.Partition) {
 	step, picture := sourceStep(run, number), Shown(run.Steps[number])
 	var selections []scenario.Selection
-	switch action := step.Action.(type) {
-	case scenario.Reassign:
-		selections = append(selections, action.Selection)
-	case scenario.Elect:
-		selections = append(selections, action.Selection)
+	if step.Is(scenario.Administers | scenario.PerPartition) {
+		selections = append(selections, step.Selection())
 	}
 	for _, target := range step.Targets() {
 		if target.Name == "" {

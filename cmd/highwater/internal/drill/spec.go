@@ -66,7 +66,7 @@ func New(spec Spec) (*Drill, error) {
 	if err != nil {
 		return nil, err
 	}
-	for slices.ContainsFunc(s.AppSteps(), func(step scenario.Step) bool { return step.Action.(scenario.App).Name == d.app }) {
+	for slices.ContainsFunc(scenario.ActionsOf[scenario.App](s.Steps), func(app scenario.App) bool { return app.Name == d.app }) {
 		d.app += "_"
 	}
 	s.Steps = append(s.Steps, scenario.Step{Action: scenario.App{Name: d.app, Run: shellCommand(spec.Command), Dir: spec.Dir}})

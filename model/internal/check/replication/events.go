@@ -47,8 +47,8 @@ func (m *checker) Event(events []trace.Event) {
 		m.config(e.At, *e.Config)
 	case e.Load != nil:
 		m.load(e.At, *e.Load)
-	case e.Request != nil && m.verb.request != nil:
-		m.verb.request(m, e.At, e.Request)
+	case e.Request != nil && requests[e.Request.Verb] != nil:
+		requests[e.Request.Verb](m, e.At, e.Request)
 	case e.Reply != nil:
 		m.reply(e.At, *e.Reply)
 	case e.Broker != nil:
@@ -115,7 +115,7 @@ func (m *checker) reply(at trace.Time, reply trace.Reply) {
 		tracks = []*track{&m.nodes}
 	}
 	for _, t := range tracks {
-		if m.verb.administers && (reply.Result == scenario.ResultNoReply || reply.Result == "REQUEST_TIMED_OUT") {
+		if m.step.Is(scenario.Administers) && (reply.Result == scenario.ResultNoReply || reply.Result == "REQUEST_TIMED_OUT") {
 			t.pendingUntil = at + forwardingTime
 		}
 	}
@@ -127,7 +127,7 @@ func (m *checker) reply(at trace.Time, reply trace.Reply) {
 	case reply.Node != nil, reply.Client != nil:
 	case reply.Partition.Topic != "":
 		m.each(tracks, at, func(t *track) *mismatch {
-			if _, writes := m.step.Action.(scenario.Produce); writes && reply.Result == scenario.ResultOK {
+			if m.step.Is(scenario.Writes) && reply.Result == scenario.ResultOK {
 				t.acknowledged = append(t.acknowledged, trace.Span{Step: m.number, Offset: reply.Offset})
 			}
 			return t.reply(reply.Result)

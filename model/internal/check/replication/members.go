@@ -13,8 +13,8 @@ func (m *checker) unregister(at trace.Time, request *trace.Request) {
 	m.do(m.all(), at, func(c candidate) { m.foresee(c.Unregister(*request.Node)) })
 }
 
-func (m *checker) finalize(at trace.Time, _ *trace.Request) {
-	m.levels = m.step.Action.(scenario.Finalize).Levels(m.run.Setup.Kafka, m.run.Facts.Features)
+func (m *checker) finalize(at trace.Time, _ *trace.Request, finalize scenario.Finalize) {
+	m.levels = finalize.Levels(m.run.Setup.Kafka, m.run.Facts.Features)
 	m.do([]*track{&m.nodes}, at, func(c candidate) { m.foresee(c.FeatureResult(m.levels)) })
 }
 

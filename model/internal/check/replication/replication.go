@@ -41,7 +41,6 @@ type checker struct {
 type current struct {
 	number int
 	step   scenario.Step
-	verb   verb
 	done   bool
 	// beatsTimers is set while the step must end before any timer fires.
 	beatsTimers bool
@@ -110,14 +109,11 @@ func (m *checker) Begin(number int, step scenario.Step, recorded trace.Step) {
 	m.current = current{number: number, step: step, done: recorded.Done, findings: check.Findings{Gap: m.stopped}}
 	if number == 0 {
 		m.created = m.run.Scenario.Topics
-	} else if step.Action != nil {
-		var known bool
-		if m.verb, known = verbs[step.Action.Verb()]; !known {
-			m.stop("the model has no handler for the verb " + step.Action.Verb())
-		}
+	} else if step.Is(scenario.Asks) && requests[step.Action.Verb()] == nil {
+		m.stop("the model has no handler for the verb " + step.Action.Verb())
 	}
-	m.invited = m.invited || m.verb.opens
-	m.beatsTimers = step.NoSettle && !m.verb.waits && step.Grace.IsZero()
+	m.invited = m.invited || step.Is(scenario.Opens)
+	m.beatsTimers = step.NoSettle && !step.Is(scenario.Waits) && step.Grace.IsZero()
 	for _, t := range m.all() {
 		t.unjudged = t.suspended
 		for _, c := range t.aim() {

@@ -31,8 +31,7 @@ type write struct {
 	partition scenario.Partition
 }
 
-func (m *checker) startProducer(at trace.Time, _ *trace.Request) {
-	spec := m.step.Action.(scenario.Producer)
+func (m *checker) startProducer(at trace.Time, _ *trace.Request, spec scenario.Producer) {
 	call := kafka.Start(m.number, spec, m.cluster().Protocol, m.run.Facts.Timers())
 	m.cluster().Introduce(call.ID, call.Timeout)
 	m.send(at, call)
@@ -45,8 +44,8 @@ func (m *checker) started(producer string) bool {
 	return m.stopped == ""
 }
 
-func (m *checker) endTransaction(at trace.Time, _ *trace.Request) {
-	if end := m.step.Action.(scenario.EndTransaction); m.started(end.Producer) {
+func (m *checker) endTransaction(at trace.Time, _ *trace.Request, end scenario.EndTransaction) {
+	if m.started(end.Producer) {
 		m.send(at, m.producers.End(m.number, end, m.run.Facts.Timers().ProduceTimeout()))
 	}
 }
@@ -96,8 +95,7 @@ func (m *checker) trapsOf(number int) []kafka.Trap {
 	return nil
 }
 
-func (m *checker) consume(at trace.Time, _ *trace.Request) {
-	consume := m.step.Action.(scenario.Consume)
+func (m *checker) consume(at trace.Time, _ *trace.Request, consume scenario.Consume) {
 	log := m.cluster().CoordinatorOf(scenario.OffsetsTopic, consume.Group)
 	m.coordinator = m.tie(at, append([]scenario.Partition{log}, m.run.Facts.Select(scenario.Selection{Topic: consume.Topic})...)...)
 	if len(m.events) > 1 && m.events[1].Reply == nil && m.coordinator != nil {

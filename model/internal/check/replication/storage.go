@@ -47,8 +47,7 @@ func (c candidate) cutPower(id trace.NodeID, keep scenario.Keep, log trace.LogCu
 	return nil
 }
 
-func (m *checker) deleteRecords(at trace.Time, request *trace.Request) {
-	d := m.step.Action.(scenario.DeleteRecords)
+func (m *checker) deleteRecords(at trace.Time, request *trace.Request, d scenario.DeleteRecords) {
 	m.do(m.only(request.Partition), at, func(c candidate) { c.Delete(c.partition(), *request.Node, d.Before, c.Timers().Timeout(d.Timeout)) })
 }
 

@@ -90,8 +90,7 @@ func (m *checker) checkCreated(at trace.Time) {
 }
 
 // addPartitions allows each number of replicas that an old partition has, since Kafka takes that of any one.
-func (m *checker) addPartitions(at trace.Time, _ *trace.Request) {
-	add := m.step.Action.(scenario.AddPartitions)
+func (m *checker) addPartitions(at trace.Time, _ *trace.Request, add scenario.AddPartitions) {
 	m.grown = &scenario.Topic{Name: add.Topic, Partitions: add.Count}
 	if add.Assignment != nil {
 		m.grown.Assignment = append(make([][]trace.NodeID, max(int(add.Count)-len(add.Assignment), 0)), add.Assignment...)
@@ -112,8 +111,8 @@ func (m *checker) addPartitions(at trace.Time, _ *trace.Request) {
 	})
 }
 
-func (m *checker) askToDelete(at trace.Time, _ *trace.Request) {
-	m.do([]*track{&m.nodes}, at, func(c candidate) { m.foresee(c.DeleteResult(m.step.Action.(scenario.DeleteTopic).Topic)) })
+func (m *checker) askToDelete(at trace.Time, _ *trace.Request, d scenario.DeleteTopic) {
+	m.do([]*track{&m.nodes}, at, func(c candidate) { m.foresee(c.DeleteResult(d.Topic)) })
 }
 
 // deleteTopic ends a topic's tracks.
