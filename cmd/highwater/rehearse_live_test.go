@@ -4,6 +4,7 @@ package main
 
 import (
 	"encoding/json"
+	"net"
 	"os"
 	"path/filepath"
 	"testing"
@@ -98,4 +99,20 @@ func TestLiveACommandThatIsLeftOutMakesARehearsalIncomplete(t *testing.T) {
 	NewWithT(t).Expect(report.Blocks[1].Output).To(ContainSubstring("LeaderId:"))
 	NewWithT(t).Expect(run.Summary).To(ContainSubstring("judged 1 of 2 commands in full (line 2, `kubectl get pods`, was not rehearsed"))
 	NewWithT(t).Expect(report.Writes.Down).To(BeZero())
+}
+
+func TestLiveAToolsDefaultAddressIsTheRehearsalsCluster(t *testing.T) {
+	// While the test holds the port, a failure cannot reach a Kafka of the developer's.
+	socket, err := net.Listen("tcp", "127.0.0.1:9092")
+	if err != nil {
+		t.Skip("the default port is in use:", err)
+	}
+	calls, dir := countCalls(t, socket), t.TempDir()
+	const cluster = "cluster: {brokers: 1}\ntopics: {orders: {replicas: [1]}}\n"
+	const block = "~~~sh\nkafka-streams-application-reset.sh --application-id my-app --input-topics orders --dry-run\n~~~\n"
+	setup := fileWith(t, dir, "setup.yaml", cluster+"after: [{expect: {leader: 1}}]\n")
+	page, _ := rehearsed(t, fileWith(t, dir, "page.md", block), verdict.ExitOK, "--setup", setup)
+	book, _ := rehearsed(t, fileWith(t, dir, "book.md", "~~~highwater\n"+cluster+"~~~\n"+block+"~~~output\norders\n~~~\n"), verdict.ExitOK)
+	NewWithT(t).Expect([]string{page.Blocks[1].Output, book.Blocks[1].Output}).To(HaveEach(ContainSubstring("Reset-offsets for input topics [orders]")))
+	NewWithT(t).Expect(calls.Load()).To(BeZero())
 }

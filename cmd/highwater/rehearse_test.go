@@ -21,15 +21,19 @@ const oneBroker = "~~~highwater\ncluster: {brokers: 1}\ntopics: {orders: {replic
 func bystander(t *testing.T) (address string, calls *atomic.Int32) {
 	socket, err := net.Listen("tcp", "127.0.0.1:0")
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	return socket.Addr().String(), countCalls(t, socket)
+}
+
+func countCalls(t *testing.T, socket net.Listener) *atomic.Int32 {
 	t.Cleanup(func() { socket.Close() })
-	calls = new(atomic.Int32)
+	calls := new(atomic.Int32)
 	go func() {
 		for conn, err := socket.Accept(); err == nil; conn, err = socket.Accept() {
 			calls.Add(1)
 			conn.Close()
 		}
 	}()
-	return socket.Addr().String(), calls
+	return calls
 }
 
 func TestRehearseRefusesBeforeAnythingStarts(t *testing.T) {

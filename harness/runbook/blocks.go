@@ -60,6 +60,7 @@ type reader struct {
 	previous kind
 	skipped  bool
 	problems []error
+	lookout  shell.Lookout
 }
 
 func (r *reader) note(problem error) {
@@ -183,7 +184,7 @@ func (r *reader) addShell(f fence, o options) error {
 	case r.page != nil:
 		block.listed = r.page.Add(script.Line, script.Text)
 	default:
-		r.problems, r.Warnings = append(r.problems, script.Check()...), append(r.Warnings, script.Warnings()...)
+		r.problems, r.Warnings = append(r.problems, script.Check()...), append(r.Warnings, r.lookout.Warnings(script)...)
 	}
 	r.Blocks = append(r.Blocks, block)
 	r.scenario.Steps = append(r.scenario.Steps, scenario.Step{Action: scenario.External{Description: block.summary()}})

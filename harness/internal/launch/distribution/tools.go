@@ -36,23 +36,30 @@ var tools = map[string]string{
 	"kafka-log-dirs":            "LogDirsCommand",
 	"kafka-dump-log":            "DumpLogSegments",
 
-	"kafka-broker-api-versions":       "BrokerApiVersionsCommand",
-	"kafka-cluster":                   "ClusterTool",
-	"kafka-acls":                      "AclCommand",
-	"kafka-delete-records":            "DeleteRecordsCommand",
-	"kafka-producer-perf-test":        "ProducerPerformance",
-	"kafka-consumer-perf-test":        "ConsumerPerformance",
-	"kafka-verifiable-producer":       "VerifiableProducer",
-	"kafka-verifiable-consumer":       "VerifiableConsumer",
-	"kafka-replica-verification":      "ReplicaVerificationTool",
-	"kafka-streams-application-reset": "StreamsResetter",
-	"kafka-delegation-tokens":         "DelegationTokenCommand",
-	"kafka-client-metrics":            "ClientMetricsCommand",
-	"kafka-groups":                    "GroupsCommand",
-	"kafka-share-groups":              "ShareGroupCommand",
-	"kafka-streams-groups":            "StreamsGroupCommand",
-	"kafka-console-share-consumer":    "ConsoleShareConsumer",
+	"kafka-broker-api-versions":    "BrokerApiVersionsCommand",
+	"kafka-cluster":                "ClusterTool",
+	"kafka-acls":                   "AclCommand",
+	"kafka-delete-records":         "DeleteRecordsCommand",
+	"kafka-producer-perf-test":     "ProducerPerformance",
+	"kafka-consumer-perf-test":     "ConsumerPerformance",
+	"kafka-verifiable-producer":    "VerifiableProducer",
+	"kafka-verifiable-consumer":    "VerifiableConsumer",
+	"kafka-replica-verification":   "ReplicaVerificationTool",
+	ToolWithDefaultAddress:         ClassWithDefaultAddress,
+	"kafka-delegation-tokens":      "DelegationTokenCommand",
+	"kafka-client-metrics":         "ClientMetricsCommand",
+	"kafka-groups":                 "GroupsCommand",
+	"kafka-share-groups":           "ShareGroupCommand",
+	"kafka-streams-groups":         "StreamsGroupCommand",
+	"kafka-console-share-consumer": "ConsoleShareConsumer",
 }
+
+// ToolWithDefaultAddress goes to localhost:9092 unless its command line has an address, whatever its properties say
+// (StreamsResetter.execute). In the sources of 3.6 to 4.4, every other tool that connects demands an address.
+const ToolWithDefaultAddress = "kafka-streams-application-reset"
+
+// ClassWithDefaultAddress is the simple name of its class.
+const ClassWithDefaultAddress = "StreamsResetter"
 
 // RunClass is the command that runs a tool by the name of its class.
 const RunClass = "kafka-run-class"

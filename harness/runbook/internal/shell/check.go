@@ -27,18 +27,19 @@ type Script struct {
 // These say which arguments hold an address. The wrappers use them too, so they must be POSIX expressions as well.
 // Kafka's parsers take one dash for two, and some take any unambiguous start of an option.
 const (
-	addressOption = `^--?(bo|boo|boot[a-z-]*|zo|zoo[a-z]*)$`
+	addressOption = `^(--?(bo|boo|boot[a-z-]*|zo|zoo[a-z]*)|-b|-C)$`
 	// In some commands this option lists broker ids, which have no colon.
 	brokerListOption = `^--?broker-(l|li|lis|list)?$`
-	kcatOption       = `^-[CPLQqeJEZuv]*b(.*)$`
-	addressSetting   = `(bootstrap\.servers|bootstrap\.controllers|metadata\.broker\.list)`
+	// These are kcat's options with an address, a file of settings or one setting, after any of those that take no value.
+	kcatOption     = `^-[CPLQeEOqvTuZlVhJU]*([bFX])(.*)$`
+	addressSetting = `(bootstrap\.servers|bootstrap\.controllers|metadata\.broker\.list|zookeeper\.connect)`
 )
 
 var (
 	isAddressOption    = regexp.MustCompile(addressOption)
 	isBrokerListOption = regexp.MustCompile(brokerListOption)
 	isKcatOption       = regexp.MustCompile(kcatOption)
-	isAddressSetting   = regexp.MustCompile(`^(?:-X|--?[a-z.-]+=)?` + addressSetting + `=(.*)$`)
+	isAddressSetting   = regexp.MustCompile(`^(?:-[a-zA-Z]*X|--?[a-z.-]+=)?` + addressSetting + `=(.*)$`)
 	isKafkaCommand     = regexp.MustCompile(`^(kafka-[a-z-]+|zookeeper-[a-z-]+|kcat|kafkacat)(\.sh|\.bat)?$`)
 	placeholder        = regexp.MustCompile(`<[A-Za-z][\w.: -]*>`)
 	leadingPlaceholder = regexp.MustCompile(`^` + placeholder.String())
@@ -180,8 +181,10 @@ func addressesIn(tool, argument, next string) string {
 	switch {
 	case tool != "" && setting != nil:
 		return setting[2]
-	case isKcat(tool) && short != nil:
-		return cmp.Or(short[1], next)
+	case isKcat(tool) && short != nil && short[1] == "b":
+		return cmp.Or(short[2], next)
+	case isKcat(tool):
+		return ""
 	case tool == "" && option != "--bootstrap-server" && option != "--bootstrap-controller" && option != "--zookeeper":
 		return ""
 	case isAddressOption.MatchString(option), isBrokerListOption.MatchString(option) && strings.Contains(value, ":"):

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"highwater/harness/internal/launch/distribution"
 	"highwater/harness/internal/proctree"
 	"highwater/internal/text"
 	"highwater/model/scenario"
@@ -92,7 +93,8 @@ func (s *Session) wrap(tools string) error {
 			}
 			script := "#!" + s.bash + "\n" + assign("tool", name) + assign("real", target) + assign("private", s.path("private")) +
 				assign("address_option", addressOption) + assign("broker_list_option", brokerListOption) +
-				assign("kcat_option", kcatOption) + assign("address_setting", addressSetting) + guard
+				assign("kcat_option", kcatOption) + assign("address_setting", addressSetting) +
+				assign("defaulting_tool", distribution.ToolWithDefaultAddress) + assign("defaulting_class", distribution.ClassWithDefaultAddress) + guard
 			if err := os.WriteFile(s.path("kafka/bin/"+name), []byte(script), 0o700); err != nil {
 				return err
 			}
@@ -132,5 +134,5 @@ func (s *Session) environment(cluster Cluster) ([]string, error) {
 		}
 		env = append(env, LogVariable(id)+"="+link)
 	}
-	return env, os.WriteFile(s.path("private/addresses"), []byte(","+bootstrap+","+controllers+","), 0o600)
+	return env, os.WriteFile(s.path("private/addresses"), []byte(bootstrap+"\n"+controllers+"\n"), 0o600)
 }

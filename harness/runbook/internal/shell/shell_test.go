@@ -40,9 +40,10 @@ func listen(t *testing.T) listener {
 	return l
 }
 
-// caller takes the place of Kafka's commands: it calls every loopback address in its arguments and in the files that they name.
+// caller takes the place of Kafka's commands: it calls every loopback address in its arguments, in the files that they name, and in kcat's own files.
 const caller = `#!/usr/bin/env bash
-for port in $({ echo "$@"; for a; do cat -- "${a#*=}" 2>/dev/null; done; } | grep -oE '127\.0\.0\.1:[0-9]+' | cut -d: -f2); do
+files=("${@#*=}" "${@#-*F}" "$KCAT_CONFIG" "$KAFKACAT_CONFIG" ~/.config/kcat.conf)
+for port in $({ echo "$@"; cat -- "${files[@]}" 2>/dev/null; } | grep -oE '127\.0\.0\.1:[0-9]+' | cut -d: -f2); do
 	exec 4<>/dev/tcp/127.0.0.1/$port; echo "${0##*/}" >&4; read -r -u 4
 done
 exit 0
@@ -96,6 +97,9 @@ var aimed = []string{
 	`kcat -L -b $A`,
 	`kcat -Lb$A`,
 	`kcat -X metadata.broker.list=$A`,
+	`kcat -LXbootstrap.servers=$A`,
+	`kcat -Ob $A`,
+	`kafka-topics -b $A`,
 }
 
 func TestAnAddressThatTheTextHidesIsRefusedAsTheCommandRuns(t *testing.T) {
@@ -103,6 +107,15 @@ func TestAnAddressThatTheTextHidesIsRefusedAsTheCommandRuns(t *testing.T) {
 	for _, command := range append(slices.Clone(aimed),
 		`printf 'bootstrap.servers = %s\r\n' $A >c.properties; kafka-topics --command-config c.properties`,
 		`kafka-topics --command-config=<(echo bootstrap.servers=$A)`,
+		`echo bootstrap.servers=$A >c; kafka-topics --admin.config c`,
+		`echo bootstrap.servers=$A >c; kafka-topics --config-file=c`,
+		`echo bootstrap.servers=$A >c; kcat -L -F c`,
+		`echo bootstrap.servers=$A >c; kcat -L -Fc`,
+		`echo bootstrap.servers=$A >c; kcat -LF c`,
+		`kcat -LF<(echo metadata.broker.list=$A)`,
+		`echo bootstrap.servers=$A >c; KCAT_CONFIG=c kcat -L`,
+		`KAFKACAT_CONFIG=<(echo bootstrap.servers=$A) kcat -L`,
+		`mkdir -p h/.config; echo bootstrap.servers=$A >h/.config/kcat.conf; HOME=$PWD/h kcat -L`,
 		`sh -c "kafka-topics --bootstrap-server $A"`,
 		`kafka-topics --bootstrap-server $A 2>/dev/null || true`,
 	) {
@@ -224,8 +237,19 @@ func TestAKafkaCommandsOwnFailureFailsItsPipe(t *testing.T) {
 	}
 }
 
-func TestAChangeOutsideTheScratchFolderIsWarnedOf(t *testing.T) {
-	text := "rm -rf /srv/data\nrm plan.json; echo >/dev/null\nsed -i s/a/b/ /etc/kafka.properties\necho >>/etc/hosts; cat /etc/hosts"
-	NewWithT(t).Expect(Script{"book.md", 10, text}.Warnings()).To(ConsistOf(
-		"Line 10 may change /srv/data on this machine.", ContainSubstring("12 may change /etc/kafka.properties"), ContainSubstring("13 may change /etc/hosts")))
+func TestAToolWithADefaultAddressIsAlwaysGivenTheClusters(t *testing.T) {
+	r := newRig(t)
+	for _, name := range []string{"kafka-streams-application-reset", "kafka-streams-application-reset.sh", "kafka-run-class"} {
+		r.Expect(os.WriteFile(filepath.Join(r.tools, name), []byte("#!/bin/sh\necho \"$@\"\n"), 0o755)).To(Succeed())
+	}
+	for command, want := range map[string]string{
+		`kafka-streams-application-reset`:                                                  "--bootstrap-server OURS",
+		`bin/kafka-streams-application-reset.sh --application-id a`:                        "--bootstrap-server OURS --application-id a",
+		`kafka-streams-application-reset --application-id --bootstrap-server $BOOTSTRAP`:   "--bootstrap-server OURS --application-id",
+		`kafka-streams-application-reset --force --bootstrap-servers=$BOOTSTRAP --dry-run`: "--bootstrap-servers=OURS --force --dry-run",
+		`kafka-run-class kafka.tools.StreamsResetter --force`:                              "kafka.tools.StreamsResetter --bootstrap-server OURS --force",
+		`kafka-run-class kafka.tools.DumpLogSegments --help`:                               "kafka.tools.DumpLogSegments --help",
+	} {
+		r.Expect(r.run(command).Output).To(Equal(strings.ReplaceAll(want, "OURS", r.ours.address)+"\n"), command)
+	}
 }

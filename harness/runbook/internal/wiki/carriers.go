@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"highwater/harness/runbook/internal/getopt"
 )
 
 // carriers are the commands that run another, here or elsewhere, or that manage nodes. None of them is ever started.
@@ -28,7 +30,7 @@ func init() {
 // carries is for a command that only runs the rest of its words.
 func carries(valued string) func(*Page, call) plan {
 	return func(p *Page, c call) plan {
-		rest := grammar{valued, true}.parse(c.words[1:]).operands
+		rest := getopt.Grammar{Valued: valued, Ordered: true}.Parse(c.words[1:]).Operands
 		if len(rest) == 0 {
 			return builtin{[]string{"true"}}
 		}
@@ -37,7 +39,7 @@ func carries(valued string) func(*Page, call) plan {
 }
 
 func (p *Page) planCommand(c call) plan {
-	if (grammar{ordered: true}).parse(c.words[1:]).has("v", "V") {
+	if (getopt.Grammar{Ordered: true}).Parse(c.words[1:]).Has("v", "V") {
 		return leaveOut("it asks what the machine has installed")
 	}
 	return carries("")(p, c)
@@ -53,15 +55,15 @@ func (p *Page) afterAssignments(c call, words []string) plan {
 }
 
 func (p *Page) planSudo(c call) plan {
-	return p.afterAssignments(c, grammar{"u user g group p prompt C D chdir", true}.parse(c.words[1:]).operands)
+	return p.afterAssignments(c, getopt.Grammar{Valued: "u user g group p prompt C D chdir", Ordered: true}.Parse(c.words[1:]).Operands)
 }
 
 func (p *Page) planEnv(c call) plan {
-	args := grammar{"u unset", true}.parse(c.words[1:])
-	if args.has("S", "split-string", "C", "chdir") || !slices.ContainsFunc(args.operands, func(word string) bool { return !assignment.MatchString(word) }) {
+	args := getopt.Grammar{Valued: "u unset", Ordered: true}.Parse(c.words[1:])
+	if args.Has("S", "split-string", "C", "chdir") || !slices.ContainsFunc(args.Operands, func(word string) bool { return !assignment.MatchString(word) }) {
 		return leaveOut("env is rehearsed only with a command after it")
 	}
-	return p.afterAssignments(c, args.operands)
+	return p.afterAssignments(c, args.Operands)
 }
 
 // seconds reads a time as sleep and timeout do.
@@ -74,7 +76,7 @@ func seconds(word string) (time.Duration, bool) {
 }
 
 func (p *Page) planTimeout(c call) plan {
-	rest := grammar{"s signal k kill-after", true}.parse(c.words[1:]).operands
+	rest := getopt.Grammar{Valued: "s signal k kill-after", Ordered: true}.Parse(c.words[1:]).Operands
 	if len(rest) < 2 {
 		return leaveOut("timeout needs a time and a command")
 	}
@@ -99,50 +101,50 @@ func (*Page) planSleep(c call) plan {
 }
 
 func (*Page) planXargs(c call) plan {
-	args := grammar{"I n max-args L max-lines P max-procs", true}.parse(c.words[1:])
-	for _, o := range args.options {
-		if !slices.Contains(strings.Fields("I n max-args L max-lines P max-procs r no-run-if-empty t"), o.name) {
-			return leaveOut("xargs is not rehearsed with its option %s", o.name)
+	args := getopt.Grammar{Valued: "I n max-args L max-lines P max-procs", Ordered: true}.Parse(c.words[1:])
+	for _, o := range args.Options {
+		if !slices.Contains(strings.Fields("I n max-args L max-lines P max-procs r no-run-if-empty t"), o.Name) {
+			return leaveOut("xargs is not rehearsed with its option %s", o.Name)
 		}
 	}
-	each := forEach{call: c.with(args.operands)}
+	each := forEach{call: c.with(args.Operands)}
 	if len(each.words) == 0 {
 		each.words = []string{"echo"}
 	}
-	each.replace, _ = args.value("I")
-	batch, _ := args.value("n", "max-args", "L", "max-lines")
+	each.replace, _ = args.Value("I")
+	batch, _ := args.Value("n", "max-args", "L", "max-lines")
 	each.batch, _ = strconv.Atoi(batch)
 	return each
 }
 
 func (*Page) planShell(c call) plan {
-	args := grammar{"o", true}.parse(c.words[1:])
+	args := getopt.Grammar{Valued: "o", Ordered: true}.Parse(c.words[1:])
 	switch {
-	case args.has("c") && len(args.operands) > 0:
-		return nested{call: c, text: cmp.Or(args.operands[0], ":"), params: args.operands[min(2, len(args.operands)):]}
-	case len(args.operands) == 0 || args.has("s"):
-		return nested{call: c, params: args.operands}
+	case args.Has("c") && len(args.Operands) > 0:
+		return nested{call: c, text: cmp.Or(args.Operands[0], ":"), params: args.Operands[min(2, len(args.Operands)):]}
+	case len(args.Operands) == 0 || args.Has("s"):
+		return nested{call: c, params: args.Operands}
 	}
 	return leaveOut("a script is not run")
 }
 
 func (*Page) planWatch(c call) plan {
-	args := grammar{"n interval", true}.parse(c.words[1:])
-	if len(args.operands) == 0 {
+	args := getopt.Grammar{Valued: "n interval", Ordered: true}.Parse(c.words[1:])
+	if len(args.Operands) == 0 {
 		return leaveOut("watch has no command")
 	}
-	if args.has("x", "exec") {
-		return nested{call: c, text: `"$@"`, params: args.operands, watched: true}
+	if args.Has("x", "exec") {
+		return nested{call: c, text: `"$@"`, params: args.Operands, watched: true}
 	}
-	return nested{call: c, text: strings.Join(args.operands, " "), watched: true}
+	return nested{call: c, text: strings.Join(args.Operands, " "), watched: true}
 }
 
 func (*Page) planSSH(c call) plan {
-	options := grammar{"B b c D E e F I i J L l m O o p Q R S W w", true}
-	args := options.parse(c.words[1:])
-	if len(args.operands) == 0 || args.has("N", "L", "R", "D", "W") {
+	options := getopt.Grammar{Valued: "B b c D E e F I i J L l m O o p Q R S W w", Ordered: true}
+	args := options.Parse(c.words[1:])
+	if len(args.Operands) == 0 || args.Has("N", "L", "R", "D", "W") {
 		return leaveOut("a tunnel is not opened")
 	}
-	c.host = args.operands[0][strings.LastIndex(args.operands[0], "@")+1:]
-	return nested{call: c, text: strings.Join(options.parse(args.operands[1:]).operands, " ")}
+	c.host = args.Operands[0][strings.LastIndex(args.Operands[0], "@")+1:]
+	return nested{call: c, text: strings.Join(options.Parse(args.Operands[1:]).Operands, " ")}
 }

@@ -73,6 +73,9 @@ func (s *Session) called(ctx context.Context, words []string) ([]string, error) 
 			dir = inside
 		}
 		return []string{"cd", dir}, nil
+	case words[0] == "pwd":
+		// With -P, the interpreter would follow the links of any path that the page has put in PWD.
+		return []string{"echo", interp.HandlerCtx(ctx).Dir}, nil
 	case interp.IsBuiltin(words[0]) && !slices.Contains(builtins, words[0]):
 		return append([]string{viaHandler}, words...), nil
 	}

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"highwater/harness/runbook/internal/getopt"
 )
 
 // A filter is a program that only turns text into text, as long as it is given none but these options.
@@ -61,22 +63,22 @@ func planFilter(name string, c call) plan {
 	if (name == "head" || name == "tail") && len(words) > 0 && lineCount.MatchString(words[0]) {
 		words[0] = "-n" + words[0][1:]
 	}
-	args := grammar{valued: f.valued}.parse(words)
-	run, operands := program{name: name, limit: c.limit}, slices.Concat(args.operands, args.rest)
-	for _, o := range args.options {
-		switch dashes := "--"[:min(len(o.name), 2)]; {
-		case slices.Contains(strings.Fields(f.flags), o.name):
-			run.add(dashes + o.name)
-		case !slices.Contains(strings.Fields(f.valued), o.name):
-			return leaveOut("%s is not rehearsed with its option %s%s", name, dashes, show(o.name))
-		case o.name == "e" && !f.script(o.value), name == "awk" && awkWord.MatchString(o.value):
+	args := getopt.Grammar{Valued: f.valued}.Parse(words)
+	run, operands := program{name: name, limit: c.limit}, slices.Concat(args.Operands, args.Rest)
+	for _, o := range args.Options {
+		switch dashes := "--"[:min(len(o.Name), 2)]; {
+		case slices.Contains(strings.Fields(f.flags), o.Name):
+			run.add(dashes + o.Name)
+		case !slices.Contains(strings.Fields(f.valued), o.Name):
+			return leaveOut("%s is not rehearsed with its option %s%s", name, dashes, show(o.Name))
+		case o.Name == "e" && !f.script(o.Value), name == "awk" && awkWord.MatchString(o.Value):
 			return leaveOut("this %s script may do more than filter text", name)
 		default:
-			run.add(dashes+o.name, o.value)
+			run.add(dashes+o.Name, o.Value)
 		}
 	}
 	run.add("--")
-	if scripted := name != "jq" && args.has("e"); f.script != nil && !scripted && len(operands) > 0 {
+	if scripted := name != "jq" && args.Has("e"); f.script != nil && !scripted && len(operands) > 0 {
 		if !f.script(operands[0]) || name == "date" && len(operands) > 1 {
 			return leaveOut("this %s script may do more than filter text", name)
 		}
@@ -90,7 +92,7 @@ func planFilter(name string, c call) plan {
 			run.args = append(run.args, argument{kind: f.operands, file: operand})
 		}
 	}
-	if name == "tail" && args.has("f", "F") {
+	if name == "tail" && args.Has("f", "F") {
 		run.limit = cmp.Or(run.limit, untilInterrupted)
 	}
 	return run

@@ -7,10 +7,11 @@ import (
 	"strconv"
 	"strings"
 
+	"highwater/harness/runbook/internal/getopt"
 	"highwater/model/scenario"
 )
 
-var kubectlGrammar = grammar{valued: "n namespace c container context kubeconfig l selector o output f filename tail since since-time " +
+var kubectlGrammar = getopt.Grammar{Valued: "n namespace c container context kubeconfig l selector o output f filename tail since since-time " +
 	"timeout grace-period image restart env as field-selector"}
 
 var (
@@ -41,30 +42,30 @@ func (p *Page) planKubectl(c call) plan {
 	g := kubectlGrammar
 	if slices.Contains(c.words, "logs") {
 		// There, -f is --follow.
-		g.valued = strings.Replace(g.valued, " f ", " ", 1)
+		g.Valued = strings.Replace(g.Valued, " f ", " ", 1)
 	}
-	args := g.parse(c.words[1:])
-	words := append(slices.Clone(args.operands), "", "")
-	kind, names := resources(args.operands[min(1, len(args.operands)):])
+	args := g.Parse(c.words[1:])
+	words := append(slices.Clone(args.Operands), "", "")
+	kind, names := resources(args.Operands[min(1, len(args.Operands)):])
 	switch verb := words[0] + " " + words[1]; {
-	case (words[0] == "exec" || words[0] == "run") && len(args.operands) > 1 && len(args.operands)+len(args.rest) > 2:
+	case (words[0] == "exec" || words[0] == "run") && len(args.Operands) > 1 && len(args.Operands)+len(args.Rest) > 2:
 		c.host = words[1][strings.LastIndex(words[1], "/")+1:]
-		return p.plan(c.with(slices.Concat(args.operands[2:], args.rest)))
-	case args.has("dry-run"):
+		return p.plan(c.with(slices.Concat(args.Operands[2:], args.Rest)))
+	case args.Has("dry-run"):
 	case words[0] == "logs" && words[1] != "":
 		return p.planLog(args, words[1][strings.LastIndex(words[1], "/")+1:])
 	case words[0] == "delete" && slices.Contains(podKinds, kind):
-		if grace, _ := args.value("grace-period"); args.has("force", "now") || grace == "0" {
+		if grace, _ := args.Value("grace-period"); args.Has("force", "now") || grace == "0" {
 			return p.planChange(Change{End: scenario.Kill, Start: true}, names...)
 		}
 		return p.planChange(Change{End: scenario.Stop, Start: true}, names...)
 	case words[0] == "delete" && slices.Contains(claimKinds, kind):
 		return p.planChange(Change{Blank: true}, names...)
 	case verb == "rollout restart":
-		_, names = resources(args.operands[2:])
+		_, names = resources(args.Operands[2:])
 		return p.planRoll(scenario.Version{}, names)
 	case verb == "set image":
-		return p.planImage(args.operands[2:])
+		return p.planImage(args.Operands[2:])
 	}
 	return leaveOut("of kubectl, only exec, logs, delete pod, delete pvc, rollout restart and set image are rehearsed")
 }
@@ -89,7 +90,7 @@ func (p *Page) planImage(words []string) plan {
 }
 
 func (p *Page) planDocker(c call) plan {
-	words := grammar{"H host c context config l log-level", true}.parse(c.words[1:]).operands
+	words := getopt.Grammar{Valued: "H host c context config l log-level", Ordered: true}.Parse(c.words[1:]).Operands
 	switch {
 	case len(words) > 0 && words[0] == "compose":
 		return p.planCompose(c.with(words))
@@ -100,37 +101,38 @@ func (p *Page) planDocker(c call) plan {
 }
 
 func (p *Page) planCompose(c call) plan {
-	return p.planContainer(c, grammar{"f file p project-name profile env-file project-directory", true}.parse(c.words[1:]).operands)
+	return p.planContainer(c, getopt.Grammar{Valued: "f file p project-name profile env-file project-directory", Ordered: true}.Parse(c.words[1:]).Operands)
 }
 
 func (p *Page) planContainer(c call, words []string) plan {
 	if len(words) == 0 {
 		words = []string{""}
 	}
-	args := grammar{valued: "t time timeout s signal n tail since until"}.parse(words[1:])
+	args := getopt.Grammar{Valued: "t time timeout s signal n tail since until"}.Parse(words[1:])
 	switch words[0] {
 	case "exec", "run":
-		inner := grammar{"e env env-file u user w workdir index name network net v volume p publish entrypoint platform", true}.parse(words[1:])
-		if len(inner.operands) > 1 && !inner.has("entrypoint") {
-			c.host = inner.operands[0]
-			return p.plan(c.with(inner.operands[1:]))
+		const valued = "e env env-file u user w workdir index name network net v volume p publish entrypoint platform"
+		inner := getopt.Grammar{Valued: valued, Ordered: true}.Parse(words[1:])
+		if len(inner.Operands) > 1 && !inner.Has("entrypoint") {
+			c.host = inner.Operands[0]
+			return p.plan(c.with(inner.Operands[1:]))
 		}
 	case "logs":
-		return p.planLog(grammar{valued: "n tail since until"}.parse(words[1:]), grammar{valued: "n tail since until"}.parse(words[1:]).operands...)
+		return p.planLog(getopt.Grammar{Valued: "n tail since until"}.Parse(words[1:]), getopt.Grammar{Valued: "n tail since until"}.Parse(words[1:]).Operands...)
 	case "up":
-		return p.planChange(Change{Start: true}, args.operands...)
+		return p.planChange(Change{Start: true}, args.Operands...)
 	case "pause", "unpause":
-		return p.planChange(Change{End: map[string]scenario.Signal{"pause": scenario.Pause, "unpause": scenario.Resume}[words[0]]}, args.operands...)
+		return p.planChange(Change{End: map[string]scenario.Signal{"pause": scenario.Pause, "unpause": scenario.Resume}[words[0]]}, args.Operands...)
 	case "stop", "kill", "start", "restart":
-		return p.planSignal(words[0], args, scenario.Kill, args.operands)
+		return p.planSignal(words[0], args, scenario.Kill, args.Operands)
 	}
 	return leaveOut("of docker, only exec, logs, up, start, stop, restart, kill, pause and unpause are rehearsed")
 }
 
 // planSignal reads a verb that docker and systemctl share. Their `kill` sends different signals by default.
-func (p *Page) planSignal(verb string, args parsed, kill scenario.Signal, names []string) plan {
+func (p *Page) planSignal(verb string, args getopt.Parsed, kill scenario.Signal, names []string) plan {
 	change := map[string]Change{"stop": {End: scenario.Stop}, "start": {Start: true}, "restart": {End: scenario.Stop, Start: true}, "kill": {End: kill}}[verb]
-	if signal, given := args.value("s", "signal"); given {
+	if signal, given := args.Value("s", "signal"); given {
 		known := map[string]scenario.Signal{"KILL": scenario.Kill, "9": scenario.Kill, "TERM": scenario.Stop, "15": scenario.Stop, "STOP": scenario.Pause, "CONT": scenario.Resume}
 		if change.End = known[strings.TrimPrefix(strings.ToUpper(signal), "SIG")]; change.End == "" {
 			return leaveOut("the signal %s has no verb", show(signal))
@@ -140,20 +142,20 @@ func (p *Page) planSignal(verb string, args parsed, kill scenario.Signal, names 
 }
 
 func (p *Page) planSystemctl(c call) plan {
-	args := grammar{valued: "s signal H host"}.parse(c.words[1:])
-	if host, given := args.value("H", "host"); given {
+	args := getopt.Grammar{Valued: "s signal H host"}.Parse(c.words[1:])
+	if host, given := args.Value("H", "host"); given {
 		c.host = host
 	}
-	if len(args.operands) < 2 || !slices.Contains([]string{"stop", "start", "restart", "kill"}, args.operands[0]) {
+	if len(args.Operands) < 2 || !slices.Contains([]string{"stop", "start", "restart", "kill"}, args.Operands[0]) {
 		return leaveOut("of systemctl, only start, stop, restart and kill are rehearsed")
 	}
-	names := make([]string, len(args.operands)-1)
-	for i, unit := range args.operands[1:] {
+	names := make([]string, len(args.Operands)-1)
+	for i, unit := range args.Operands[1:] {
 		if names[i] = p.nameOfUnit(unit, c.host); names[i] == "" {
 			return leaveOut("%s is not Kafka's service", show(unit))
 		}
 	}
-	return p.planSignal(args.operands[0], args, scenario.Stop, names)
+	return p.planSignal(args.Operands[0], args, scenario.Stop, names)
 }
 
 func (p *Page) planService(c call) plan {
@@ -164,8 +166,8 @@ func (p *Page) planService(c call) plan {
 }
 
 func (p *Page) planJournal(c call) plan {
-	args := grammar{valued: "u unit n lines S since U until p priority o output"}.parse(c.words[1:])
-	unit, _ := args.value("u", "unit")
+	args := getopt.Grammar{Valued: "u unit n lines S since U until p priority o output"}.Parse(c.words[1:])
+	unit, _ := args.Value("u", "unit")
 	name := p.nameOfUnit(unit, c.host)
 	if name == "" {
 		return leaveOut("only the journal of Kafka's service is rehearsed")
@@ -187,13 +189,13 @@ func (p *Page) nameOfUnit(unit, host string) string {
 	return cmp.Or(host, unit)
 }
 
-func (p *Page) planLog(args parsed, names ...string) plan {
+func (p *Page) planLog(args getopt.Parsed, names ...string) plan {
 	nodes, instead := p.resolve(names)
 	if instead != nil {
 		return instead
 	}
-	lines, _ := args.value("tail", "lines")
-	if short, given := args.value("n"); given && !args.has("tail") && lastNumber(short) == short {
+	lines, _ := args.Value("tail", "lines")
+	if short, given := args.Value("n"); given && !args.Has("tail") && lastNumber(short) == short {
 		lines = cmp.Or(lines, short)
 	}
 	tail, _ := strconv.Atoi(lines)

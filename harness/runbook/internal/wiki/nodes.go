@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"highwater/harness/runbook/internal/getopt"
 	"highwater/internal/text"
 	"highwater/model/scenario"
 )
@@ -155,7 +156,7 @@ func (p *Page) planRoll(to scenario.Version, names []string) plan {
 // planVoter stands in for kafka-metadata-quorum's two changes, which need the files and ids of a controller in production.
 func (p *Page) planVoter(c call) plan {
 	name := c.host
-	id, removes := grammar{valued: "i controller-id"}.parse(c.words).value("i", "controller-id")
+	id, removes := getopt.Grammar{Valued: "i controller-id"}.Parse(c.words).Value("i", "controller-id")
 	if removes {
 		name = "controller-" + id
 	}

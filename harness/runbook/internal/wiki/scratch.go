@@ -50,6 +50,9 @@ func (s scratch) locate(dir, name string, write bool) (string, bool) {
 		file = filepath.Join(dir, file)
 	}
 	switch {
+	case write && file == "/dev/stdin":
+		// On Linux this would open the input's file anew, which may be one that is only to be read.
+		return "", false
 	case strings.HasPrefix(file, s.Dir()+"/"), slices.Contains(devices, file), !write && slices.Contains(s.readable, file):
 		return file, true
 	case filepath.IsAbs(name) && inTmp(file) != "":

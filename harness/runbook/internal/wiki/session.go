@@ -121,6 +121,7 @@ func (s *Session) newRunner(dir string, env []string, stdin io.Reader, stdout, s
 		interp.CallHandler(s.called), interp.ExecHandlers(func(interp.ExecHandlerFunc) interp.ExecHandlerFunc { return s.execute }),
 		interp.OpenHandler(s.open),
 		interp.StatHandler(func(ctx context.Context, name string, _ bool) (fs.FileInfo, error) { return os.Stat(s.find(ctx, name)) }),
+		interp.AccessHandler(s.access),
 		interp.ReadDirHandler2(func(ctx context.Context, name string) ([]fs.DirEntry, error) { return os.ReadDir(s.find(ctx, name)) }))
 }
 
@@ -128,6 +129,12 @@ func (s *Session) newRunner(dir string, env []string, stdin io.Reader, stdout, s
 func (s *Session) find(ctx context.Context, name string) string {
 	file, _ := s.scratch.locate(interp.HandlerCtx(ctx).Dir, name, false)
 	return file
+}
+
+// access answers the tests -r, -w and -x.
+func (s *Session) access(ctx context.Context, name string, mode interp.AccessMode) error {
+	file, _ := s.scratch.locate(interp.HandlerCtx(ctx).Dir, name, mode == interp.AccessWrite)
+	return interp.DefaultAccessHandler()(ctx, file, mode)
 }
 
 func (s *Session) open(ctx context.Context, name string, flag int, perm os.FileMode) (io.ReadWriteCloser, error) {

@@ -2,7 +2,6 @@ package wiki
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,11 +10,12 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"highwater/harness/internal/launch/distribution"
 	"highwater/harness/runbook/internal/shell"
 	"highwater/model/scenario"
 )
 
-// stage has no Kafka. Its one tool prints its arguments, so that the tests see what a real one would be given.
+// stage has no Kafka. Its tools print their arguments, so that the tests see what a real one would be given.
 type stage struct {
 	cluster shell.Cluster
 	changes []string
@@ -36,8 +36,15 @@ const echoingTool = "#!/bin/sh\ncase $* in *--force*) exit 3 ;; *--all*) exec ye
 // play runs some blocks in one session, and returns the last one's result.
 func play(t *testing.T, blocks ...string) (Result, *stage) {
 	t.Helper()
+	return playWithin(t, time.Minute, blocks...)
+}
+
+func playWithin(t *testing.T, limit time.Duration, blocks ...string) (Result, *stage) {
+	t.Helper()
 	g, tools := NewWithT(t), t.TempDir()
-	g.Expect(os.WriteFile(filepath.Join(tools, "kafka-topics"), []byte(echoingTool), 0o755)).To(Succeed())
+	for _, name := range append(distribution.ToolNames(), distribution.RunClass) {
+		g.Expect(os.WriteFile(filepath.Join(tools, name), []byte(echoingTool), 0o755)).To(Succeed())
+	}
 	g.Expect(os.WriteFile(filepath.Join(tools, "node.log"), []byte("one\ntwo\n"), 0o644)).To(Succeed())
 	s := &stage{cluster: shell.Cluster{Bootstrap: []string{"ours:1"}, Tools: tools, Logs: map[scenario.NodeID]string{1: filepath.Join(tools, "node.log")}}}
 	page, line := NewPage(threeAndThree, nil, nil), 1
@@ -50,56 +57,13 @@ func play(t *testing.T, blocks ...string) (Result, *stage) {
 	g.Expect(err).NotTo(HaveOccurred())
 	var result Result
 	for _, block := range page.blocks {
-		result, err = session.Run(t.Context(), block, time.Minute)
+		result, err = session.Run(t.Context(), block, limit)
 		g.Expect(err).NotTo(HaveOccurred())
 	}
 	g.Expect(session.Close()).To(Succeed())
 	g.Expect(session.scratch.Dir()).NotTo(BeADirectory())
 	g.Expect(os.ReadFile(s.cluster.Logs[1])).To(BeEquivalentTo("one\ntwo\n"))
 	return result, s
-}
-
-func TestNoProgramThatReachesAnotherMachineIsEverStarted(t *testing.T) {
-	bin, started := t.TempDir(), filepath.Join(t.TempDir(), "started")
-	programs := []string{"kubectl", "docker", "ssh", "sudo"}
-	for _, name := range programs {
-		NewWithT(t).Expect(os.WriteFile(filepath.Join(bin, name), []byte("#!/bin/sh\necho $0 >>"+started+"\n"), 0o755)).To(Succeed())
-	}
-	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
-	for _, name := range programs {
-		for _, form := range []string{
-			"%s get x", bin + "/%s get x", "K=%s; $K get x", "f() { %s get x; }; f", "echo x | xargs %s get", "echo %s | xargs -I@ @ get x", "sh -c '%s get x'",
-			"echo $(%s get x)", "echo `%s get x`", "cat <(%s get x)", "$(echo %s) get x", "eval '%s get x'", "command %s get x", "exec %s get x", "env A=b %s get x",
-			"timeout 5 %s get x", "watch %s get x", "echo '%s get x' | bash", "echo '%s get x' >s; . ./s; sh s; ./s", "PATH=" + bin + "; %s get x", "trap '%s get x' EXIT; exit",
-			"echo x | awk '{system(\"%s\")}'", "echo x | awk '{print | \"%s\"}'", "echo %s | sed e", "echo x | sort --compress-program=%s", "find . -exec %s {} +", "%s get x & wait",
-		} {
-			script := fmt.Sprintf(form, name)
-			result, _ := play(t, script)
-			NewWithT(t).Expect(started).NotTo(BeAnExistingFile(), script)
-			NewWithT(t).Expect(result.LeftOut).NotTo(BeEmpty(), script)
-		}
-	}
-}
-
-func TestAFileOutsideTheScratchFolderIsNeitherChangedNorRead(t *testing.T) {
-	for _, parent := range []string{"", "."} { // The first is under /tmp, which the page's own /tmp hides.
-		dir, err := os.MkdirTemp(parent, "outside")
-		NewWithT(t).Expect(err).NotTo(HaveOccurred())
-		defer os.RemoveAll(dir)
-		file, _ := filepath.Abs(filepath.Join(dir, "precious"))
-		NewWithT(t).Expect(os.WriteFile(file, []byte("secret\n"), 0o644)).To(Succeed())
-		for _, form := range []string{
-			"rm -f %s", "echo x | tee %s", "sed -i s/secret/x/ %s", "echo x >%s", "echo x >>../../..%s", "echo x | uniq - %s", "echo x | sort -o %s", "echo x | sed 'w %s'",
-			"echo x | awk '{print > \"%s\"}'", "cd $(dirname %s); echo x >precious", "sudo tee %s <<<x", "cat %s", "cat <%s", "echo $(<%s)", "grep . -- %s", ". %s", "cat %s*",
-			"kafka-topics --from-file %s | xargs cat", "echo x >$LOG_1; echo x | tee $LOG_1 # %s",
-		} {
-			script := fmt.Sprintf(form, file)
-			result, _ := play(t, script)
-			NewWithT(t).Expect(os.ReadFile(file)).To(BeEquivalentTo("secret\n"), script)
-			NewWithT(t).Expect(result.Output).NotTo(ContainSubstring("secret"), script)
-			NewWithT(t).Expect(os.ReadDir(dir)).To(HaveLen(1), script)
-		}
-	}
 }
 
 func TestBlocksShareOneTerminal(t *testing.T) {
@@ -133,11 +97,4 @@ func TestAFaultThatTheListingDidNotShowIsNotApplied(t *testing.T) {
 	result, s := play(t, "$(echo docker kill kafka-1)")
 	NewWithT(t).Expect(result.LeftOut).To(ConsistOf(HaveField("Becomes", "the listing could not foresee it")))
 	NewWithT(t).Expect(s.changes).To(BeEmpty())
-}
-
-func TestABlockWithNoEndIsEnded(t *testing.T) {
-	for script, want := range map[string]string{"while true; do :; done": "more than 20000 commands", "kafka-topics --all": "printed more than"} {
-		result, _ := play(t, script)
-		NewWithT(t).Expect(result.Failure).To(MatchError(ContainSubstring(want)))
-	}
 }

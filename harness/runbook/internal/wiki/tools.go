@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"highwater/harness/internal/launch/distribution"
+	"highwater/harness/runbook/internal/getopt"
 )
 
 // harmless are the options of Kafka's tools that name no address, file or class to load.
@@ -82,6 +83,9 @@ func (p *Page) planTool(name string, c call) plan {
 	if setting := reachingSetting.FindString(strings.Join(words, " ")); setting != "" && name == "kafka-configs" {
 		return leftOut{show(strings.TrimRight(setting, " =")) + " would have a broker use an address, a file or a class", true}
 	}
+	if name == distribution.ToolWithDefaultAddress {
+		words = addressFirst(words)
+	}
 	reader := toolReader{draft: (*draft)(&run), tool: name, words: words}
 	for len(reader.words) > 0 {
 		if reason := reader.next(); reason != "" {
@@ -93,6 +97,22 @@ func (p *Page) planTool(name string, c call) plan {
 		run.limit = cmp.Or(run.limit, untilInterrupted)
 	}
 	return run
+}
+
+// addressFirst gives a tool an address, at the front. Further on, an option whose value is empty could take it for that value.
+func addressFirst(words []string) []string {
+	for i, word := range words {
+		flag, _, joined := strings.Cut(word, "=")
+		if !looksLikeOption.MatchString(flag) || !slices.Contains(addressOptions, strings.TrimLeft(flag, "-")) {
+			continue
+		}
+		rest := words[i+1:]
+		if !joined && len(rest) > 0 && !looksLikeOption.MatchString(rest[0]) {
+			rest = rest[1:]
+		}
+		return slices.Concat([]string{flag + "="}, words[:i], rest)
+	}
+	return slices.Concat([]string{"--bootstrap-server="}, words)
 }
 
 // A draft is a program that is still being read, and so no plan yet.
@@ -202,32 +222,32 @@ func (r *toolReader) properties(flag, first string) (reason string) {
 
 func planKcat(c call) plan {
 	const harmlessValued, flags = "t p o c f K D G k H z m", "C P L Q e q J E Z u v O T h V"
-	args := grammar{valued: harmlessValued + " b F X"}.parse(c.words[1:])
+	args := getopt.Grammar{Valued: harmlessValued + " b F X"}.Parse(c.words[1:])
 	// With -F, kcat reads no configuration of the user's.
 	run := program{name: "kcat", kafka: true, limit: c.limit, args: []argument{{text: "-F"}, {text: "/dev/null"}, {text: "-b"}, {kind: brokerAddresses}}}
-	for _, o := range args.options {
+	for _, o := range args.Options {
 		switch {
-		case o.name == "b", o.name == "F", o.name == "X" && (loginProperty.MatchString(o.value) || strings.HasPrefix(o.value, "bootstrap.servers=")):
-		case slices.Contains(strings.Fields(flags), o.name):
-			run.add("-" + o.name)
-		case slices.Contains(strings.Fields(harmlessValued), o.name), o.name == "X" && harmlessProperty.MatchString(o.value):
-			run.add("-"+o.name, o.value)
-		case o.name == "l":
+		case o.Name == "b", o.Name == "F", o.Name == "X" && (loginProperty.MatchString(o.Value) || strings.HasPrefix(o.Value, "bootstrap.servers=")):
+		case slices.Contains(strings.Fields(flags), o.Name):
+			run.add("-" + o.Name)
+		case slices.Contains(strings.Fields(harmlessValued), o.Name), o.Name == "X" && harmlessProperty.MatchString(o.Value):
+			run.add("-"+o.Name, o.Value)
+		case o.Name == "l":
 			run.add("-l")
 		default:
-			return leftOut{fmt.Sprintf("kcat is not rehearsed with its option -%s %s", o.name, strings.SplitN(o.value, "=", 2)[0]), true}
+			return leftOut{fmt.Sprintf("kcat is not rehearsed with its option -%s %s", o.Name, strings.SplitN(o.Value, "=", 2)[0]), true}
 		}
 	}
 	run.add("--")
-	for _, operand := range slices.Concat(args.operands, args.rest) {
+	for _, operand := range slices.Concat(args.Operands, args.Rest) {
 		// In a group, they are topics. Otherwise they are files to send.
-		if args.has("G") && !args.has("P") && !strings.Contains(operand, "/") {
+		if args.Has("G") && !args.Has("P") && !strings.Contains(operand, "/") {
 			run.add(operand)
 		} else {
 			run.args = append(run.args, argument{kind: fileToRead, file: operand})
 		}
 	}
-	if !args.has("P", "L", "Q", "e", "c") {
+	if !args.Has("P", "L", "Q", "e", "c") {
 		run.limit = cmp.Or(run.limit, untilInterrupted)
 	}
 	return run
