@@ -145,7 +145,7 @@ func (sp *space) reach(ctx context.Context, goal Goal) *Result {
 	} else if best.grade == possible {
 		best.grade, best.outcomes = certain, nil
 	}
-	return sp.conclude(first.Result, questions, []answer{best})
+	return sp.conclude(first.Result, questions, []answer[move]{best})
 }
 
 // Differ looks for the shortest schedule for each way in which a client or an operator can tell two versions apart.

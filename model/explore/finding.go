@@ -14,7 +14,7 @@ import (
 )
 
 // follow returns the position after each move of a schedule, as far as it stays within the model.
-func (sp *space) follow(way schedule) []position {
+func (sp *space) follow(way schedule[move]) []position {
 	var trail []position
 	p := sp.start(way.layout, true)
 	for i, m := range way.moves {
@@ -29,7 +29,7 @@ func (sp *space) follow(way schedule) []position {
 }
 
 // certainly reports whether a schedule answers a question whatever Kafka chooses.
-func (sp *space) certainly(way schedule, q question) bool {
+func (sp *space) certainly(way schedule[move], q question) bool {
 	way.outcomes = nil
 	trail := sp.follow(way)
 	if len(trail) < len(way.moves) {
@@ -40,7 +40,7 @@ func (sp *space) certainly(way schedule, q question) bool {
 }
 
 // conclude writes up each answer, and a schedule that answers several questions once.
-func (sp *space) conclude(result Result, questions []question, answers []answer) *Result {
+func (sp *space) conclude(result Result, questions []question, answers []answer[move]) *Result {
 	result.Faults, result.Findings = sp.Faults, []Finding{}
 	var told []string
 	for i, a := range answers {
@@ -54,7 +54,7 @@ func (sp *space) conclude(result Result, questions []question, answers []answer)
 	return &result
 }
 
-func (sp *space) finding(q question, a answer) Finding {
+func (sp *space) finding(q question, a answer[move]) Finding {
 	layout, trail := sp.layouts[a.layout], sp.follow(a.schedule)
 	_, shown := q.ask(trail[len(trail)-1].views())
 	f := Finding{Summary: capital(q.tell(shown)) + ".", Certain: a.grade == certain}

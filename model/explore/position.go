@@ -64,15 +64,19 @@ func (sp *space) play(from position, m move) position {
 		p.powerCuts++
 	}
 	for _, before := range from.sides {
-		worlds := make([]simulate.World, len(before))
-		for i, w := range before {
-			worlds[i] = w.Clone()
-		}
 		var player simulate.Player
-		worlds, err := player.Play(worlds, p.depth, m.step())
+		worlds, err := player.Play(cloned(before), p.depth, m.step())
 		sp.addSide(&p, worlds, err)
 	}
 	return p
+}
+
+func cloned(worlds []simulate.World) []simulate.World {
+	copies := make([]simulate.World, len(worlds))
+	for i, w := range worlds {
+		copies[i] = w.Clone()
+	}
+	return copies
 }
 
 func (sp *space) addSide(p *position, worlds []simulate.World, err error) {
@@ -144,6 +148,10 @@ func (sp *space) digest(p position, scratch *[]byte) digest {
 		}
 	}
 	*scratch = key
+	return digestOf(key)
+}
+
+func digestOf(key []byte) digest {
 	sum := sha256.Sum256(key)
 	return digest(sum[:len(digest{})])
 }

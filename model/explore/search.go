@@ -10,13 +10,18 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// branching says what a state of the search is, where Kafka has a choice.
-type branching bool
-
-const (
-	eachOutcome branching = true  // each choice is a state
-	allOutcomes branching = false // all choices together are one, so that the search can tell what is certain
-)
+// graph is what a search walks. P is where a schedule has led, and M a step from there. All cores call its methods at once.
+type graph[P, M any] interface {
+	// start returns a gap if the model has no word on the layout.
+	start(layout int) (p P, gap string)
+	moves(P) []M
+	// play returns the states that a move leads to, and why some are missing, if they are.
+	play(P, M) (outcomes []P, gap string)
+	// grades says how surely a state answers each question. It may be nil.
+	grades(P) []grade
+	// digest may spoil the state.
+	digest(p P, scratch *[]byte) digest
+}
 
 // node is a state, kept as the way to it: playing that again costs less than keeping its worlds.
 type node struct {
@@ -37,7 +42,7 @@ type child struct {
 type harvest struct {
 	children []child
 	steps    int
-	gaps     map[string]int
+	gaps     []string
 }
 
 const (
@@ -52,56 +57,55 @@ const (
 	ballast = 32 << 20
 )
 
-// search is one breadth-first walk of a space.
-type search struct {
+// search is one breadth-first walk of a graph, within the bounds of a space.
+type search[P, M any] struct {
 	Result
-	space     *space
-	questions []question
-	branching branching
-	answers   []answer
-	nodes     []node
-	seen      map[digest]struct{}
-	gaps      map[string]int
+	space *space
+	graph graph[P, M]
+	// enough is the grade at which an answer cannot get better.
+	enough grade
+	// shortest ends the search with the first depth that has an answer of any grade.
+	shortest bool
+	answers  []answer[M]
+	nodes    []node
+	seen     map[digest]struct{}
+	gaps     map[string]int
 }
 
 // answer is the best schedule so far for one question.
-type answer struct {
-	schedule
+type answer[M any] struct {
+	schedule[M]
 	grade      grade
 	possibleIn int
 }
 
 // schedule is the way to a position.
-type schedule struct {
+type schedule[M any] struct {
 	layout int
-	moves  []move
-	// outcomes are Kafka's choices after each move; nil if all are followed.
+	moves  []M
+	// outcomes say which of each move's is followed; nil if all are.
 	outcomes []int
 }
 
-func (sp *space) search(ctx context.Context, questions []question, branching branching) *search {
+func (s *search[P, M]) run(ctx context.Context, layouts int) {
 	defer runtime.KeepAlive(make([]byte, ballast))
-	s := &search{
-		space: sp, questions: questions, branching: branching,
-		answers: make([]answer, len(questions)), seen: map[digest]struct{}{}, gaps: map[string]int{},
-	}
-	s.Ending = s.walk(ctx)
+	s.seen, s.gaps = map[digest]struct{}{}, map[string]int{}
+	s.Ending = s.walk(ctx, layouts)
 	s.States, s.Bytes, s.Gaps = len(s.nodes), int64(len(s.nodes))*bytesPerState, []Gap{}
 	for _, reason := range slices.Sorted(maps.Keys(s.gaps)) {
 		s.Gaps = append(s.Gaps, Gap{reason, s.gaps[reason]})
 	}
 	s.nodes, s.seen = nil, nil
-	return s
 }
 
-func (s *search) walk(ctx context.Context) Ending {
-	for layout := range s.space.layouts {
-		if p := s.space.start(layout, false); p.gap != "" {
-			s.gaps[p.gap]++
+func (s *search[P, M]) walk(ctx context.Context, layouts int) Ending {
+	for layout := range layouts {
+		if p, gap := s.graph.start(layout); gap != "" {
+			s.gaps[gap]++
 		} else {
 			s.Layouts++
 			s.nodes = append(s.nodes, node{parent: -1, move: uint16(layout)})
-			s.seen[s.space.digest(p, new([]byte))] = struct{}{}
+			s.seen[s.graph.digest(p, new([]byte))] = struct{}{}
 		}
 	}
 	for from := 0; s.Depth < s.space.Depth; s.Depth++ {
@@ -125,19 +129,22 @@ func (s *search) walk(ctx context.Context) Ending {
 			}
 			from = to
 		}
+		if s.shortest && s.answers[0].grade != absent {
+			return Found
+		}
 	}
 	return DepthLimit
 }
 
 // expand plays every move from some states. Nothing that the workers share changes meanwhile.
-func (s *search) expand(ctx context.Context, from, to int) []harvest {
+func (s *search[P, M]) expand(ctx context.Context, from, to int) []harvest {
 	harvests := make([]harvest, (to-from+runSize-1)/runSize)
 	var taken atomic.Int64
 	var group errgroup.Group
 	for range min(runtime.GOMAXPROCS(0), len(harvests)) {
 		group.Go(func() (err error) {
 			defer carryPanic(&err)
-			w := worker{search: s}
+			w := worker[P, M]{search: s}
 			for run := int(taken.Add(1)) - 1; run < len(harvests); run = int(taken.Add(1)) - 1 {
 				first := from + run*runSize
 				for i := first; i < min(first+runSize, to) && ctx.Err() == nil; i++ {
@@ -153,10 +160,10 @@ func (s *search) expand(ctx context.Context, from, to int) []harvest {
 	return harvests
 }
 
-func (s *search) merge(h harvest) Ending {
+func (s *search[P, M]) merge(h harvest) Ending {
 	s.Steps += h.steps
-	for reason, steps := range h.gaps {
-		s.gaps[reason] += steps
+	for _, reason := range h.gaps {
+		s.gaps[reason]++
 	}
 	for _, c := range h.children {
 		if c.grades != nil && s.answer(c) {
@@ -174,25 +181,23 @@ func (s *search) merge(h harvest) Ending {
 }
 
 // answer keeps a child's schedule where it is better than the one before, and reports whether no answer can get better.
-func (s *search) answer(c child) bool {
+func (s *search[P, M]) answer(c child) bool {
 	done := true
 	for i, grade := range c.grades {
 		if old := s.answers[i]; grade > old.grade {
-			s.answers[i] = answer{s.schedule(c.node), grade, len(old.moves)}
+			s.answers[i] = answer[M]{s.schedule(c.node), grade, len(old.moves)}
 		}
-		done = done && (s.answers[i].grade == certain || s.answers[i].grade == possible && s.branching == eachOutcome)
+		done = done && s.answers[i].grade >= s.enough
 	}
 	return done
 }
 
-func (s *search) schedule(last node) schedule {
+func (s *search[P, M]) schedule(last node) schedule[M] {
 	if last.parent < 0 {
-		return schedule{layout: int(last.move)}
+		return schedule[M]{layout: int(last.move)}
 	}
 	way := s.schedule(s.nodes[last.parent])
-	way.moves = append(way.moves, (&worker{search: s}).reach(last.parent).moves[last.move])
-	if s.branching == eachOutcome {
-		way.outcomes = append(way.outcomes, int(last.outcome))
-	}
+	way.moves = append(way.moves, (&worker[P, M]{search: s}).reach(last.parent).moves[last.move])
+	way.outcomes = append(way.outcomes, int(last.outcome))
 	return way
 }
