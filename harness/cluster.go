@@ -9,6 +9,7 @@ import (
 
 	"highwater/harness/internal/launch"
 	"highwater/harness/internal/runner"
+	"highwater/internal/secret"
 	"highwater/model/judge"
 	"highwater/model/scenario"
 	"highwater/model/trace"
@@ -17,11 +18,13 @@ import (
 
 // Cluster is a running Kafka cluster on which a scenario is being played and judged. It is for one goroutine.
 type Cluster struct {
-	engine   *Engine
-	options  RunOptions
-	scenario *scenario.Scenario
-	runner   *runner.Runner
-	judge    *judge.Follower
+	engine  *Engine
+	options RunOptions
+	// Only the runner has revealed, which is the scenario with its secrets.
+	scenario, revealed *scenario.Scenario
+	secrets            *secret.Set
+	runner             *runner.Runner
+	judge              *judge.Follower
 	// played counts the steps that have begun, the set-up aside.
 	played int
 	// ending and cause are set once the run cannot go on.
@@ -34,9 +37,17 @@ type Cluster struct {
 
 // newCluster has listeners for so many apps beyond the scenario's own.
 func (e *Engine) newCluster(job Job, setup trace.Setup, apps int, progress func(string)) *Cluster {
-	own := *job.Scenario
-	own.Steps = slices.Clone(own.Steps)
-	return &Cluster{engine: e, options: job.RunOptions, scenario: &own, runner: runner.New(&own, setup, job.commands(apps), progress)}
+	c := &Cluster{engine: e, revealed: new(scenario.Scenario)}
+	c.adopt(job)
+	c.runner = runner.New(c.revealed, setup, job.commands(apps), progress)
+	return c
+}
+
+// adopt makes a job the cluster's. A secret that the environment lacks is for checkedSetup to report.
+func (c *Cluster) adopt(job Job) {
+	c.options, c.secrets = job.RunOptions, secret.FromEnvironment()
+	revealed, _ := reveal(job.Scenario, c.secrets)
+	*c.revealed, c.scenario = *revealed, job.Scenario.Hide(c.secrets)
 }
 
 func (o RunOptions) commands(apps int) runner.Commands {
@@ -83,11 +94,11 @@ func (e *Engine) start(ctx context.Context, job Job, setup trace.Setup, apps int
 	if next {
 		job.Spare.next = e.bootAhead(context.WithoutCancel(ctx), *job.Next, apps, new(launch.Confinement))
 	}
-	if c.judge, err = judge.Follow(c.scenario, c.runner.Setup(), c.options.Judge...); err != nil {
+	if c.judge, err = judge.Follow(c.scenario, hideSetup(c.runner.Setup(), c.secrets), c.options.Judge...); err != nil {
 		c.ending, c.cause = trace.Broken, err
 		return c, step, err
 	}
-	return c, c.judge.Step(setUp), nil
+	return c, c.judge.Step(hideStep(setUp, c.secrets)), nil
 }
 
 // boot starts the nodes and creates the topics.
@@ -101,10 +112,10 @@ func (c *Cluster) boot(ctx context.Context, confinement *launch.Confinement) (tr
 	if err != nil {
 		c.ending, c.cause = trace.Broken, err
 	}
-	return setUp, err
+	return setUp, hideError(err, c.secrets)
 }
 
-// Scenario returns the scenario as it stands, with the steps that Do has added. Do not change it.
+// Scenario returns the scenario as it stands, with the steps that Do has added and without its secrets. Do not change it.
 func (c *Cluster) Scenario() *scenario.Scenario { return c.scenario }
 
 // Violations returns the guarantees that the steps so far have shown to be broken.
@@ -125,17 +136,18 @@ func (c *Cluster) next(ctx context.Context, outside func(context.Context) error)
 		return verdict.Step{}, cmp.Or(c.cause, errors.New("the scenario has no further step"))
 	}
 	c.played++
+	c.engine.progress(fmt.Sprintf("step %d of %d: %s", c.played, len(c.scenario.Steps), c.scenario.Steps[c.played-1]))
 	recorded, err := c.runner.Step(ctx, outside)
-	if err != nil {
+	if err = hideError(err, c.secrets); err != nil {
 		c.ending, c.cause = trace.Broken, err
 	}
-	return c.judge.Step(recorded), err
+	return c.judge.Step(hideStep(recorded, c.secrets)), err
 }
 
 // Do plays one more step, ahead of any that the scenario still has. Scenario.ParseSteps makes and checks steps.
 // A step that is impossible just now, such as a start of a running broker, is refused, and the run goes on.
 func (c *Cluster) Do(ctx context.Context, step scenario.Step) (verdict.Step, error) {
-	if err := c.runner.Possible(step); err != nil {
+	if err := c.possible(step); err != nil {
 		return verdict.Step{}, err
 	}
 	c.insert(step)
@@ -149,8 +161,17 @@ func (c *Cluster) Outside(ctx context.Context, description string, act func(cont
 	return c.next(ctx, act)
 }
 
+func (c *Cluster) possible(step scenario.Step) error {
+	_, err := reveal(&scenario.Scenario{File: step.File, Steps: []scenario.Step{step}}, c.secrets)
+	return cmp.Or(err, c.runner.Possible(step))
+}
+
+// insert takes a step that is possible.
 func (c *Cluster) insert(step scenario.Step) {
-	c.scenario.Steps, c.scenario.Source = slices.Insert(c.scenario.Steps, c.played, step), ""
+	alone := &scenario.Scenario{Steps: []scenario.Step{step}}
+	revealed, _ := reveal(alone, c.secrets)
+	c.revealed.Steps = slices.Insert(c.revealed.Steps, c.played, revealed.Steps...)
+	c.scenario.Steps, c.scenario.Source = slices.Insert(c.scenario.Steps, c.played, alone.Hide(c.secrets).Steps...), ""
 }
 
 // Bootstrap returns each broker's address for outside clients. Faults apply to them, and they outlast restarts.
@@ -179,15 +200,18 @@ func (c *Cluster) Close(ctx context.Context) (*verdict.Run, error) {
 		c.ending, c.cause = trace.Stopped, errors.New("the run was ended before its last step")
 	}
 	if c.scenario.Source == "" {
-		c.scenario.Source = string(scenario.Marshal(c.scenario))
+		// A step may hold what only a later one has shown to be a secret.
+		c.scenario.Source = string(scenario.Marshal(c.scenario.Hide(c.secrets)))
 	}
-	c.scenario.File = cmp.Or(c.scenario.File, c.scenario.Name+".yaml")
+	c.revealed.File, c.revealed.Source = cmp.Or(c.scenario.File, c.scenario.Name+".yaml"), c.scenario.Source
 	t := c.runner.Finish(ctx, c.ending, c.cause)
 	t.Objection, t.Drill, t.Page = c.objection, c.drill, c.page
-	saveErr := save(c.options.Dir, t, c.LogPaths(), c.runner.AppLogs())
+	hideTrace(t, c.secrets)
+	saveErr := save(c.options.Dir, t)
+	c.saveLogs()
 	run, err := judge.Judge(t, c.options.Judge...)
 	if err == nil {
-		attachLogs(run, c.LogPaths())
+		attachLogs(run, c.LogPaths(), c.secrets)
 	}
 	return run, errors.Join(err, saveErr, c.runner.Close())
 }

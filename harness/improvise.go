@@ -49,7 +49,7 @@ func (c *Cluster) Improvise(ctx context.Context, text string) (verdict.Step, err
 		return verdict.Step{}, err
 	}
 	for _, step := range steps {
-		if err := c.runner.Possible(step); err != nil {
+		if err := c.possible(step); err != nil {
 			return verdict.Step{}, refuse("", err)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"highwater/harness/internal/launch/cache"
+	"highwater/internal/secret"
 	"highwater/model/trace"
 	"highwater/model/verdict"
 )
@@ -81,6 +82,8 @@ func (r *Results) finished(job Job) (run *verdict.Run, why string) {
 	switch run, err := JudgeSaved(path, job.Judge...); {
 	case err != nil:
 		return nil, "the trace cannot be read"
+	case job.Scenario.Hide(secret.FromEnvironment()).Source != job.Scenario.Source:
+		return nil, "the scenario has secrets, which are not saved and may have changed"
 	case run.Trace.Scenario != job.Scenario.Source:
 		return nil, "the scenario has changed"
 	case run.Outcome == verdict.Interrupted, run.Outcome == verdict.Inconclusive:

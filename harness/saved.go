@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -12,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"highwater/internal/secret"
 	"highwater/internal/text"
 	"highwater/model/judge"
 	"highwater/model/scenario"
@@ -24,22 +24,11 @@ const firstAttempt = "attempt-1"
 
 func logName(id scenario.NodeID) string { return "node-" + scenario.NodeName(id) + ".log" }
 
-// save writes the trace last, so a folder that has one is whole.
-func save(dir string, t *trace.Trace, logs map[scenario.NodeID]string, appLogs []string) error {
+func save(dir string, t *trace.Trace) error {
 	if dir == "" {
 		return nil
 	}
 	err := os.MkdirAll(dir, 0o755)
-	for id, path := range logs {
-		if err == nil {
-			err = copyFile(path, filepath.Join(dir, logName(id)))
-		}
-	}
-	for _, path := range appLogs {
-		if err == nil {
-			err = copyFile(path, filepath.Join(dir, filepath.Base(path)))
-		}
-	}
 	if err == nil {
 		err = t.WriteFile(filepath.Join(dir, trace.FileName))
 	}
@@ -47,22 +36,6 @@ func save(dir string, t *trace.Trace, logs map[scenario.NodeID]string, appLogs [
 		return fmt.Errorf("the run could not be saved: %w", err)
 	}
 	return nil
-}
-
-func copyFile(from, to string) error {
-	in, err := os.Open(from)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	defer in.Close()
-	out, err := os.Create(to)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(out, in)
-	return errors.Join(err, out.Close())
 }
 
 func savedLogs(dir string) []string {
@@ -119,25 +92,25 @@ func JudgeSaved(path string, options ...judge.Option) (run *verdict.Run, err err
 		for _, node := range run.Steps[run.Divergence.Step].Observed.Nodes {
 			logs[node.ID] = filepath.Join(filepath.Dir(path), logName(node.ID))
 		}
-		attachLogs(run, logs)
+		attachLogs(run, logs, new(secret.Set))
 	}
 	return run, nil
 }
 
 // attachLogs gives a divergence what each node logged around it.
-func attachLogs(run *verdict.Run, logs map[scenario.NodeID]string) {
+func attachLogs(run *verdict.Run, logs map[scenario.NodeID]string, secrets *secret.Set) {
 	if run.Divergence == nil {
 		return
 	}
 	for _, id := range slices.Sorted(maps.Keys(logs)) {
-		if lines := linesAround(logs[id], run.Began.Add(run.Divergence.At)); lines != nil {
+		if lines := linesAround(logs[id], run.Began.Add(run.Divergence.At), secrets); lines != nil {
 			run.Divergence.Logs = append(run.Divergence.Logs, verdict.LogExcerpt{Node: id, Lines: lines})
 		}
 	}
 }
 
 // linesAround returns the last lines of a log before a moment, and the first few after it.
-func linesAround(path string, moment time.Time) []string {
+func linesAround(path string, moment time.Time, secrets *secret.Set) []string {
 	const before, after, longest = 12, 4, 400
 	file, err := os.Open(path)
 	if err != nil {
@@ -154,11 +127,14 @@ func linesAround(path string, moment time.Time) []string {
 		if len(line) < len(stamp) || line[0] != '[' {
 			continue
 		}
-		if lines = append(lines, text.Clip(line, longest)); line[:len(stamp)] > stamp {
+		if lines = append(lines, line); line[:len(stamp)] > stamp {
 			later++
 		} else if len(lines) > before {
 			lines = lines[1:]
 		}
+	}
+	for i, line := range lines {
+		lines[i] = text.Clip(secrets.Hide(line), longest)
 	}
 	return lines
 }

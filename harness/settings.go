@@ -5,12 +5,14 @@ import (
 	"errors"
 
 	"highwater/harness/internal/settings"
+	"highwater/internal/secret"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 )
 
 // CheckSettings has Kafka's own jars check cluster.config, the settings of the first topics and those of each roll.
-// The error is a *scenario.Error if Kafka refuses one, or if an app's folder is missing; any other is Prepare's. The warnings tell of names that Kafka
+// The error is a *scenario.Error if Kafka refuses one, or if an app's folder or a secret is missing; any other is Prepare's.
+// The warnings tell of names that Kafka
 // would ignore, or that the check could not be made. Answers are cached, and a scenario that is skipped or sets
 // nothing costs nothing.
 func (e *Engine) CheckSettings(ctx context.Context, s *scenario.Scenario, options RunOptions) (warnings []string, err error) {
@@ -22,7 +24,14 @@ func (e *Engine) CheckSettings(ctx context.Context, s *scenario.Scenario, option
 	if err := checkApps(s, true); err != nil {
 		return nil, err
 	}
-	return settings.Check(ctx, e.launcher, s, start.Kafka, run)
+	secrets := secret.FromEnvironment()
+	revealed, err := reveal(s, secrets)
+	if err != nil {
+		return nil, err
+	}
+	s.Hide(secrets)
+	warnings, err = settings.Check(ctx, e.launcher, revealed, start.Kafka, run)
+	return hideEach(warnings, secrets), hideError(err, secrets)
 }
 
 // checkedSetup returns a run's set-up with the warnings about its settings. Its only error is bad input:

@@ -91,8 +91,7 @@ func (s *Spare) take(ctx context.Context, job Job, setup trace.Setup, apps int) 
 	s.next = nil
 	b.cancel()
 	c := b.cluster
-	*c.scenario = *job.Scenario
-	c.scenario.Steps, c.options = slices.Clone(job.Scenario.Steps), job.RunOptions
+	c.adopt(job)
 	c.runner.Adopt(setup)
 	return c, b.setUp, nil
 }

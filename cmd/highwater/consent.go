@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"highwater/internal/secret"
 	"highwater/internal/text"
 	"highwater/model/scenario"
 )
@@ -54,7 +55,7 @@ func (f *yesFlag) confirm(cmd *cobra.Command) error {
 func (f *yesFlag) confirmApps(cmd *cobra.Command, scenarios ...*scenario.Scenario) error {
 	var page text.Page
 	for _, s := range scenarios {
-		for _, step := range s.AppSteps() {
+		for _, step := range s.Hide(secret.FromEnvironment()).AppSteps() {
 			app := step.Action.(scenario.App)
 			page.Linef("%s:%d: app %s runs", visible(step.File), step.Line, app.Name)
 			if app.Dir != "" {

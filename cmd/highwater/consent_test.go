@@ -19,7 +19,7 @@ func TestACommandIsListedInFullAndNeverRunWithoutLeave(t *testing.T) {
 		}
 		got := highwater(t, args...)
 		g.Expect(got.code).To(Equal(verdict.ExitBadInput))
-		g.Expect(got.stderr).To(And(ContainSubstring("mine.yaml:4: app pay runs\n  | export A='b c'\n  | touch ran\n"), ContainSubstring(`\x1b[2K`), ContainSubstring("add --yes")))
+		g.Expect(got.stderr).To(And(ContainSubstring("mine.yaml:4: app pay runs\n  | export A='(secret:A)'\n  | touch ran\n"), ContainSubstring(`\x1b[2K`), ContainSubstring("add --yes")))
 	}
 	g.Expect(highwater(t, "predict", path).code).To(Equal(verdict.ExitNothingShown))
 	g.Expect(filepath.Glob(filepath.Join(dir, "*"))).To(ConsistOf(path))

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"highwater/harness"
+	"highwater/internal/secret"
 	"highwater/model/scenario"
 	"highwater/model/verdict"
 	"highwater/reports"
@@ -68,7 +69,7 @@ func (c *exploreCommand) save(findings []searchFinding) error {
 			return err
 		}
 		if i < len(findings) {
-			if err := os.WriteFile(path, scenario.Marshal(findings[i].Scenario), 0o644); err != nil {
+			if err := os.WriteFile(path, scenario.Marshal(findings[i].Scenario.Hide(secret.FromEnvironment())), 0o644); err != nil {
 				return err
 			}
 		}
@@ -95,7 +96,7 @@ func (c *exploreCommand) confirmAll(report *searchReport, results *harness.Resul
 	}
 	for i := range report.Findings {
 		finding := &report.Findings[i]
-		s, err := scenario.ReadFile(finding.File)
+		s, err := scenario.Parse(finding.File, scenario.Marshal(finding.Scenario))
 		if err != nil {
 			return runs, err
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"highwater/harness/operator"
+	"highwater/internal/secret"
 	"highwater/model/forecast"
 	"highwater/model/scenario"
 )
@@ -87,7 +88,7 @@ func writeImport(cmd *cobra.Command, cluster *forecast.Cluster, present *forecas
 		}
 		for _, t := range cluster.Topics {
 			if len(t.Partitions) > 0 {
-				imported.ByTopic[t.Name] = importedTopic{len(t.Partitions), t.Partitions[0].ReplicationFactor(), t.Config}
+				imported.ByTopic[t.Name] = importedTopic{len(t.Partitions), t.Partitions[0].ReplicationFactor(), new(secret.Set).HideSettings(t.Config)}
 			}
 		}
 		return printJSON(cmd.OutOrStdout(), imported)
@@ -100,7 +101,7 @@ func writeImport(cmd *cobra.Command, cluster *forecast.Cluster, present *forecas
 
 // saveSketch returns a scenario's text, and writes it to path unless that is "-". A scenario that would not run is refused.
 func saveSketch(sketch *forecast.Sketch, path string) (string, error) {
-	text := scenario.Marshal(sketch.Scenario)
+	text := scenario.Marshal(sketch.Scenario.Hide(new(secret.Set)))
 	if _, err := scenario.Parse("the scenario", text); err != nil {
 		return "", badInputf("no scenario can be made of this cluster: %w", err)
 	}

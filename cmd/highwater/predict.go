@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"highwater/harness"
+	"highwater/internal/secret"
 	"highwater/model/judge"
 	"highwater/reports"
 )
@@ -58,7 +59,7 @@ func (c *predictCommand) execute(cmd *cobra.Command, args []string) error {
 	defer debug.SetMemoryLimit(limit)
 	var report reports.Report
 	for _, job := range harness.Matrix(scenarios, versions, c.elrFlags(), 1, harness.RunOptions{}) {
-		run, err := judge.Predict(job.Scenario, job.Setup(), flipped...)
+		run, err := judge.Predict(job.Scenario.Hide(secret.FromEnvironment()), job.Setup(), flipped...)
 		if err != nil {
 			return err
 		}

@@ -155,6 +155,7 @@ func (r *reader) addSteps(f fence) (err error) {
 		}
 		r.scenario.Steps = append(r.scenario.Steps, block.steps...)
 	}
+	r.scenario.Hide(r.secrets)
 	r.Blocks = append(r.Blocks, block)
 	return nil
 }
@@ -169,7 +170,8 @@ func (r *reader) addShell(f fence, o options) error {
 		return r.errorf(f.line, "there is no cluster for these commands yet: %s", howToBegin)
 	}
 	script := shell.Script{File: r.File, Line: f.firstLine(), Text: withoutPrompts(f.text)}
-	block := Block{Line: f.line, Stage: r.stage, Commands: strings.TrimSpace(script.Text), script: script, timeout: o.timeout, exit: o.exit}
+	commands := r.secrets.Hide(strings.TrimSpace(script.Text))
+	block := Block{Line: f.line, Stage: r.stage, Commands: commands, script: script, timeout: o.timeout, exit: o.exit}
 	// What the user approves must be what runs.
 	hidden := strings.IndexFunc(f.text, func(c rune) bool {
 		return c != '\n' && invisible(c) && (r.page == nil || c != joiner) || unicode.Is(unicode.Co, c) && r.page != nil
@@ -243,7 +245,7 @@ func (r *reader) describe() {
 	r.Name, r.Title = r.scenario.Name, cmp.Or(r.scenario.Title, r.Title)
 	r.scenario.Title, r.scenario.Source = r.Title, ""
 	for i, block := range r.Blocks {
-		for _, step := range block.steps {
+		for _, step := range (&scenario.Scenario{Steps: block.steps}).Hide(r.secrets).Steps {
 			r.Blocks[i].Steps = append(r.Blocks[i].Steps, step.String())
 		}
 	}

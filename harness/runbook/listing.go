@@ -62,7 +62,7 @@ func (b Block) list(page *strings.Builder) {
 		row("-", step)
 	}
 	if b.listed != nil {
-		listCommands(page, commandsOf(b.listed.Commands))
+		listCommands(page, b.shown)
 		label = ""
 	} else {
 		for line := range strings.Lines(b.Commands) {

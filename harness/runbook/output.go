@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"highwater/internal/secret"
 	"highwater/internal/text"
 )
 
@@ -64,7 +65,7 @@ func (r *reader) addOutput(f fence, o options) error {
 }
 
 // firstMiss returns the line of the first expectation that some output does not meet, and why.
-func firstMiss(expected []outputLine, output string) (line int, reason string) {
+func firstMiss(expected []outputLine, output string, secrets *secret.Set) (line int, reason string) {
 	var printed []string
 	for line := range strings.Lines(output) {
 		printed = append(printed, squeeze(line))
@@ -73,7 +74,7 @@ func firstMiss(expected []outputLine, output string) (line int, reason string) {
 		found := false
 		for _, got := range printed {
 			if found = want.pattern.MatchString(got); found && want.absent {
-				return want.line, fmt.Sprintf("the output should not have `%s`, and has `%s`", want.text, text.Clip(got, 200))
+				return want.line, fmt.Sprintf("the output should not have `%s`, and has `%s`", want.text, text.Clip(secrets.Hide(got), 200))
 			} else if found {
 				break
 			}

@@ -118,13 +118,14 @@ func (p *pagePlayer) play(ctx context.Context, result *BlockResult) {
 }
 
 func (p *pagePlayer) conclude(ran wiki.Result, result *BlockResult) {
-	result.Output, result.Exit, result.NotRehearsed = keep(ran.Output), new(0), commandsOf(ran.LeftOut)
+	result.NotRehearsed = commandsOf(ran.LeftOut, p.secrets)
+	result.Output, result.Exit = keep(p.secrets.Hide(ran.Output)), new(0)
 	p.played.Ran += ran.Ran
 	p.leaveOut(result.NotRehearsed)
 	if ran.Failure != nil {
 		*result.Exit = ran.Failure.Exit
 		result.end(Failed, ran.Failure.Line, ran.Failure.Reason)
-	} else if line, reason := firstMiss(result.output, ran.Output); reason != "" {
+	} else if line, reason := firstMiss(result.output, ran.Output, p.secrets); reason != "" {
 		result.end(Failed, line, reason)
 	} else if result.Result == Passed {
 		result.Checks = len(result.output)

@@ -10,6 +10,7 @@ import (
 
 	"highwater/harness"
 	"highwater/harness/runbook/internal/shell"
+	"highwater/internal/secret"
 	"highwater/internal/text"
 	"highwater/model/scenario"
 	"highwater/model/trace"
@@ -51,7 +52,8 @@ func (b *Runbook) Rehearse(ctx context.Context, engine *harness.Engine, options 
 	if err != nil {
 		return nil, err
 	}
-	p := &player{tools: tools}
+	p := &player{tools: tools, secrets: new(secret.Set)}
+	p.secrets.Include(b.secrets)
 	if b.page == nil {
 		if p.session, err = shell.Open(b.dir); err != nil {
 			return nil, err
@@ -65,6 +67,7 @@ func (b *Runbook) Rehearse(ctx context.Context, engine *harness.Engine, options 
 	if p.cluster, err = engine.Start(ctx, &bare, options); err != nil {
 		return nil, err
 	}
+	p.cluster.KeepSecret(p.secrets)
 	p.seen = p.cluster.Glance(ctx)
 	if b.page != nil {
 		if err := p.openPage(b); err != nil {
@@ -84,6 +87,7 @@ func (b *Runbook) Rehearse(ctx context.Context, engine *harness.Engine, options 
 type player struct {
 	cluster *harness.Cluster
 	tools   map[scenario.Version]string
+	secrets *secret.Set
 	// One of session and page is set.
 	session *shell.Session
 	page    *pagePlayer
@@ -136,6 +140,7 @@ func (p *player) play(ctx context.Context, block Block, endsStage bool) BlockRes
 			result.Evidence = append(result.Evidence, evictions(p.cluster.LogPaths())...)
 		}
 	}
+	result.Reason = p.secrets.Hide(result.Reason)
 	return result
 }
 
@@ -199,11 +204,11 @@ func (p *player) shell(ctx context.Context, result *BlockResult) {
 		ran, err = p.session.Run(ctx, result.script, p.view(), result.timeout)
 		return err
 	})
-	result.Output, result.Exit = keep(ran.Output), &ran.Exit
+	result.Output, result.Exit, ran.Command = keep(p.secrets.Hide(ran.Output)), &ran.Exit, p.secrets.Hide(ran.Command)
 	if !p.note(judged, err, result) {
 		return
 	}
-	if line, reason := result.fault(ran); reason != "" {
+	if line, reason := result.fault(ran, p.secrets); reason != "" {
 		result.end(Failed, line, reason)
 	} else {
 		result.Checks = len(result.output)
@@ -211,7 +216,7 @@ func (p *player) shell(ctx context.Context, result *BlockResult) {
 }
 
 // fault says where and why a shell block failed, if it did.
-func (b Block) fault(ran shell.Result) (line int, reason string) {
+func (b Block) fault(ran shell.Result, secrets *secret.Set) (line int, reason string) {
 	line, command := b.Line, "the block"
 	if ran.Command != "" && ran.Line > b.Line && ran.Line <= b.Line+strings.Count(b.script.Text, "\n") {
 		line, command = ran.Line, "`"+text.Clip(squeeze(ran.Command), 200)+"`"
@@ -224,7 +229,7 @@ func (b Block) fault(ran shell.Result) (line int, reason string) {
 	case ran.Flooded:
 		return b.Line, fmt.Sprintf("the block printed more than %d MiB, which is the limit", shell.MaxOutput>>20)
 	case ran.Exit == b.exit:
-		return firstMiss(b.output, ran.Output)
+		return firstMiss(b.output, ran.Output, secrets)
 	case b.exit != 0:
 		return line, fmt.Sprintf("%s exited with %d, not %d", command, ran.Exit, b.exit)
 	case ran.Exit == 1 && strings.HasPrefix(command, "`grep "):

@@ -16,6 +16,7 @@ import (
 	"highwater/harness/runbook/internal/shell"
 	"highwater/harness/runbook/internal/wiki"
 	"highwater/internal/input"
+	"highwater/internal/secret"
 	"highwater/internal/text"
 	"highwater/model/judge"
 	"highwater/model/scenario"
@@ -52,6 +53,7 @@ type Runbook struct {
 	unplayed []Command
 	rolls    []scenario.Roll
 
+	secrets *secret.Set
 	// dir is the file's folder, or empty for a runbook that is no file.
 	dir string
 	// scenario has the steps of every block, and an `external` one for each shell block.
@@ -69,8 +71,10 @@ type Block struct {
 
 	steps []scenario.Step
 
-	script  shell.Script
-	listed  *wiki.Block
+	script shell.Script
+	listed *wiki.Block
+	// shown has the commands of listed, without their secrets.
+	shown   []Command
 	timeout time.Duration
 	exit    int
 	output  []outputLine
@@ -111,7 +115,7 @@ func Read(file string, r io.Reader) (*Runbook, error) {
 	if err != nil {
 		return nil, err
 	}
-	reader := reader{Runbook: &Runbook{File: file, Title: doc.title}, stage: Incident}
+	reader := reader{Runbook: &Runbook{File: file, Title: doc.title, secrets: secretsOf(doc, Setup{})}, stage: Incident}
 	for _, fence := range doc.fences {
 		err := reader.add(fence)
 		// Later steps and commands make sense only after the steps before them.
@@ -120,9 +124,10 @@ func Read(file string, r io.Reader) (*Runbook, error) {
 		}
 	}
 	for _, s := range doc.inline {
-		reader.Warnings = append(reader.Warnings, fmt.Sprintf("Line %d has a command in backticks, which will not run: `%s`.", s.line, text.Clip(s.text, 60)))
+		command := text.Clip(reader.secrets.Hide(s.text), 60)
+		reader.Warnings = append(reader.Warnings, fmt.Sprintf("Line %d has a command in backticks, which will not run: `%s`.", s.line, command))
 	}
-	return reader.Runbook, reader.finish()
+	return reader.hide(reader.finish())
 }
 
 // Check says what stands in the way of a rehearsal with these options, and starts nothing. The error is a *scenario.Error

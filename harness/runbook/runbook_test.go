@@ -15,6 +15,7 @@ import (
 
 	"highwater/harness"
 	"highwater/harness/runbook/internal/shell"
+	"highwater/internal/secret"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 	"highwater/model/verdict"
@@ -171,7 +172,7 @@ func TestOutputBlocks(t *testing.T) {
 		" absent\nERROR\nLeader: 1":           false,
 	} {
 		checked := read(t, cluster+"~~~sh\nls\n~~~\n~~~output"+block+"\n~~~\n").Blocks[1]
-		_, reason := checked.fault(shell.Result{Output: printed})
+		_, reason := checked.fault(shell.Result{Output: printed}, new(secret.Set))
 		NewWithT(t).Expect(reason == "").To(Equal(holds), "%q: %s", block, reason)
 	}
 }
@@ -184,12 +185,12 @@ func TestAShellBlockFailsWithItsReason(t *testing.T) {
 		"the block had not ended after 1": {TimedOut: true},
 		"the block printed more":          {Flooded: true},
 	} {
-		_, reason := blocks[1].fault(ran)
+		_, reason := blocks[1].fault(ran, new(secret.Set))
 		NewWithT(t).Expect(reason).To(HavePrefix(want))
 	}
-	_, reason := blocks[2].fault(shell.Result{})
+	_, reason := blocks[2].fault(shell.Result{}, new(secret.Set))
 	NewWithT(t).Expect(reason).To(Equal("the block exited with 0, not 1"))
-	_, reason = blocks[2].fault(shell.Result{Exit: 1})
+	_, reason = blocks[2].fault(shell.Result{Exit: 1}, new(secret.Set))
 	NewWithT(t).Expect(reason).To(BeEmpty())
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"highwater/harness/runbook/internal/wiki"
 	"highwater/internal/input"
+	"highwater/internal/secret"
 	"highwater/model/scenario"
 )
 
@@ -46,9 +47,13 @@ type Command struct {
 	Kafka bool `json:"kafka,omitempty"`
 }
 
-func commandsOf(listed []wiki.Command) (commands []Command) {
+func commandsOf(listed []wiki.Command, secrets *secret.Set) (commands []Command) {
 	for _, c := range listed {
-		commands = append(commands, Command{c.Line, Action(c.Action), c.Text, c.Becomes, c.Kafka})
+		// Only here does a value that came through a variable stand beside the name that marks it.
+		secrets.Learn(c.Becomes)
+	}
+	for _, c := range listed {
+		commands = append(commands, Command{c.Line, Action(c.Action), secrets.Hide(c.Text), secrets.Hide(c.Becomes), c.Kafka})
 	}
 	return commands
 }
@@ -66,6 +71,7 @@ func (s Setup) Read(file string, page io.Reader) (*Runbook, error) {
 	own := *s.Scenario
 	own.Steps, own.File, own.Title = slices.Clone(before), file, cmp.Or(doc.title, own.Title)
 	r := reader{Runbook: &Runbook{File: file, scenario: &own, page: wiki.NewPage(own.Cluster, s.Vars, s.Nodes)}, stage: Fix}
+	r.secrets = secretsOf(doc, s)
 	r.Blocks = []Block{setupBlock(s.Scenario, Incident, before)}
 	r.problems = s.checkNodes(r.page, before)
 	if err := r.addLoads(); err != nil {
@@ -85,7 +91,7 @@ func (s Setup) Read(file string, page io.Reader) (*Runbook, error) {
 		own.Name = name
 	}
 	r.describe()
-	return r.Runbook, together(r.problems)
+	return r.hide(together(r.problems))
 }
 
 var plainName = regexp.MustCompile(`^\w(?:[\w.-]{0,60}\w)?$`)
@@ -145,12 +151,14 @@ func (r *reader) list(inline []snippet) {
 		r.note(r.errorf(problem.Line, "%s", printable(problem.Message)))
 	}
 	for _, s := range inline {
+		s.text = r.secrets.Hide(s.text)
 		r.unplayed = append(r.unplayed, Command{Line: s.line, Action: NotRehearsed, Text: s.text, Becomes: "it is in a sentence, and not in a block", Kafka: true})
 	}
 	r.rolls, r.Commands = listing.Rolls, slices.Clone(r.unplayed)
-	for _, block := range r.Blocks {
+	for i, block := range r.Blocks {
 		if block.listed != nil {
-			r.Commands = append(r.Commands, commandsOf(block.listed.Commands)...)
+			r.Blocks[i].shown = commandsOf(block.listed.Commands, r.secrets)
+			r.Blocks[i].Commands, r.Commands = r.secrets.Hide(block.Commands), append(r.Commands, r.Blocks[i].shown...)
 		}
 	}
 	slices.SortStableFunc(r.Commands, func(a, b Command) int { return cmp.Compare(a.Line, b.Line) })

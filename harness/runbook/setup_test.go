@@ -7,6 +7,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"highwater/internal/secret"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 	"highwater/model/verdict"
@@ -50,7 +51,7 @@ func TestTheListingWarnsOfWhatDoesNotRunAndOfThisMachinesFiles(t *testing.T) {
 
 func TestAWordMatchesBeforeItsPunctuation(t *testing.T) {
 	expected := read(t, cluster+"~~~sh\ntrue\n~~~\n~~~output\nis completed\nIsr: 1\n~~~\n").Blocks[1].output
-	_, reason := firstMiss(expected, "orders-0 is completed.\nIsr: 1,2")
+	_, reason := firstMiss(expected, "orders-0 is completed.\nIsr: 1,2", new(secret.Set))
 	NewWithT(t).Expect(reason).To(Equal("no line of the output has `Isr: 1`"))
 }
 

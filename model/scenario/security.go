@@ -43,6 +43,8 @@ var (
 	passwordPattern = regexp.MustCompile(`^[ -~]{1,200}$`)
 )
 
+const badPassword = "the password of %s must have 1 to 200 printable ASCII characters: choose another"
+
 func (n *node) security() Security {
 	f := n.fields(securityForm)
 	protocol := f.get("protocol")
@@ -57,7 +59,7 @@ func (n *node) security() Security {
 		case !userPattern.MatchString(e.key.text):
 			e.key.fail("%s cannot be a user's name: use up to 100 ASCII letters, digits, dots, dashes and underscores", e.key.describe())
 		case !passwordPattern.MatchString(e.value.scalar()):
-			e.value.fail("the password of %s must have 1 to 200 printable ASCII characters: choose another", e.key.text)
+			e.value.fail(badPassword, e.key.text)
 		case len(s.Users) == maxUsers:
 			e.key.fail("this makes more than %d users, which is the limit: use fewer", maxUsers)
 		case s.Users == nil:

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -11,7 +10,7 @@ import (
 func started(t *testing.T, run string) (*WithT, *Process) {
 	g, dir := NewWithT(t), t.TempDir()
 	g.SetDefaultEventuallyTimeout(10 * time.Second)
-	p, err := Start(Spec{Run: run, Dir: dir, Env: []string{"WORD=ready"}, Log: filepath.Join(dir, "log")})
+	p, err := Start(Spec{Run: run, Dir: dir, Env: []string{"WORD=ready"}, Output: new(Output)})
 	g.Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(p.Kill)
 	g.Eventually(p.LastWords).Should(ContainSubstring("ready"))

@@ -31,7 +31,8 @@ const (
 type program struct {
 	spec scenario.App
 	// slot says which of the brokers' listeners is its own.
-	slot int
+	slot   int
+	output app.Output
 	*app.Process
 	// reported is set once the trace has this run's end, and doom is the trap that is to kill it, or nil.
 	reported bool
@@ -126,23 +127,22 @@ func (r *Runner) environment(p *program) []string {
 	return env
 }
 
-func (r *Runner) appLog(name string) string {
-	return filepath.Join(r.Cluster.Dir(), "app-"+name+".log")
-}
+func (p *program) logName() string { return "app-" + p.spec.Name + ".log" }
 
-// AppLogs returns the files that hold the apps' output. Close removes them.
-func (r *Runner) AppLogs() (paths []string) {
-	for name := range r.apps {
-		paths = append(paths, r.appLog(name))
+// AppLogs returns what is kept of each app's output, by the name of its file.
+func (r *Runner) AppLogs() map[string]string {
+	logs := map[string]string{}
+	for _, p := range r.apps {
+		logs[p.logName()] = p.output.String()
 	}
-	return paths
+	return logs
 }
 
 // startApp runs the command, and waits for its first request or its end.
 func (r *Runner) startApp(ctx context.Context, p *program) (trace.Reply, error) {
 	r.open = true
 	before := r.Cluster.Tap.Activity(p.caller())
-	process, err := app.Start(app.Spec{Run: p.spec.Run, Dir: appDir(r.scenario, p.spec), Env: r.environment(p), Log: r.appLog(p.spec.Name)})
+	process, err := app.Start(app.Spec{Run: p.spec.Run, Dir: appDir(r.scenario, p.spec), Env: r.environment(p), Output: &p.output})
 	if err != nil {
 		return trace.Reply{}, fmt.Errorf("cannot start app %s: %w", p.spec.Name, err)
 	}
@@ -195,7 +195,7 @@ func (r *Runner) explainApp(p *program, what string) string {
 	case words == "":
 		return what + "; it printed nothing"
 	case done.Writes+done.Fetched > 0:
-		return what + "; its output is in " + filepath.Base(r.appLog(p.spec.Name))
+		return what + "; its output is in " + p.logName()
 	default:
 		return what + "; its output ends:\n" + words
 	}

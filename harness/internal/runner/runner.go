@@ -87,7 +87,6 @@ func (r *Runner) Setup() trace.Setup { return r.trace.Setup }
 // Step plays the scenario's next step. If it fails, the trace keeps what was seen of it.
 func (r *Runner) Step(ctx context.Context, outside func(context.Context) error) (trace.Step, error) {
 	step := r.scenario.Steps[len(r.trace.Steps)-1]
-	r.progress(fmt.Sprintf("step %d of %d: %s", len(r.trace.Steps), len(r.scenario.Steps), step))
 	return r.record(ctx, step, func(ctx context.Context) error { return r.act(ctx, step, outside) })
 }
 
