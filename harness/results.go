@@ -66,14 +66,8 @@ func (r *Results) Clear(keep ...string) error {
 	return err
 }
 
-// Finished returns the saved run of a job, judged again, if this version of Highwater played this very scenario to a verdict.
-// Resume also compares the build, the runtime and the source of Kafka.
-func (r *Results) Finished(job Job) *verdict.Run {
-	run, _ := r.finished(job)
-	return run
-}
-
-// finished says why not, if there is a saved run that will not do.
+// finished returns the saved run of a job, judged again, if this version of Highwater played this very scenario to a verdict.
+// It says why not, if there is a saved run that will not do.
 func (r *Results) finished(job Job) (run *verdict.Run, why string) {
 	path := filepath.Join(r.Dir(job.ID()), trace.FileName)
 	if _, err := os.Stat(path); err != nil {

@@ -7,14 +7,13 @@ import (
 	"path/filepath"
 	"regexp"
 
-	result "highwater/harness/internal/diagnosis"
 	"highwater/harness/operator/internal/brokerlog"
 	"highwater/harness/operator/internal/diagnosis"
 	"highwater/internal/input"
 )
 
 // Diagnosis is what a set of logs shows. It marshals to the JSON of `highwater diagnose`, and its Text method gives the page.
-type Diagnosis = result.Report
+type Diagnosis = diagnosis.Report
 
 // Diagnose reads broker and controller logs, or folders of them, in any order and in constant memory.
 // minISR stands in where the logs do not give min.insync.replicas; 0 leaves it unknown.

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	result "highwater/harness/internal/diagnosis"
 	"highwater/internal/text"
 	"highwater/model/scenario"
 )
@@ -31,10 +30,10 @@ var remedies = map[string]string{
 		"for a broker that was fenced earlier.",
 }
 
-func causes(r *result.Report, in *incident) []result.Cause {
-	found := []result.Cause{}
+func causes(r *Report, in *incident) []Cause {
+	found := []Cause{}
 	add := func(id, format string, args ...any) {
-		found = append(found, result.Cause{ID: id, Evidence: fmt.Sprintf(format, args...), Remedy: remedies[id]})
+		found = append(found, Cause{ID: id, Evidence: fmt.Sprintf(format, args...), Remedy: remedies[id]})
 	}
 	if len(r.Unclean) > 0 {
 		add("unclean_election", "Unclean election: a replica from outside the ISR took over %s.", text.List(r.Unclean, 3))
@@ -56,21 +55,21 @@ func causes(r *result.Report, in *incident) []result.Cause {
 		add("fencing", "Lost heartbeats: the controller fenced %s.", text.Named("broker", r.Fenced))
 	}
 
-	evicted := result.BrokersBy(r, func(b *result.Broker) int { return b.Evicted })
+	evicted := brokersBy(r, func(b *Broker) int { return b.Evicted })
 	if leader, ok := soleLeader(r, in, evicted); ok {
 		add("slow_leader", "Slow leader: broker %d asked for every eviction, and dropped %s about equally often.",
 			leader, text.Named("follower", evicted))
 	}
-	if behind := result.BrokersBy(r, func(b *result.Broker) int { return b.StillOut }); len(behind) > 0 {
+	if behind := brokersBy(r, func(b *Broker) int { return b.StillOut }); len(behind) > 0 {
 		add("sustained_lag", "Sustained lag: %s fell behind, and had not rejoined when the logs end.%s",
 			text.Named("broker", behind), fetchErrors(r, behind))
 	}
-	if returned := result.BrokersBy(r, func(b *result.Broker) int { return b.Evicted - b.StillOut }); len(returned) > 0 {
+	if returned := brokersBy(r, func(b *Broker) int { return b.Evicted - b.StillOut }); len(returned) > 0 {
 		add("transient_lag", "Transient lag: %s fell behind and caught up again. Broker %d was evicted %s.%s",
 			text.Named("broker", returned), returned[0], text.Count(r.Brokers[returned[0]].Evicted, "time"), fetchErrors(r, returned))
 	}
 
-	if stopped := result.BrokersBy(r, func(b *result.Broker) int { return b.Shutdowns }); len(stopped) > 0 && r.Shrinks+r.Refused > 0 {
+	if stopped := brokersBy(r, func(b *Broker) int { return b.Shutdowns }); len(stopped) > 0 && r.Shrinks+r.Refused > 0 {
 		add("shutdown", "Controlled shutdown of %s. Kafka does not hold one back for min ISR.", text.Named("broker", stopped))
 	}
 	if len(found) == 0 && len(r.UnderMinISR) > 0 {
@@ -80,14 +79,14 @@ func causes(r *result.Report, in *incident) []result.Cause {
 }
 
 // soleLeader finds a leader that lost several followers alike while no other leader lost any.
-func soleLeader(r *result.Report, in *incident, evicted []scenario.NodeID) (scenario.NodeID, bool) {
+func soleLeader(r *Report, in *incident, evicted []scenario.NodeID) (scenario.NodeID, bool) {
 	if len(in.evictedBy) != 1 || len(evicted) < 2 || r.Brokers[evicted[1]].Evicted*3 < r.Brokers[evicted[0]].Evicted*2 {
 		return 0, false
 	}
 	return slices.Collect(maps.Keys(in.evictedBy))[0], true
 }
 
-func fetchErrors(r *result.Report, brokers []scenario.NodeID) string {
+func fetchErrors(r *Report, brokers []scenario.NodeID) string {
 	failed := 0
 	for _, id := range brokers {
 		failed += r.Brokers[id].FetchErrors

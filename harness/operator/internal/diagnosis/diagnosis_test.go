@@ -12,7 +12,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	result "highwater/harness/internal/diagnosis"
 	"highwater/harness/operator/internal/brokerlog"
 	"highwater/model/scenario"
 )
@@ -56,7 +55,7 @@ var churn = []string{
 	line(51, "[Partition web-7-hits-3 broker=5] ISR updated to 5,6,7  and version updated to 4"),
 }
 
-func diagnose(minISR int, texts ...string) (*result.Report, error) {
+func diagnose(minISR int, texts ...string) (*Report, error) {
 	var logs []*brokerlog.Log
 	for i, text := range texts {
 		log, err := brokerlog.Open(fmt.Sprint("log", i), strings.NewReader(text))
@@ -68,7 +67,7 @@ func diagnose(minISR int, texts ...string) (*result.Report, error) {
 	return Diagnose(context.Background(), logs, minISR)
 }
 
-func mustDiagnose(t *testing.T, texts ...string) *result.Report {
+func mustDiagnose(t *testing.T, texts ...string) *Report {
 	t.Helper()
 	r, err := diagnose(0, texts...)
 	if err != nil {
@@ -77,7 +76,7 @@ func mustDiagnose(t *testing.T, texts ...string) *result.Report {
 	return r
 }
 
-func causeIDs(r *result.Report) string {
+func causeIDs(r *Report) string {
 	var ids []string
 	for _, cause := range r.Causes {
 		ids = append(ids, cause.ID)
@@ -85,9 +84,9 @@ func causeIDs(r *result.Report) string {
 	return strings.Join(ids, " ")
 }
 
-var churned = result.Partition{
+var churned = Partition{
 	Shrinks: 3, LagShrinks: 3, Expansions: 4, Refused: 1, Removed: map[scenario.NodeID]int{6: 1, 7: 3},
-	UnderMinISR: &result.Spells{Count: 1, Seconds: 8.5, LongestSeconds: 8.5},
+	UnderMinISR: &Spells{Count: 1, Seconds: 8.5, LongestSeconds: 8.5},
 }
 
 func TestChurn(t *testing.T) {
@@ -157,7 +156,7 @@ func TestTimeUnderMinISR(t *testing.T) {
 		t.Errorf("with min ISR given:\n%s", r.Text())
 	}
 	open := mustDiagnose(t, refuse(3, ": 1")+line(10, "anything")).Partitions[name].UnderMinISR
-	if *open != (result.Spells{Count: 1, Seconds: 7, LongestSeconds: 7, Open: true}) {
+	if *open != (Spells{Count: 1, Seconds: 7, LongestSeconds: 7, Open: true}) {
 		t.Errorf("a spell that outlasts the log: %+v", open)
 	}
 }
@@ -170,7 +169,7 @@ func TestMinISRAcrossSilentChanges(t *testing.T) {
 	if got := mustDiagnose(t, fenced).Partitions[name].UnderMinISR; got != nil {
 		t.Errorf("nothing tells whether the fencing went under min ISR, got %+v", got)
 	}
-	if got := mustDiagnose(t, alter(0, 2)+fenced+alter(5, 3)+alter(8, 2)).Partitions[name].UnderMinISR; *got != (result.Spells{Count: 1, Seconds: 3, LongestSeconds: 3}) {
+	if got := mustDiagnose(t, alter(0, 2)+fenced+alter(5, 3)+alter(8, 2)).Partitions[name].UnderMinISR; *got != (Spells{Count: 1, Seconds: 3, LongestSeconds: 3}) {
 		t.Errorf("raised and lowered again: %+v", got)
 	}
 	if r := mustDiagnose(t, alter(0, 2)+leads(1, "5", 0)); len(r.UnderMinISR) > 0 {

@@ -7,11 +7,10 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	result "highwater/harness/internal/diagnosis"
 	"highwater/harness/operator/internal/brokerlog"
 )
 
-func reportOn(t *testing.T, lines ...string) *result.Report {
+func reportOn(t *testing.T, lines ...string) *Report {
 	log, err := brokerlog.Open("server.log", strings.NewReader(strings.Join(lines, "")))
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	report, err := Diagnose(t.Context(), []*brokerlog.Log{log}, 0)

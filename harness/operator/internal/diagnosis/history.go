@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	result "highwater/harness/internal/diagnosis"
 	"highwater/harness/operator/internal/brokerlog"
 	"highwater/model/scenario"
 )
@@ -13,7 +12,7 @@ import (
 // the leader's in server.log and the leader's in state-change.log. Any may be missing,
 // and the partition epoch tells which are the same.
 type history struct {
-	result.Partition
+	Partition
 
 	// isr is nil until a line gives it. at is the time of that line.
 	isr   []scenario.NodeID
@@ -49,7 +48,7 @@ type proposal struct {
 }
 
 func newHistory() *history {
-	return &history{Partition: result.Partition{Removed: map[scenario.NodeID]int{}}, epoch: brokerlog.NoEpoch}
+	return &history{Partition: Partition{Removed: map[scenario.NodeID]int{}}, epoch: brokerlog.NoEpoch}
 }
 
 func (h *history) propose(e brokerlog.Event) {
@@ -210,7 +209,7 @@ func (h *history) finish(end time.Time, minISR int) {
 	case h.tells && (!h.blind || h.told.count > 0), h.Refused > 0 && minISR > MaxMinISR:
 		h.UnderMinISR = h.told.spells(end)
 	case minISR == 1:
-		h.UnderMinISR = &result.Spells{}
+		h.UnderMinISR = &Spells{}
 	case minISR > 1 && minISR <= MaxMinISR:
 		h.UnderMinISR = h.below[minISR-2].spells(end)
 	}
@@ -237,11 +236,11 @@ func (t *timer) set(at time.Time, on bool) {
 	t.on = on
 }
 
-func (t *timer) spells(end time.Time) *result.Spells {
+func (t *timer) spells(end time.Time) *Spells {
 	open := t.on
 	t.set(end, false)
 	seconds := func(d time.Duration) float64 { return float64(d.Milliseconds()) / 1000 }
-	return &result.Spells{Count: t.count, Seconds: seconds(t.total), LongestSeconds: seconds(t.longest), Open: open}
+	return &Spells{Count: t.count, Seconds: seconds(t.total), LongestSeconds: seconds(t.longest), Open: open}
 }
 
 func without(set, other []scenario.NodeID) []scenario.NodeID {

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	result "highwater/harness/internal/diagnosis"
 	"highwater/harness/operator/internal/brokerlog"
 	"highwater/model/scenario"
 )
@@ -14,7 +13,7 @@ import (
 // An incident sums events up as they come.
 type incident struct {
 	partitions map[string]*history
-	brokers    map[scenario.NodeID]*result.Broker
+	brokers    map[scenario.NodeID]*Broker
 	byTopic    map[string][]*history
 	// minISR has each topic's setting as the logs last gave it.
 	minISR        map[string]int
@@ -36,7 +35,7 @@ type disk struct{ failed, full bool }
 
 func newIncident(minISR int) *incident {
 	return &incident{
-		partitions: map[string]*history{}, byTopic: map[string][]*history{}, brokers: map[scenario.NodeID]*result.Broker{},
+		partitions: map[string]*history{}, byTopic: map[string][]*history{}, brokers: map[scenario.NodeID]*Broker{},
 		minISR: map[string]int{}, assumedMinISR: minISR, evictedBy: map[scenario.NodeID]int{}, leaving: map[scenario.NodeID]bool{},
 		stops: map[scenario.NodeID]int{}, unsupported: map[scenario.NodeID]bool{}, owner: map[string]scenario.NodeID{}, disks: map[string]disk{},
 	}
@@ -144,9 +143,9 @@ func (in *incident) partition(name string) *history {
 	return in.partitions[name]
 }
 
-func (in *incident) broker(id scenario.NodeID) *result.Broker {
+func (in *incident) broker(id scenario.NodeID) *Broker {
 	if in.brokers[id] == nil {
-		in.brokers[id] = &result.Broker{}
+		in.brokers[id] = &Broker{}
 	}
 	return in.brokers[id]
 }

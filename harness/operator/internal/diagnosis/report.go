@@ -1,128 +1,96 @@
-// Package diagnosis explains an incident from the events in Kafka's logs.
-// Its memory grows with the number of partitions and brokers, never with the length of a log.
 package diagnosis
 
 import (
-	"context"
-	"fmt"
+	"cmp"
 	"maps"
 	"slices"
-	"time"
 
-	result "highwater/harness/internal/diagnosis"
-	"highwater/harness/operator/internal/brokerlog"
-	"highwater/internal/input"
-	"highwater/internal/text"
 	"highwater/model/scenario"
 )
 
-// Diagnose reads the logs to their ends. minISR stands in where they do not give it; 0 leaves it unknown.
-func Diagnose(ctx context.Context, logs []*brokerlog.Log, minISR int) (*result.Report, error) {
-	incident := newIncident(minISR)
-	if err := brokerlog.Merge(ctx, logs, incident.apply); err != nil {
-		return nil, err
-	}
-	if len(logs) > 0 && !slices.ContainsFunc(logs, (*brokerlog.Log).IsKafka) {
-		return nil, input.Errorf(logs[0].Name(), 0,
-			"no line looks like Kafka's log: give server.log, controller.log or state-change.log")
-	}
-	report := &result.Report{
-		Flapping: []scenario.NodeID{}, Fenced: []scenario.NodeID{},
-		UnderMinISR: []string{}, Unclean: []string{}, Mislabelled: []string{}, Truncated: []string{}, Notes: []string{},
-		Brokers: incident.brokers, Partitions: map[string]*result.Partition{},
-	}
-	end := addLogs(report, logs)
-	addPartitions(report, incident, end)
-	for _, id := range slices.Sorted(maps.Keys(report.Brokers)) {
-		if report.Brokers[id].Fenced > 0 {
-			report.Fenced = append(report.Fenced, id)
-		}
-	}
-	report.Causes = causes(report, incident)
-	return report, nil
+// Report is what a set of logs shows. Lists are sorted and never nil.
+type Report struct {
+	Lines int `json:"lines"`
+	// From and To are on the brokers' clocks, and empty if the logs have no times.
+	From string `json:"from,omitempty"`
+	To   string `json:"to,omitempty"`
+
+	// Shrinks, Expansions and Refused are the sums over Partitions.
+	Shrinks    int `json:"shrinks"`
+	Expansions int `json:"expansions"`
+	Refused    int `json:"refused"`
+
+	// Flapping are the brokers that left one partition's ISR more than once, their shutdowns aside.
+	Flapping    []scenario.NodeID `json:"flapping"`
+	Fenced      []scenario.NodeID `json:"fenced"`
+	UnderMinISR []string          `json:"under_min_isr"`
+	Unclean     []string          `json:"unclean"`
+	// Mislabelled had a change that Kafka calls UNCLEAN although nobody was elected from outside the ISR.
+	Mislabelled []string `json:"mislabelled"`
+	// Truncated had a replica cut below the high watermark.
+	Truncated []string `json:"truncated"`
+
+	// Causes come most serious first.
+	Causes []Cause `json:"causes"`
+	// Notes say where the logs fall short.
+	Notes []string `json:"notes"`
+
+	Brokers    map[scenario.NodeID]*Broker `json:"brokers"`
+	Partitions map[string]*Partition       `json:"partitions"`
 }
 
-func notef(r *result.Report, format string, args ...any) {
-	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
+// Partition is what happened to one partition.
+type Partition struct {
+	// Shrinks and Expansions count committed changes. LagShrinks are those that the leader asked for.
+	Shrinks    int `json:"shrinks"`
+	LagShrinks int `json:"lag_shrinks"`
+	Expansions int `json:"expansions"`
+	// Refused counts appends rejected below min ISR.
+	Refused int `json:"refused"`
+	// Uncommitted counts proposed shrinks that no line shows committed.
+	Uncommitted int `json:"uncommitted"`
+	// Removed counts how often each broker left the ISR.
+	Removed map[scenario.NodeID]int `json:"removed"`
+	// UnderMinISR is nil if the logs do not tell.
+	UnderMinISR      *Spells `json:"under_min_isr"`
+	UncleanElections int     `json:"unclean_elections"`
+	Truncations      int     `json:"truncations"`
 }
 
-// addLogs notes what was read, and returns the time at which the logs end.
-func addLogs(r *result.Report, logs []*brokerlog.Log) time.Time {
-	var first, last time.Time
-	for _, log := range logs {
-		r.Lines += log.Lines
-		switch {
-		case log.Lines == 0:
-			continue
-		case !log.IsKafka():
-			notef(r, "%s does not look like Kafka's log, and added nothing.", log.Name())
-			continue
-		case log.First.IsZero():
-			notef(r, "%s has no times in the form 2025-01-31 23:59:59, so periods below min ISR are counted but not timed.", log.Name())
-		case first.IsZero() || log.First.Before(first):
-			first = log.First
-		}
-		if log.Last.After(last) {
-			last = log.Last
-		}
-		if log.Backwards > 0 {
-			notef(r, "%s:%d: time goes backwards. If several logs were joined, give them as separate files.", log.Name(), log.Backwards)
-		}
-		if log.Unread > 0 {
-			notef(r, "%s:%d: an ISR change, an election or a refusal is cut short, wrapped or in an unknown form, and was not counted (%d in all).",
-				log.Name(), log.FirstUnread, log.Unread)
-		}
-	}
-	if !first.IsZero() {
-		const layout = "2006-01-02 15:04:05.000"
-		r.From, r.To = first.Format(layout), last.Format(layout)
-	}
-	return last
+// Spells are the times that a partition spent under min ISR.
+type Spells struct {
+	Count          int     `json:"spells"`
+	Seconds        float64 `json:"seconds"`
+	LongestSeconds float64 `json:"longest_seconds"`
+	// Open is set if the last spell had not ended when the logs did. It counts up to their end.
+	Open bool `json:"open"`
 }
 
-func addPartitions(r *result.Report, incident *incident, end time.Time) {
-	var uncommitted, gaps, unknownMinISR int
-	for _, name := range slices.Sorted(maps.Keys(incident.partitions)) {
-		h := incident.partitions[name]
-		h.finish(end, incident.minISROf(name))
-		p := &h.Partition
-		under := p.UnderMinISR != nil && p.UnderMinISR.Count > 0
-		if p.Shrinks+p.Expansions+p.Refused+p.Uncommitted+p.UncleanElections+p.Truncations == 0 && !under && !h.mislabelled {
-			continue
-		}
-		r.Partitions[name] = p
-		r.Shrinks, r.Expansions, r.Refused = r.Shrinks+p.Shrinks, r.Expansions+p.Expansions, r.Refused+p.Refused
-		uncommitted, gaps = uncommitted+p.Uncommitted, gaps+h.gaps
-		if p.UnderMinISR == nil && p.Shrinks > 0 {
-			unknownMinISR++
-		}
-		for list, applies := range map[*[]string]bool{
-			&r.UnderMinISR: under, &r.Unclean: p.UncleanElections > 0, &r.Mislabelled: h.mislabelled, &r.Truncated: p.Truncations > 0,
-		} {
-			if applies {
-				*list = append(*list, name)
-			}
-		}
-		for id, times := range p.Removed {
-			incident.broker(id).Removed += times
-			// A broker leaves every ISR each time that it is shut down.
-			if times-max(incident.broker(id).Shutdowns, incident.stops[id]) > 1 && !slices.Contains(r.Flapping, id) {
-				r.Flapping = append(r.Flapping, id)
-			}
-		}
-		for _, id := range h.out {
-			incident.broker(id).StillOut++
-		}
-	}
-	slices.Sort(r.Flapping)
-	if uncommitted > 0 {
-		notef(r, "Proposed shrinks that no line shows committed are left out of the counts: %d.", uncommitted)
-	}
-	if unknownMinISR > 0 {
-		notef(r, "For %s the logs do not say what min ISR was. Give --min-isr to see the time under it.", text.Count(unknownMinISR, "partition"))
-	}
-	if !incident.sawLeaderState && (gaps > 0 || len(r.Fenced) > 0 || len(r.Partitions) == 0) {
-		notef(r, "A shrink by fencing or shutdown leaves no line in server.log, and followers log no ISR change at all. "+
-			"For full counts, give server.log and state-change.log of each leader, and controller.log.")
-	}
+// Broker is what happened to one broker.
+type Broker struct {
+	// Removed counts its exits from an ISR, and Evicted those that were for lag.
+	Removed int `json:"removed"`
+	Evicted int `json:"evicted"`
+	// StillOut counts the partitions that it was evicted from and not seen to rejoin.
+	StillOut    int `json:"still_out"`
+	Fenced      int `json:"fenced"`
+	Shutdowns   int `json:"shutdowns"`
+	FetchErrors int `json:"fetch_errors"`
+}
+
+// Cause is a likely reason for what the logs show.
+type Cause struct {
+	// ID is stable, for scripts.
+	ID       string `json:"id"`
+	Evidence string `json:"evidence"`
+	Remedy   string `json:"remedy"`
+}
+
+// brokersBy returns the brokers for which a figure is above zero, highest first.
+func brokersBy(r *Report, figure func(*Broker) int) []scenario.NodeID {
+	ids := slices.DeleteFunc(slices.Collect(maps.Keys(r.Brokers)), func(id scenario.NodeID) bool { return figure(r.Brokers[id]) <= 0 })
+	slices.SortFunc(ids, func(a, b scenario.NodeID) int {
+		return cmp.Or(cmp.Compare(figure(r.Brokers[b]), figure(r.Brokers[a])), cmp.Compare(a, b))
+	})
+	return ids
 }

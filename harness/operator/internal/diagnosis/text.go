@@ -38,7 +38,7 @@ func (r *Report) Text() string {
 }
 
 func (r *Report) writeBrokers(page *text.Page) {
-	ids := BrokersBy(r, func(b *Broker) int { return b.Removed + b.Fenced + b.Shutdowns })
+	ids := brokersBy(r, func(b *Broker) int { return b.Removed + b.Fenced + b.Shutdowns })
 	if len(ids) == 0 {
 		return
 	}

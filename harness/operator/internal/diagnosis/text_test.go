@@ -17,7 +17,7 @@ func TestTheWorstComeFirstAndTheRestAreCounted(t *testing.T) {
 	for i := range 20 {
 		r.Partitions[fmt.Sprint("orders-", i)] = &Partition{Shrinks: i}
 	}
-	g.Expect(BrokersBy(r, func(b *Broker) int { return b.Removed })).To(Equal([]scenario.NodeID{3, 2, 4}))
+	g.Expect(brokersBy(r, func(b *Broker) int { return b.Removed })).To(Equal([]scenario.NodeID{3, 2, 4}))
 	g.Expect(r.Text()).To(MatchRegexp(`Under min ISR\nworst-0 .* 2x, 1.500 s so far\norders-19 .* not known\n`))
 	g.Expect(r.Text()).To(And(ContainSubstring("and 13 more"), Not(ContainSubstring("orders-12"))))
 }
