@@ -59,7 +59,7 @@ $(APIDIFF):
 	GOBIN=$(CURDIR)/bin go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
 	mv bin/apidiff $@
 
-# What the release c76058f offered still works: its Go API, commands, flags, exit codes and stored files.
+# What the manual of the release 8fc96be shows still works, and the stored files of both releases still open.
 compat: $(APIDIFF)
 	.ci/apidiff $(APIDIFF)
 	go test ./internal/compat

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"highwater/model/verdict"
+
 	. "github.com/onsi/gomega"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -55,7 +57,7 @@ func todaysFlagContracts() map[string]map[string]flagContract {
 
 func TestReleasedCommandsKeepTheirFlags(t *testing.T) {
 	g := NewWithT(t)
-	data, err := os.ReadFile(releaseSample + "flags.json")
+	data, err := os.ReadFile(releaseSample + "8fc96be/flags.json")
 	g.Expect(err).NotTo(HaveOccurred())
 	var released map[string]map[string]flagContract
 	g.Expect(json.Unmarshal(data, &released)).To(Succeed())
@@ -86,14 +88,14 @@ func TestReleasedCommandsKeepTheirFlags(t *testing.T) {
 	}
 }
 
-// The release exits with these codes. Those for a bug and an interruption are constants that apidiff watches.
 func TestReleasedExitCodesStay(t *testing.T) {
+	NewWithT(t).Expect([]int{verdict.ExitBug, verdict.ExitInterrupted}).To(Equal([]int{70, 130}))
 	dir := t.TempDir()
 	describe := filepath.Join(dir, "describe.txt")
 	NewWithT(t).Expect(os.WriteFile(describe, []byte("Topic: a Partition: 0 Leader: 1 Replicas: 1 Isr: 1\n"), 0o644)).To(Succeed())
 	// A folder in its place keeps the report from being saved.
 	NewWithT(t).Expect(os.MkdirAll(filepath.Join(dir, "blocked", "report.json", "in-the-way"), 0o755)).To(Succeed())
-	paths := strings.NewReplacer("SAMPLE/", releaseSample, "TEMP/", dir+"/")
+	paths := strings.NewReplacer("SAMPLE/", releaseSample+"c76058f/", "TEMP/", dir+"/")
 	for line, want := range map[string]int{
 		"report SAMPLE/traces/live-min-isr-3.6.2.trace.json.gz":      0,
 		"report SAMPLE/traces/offline-partition-4.4.0.trace.json.gz": 0,

@@ -135,7 +135,7 @@ func TestTheComparisonsNoticeWhatIsGone(t *testing.T) {
 	g.Expect(dropped("", tree([]byte(`{"a":[{"b":1,"c":2}],"d":[1],"e":false}`)), tree([]byte(`{"a":[{"b":1,"c":3,"new":4}],"d":[]}`)))).
 		To(ConsistOf(".a[0].c was 2, and is 3", ".d had 1 items, and has 0", ".e was false, and is <nil>"))
 
-	schema := frozen("testdata/report.schema.json.gz")
+	schema := frozen("testdata/c76058f/report.schema.json.gz")
 	renamed := strings.NewReplacer(`"permitted"`, `"allowed"`, `"diverged"`, `"differed"`).Replace(string(schema))
 	g.Expect(brokenPromises(schema, []byte(renamed))).To(ContainElements(".runs[].anomalies[].permitted", ".runs[].outcome = diverged"))
 }
