@@ -10,6 +10,8 @@ import (
 type span struct {
 	from, to int
 	name     string
+	// pieced is set for a word of sh that has quoted or escaped parts.
+	pieced bool
 }
 
 // forms are the secrets that need no name. Each has its secret as the first group, and is tried only on text that has its hint.
@@ -36,13 +38,27 @@ var (
 	// hints spare most lines of a log the patterns. Every name that marks a secret has one.
 	hints = strings.Fields("pass pw pin secret token credential key jaas info auth cookie")
 	// named is a name and what joins a value to it: a sign, or for a flag a space.
-	named = regexp.MustCompile(`(-{0,2}[A-Za-z_][\w.-]*)(\\?["']?[ \t]*(?::-|:=|=|:)[ \t]*|[ \t]+(?:\\\n\s*)?)(?:(?:Bearer|Basic|Token) +)?`)
+	named = regexp.MustCompile(`(-{0,2}[A-Za-z_][\w.-]*)(\\?["']?[ \t]*(?::-|:=|=|:)[ \t]*|(?:["'],?)?[ \t]+(?:\\\n\s*)?)(?:(?:Bearer|Basic|Token) +)?`)
 	// standIn is what stands where a secret would: a variable, a command's output, a placeholder or stars.
-	standIn   = regexp.MustCompile(`^(?:\\?\$(?:[({]|\w+$)|<[A-Za-z]|[\x{E000}-\x{E003}…]|\*+$|\.\.\.$|%[sv]$)`)
-	nextPair  = regexp.MustCompile(`,[\w.-]+=`)
-	plainWord = regexp.MustCompile(`^[a-z]+\.?$`)
-	className = regexp.MustCompile(`^[\w.]+LoginModule\b`)
+	standIn    = regexp.MustCompile(`^(?:\\?\$(?:[({]|\w+$)|<[A-Za-z]|[\x{E000}-\x{E003}…]|\*+$|\.\.\.$|%[sv]$)`)
+	piecedWord = regexp.MustCompile(`^[\w.,:/+=@%-]+(?:(?:\\.|'[^']*'|"[^"]*")[\w.,:/+=@%-]*)+`)
+	nextPair   = regexp.MustCompile(`,[\w.-]+=`)
+	plainWord  = regexp.MustCompile(`^[a-z]+\.?$`)
+	className  = regexp.MustCompile(`^[\w.]+LoginModule\b`)
 )
+
+var (
+	unescape = strings.NewReplacer(`'\''`, "'", `\"`, `"`, `\\`, `\`, `\$`, "$")
+	piece    = regexp.MustCompile(`\\(.)|'([^']*)'|"([^"]*)"`)
+)
+
+// value returns the secret as a program gets it.
+func (s span) value(text string) string {
+	if s.pieced {
+		return piece.ReplaceAllString(text[s.from:s.to], "$1$2$3")
+	}
+	return unescape.Replace(text[s.from:s.to])
+}
 
 // marked returns the secrets that their name or their form gives away, in order. They may overlap.
 func marked(text string) (spans []span) {
@@ -51,7 +67,7 @@ func marked(text string) (spans []span) {
 			continue
 		}
 		for _, at := range form.pattern.FindAllStringSubmatchIndex(text, -1) {
-			spans = append(spans, span{at[2], at[3], form.name})
+			spans = append(spans, span{from: at[2], to: at[3], name: form.name})
 		}
 	}
 	offset := 0
@@ -75,8 +91,8 @@ func assigned(text string, from, to int) (spans []span) {
 	const longestIndent = 80
 	for _, at := range named.FindAllStringSubmatchIndex(text[from:min(to+longestIndent, len(text))], -1) {
 		start, end := from+at[0], from+at[1]
-		name, sign := text[start:from+at[3]], strings.Trim(text[from+at[4]:from+at[5]], " \t\n\\\"'")
-		if start >= to || end == len(text) || sign == "" && (name[0] != '-' || text[end] == '-') || !marksSecret(name) {
+		name, sign := text[start:from+at[3]], strings.Trim(text[from+at[4]:from+at[5]], " \t\n\\\"',")
+		if start >= to || end == len(text) || sign == "" && (name[0] != '-' || strings.HasPrefix(strings.TrimLeft(text[end:], `"'`), "-")) || !marksSecret(name) {
 			continue
 		}
 		before := text[from:start]
@@ -85,7 +101,8 @@ func assigned(text string, from, to int) (spans []span) {
 		}
 		found := valueAt(text, end, before, sign == "=" && text[from+at[4]] == '=')
 		// In a sentence, a colon is followed by more words.
-		if sign == ":" && found.from == end && strings.Trim(before, " \t-") != "" && plainWord.MatchString(text[found.from:found.to]) {
+		inSentence := strings.Trim(before, " \t-") != "" && strings.TrimRight(before, `"'`) == before
+		if sign == ":" && found.from == end && inSentence && plainWord.MatchString(text[found.from:found.to]) {
 			continue
 		}
 		found.name = strings.ToUpper(variable(name))
@@ -105,6 +122,9 @@ func valueAt(text string, from int, before string, joined bool) span {
 		if inner, quoted := strings.CutPrefix(rest, quote); quoted && !strings.HasPrefix(inner+" ", " ") {
 			return span{from: from + len(quote), to: from + len(quote) + closing(inner, quote)}
 		}
+	}
+	if word := piecedWord.FindString(rest); word != "" && openQuote(before) == 0 {
+		return span{from: from, to: from + len(word), pieced: true}
 	}
 	ends := " \t\r'\"`;&|"
 	if strings.LastIndex(before, "[") > strings.LastIndex(before, "]") {

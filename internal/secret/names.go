@@ -35,7 +35,8 @@ func marksSecret(name string) bool {
 			return true
 		}
 	}
-	return slices.Contains(markingEnds, words[len(words)-1])
+	// In a setting or a flag, a key is more often a record's.
+	return slices.Contains(markingEnds, words[len(words)-1]) || strings.HasSuffix(name, "_KEY")
 }
 
 // isSecret reports whether a value is a secret by its name, and is more than a switch.

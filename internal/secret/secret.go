@@ -94,13 +94,11 @@ func spellings(value string) []string {
 	return all
 }
 
-var unescape = strings.NewReplacer(`'\''`, "'", `\"`, `"`, `\\`, `\`, `\$`, "$")
-
 // Learn takes in the secrets that their name or their form gives away in a command or a page.
 func (s *Set) Learn(text string) {
 	for _, found := range marked(text) {
 		written := text[found.from:found.to]
-		name := referred(s.Add(found.name, unescape.Replace(written)))
+		name := referred(s.Add(found.name, found.value(text)))
 		if len(written) >= shortest && name != "" {
 			s.names[written] = cmp.Or(s.names[written], name)
 		}
@@ -140,21 +138,21 @@ func (s *Set) Include(other *Set) {
 func (s *Set) Hide(text string) string {
 	spans := marked(text)
 	for i, found := range spans {
-		spans[i].name = s.nameOf(text[found.from:found.to], found.name)
+		spans[i].name = s.nameOf(found.value(text), found.name)
 	}
 	return replace(text, append(spans, s.find(text)...))
 }
 
 // nameOf returns the name that a value was given when it was learnt under a stem, or else the stem.
-func (s *Set) nameOf(written, stem string) string {
+func (s *Set) nameOf(value, stem string) string {
 	name := stem
 	for n := 2; s.values[name] != ""; n++ {
-		if s.values[name] == unescape.Replace(written) {
+		if s.values[name] == value {
 			return name
 		}
 		name = fmt.Sprintf("%s_%d", stem, n)
 	}
-	return cmp.Or(s.names[written], stem)
+	return cmp.Or(s.names[value], stem)
 }
 
 // Copy copies a log of any size, line by line, without the secrets of the set. It goes by no names or forms.
@@ -178,7 +176,7 @@ func (s *Set) find(text string) (spans []span) {
 			if i < 0 {
 				break
 			}
-			found := span{from + i, from + i + len(value), name}
+			found := span{from: from + i, to: from + i + len(value), name: name}
 			if from = found.to; len(value) >= distinct || !inWord(text, found.from-1) && !inWord(text, found.to) {
 				spans = append(spans, found)
 			}
@@ -201,7 +199,7 @@ func replace(text string, spans []span) string {
 		return text
 	}
 	for _, at := range reference.FindAllStringSubmatchIndex(text, -1) {
-		spans = append(spans, span{at[0], at[1], text[at[2]:at[3]]})
+		spans = append(spans, span{from: at[0], to: at[1], name: text[at[2]:at[3]]})
 	}
 	slices.SortStableFunc(spans, func(a, b span) int { return cmp.Or(a.from-b.from, b.to-a.to) })
 	var out strings.Builder

@@ -66,6 +66,11 @@ func TestAnySpellingOfASecretIsHiddenAndStillReads(t *testing.T) {
 	}
 }
 
+func TestAnErrorQuotesNoSecret(t *testing.T) {
+	_, err := Parse("a.yaml", []byte("steps: [{app: {run: x, env: PW=hunter2}}]"))
+	NewWithT(t).Expect(err).To(MatchError(HaveSuffix(`not "PW=(secret:PW)"`)))
+}
+
 func TestAReplayTakesItsSecretsBackAndNamesThoseItLacks(t *testing.T) {
 	g := NewWithT(t)
 	given, hidden := hideText(g, withSecrets)

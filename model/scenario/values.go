@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"highwater/internal/secret"
 	"highwater/internal/text"
 )
 
@@ -42,7 +43,7 @@ func (n *node) describe() string {
 		return "a map"
 	case scalarNode:
 	}
-	return strconv.Quote(text.Clip(n.text, 60))
+	return strconv.Quote(text.Clip(new(secret.Set).Hide(n.text), 60))
 }
 
 func (n *node) mustBe(what string) { n.fail("%s must be %s, not %s", n.label, what, n.describe()) }
