@@ -38,7 +38,13 @@ linters:
             - "**/harness/internal/observer/**"
             - "**/harness/internal/cluster/**"
             - "**/harness/internal/relay/**"
-            - "**/harness/internal/workload/**"
+            - "**/harness/internal/load/**"
+            - "**/harness/internal/proctree/**"
+            - "**/harness/internal/recorder/**"
+            - "**/harness/internal/script/**"
+            - "**/harness/internal/segment/**"
+            - "**/harness/internal/wire/**"
+            - "**/harness/internal/wiretap/**"
             - "!$test"
           list-mode: lax
           allow: [highwater/model/scenario, highwater/model/trace]

@@ -15,7 +15,7 @@ LIVE = $(shell go list -f '{{if .IgnoredGoFiles}}{{.ImportPath}}{{end}}' ./...)
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 .NOTPARALLEL:
-.PHONY: build install run test test-all unit live lint compat matrix traces libraries bench dist
+.PHONY: build install run test test-all unit live lint compat matrix traces libraries healthy busy bench dist
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/highwater ./cmd/highwater
@@ -75,15 +75,25 @@ matrix: build
 # Keeps the matrix's traces for the judge's tests, and rewrites the pages that are generated.
 traces:
 	test -f $(MATRIX)/report.json
-	rm -f $(TRACES)/*.trace.json.gz
+	rm -f $(TRACES)/*.gz
 	for run in $(MATRIX)/*/runs/*; do \
 		grep -q '"kind":"skipped"' $$run/trace.json || gzip -9n <$$run/trace.json >$(TRACES)/$${run##*/}.trace.json.gz; \
+		test ! -f $$run/history.jsonl.gz || cp $$run/history.jsonl.gz $(TRACES)/$${run##*/}.history.jsonl.gz; \
 	done
 	go test ./suites ./model/judge -run Manual -update
 
-# Drills every client library, with its defaults and with the cure, and rewrites their page of the manual.
+# Drills every client library, with its defaults and with the cure, keeps the drills for the judge's tests,
+# and rewrites their page of the manual.
 libraries:
-	go test -tags live -count 1 -timeout 0 -v -run '^TestLiveEachLibrary' ./cmd/highwater -update-libraries
+	go test -tags live -count 1 -timeout 0 -v -run '^TestLiveEachLibrary' ./cmd/highwater -update-libraries -keep-drills
+
+# Ten healthy workloads of real libraries, a minute each. None may have a finding.
+healthy:
+	go test -tags live -count 1 -timeout 0 -v -run '^TestHealthy' ./cmd/highwater
+
+# Drills and scenarios beside four busy loops. No harm may be excused, and no sound run failed.
+busy:
+	go test -tags live -count 1 -timeout 0 -v -run '^TestBusy' ./cmd/highwater
 
 bench:
 	go test -tags live -p 1 -timeout 0 -run '^$$' -bench . -benchtime 1x ./...

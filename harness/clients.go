@@ -33,8 +33,14 @@ type Credentials struct {
 func (c *Cluster) Credentials() Credentials { return Credentials(c.runner.Cluster.Credentials) }
 
 // Clients audits every app, and every outside client that has written or read, against the logs as they are now.
-// The figures are not recorded.
-func (c *Cluster) Clients(ctx context.Context) ([]trace.Client, error) { return c.runner.Clients(ctx) }
+// The figures belong to no step.
+func (c *Cluster) Clients(ctx context.Context) ([]trace.Client, error) {
+	if err := c.runner.Look(ctx); err != nil {
+		return nil, err
+	}
+	c.judge.Hear(c.runner.History())
+	return c.judge.Clients(), nil
+}
 
 // Activity is a rough count of what one client has done so far. Unlike its figures, it costs no reading of logs.
 type Activity struct {

@@ -141,6 +141,7 @@ func (c *Cluster) next(ctx context.Context, outside func(context.Context) error)
 	if err = hideError(err, c.secrets); err != nil {
 		c.ending, c.cause = trace.Broken, err
 	}
+	c.judge.Hear(c.runner.History())
 	return c.judge.Step(hideStep(recorded, c.secrets)), err
 }
 

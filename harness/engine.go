@@ -7,6 +7,7 @@ package harness
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"highwater/harness/internal/launch"
@@ -120,7 +121,7 @@ func (o RunOptions) Setup() trace.Setup {
 	return trace.Setup{Highwater: Version(), Kafka: cmp.Or(o.Kafka, scenario.NewestVersion()), ELRFlag: o.ELR, Repeat: max(o.Repeat, 1), Attempt: 1}
 }
 
-// Play plays a whole scenario on a new cluster and removes the cluster. If the machine stalls, it tries once more.
+// Play plays a whole scenario on a new cluster and removes the cluster. If the machine stalls, it tries once more, with longer timers.
 // What goes wrong with Kafka or the machine is in the run's outcome; the error is for results that could not be saved
 // or a cluster that could not be removed, and comes with the run. A setting that Kafka refuses is a *scenario.Error, with no run.
 func (e *Engine) Play(ctx context.Context, s *scenario.Scenario, options RunOptions) (*verdict.Run, error) {
@@ -141,6 +142,10 @@ func (e *Engine) Play(ctx context.Context, s *scenario.Scenario, options RunOpti
 		return run, err
 	}
 	setup.Attempt, setup.Earlier, options.Next = 2, run.Summary, nil
+	var notice string
+	setup.Settings, notice = secondTimers(s, setup)
+	setup.Warnings = append(slices.Clip(setup.Warnings), notice)
+	e.progress(notice)
 	return e.attempt(ctx, s, options, setup)
 }
 

@@ -20,7 +20,7 @@ import (
 )
 
 // firstAttempt is the folder, within a run's, that keeps an inconclusive attempt. Its trace has another name, so no search finds it.
-const firstAttempt = "attempt-1"
+const firstAttempt, firstTrace = "attempt-1", "first-" + trace.FileName
 
 func logName(id scenario.NodeID) string { return "node-" + scenario.NodeName(id) + ".log" }
 
@@ -54,13 +54,21 @@ func keepFirstAttempt(dir string) error {
 	for _, name := range logs {
 		err = errors.Join(err, os.Rename(filepath.Join(dir, name), filepath.Join(dir, firstAttempt, name)))
 	}
-	return errors.Join(err, os.Rename(filepath.Join(dir, trace.FileName), filepath.Join(dir, firstAttempt, "first-"+trace.FileName)))
+	from, to := filepath.Join(dir, trace.FileName), filepath.Join(dir, firstAttempt, firstTrace)
+	if moved := os.Rename(trace.HistoryPath(from), trace.HistoryPath(to)); !errors.Is(moved, fs.ErrNotExist) {
+		err = errors.Join(err, moved)
+	}
+	return errors.Join(err, os.Rename(from, to))
 }
 
 // removeSaved removes what a run saved in a folder, and nothing else. The folder goes too if that leaves it empty.
 func removeSaved(dir string) error {
 	for _, folder := range []string{filepath.Join(dir, firstAttempt), dir} {
-		for _, name := range append(savedLogs(folder), trace.FileName, "first-"+trace.FileName, trace.FileName+".partial") {
+		names := savedLogs(folder)
+		for _, name := range []string{trace.FileName, firstTrace} {
+			names = append(names, name, name+".partial", trace.HistoryPath(name), trace.HistoryPath(name)+".partial")
+		}
+		for _, name := range names {
 			if err := os.Remove(filepath.Join(folder, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}

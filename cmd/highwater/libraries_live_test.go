@@ -4,6 +4,8 @@ package main
 
 import (
 	"cmp"
+	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -17,10 +19,26 @@ import (
 	. "github.com/onsi/gomega"
 
 	"highwater/internal/text"
+	"highwater/model/trace"
 	"highwater/model/verdict"
 )
 
 var updateLibraries = flag.Bool("update-libraries", false, "rewrite the drilled libraries' part of docs/libraries.md")
+
+var keepDrills = flag.Bool("keep-drills", false, "save each library's drills for the judge's tests")
+
+// keep saves a drill with what its program has counted for itself.
+func keep(t *testing.T, name, folder string, own map[string]int64) {
+	if !*keepDrills {
+		return
+	}
+	g, stem := NewWithT(t), "../../model/judge/testdata/libraries/"+name
+	recorded, err := trace.ReadFile(filepath.Join(folder, trace.FileName))
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(recorded.WriteFile(stem + ".trace.json.gz")).To(Succeed())
+	counts, err := json.Marshal(own)
+	g.Expect(errors.Join(err, os.WriteFile(stem+".counts.json", append(counts, '\n'), 0o644))).To(Succeed())
+}
 
 // library is a program under suites/clients.
 type library struct {
@@ -109,6 +127,10 @@ func (l library) drill(t *testing.T, command string, fails bool) (outcome, []*ve
 	g.Expect([]int64{client.Acknowledged + unseen, client.Lost + unseen, client.Duplicated, client.Consumed}).
 		To(Equal([]int64{acknowledged, lost, read - int64(len(copies)), read}), "acknowledged, lost, duplicated, fetched\n%s", got.stdout)
 	g.Expect(client.Library).To(ContainSubstring(l.known))
+	if !strings.HasSuffix(command, " cured") {
+		own := map[string]int64{"acknowledged": acknowledged, "lost": lost, "duplicated": read - int64(len(copies)), "consumed": read}
+		keep(t, l.name+"-producer", filepath.Join(out, "runs", run.ID), own)
+	}
 	return got, []*verdict.Run{run}
 }
 

@@ -22,7 +22,7 @@ func copyOf(t *testing.T, original *trace.Trace) *trace.Trace {
 	g.Expect(err).NotTo(HaveOccurred())
 	var copied trace.Trace
 	g.Expect(json.Unmarshal(encoded, &copied)).To(Succeed())
-	copied.Stalls = nil
+	copied.Stalls, copied.History = nil, original.History
 	for i := range copied.Steps {
 		copied.Steps[i].Troubles = nil
 	}
@@ -100,6 +100,22 @@ func TestTheJudgeNoticesPlantedFaults(t *testing.T) {
 		}, verdict.Inconclusive, "too old to show whether the machine was busy"},
 		"a cluster that never settles": {func(t *trace.Trace) { t.Steps[3].Unsettled = []string{"waiting for broker 2"} },
 			verdict.Failed, "did not settle: waiting for broker 2"},
+		"a cluster that never settles, on a machine that never recovers": {func(t *trace.Trace) {
+			t.Steps[3].Unsettled, t.Stalls = []string{"waiting for broker 2"}, []trace.Interval{t.Steps[3].Interval}
+		}, verdict.Inconclusive, "stood still"},
+		"a cluster that never settles, long after the machine has recovered": {func(t *trace.Trace) {
+			last := &t.Steps[len(t.Steps)-1]
+			last.Unsettled, last.To = []string{"waiting for broker 2"}, last.To+time.Minute
+			t.Stalls = []trace.Interval{{From: last.From, To: last.From + 2*time.Second}}
+		}, verdict.Failed, "did not settle"},
+		"an eviction after a stall too short for any timer": {func(t *trace.Trace) {
+			evict(t)
+			t.Stalls = []trace.Interval{{From: t.Steps[2].From - time.Second, To: t.Steps[2].From - 700*time.Millisecond}}
+		}, verdict.Diverged, "[2] left the ISR"},
+		"a loss after the machine has failed the run": {func(t *trace.Trace) {
+			evict(t)
+			t.Stalls, t.Audit.Writes[0].Fate = []trace.Interval{{To: t.Steps[2].From}}, trace.Lost
+		}, verdict.Failed, "breaks no-loss"},
 		"a broker that shuts itself down": {func(t *trace.Trace) {
 			last := &t.Steps[len(t.Steps)-1]
 			last.Events = append(last.Events,

@@ -1,8 +1,11 @@
 package judge
 
 import (
+	"fmt"
 	"slices"
 
+	"highwater/internal/text"
+	"highwater/model/scenario"
 	"highwater/model/trace"
 	"highwater/model/verdict"
 )
@@ -46,7 +49,7 @@ func fillRow(row *verdict.DrillRow, run *verdict.Run, t *trace.Trace) {
 			*count += finding.Records
 		}
 	}
-	from, to, audited := t.Steps[row.First-1].To, steps[len(steps)-1].To, t.Audit.Clients[i]
+	from, to, audited := t.Steps[row.First-1].To, steps[len(steps)-1].To, run.Audit.Clients[i]
 	for _, slice := range audited.Series {
 		if from <= slice.At && slice.At < to {
 			row.Acknowledged += slice.Acknowledged
@@ -57,4 +60,20 @@ func fillRow(row *verdict.DrillRow, run *verdict.Run, t *trace.Trace) {
 			row.Outage = max(row.Outage, outage.To-outage.From)
 		}
 	}
+}
+
+// drillFailure says what a drill forbids and its app has come to, or is empty. A drill that is played to its end expects that in a step too.
+func drillFailure(run *verdict.Run, drill *trace.Drill) string {
+	for _, client := range run.Clients {
+		if drill == nil || !client.App || client.Name != drill.App {
+			continue
+		}
+		counts := map[scenario.Figure]int64{scenario.FigureLost: client.Lost, scenario.FigureDuplicated: client.Duplicated, scenario.FigureSkipped: client.Skipped}
+		for _, figure := range drill.Forbidden {
+			if counts[figure] > 0 {
+				return fmt.Sprintf("The drill ended early, and by then %s had %s %s.", client.Title(), figure, text.Count(counts[figure], "record"))
+			}
+		}
+	}
+	return ""
 }

@@ -6,14 +6,12 @@ import (
 	"strings"
 
 	"highwater/model/internal/check"
-	"highwater/model/internal/check/groups"
-	"highwater/model/internal/check/records"
-	"highwater/model/internal/check/replicas"
+	"highwater/model/internal/check/audit"
 	"highwater/model/internal/check/replication"
-	"highwater/model/internal/check/transactions"
 	"highwater/model/internal/expect"
 	"highwater/model/scenario"
 	"highwater/model/trace"
+	"highwater/model/trace/history"
 	"highwater/model/verdict"
 )
 
@@ -22,18 +20,19 @@ type Follower struct {
 	scoreboard
 	seen     *check.Run
 	checkers []check.Checker
+	audit    *audit.Checker
 	machine  machine
 
 	divergence *verdict.Divergence
 	// unsettled is the first step that the model allows, after which the cluster did not come to rest; or nil.
 	unsettled *remark
-	// spoiled is the step from which the machine has failed the run, so that nothing counts as evidence; or nil.
+	// spoiled is the step from which the machine has failed the run, so that only harm to records counts as evidence; or nil.
 	spoiled *remark
 
 	// excusesClients keeps what is found about clients from failing the run.
 	excusesClients bool
 
-	history []expect.Change
+	changes []expect.Change
 	// replies, crashes, appEnds and aliases are the present step's.
 	replies []trace.Reply
 	crashes []trace.Crash
@@ -56,10 +55,17 @@ func Follow(s *scenario.Scenario, setup trace.Setup, opts ...Option) (*Follower,
 	f := &Follower{scoreboard: scoreboard{scenario: s, flipped: o.flipped}, seen: check.NewRun(s, setup), machine: machine{measured: setup.Revision > 0}}
 	f.excusesClients = o.excusesClients
 	if len(setup.Nodes) > 0 {
-		f.checkers = []check.Checker{replication.New(f.seen, o.flipped), records.New(f.seen), transactions.New(f.seen), groups.New(f.seen), replicas.New()}
+		f.audit = audit.New(f.seen)
+		f.checkers = []check.Checker{replication.New(f.seen, o.flipped), f.audit}
 	}
 	return f, nil
 }
+
+// Hear takes the history so far. It must have all that the next step, or the next call of Clients, refers to.
+func (f *Follower) Hear(recorded history.History) { f.seen.History = recorded }
+
+// Clients returns the figures of apps and outside clients at the history's latest look.
+func (f *Follower) Clients() []trace.Client { return f.audit.Clients(len(f.seen.History.Looks)) }
 
 // Hopeless reports whether playing on can show nothing more: the set-up is broken, or the machine has failed the run.
 func (f *Follower) Hopeless() bool { return f.brokenAt() > 0 || f.spoiled != nil }
@@ -71,7 +77,6 @@ func (f *Follower) Step(recorded trace.Step) verdict.Step {
 	judged.Interval = recorded.Interval
 	f.replies, f.crashes, f.appEnds, f.aliases = nil, nil, recorded.AppEnds, recorded.Aliases
 	f.machine.note(recorded.Troubles)
-	f.seen.Begin(step, recorded)
 	for _, c := range f.checkers {
 		c.Begin(number, step, recorded)
 	}
@@ -92,7 +97,7 @@ func (f *Follower) Step(recorded trace.Step) verdict.Step {
 	f.weighFindings(&judged, recorded)
 	if f.spoiled != nil {
 		judged.Agreement, judged.Reason, judged.Predicted = verdict.NotJudged, f.spoiled.text, nil
-		checks = expect.NewChecks(f.scenario, number)
+		checks.KeepHarm()
 	}
 	return f.add(judged, checks)
 }
@@ -203,9 +208,9 @@ func (f *Follower) replay(number int, events []trace.Event, from, to int) {
 		f.seen.Apply(number, e)
 		switch {
 		case e.Partition != nil:
-			f.history = append(f.history, expect.Change{Step: number, Partition: e.Partition.Partition, State: e.Partition.PartitionState})
+			f.changes = append(f.changes, expect.Change{Step: number, Partition: e.Partition.Partition, State: e.Partition.PartitionState})
 		case e.Broker != nil:
-			f.history = append(f.history, expect.Change{Step: number, Fenced: f.seen.Facts.Fenced()})
+			f.changes = append(f.changes, expect.Change{Step: number, Fenced: f.seen.Facts.Fenced()})
 		case e.Reply != nil:
 			f.replies = append(f.replies, *e.Reply)
 		case e.Crashed != nil:

@@ -12,6 +12,7 @@ import (
 	"highwater/model/judge"
 	"highwater/model/scenario"
 	"highwater/model/trace"
+	"highwater/model/trace/history"
 	"highwater/model/verdict"
 )
 
@@ -53,9 +54,10 @@ var workloads = []struct {
 
 // traceOf makes a trace of a prediction of writes and kills. It is a load for the judge, and no evidence about Kafka.
 func traceOf(predicted *verdict.Run, text string) *trace.Trace {
-	t := &trace.Trace{Format: trace.Format, File: "mine.yaml", Scenario: text, Setup: predicted.Setup, Audit: &trace.Audit{Replicas: &trace.Comparison{}}}
+	t := &trace.Trace{Format: trace.Format, File: "mine.yaml", Scenario: text, Setup: predicted.Setup, Audit: &trace.Audit{Look: 1}}
 	t.Setup.Revision = trace.Revision
 	var now trace.Time
+	logs := map[scenario.Partition][]history.Batch{}
 	states := map[scenario.Partition]trace.PartitionState{}
 	for number, step := range predicted.Steps {
 		recorded, picture := trace.Step{Interval: trace.Interval{From: now}, Done: true}, step.Predicted
@@ -89,7 +91,7 @@ func traceOf(predicted *verdict.Run, text string) *trace.Trace {
 			p := picture.Partitions[0]
 			add(trace.Event{Request: &trace.Request{Verb: "produce", Partition: p.Partition, Produce: &trace.ProduceRequest{Via: p.Leader, Timeout: time.Second}}})
 			add(trace.Event{Reply: &trace.Reply{Partition: p.Partition, Result: p.Result, Offset: *p.HW - 1}})
-			t.Audit.Writes = append(t.Audit.Writes, trace.Write{Step: number, Partition: p.Partition, Result: p.Result, Records: 1, Fate: trace.Readable, Copies: 1})
+			logs[p.Partition] = append(logs[p.Partition], history.Batch{Offset: *p.HW - 1, End: *p.HW, Content: history.Content{Count: 1, Step: number}})
 		} else {
 			killed := t.Setup.Nodes[0]
 			add(trace.Event{Signal: &trace.Signal{Signal: scenario.Kill, Node: killed}})
@@ -101,7 +103,11 @@ func traceOf(predicted *verdict.Run, text string) *trace.Trace {
 		recorded.To, recorded.Probe = now, probeOf(picture, now, len(recorded.Events))
 		t.Steps = append(t.Steps, recorded)
 	}
-	t.Ending = trace.Ending{Kind: trace.Completed, At: now}
+	look := history.Look{At: now}
+	for p := range states {
+		look.Digests = append(look.Digests, history.DigestOf(history.Log{Partition: p, HW: int64(len(logs[p])), Batches: logs[p]}, nil))
+	}
+	t.History.Looks, t.Ending = []history.Look{look}, trace.Ending{Kind: trace.Completed, At: now}
 	return t
 }
 

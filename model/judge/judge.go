@@ -86,6 +86,7 @@ func replay(s *scenario.Scenario, t *trace.Trace, distrusted *trace.Trouble, opt
 		return nil, err
 	}
 	f.machine.troubles, f.machine.whole, f.machine.ending, f.machine.distrusted = troublesOf(t), true, t.Ending, distrusted
+	f.Hear(t.History)
 	for _, step := range t.Steps {
 		f.Step(step)
 	}

@@ -43,11 +43,25 @@ func (m *machine) note(troubles []trace.Trouble) {
 	}
 }
 
+// reach returns until when a trouble can have effects. A timer fires at most one and a half of its lengths after the silence
+// that set it off. A silence that is short beside the shortest timer sets none off, and delays things by no more than its own length.
+func reach(trouble trace.Trouble, timers scenario.Timers) trace.Time {
+	length := trouble.To - trouble.From
+	if !lasting(trouble) && length < timers.Session/3 {
+		return trouble.To + length
+	}
+	return trouble.To + max(timers.Lag, timers.Session)*3/2
+}
+
+// lasting reports whether a trouble leaves a node down, as opposed to slowing it for a while.
+func lasting(trouble trace.Trouble) bool {
+	return trouble.Kind == trace.OutOfMemory || trouble.Kind == trace.PortTaken
+}
+
 // before returns the last trouble that can have led to something within a stretch of the run, or nil.
-// A timer fires at most one and a half of its lengths after the silence that set it off.
 func (m *machine) before(stretch trace.Interval, timers scenario.Timers) *trace.Trouble {
 	for _, trouble := range slices.Backward(slices.Concat(m.delays, m.troubles)) {
-		if trouble.From <= stretch.To && trouble.To+max(timers.Lag, timers.Session)*3/2 > stretch.From {
+		if trouble.From <= stretch.To && reach(trouble, timers) > stretch.From {
 			return &trouble
 		}
 	}
@@ -67,12 +81,30 @@ func (m *machine) excuse(d check.Divergence, step trace.Step, timers scenario.Ti
 	return ""
 }
 
-// excuseWait says why a wait that came to nothing is no evidence against Kafka, or is empty.
-func (m *machine) excuseWait(wait trace.Interval, timers scenario.Timers, what string) string {
-	if trouble := m.before(wait, timers); trouble != nil {
-		return trouble.Detail + ", and " + what
-	} else if !m.measured {
+// excuseWait says why a wait that came to nothing by the end of a step is no evidence against Kafka, or is empty.
+// If the machine recovers and the cluster does not, the machine is not the cause.
+func (m *machine) excuseWait(step trace.Interval, timers scenario.Timers, what string) string {
+	for _, trouble := range slices.Backward(slices.Concat(m.delays, m.troubles)) {
+		until := reach(trouble, timers)
+		if trouble.From <= step.To && (until >= step.To || lasting(trouble) && until > step.From) {
+			return trouble.Detail + ", and " + what
+		}
+	}
+	if !m.measured {
 		return what
+	}
+	return ""
+}
+
+// excuseEnding says why a run that could not go on after its last step is no evidence against Kafka, or is empty.
+func (m *machine) excuseEnding(last trace.Step, timers scenario.Timers, what string) string {
+	switch trouble := m.before(last.Interval, timers); {
+	case m.ending.Kind == trace.Stuck && last.Done:
+		return m.excuseWait(trace.Interval{From: last.From, To: m.ending.At}, timers, what)
+	case m.ending.Kind == trace.Stuck:
+		return m.excuseWait(last.Interval, timers, what)
+	case m.ending.Kind == trace.Impossible && trouble != nil:
+		return trouble.Detail + ", and " + what
 	}
 	return ""
 }

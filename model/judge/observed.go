@@ -11,7 +11,7 @@ func (f *Follower) observedFacts(probe *trace.Probe) expect.Facts {
 	cluster := f.seen.Facts
 	facts := expect.Facts{
 		Scene: cluster.Scene(f.aliases), Timers: cluster.Timers(), Profile: cluster.Profile(), Fenced: cluster.Fenced(),
-		Replies: f.replies, Crashes: f.crashes, AppEnds: f.appEnds, History: f.history,
+		Replies: f.replies, Crashes: f.crashes, AppEnds: f.appEnds, History: f.changes,
 	}
 	for _, node := range cluster.SortedNodes() {
 		if node.Crashed {
@@ -19,7 +19,7 @@ func (f *Follower) observedFacts(probe *trace.Probe) expect.Facts {
 		}
 	}
 	if probe != nil {
-		facts.Configs, facts.Logs, facts.Loads, facts.Clients = probe.Configs, probe.Logs, probe.Loads, &probe.Clients
+		facts.Configs, facts.Logs, facts.Clients = probe.Configs, probe.Logs, new([]trace.Client)
 		if probe.Quorum != nil {
 			facts.Active, facts.Voters = &probe.Quorum.Active, probe.Quorum.Voters
 		}

@@ -20,9 +20,12 @@ func (f *Follower) finish(t *trace.Trace) *verdict.Run {
 	for _, c := range f.checkers {
 		report := c.Finish(t.Audit)
 		run.Clients = append(run.Clients, report.Clients...)
-		if run.Violations = append(run.Violations, report.Violations...); report.Coverage != nil {
-			run.Coverage = append(run.Coverage, *report.Coverage)
-			run.Complete = run.Complete && len(report.Coverage.Gaps) == 0
+		run.Violations, run.Audit = append(run.Violations, report.Violations...), cmp.Or(report.Audit, run.Audit)
+		for _, coverage := range report.Coverage {
+			if coverage.Checker == verdict.ReplicationChecker && f.spoiled != nil {
+				f.discount(&coverage)
+			}
+			run.Coverage, run.Complete = append(run.Coverage, coverage), run.Complete && len(coverage.Gaps) == 0
 		}
 	}
 	if t.Drill != nil {
@@ -34,14 +37,27 @@ func (f *Follower) finish(t *trace.Trace) *verdict.Run {
 	return run
 }
 
+// discount takes the steps from which the machine has failed the run off those that count as judged.
+func (f *Follower) discount(coverage *verdict.Coverage) {
+	coverage.Judged = 0
+	for _, step := range f.steps {
+		if step.Agreement == verdict.Agrees || step.Agreement == verdict.Diverges {
+			coverage.Judged++
+		}
+	}
+	coverage.Gaps = append(slices.Clip(coverage.Gaps), verdict.Gap{Step: f.spoiled.step, Through: len(f.steps) - 1, Reason: f.spoiled.text})
+	slices.SortStableFunc(coverage.Gaps, func(a, b verdict.Gap) int { return a.Step - b.Step })
+}
+
 func (f *Follower) outcome(t *trace.Trace, run *verdict.Run) (verdict.Outcome, string) {
 	failure := f.conclude(run, t.Ending.Kind == trace.Completed && f.spoiled == nil)
 	failure = cmp.Or(failure, f.violationFailure(run, func(v verdict.Violation) bool { return v.OfClient && f.excusesClients || f.leavesOpen(t, v) }))
+	failure = cmp.Or(failure, drillFailure(run, t.Drill))
 	at := func(step int) string { return f.place(step, scenario.Partition{}) }
 	last, reason := max(len(t.Steps)-1, 0), strings.TrimSuffix(t.Ending.Reason, ".")
 	var excuse string
-	if len(t.Steps) > 0 && (t.Ending.Kind == trace.Stuck || t.Ending.Kind == trace.Impossible && f.machine.measured) {
-		excuse = f.machine.excuseWait(trace.Interval{From: t.Steps[last].From, To: t.Ending.At}, f.seen.Facts.Timers(), reason)
+	if len(t.Steps) > 0 {
+		excuse = f.machine.excuseEnding(t.Steps[last], f.seen.Facts.Timers(), reason)
 	}
 	switch d, unread := run.Divergence, f.firstUnchecked(); {
 	case t.Ending.Kind == trace.Skipped:
@@ -76,14 +92,13 @@ func (f *Follower) outcome(t *trace.Trace, run *verdict.Run) (verdict.Outcome, s
 	return verdict.Passed, f.held(run) + ", and Kafka did what the model allows." + describeFindings(run.Clients)
 }
 
-// leavesOpen reports whether a violation cannot fail the run: it showed after the machine had failed,
-// or a step that was never checked might have expected it.
+// leavesOpen reports whether a violation cannot fail the run: a step that was never checked might have expected it.
 func (f *Follower) leavesOpen(t *trace.Trace, v verdict.Violation) bool {
 	checked := stepsDone(t)
 	if f.spoiled != nil {
 		checked = max(f.spoiled.step-1, 0)
 	}
-	return f.spoiled != nil && v.Step > checked || slices.ContainsFunc(f.scenario.Steps[checked:], func(step scenario.Step) bool {
+	return slices.ContainsFunc(f.scenario.Steps[checked:], func(step scenario.Step) bool {
 		return slices.ContainsFunc(step.Expect, func(e scenario.Expectation) bool { return slices.Contains(e.Violates, v.Guarantee) })
 	})
 }
@@ -128,18 +143,11 @@ func describeGaps(all []verdict.Coverage) string {
 	return strings.Join(parts, "; ")
 }
 
-var anomalyKinds = map[scenario.Guarantee]verdict.AnomalyKind{
-	scenario.NoLoss: verdict.Lost, scenario.NoDuplicate: verdict.Duplicated, scenario.InOrder: verdict.Reordered,
-	scenario.RefusalIsFinal: verdict.RefusedButPresent, scenario.ReadStays: verdict.Vanished, scenario.NoSkip: verdict.SkippedRecords,
-	scenario.NoAbortedRead: verdict.AbortedRead, scenario.AtomicTransaction: verdict.Torn, scenario.NoHangingTransaction: verdict.Hanging,
-	scenario.CommitStays: verdict.CommitLost, scenario.OneOwner: verdict.TwoOwners, scenario.ReplicasAgree: verdict.ReplicasDisagree,
-}
-
 // anomalies sums violations up over partitions.
 func anomalies(violations []verdict.Violation) (all []verdict.Anomaly) {
 	index := map[verdict.Anomaly]int{}
 	for _, v := range violations {
-		anomaly := verdict.Anomaly{Kind: anomalyKinds[v.Guarantee], Writer: v.Writer, Permitted: v.Permitted, Why: v.Why}
+		anomaly := verdict.Anomaly{Kind: verdict.KindOf(v.Guarantee), Writer: v.Writer, Permitted: v.Permitted, Why: v.Why}
 		if _, known := index[anomaly]; !known {
 			index[anomaly], all = len(all), append(all, anomaly)
 		}

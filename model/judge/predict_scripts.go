@@ -6,9 +6,9 @@ import (
 	"reflect"
 	"slices"
 
-	"highwater/model/internal/scripted"
-	"highwater/model/internal/simulate"
+	"highwater/model/internal/check/script"
 	"highwater/model/scenario"
+	"highwater/model/trace"
 	"highwater/model/verdict"
 )
 
@@ -60,11 +60,11 @@ func (p *prediction) scriptViolations() (certain, uncertain []verdict.Violation)
 
 // scriptsCoverage counts the scripted transactions and commits whose fate the model knows at the end.
 func (p *prediction) scriptsCoverage() (all []verdict.Coverage) {
-	add := func(checker verdict.Checker, of func(simulate.World) (int, scripted.Findings)) {
+	add := func(checker verdict.Checker, of func(script.Book) trace.Checked) {
 		worst := verdict.Coverage{}
 		for _, w := range p.scriptsClass().worlds {
-			count, found := of(w)
-			if coverage := found.Coverage(checker, count, len(p.steps)-1); worst.Of == 0 || len(coverage.Gaps) > len(worst.Gaps) {
+			coverage := script.Coverage(checker, of(w.Book), len(p.steps)-1)
+			if worst.Of == 0 || len(coverage.Gaps) > len(worst.Gaps) {
 				worst = coverage
 			}
 		}
@@ -72,10 +72,8 @@ func (p *prediction) scriptsCoverage() (all []verdict.Coverage) {
 			all = append(all, worst)
 		}
 	}
-	add(verdict.TransactionsChecker, func(w simulate.World) (int, scripted.Findings) {
-		return w.Transactions.Count(), w.Transactions.Findings
-	})
-	add(verdict.GroupsChecker, func(w simulate.World) (int, scripted.Findings) { return w.Groups.Count(), w.Groups.Findings })
+	add(verdict.TransactionsChecker, func(b script.Book) trace.Checked { return b.Transactions })
+	add(verdict.GroupsChecker, func(b script.Book) trace.Checked { return b.Groups })
 	return all
 }
 

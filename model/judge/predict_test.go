@@ -126,7 +126,7 @@ steps:
 func TestAPredictionSaysWhatPermitsALoss(t *testing.T) {
 	const two = "topics: {orders: {replicas: [1, 2]}}\nsteps:\n"
 	for steps, why := range map[string]string{
-		"- kill: 2\n- produce: {value: a}\n- kill: 1\n- start: 2\n- elect: unclean":                                           "unclean election",
+		"- kill: 2\n- produce: {value: a}\n- kill: 1\n- start: 2\n- elect: unclean":                                           "elected uncleanly",
 		"- kill: 2\n- produce: {value: a}\n- kill: 1\n- wipe: 1\n- start: 1":                                                  "wiped",
 		"- {cut: {from: 2, traffic: replication}, settle: false}\n- {produce: {value: a, acks: 1}, settle: false}\n- kill: 1": "acks=1",
 	} {

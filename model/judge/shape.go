@@ -36,7 +36,10 @@ func checkShape(t *trace.Trace, s *scenario.Scenario) error {
 			return fmt.Errorf("in step %d, %w", number, err)
 		}
 	}
-	return shape.audit(t.Audit)
+	if t.Setup.Revision < 4 {
+		return shape.audit(t.Audit)
+	}
+	return shape.history(t)
 }
 
 type shapeChecker struct {
@@ -186,43 +189,6 @@ func (c shapeChecker) probe(probe trace.Probe) error {
 		if replicas == nil || !slices.EqualFunc(p.Replicas, replicas, func(r trace.ReplicaProbe, id trace.NodeID) bool { return r.Node == id }) {
 			return fmt.Errorf("the probe of %s does not have the replicas that the metadata has", p.Partition)
 		}
-	}
-	return nil
-}
-
-// audit demands each write with the outcome that it had, and each load, app and trap, and no other.
-func (c shapeChecker) audit(audit *trace.Audit) error {
-	if audit == nil {
-		return nil
-	}
-	if c.revision >= 3 && audit.Replicas == nil && len(audit.Writes)+len(audit.Loads) > 0 {
-		return errors.New("its audit lacks the comparison of the replicas")
-	}
-	for _, w := range audit.Writes {
-		if result := c.results[write{w.Step, w.Partition}]; result == "" || result != w.Result || w.Fate == trace.Absent && result.Acknowledged() {
-			return fmt.Errorf("its audit has a write of step %d that the step does not", w.Step)
-		}
-		delete(c.results, write{w.Step, w.Partition})
-	}
-	for _, load := range audit.Loads {
-		if !c.loads[load.Name] {
-			return fmt.Errorf("its audit has a load %q that never started", load.Name)
-		}
-		delete(c.loads, load.Name)
-	}
-	for _, client := range audit.Clients {
-		if client.App {
-			delete(c.apps, client.Name)
-		}
-	}
-	for _, trap := range audit.Traps {
-		if !c.traps[trap.Step] {
-			return fmt.Errorf("its audit has a trap that step %d did not set", trap.Step)
-		}
-		delete(c.traps, trap.Step)
-	}
-	if len(c.results)+len(c.loads)+len(c.apps)+len(c.traps) > 0 {
-		return errors.New("its audit lacks a write, a load, an app or a trap")
 	}
 	return nil
 }

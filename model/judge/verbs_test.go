@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"highwater/model/scenario"
+	"highwater/model/verdict"
 )
 
 func TestEveryVerbSaysWhatItLeavesInATrace(t *testing.T) {
@@ -18,6 +19,8 @@ func TestEveryVerbSaysWhatItLeavesInATrace(t *testing.T) {
 
 func TestEveryGuaranteeHasAnAnomalyAndAWording(t *testing.T) {
 	g := NewWithT(t)
-	g.Expect(slices.Collect(maps.Keys(anomalyKinds))).To(ConsistOf(scenario.Guarantees()))
+	for _, guarantee := range scenario.Guarantees() {
+		g.Expect(verdict.KindOf(guarantee)).NotTo(BeEmpty(), "%s", guarantee)
+	}
 	g.Expect(slices.Collect(maps.Keys(brokenAs))).To(ConsistOf(scenario.Guarantees()))
 }

@@ -146,3 +146,8 @@ type Bound struct {
 	Duration Duration
 	Number   int64
 }
+
+// Audits reports whether the expectation needs the figures of loads and clients. What those have lost bears on `lost` and `violates` too.
+func (e Expectation) Audits() bool {
+	return e.Load != nil || e.Client != nil || e.Group != nil || e.Lost != nil || e.Violates != nil
+}

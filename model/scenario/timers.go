@@ -59,35 +59,61 @@ func (s *Scenario) StaticConfig() Config {
 	return config
 }
 
-// fastConfig returns the settings that `timers: fast` replaces. Timers grow with the work
-// that a broker may have between two heartbeats, and with the time to find a new controller.
-// The lag limit stays at twice the session, so a dead broker is fenced before it is evicted.
-func (s *Scenario) fastConfig() Config {
-	if s.Cluster.DefaultTimers {
-		return Config{}
+// timerRow is the timers of `timers: fast`, in milliseconds.
+type timerRow struct{ session, heartbeat, lag, fetchWait int }
+
+// fastTimers has the shortest first. The lag limit is at least twice the session, so a dead broker is fenced before it is evicted.
+var fastTimers = []timerRow{{2000, 250, 4000, 50}, {3000, 500, 6000, 100}, {5000, 500, 10000, 50}, {9000, 2000, 18000, 500}, {9000, 2000, 30000, 500}}
+
+func (r timerRow) config() Config {
+	return Config{
+		"broker.session.timeout.ms": strconv.Itoa(r.session), "broker.heartbeat.interval.ms": strconv.Itoa(r.heartbeat),
+		"replica.lag.time.max.ms": strconv.Itoa(r.lag), "replica.fetch.wait.max.ms": strconv.Itoa(r.fetchWait),
 	}
+}
+
+// timerRow returns the scenario's place in fastTimers. Timers grow with the work that a broker may have
+// between two heartbeats, and with the time to find a new controller.
+func (s *Scenario) timerRow() int {
 	replicas := 0
 	for _, topic := range s.AllTopics() {
 		replicas += int(topic.Partitions) * topic.ReplicationFactor
 	}
-	session, heartbeat, fetchWait := 2000, 250, 50
 	switch {
-	case len(s.Cluster.Brokers) > 8 || replicas > 600:
-		session, heartbeat, fetchWait = 9000, 2000, 500
+	case replicas > 600:
+		return 4
+	case len(s.Cluster.Brokers) > 8:
+		return 3
 	case len(s.Cluster.ControllerIDs()) > 1 || s.Cluster.Dynamic:
-		session, heartbeat = 5000, 500
+		return 2
 	case len(s.Cluster.Brokers) > 4 || replicas > 60:
-		session, heartbeat, fetchWait = 3000, 500, 100
+		return 1
 	}
-	lag := 2 * session
-	if replicas > 600 {
-		lag = 30000
+	return 0
+}
+
+// LongerTimers returns the settings of the next row of timers. It is nil if there is none, or if the scenario sets a timer itself.
+func (s *Scenario) LongerTimers() Config {
+	next := s.timerRow() + 1
+	if s.Cluster.DefaultTimers || next == len(fastTimers) {
+		return nil
 	}
+	longer := fastTimers[next].config()
+	for name := range longer {
+		if _, own := s.Cluster.Config[name]; own {
+			return nil
+		}
+	}
+	return longer
+}
+
+// fastConfig returns the settings that `timers: fast` replaces.
+func (s *Scenario) fastConfig() Config {
+	if s.Cluster.DefaultTimers {
+		return Config{}
+	}
+
 	config := Config{
-		"broker.session.timeout.ms":           strconv.Itoa(session),
-		"broker.heartbeat.interval.ms":        strconv.Itoa(heartbeat),
-		"replica.lag.time.max.ms":             strconv.Itoa(lag),
-		"replica.fetch.wait.max.ms":           strconv.Itoa(fetchWait),
 		"replica.fetch.backoff.ms":            "50",
 		"unclean.leader.election.interval.ms": "500",
 		"controller.quorum.append.linger.ms":  "2",
@@ -100,6 +126,7 @@ func (s *Scenario) fastConfig() Config {
 		"num.io.threads":                      "2",
 		"background.threads":                  "2",
 	}
+	maps.Copy(config, fastTimers[s.timerRow()].config())
 	// A broker finds that a disk has failed when it next writes to it, which this makes it do even if it is idle.
 	if s.Cluster.Disks > 1 || ActionsOf[FailDisk](s.Steps) != nil {
 		config["replica.high.watermark.checkpoint.interval.ms"] = "200"

@@ -6,9 +6,12 @@ import (
 	"highwater/model/scenario"
 )
 
-// Audit is the fate of every record written, at the end of the run.
+// Audit is the fate of every record written, at the end of the run. From revision 4 a trace has only its time, its look
+// and its traps, and the judge works the rest out from the history.
 type Audit struct {
 	At Time `json:"at"`
+	// Look counts the history's looks from 1. It is 0 if nothing was written.
+	Look int `json:"look,omitempty"`
 	// Writes has one entry for each scripted request.
 	Writes []Write `json:"writes,omitempty"`
 	Loads  []Load  `json:"loads,omitempty"`
@@ -98,7 +101,9 @@ type Load struct {
 	Transactions *TransactionTally `json:"transactions,omitempty"`
 	Groups       *Checked          `json:"groups,omitempty"`
 	Flaws        []Run             `json:"flaws,omitempty"`
-	// Untapped is set if it ran transactions too fast for their requests to be recorded and judged.
+	// Unjudged lists what else it did that the audit cannot vouch for.
+	Unjudged []string `json:"unjudged,omitempty"`
+	// Untapped is set, before revision 4, if it ran transactions too fast for their requests to be recorded.
 	Untapped bool `json:"untapped,omitempty"`
 	// Group is nil for a load without a consumer group.
 	Group *Group `json:"group,omitempty"`
@@ -134,6 +139,10 @@ const (
 	GoneCommitRun RunKind = "gone_commit" // an acknowledged commit, of Offset, that the group no longer has
 	SharedRun     RunKind = "shared"      // a partition that two members of a group were told to own at once
 	StaleRun      RunKind = "stale"       // a commit that was taken from a generation which had ended
+	UnfilteredRun RunKind = "unfiltered"  // aborted, and fetched as committed by a library that does not drop such records
+	UncopiedRun   RunKind = "uncopied"    // taken by a committed transaction of a load's copy, and not in its output
+	RecopiedRun   RunKind = "recopied"    // in that output more than once
+	UnrefusedRun  RunKind = "unrefused"   // refused, and stored all the same
 )
 
 // Checked counts what the audit of the wire has held against some guarantees.
@@ -165,8 +174,16 @@ type Run struct {
 	// Interval holds every attempt to send them, from the first one's start to the last one's outcome.
 	// For records that a client fetched or skipped, it holds the fetches or the commit.
 	Interval
-	// Sent is nil unless a client wrote them.
+	// Sent says how they were written. It is nil for records that were read, and before revision 4 for a load's.
 	Sent *Sending `json:"sent,omitempty"`
+	// RestsOn are the logs whose loss of committed records can cause a flaw, from revision 4.
+	RestsOn []Basis `json:"rests_on,omitempty"`
+}
+
+// Basis is a log that a guarantee rests on, and for which time.
+type Basis struct {
+	scenario.Partition
+	Interval
 }
 
 // Outage is a stretch in which a partition acknowledged none of a load's writes.

@@ -31,9 +31,8 @@ type Client struct {
 	// Sought counts the records that it jumped over by choice. They are not skipped.
 	Sought int64 `json:"sought,omitempty"`
 
-	// Unjudged lists what else it did that the audit cannot vouch for, and Remarks what went wrong before a broker was reached.
-	Unjudged []string `json:"unjudged,omitempty"`
-	Remarks  []string `json:"remarks,omitempty"`
+	// Remarks say what went wrong before a broker was reached, and what the wire cannot tell of this client.
+	Remarks []string `json:"remarks,omitempty"`
 }
 
 // Title names the client in a sentence.
@@ -73,6 +72,8 @@ type Sending struct {
 	SameSequence bool `json:"same_sequence,omitempty"`
 	// ReusedSequence is set if other records had been sent with their sequence number before.
 	ReusedSequence bool `json:"reused_sequence,omitempty"`
+	// Concurrent is set if they were overtaken by records that another connection sent before they had their answer.
+	Concurrent bool `json:"concurrent,omitempty"`
 }
 
 // AppEnd is the end of an app's command that no step asked for.
@@ -96,6 +97,8 @@ type Trap struct {
 type Drill struct {
 	App    string       `json:"app"`
 	Faults []DrillFault `json:"faults"`
+	// Forbidden lists the figures that fail the drill if they are above 0, however it ends.
+	Forbidden []scenario.Figure `json:"forbidden,omitempty"`
 }
 
 // DrillFault is one fault with its repair, and the wait for the app to recover.

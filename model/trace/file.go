@@ -19,7 +19,7 @@ const FileName = "trace.json"
 // maxSize is the most that a trace may hold once it is unpacked.
 const maxSize = 1 << 30
 
-// ReadFile reads a trace, which may be packed with gzip.
+// ReadFile reads a trace, which may be packed with gzip, and its history.
 func ReadFile(path string) (*Trace, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -27,6 +27,9 @@ func ReadFile(path string) (*Trace, error) {
 	}
 	defer file.Close()
 	t, err := read(file)
+	if err == nil && t.Saved != nil {
+		err = t.readHistory(HistoryPath(path))
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -63,21 +66,29 @@ func read(file io.Reader) (*Trace, error) {
 	return &t, nil
 }
 
-// WriteFile saves the trace whole or not at all. A name that ends in .gz is packed.
+// WriteFile saves the history, if there is one, and then the trace. A name that ends in .gz is packed.
 func (t *Trace) WriteFile(path string) error {
+	if err := t.writeHistory(HistoryPath(path)); err != nil {
+		return err
+	}
+	return writeWhole(path, func(file io.Writer) error {
+		if !strings.HasSuffix(path, ".gz") {
+			return json.NewEncoder(file).Encode(t)
+		}
+		packed, _ := gzip.NewWriterLevel(file, gzip.BestCompression)
+		return errors.Join(json.NewEncoder(packed).Encode(t), packed.Close())
+	})
+}
+
+// writeWhole saves a file whole or not at all.
+func writeWhole(path string, write func(io.Writer) error) error {
 	partial := path + ".partial"
 	file, err := os.Create(partial)
 	if err != nil {
 		return err
 	}
 	defer os.Remove(partial)
-	if strings.HasSuffix(path, ".gz") {
-		packed, _ := gzip.NewWriterLevel(file, gzip.BestCompression)
-		err = errors.Join(json.NewEncoder(packed).Encode(t), packed.Close())
-	} else {
-		err = json.NewEncoder(file).Encode(t)
-	}
-	if err = errors.Join(err, file.Close()); err != nil {
+	if err = errors.Join(write(file), file.Close()); err != nil {
 		return err
 	}
 	return os.Rename(partial, path)

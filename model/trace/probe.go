@@ -15,6 +15,9 @@ type Probe struct {
 	// Configs and Logs are read only where the step expects them.
 	Configs []ConfigProbe `json:"configs,omitempty"`
 	Logs    []LogProbe    `json:"logs,omitempty"`
+	// Look counts the history's looks from 1. It is 0 where none was taken.
+	Look int `json:"look,omitempty"`
+	// From revision 4, Loads, Clients, Replicas and each group's Wire are not recorded. The judge works them out from the look.
 	// Loads has the figures so far of each load that the step's expectations name.
 	Loads []Load `json:"loads,omitempty"`
 	// Clients has the figures so far of every client, if the step expects `client`, `lost` or `violates`.

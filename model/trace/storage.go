@@ -46,6 +46,8 @@ type Comparison struct {
 	// Partitions counts those that had two or more.
 	Partitions    int64          `json:"partitions"`
 	Disagreements []Disagreement `json:"disagreements,omitempty"`
+	// Unread lists those of them with an in-sync replica that could not be read, from revision 4.
+	Unread []scenario.Partition `json:"unread,omitempty"`
 }
 
 // Disagreement is a follower that would give a reader other data than its leader.

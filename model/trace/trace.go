@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"highwater/model/scenario"
+	"highwater/model/trace/history"
 )
 
 // Format is the version of the trace file that this release writes.
@@ -15,7 +16,8 @@ const Format = 1
 // Revision 1 has the outcomes of nodes, Step.Troubles, ReplicaAnswer.Start, the runs of a load's records, and clients.
 // Revision 2 has the internal topics, the last stable offset, transactions and groups.
 // Revision 3 has disks, voters and the comparison of replicas.
-const Revision = 3
+// Revision 4 has the history, in place of what earlier ones concluded from it.
+const Revision = 4
 
 // Time is the time since the run began. Like every duration here, it is stored in nanoseconds.
 type Time = time.Duration
@@ -35,6 +37,9 @@ type Trace struct {
 	Steps []Step `json:"steps"`
 	// Audit is nil if the run did not get that far.
 	Audit *Audit `json:"audit,omitempty"`
+	// History is saved in a file of its own. Saved is nil if there is no such file.
+	History history.History `json:"-"`
+	Saved   *SavedHistory   `json:"history,omitempty"`
 	// Stalls are the times at which the harness itself was not scheduled.
 	Stalls []Interval `json:"stalls,omitempty"`
 	Ending Ending     `json:"ending"`
@@ -44,6 +49,12 @@ type Trace struct {
 	Drill *Drill `json:"drill,omitempty"`
 	// Page is nil unless the run rehearsed one with a setup.
 	Page *Page `json:"page,omitempty"`
+}
+
+// SavedHistory ties a trace to the file of its history.
+type SavedHistory struct {
+	// SHA256 is that file's.
+	SHA256 string `json:"sha256"`
 }
 
 // Page says how much of a page a rehearsal has played.

@@ -121,6 +121,16 @@ const (
 	ReplicasDisagree  AnomalyKind = "replicas_disagree"
 )
 
+var anomalyKinds = map[scenario.Guarantee]AnomalyKind{
+	scenario.NoLoss: Lost, scenario.NoDuplicate: Duplicated, scenario.InOrder: Reordered,
+	scenario.RefusalIsFinal: RefusedButPresent, scenario.ReadStays: Vanished, scenario.NoSkip: SkippedRecords,
+	scenario.NoAbortedRead: AbortedRead, scenario.AtomicTransaction: Torn, scenario.NoHangingTransaction: Hanging,
+	scenario.CommitStays: CommitLost, scenario.OneOwner: TwoOwners, scenario.ReplicasAgree: ReplicasDisagree,
+}
+
+// KindOf returns what it is called to miss a guarantee.
+func KindOf(guarantee scenario.Guarantee) AnomalyKind { return anomalyKinds[guarantee] }
+
 // Anomaly is records that missed a guarantee. One that the configuration does not permit fails the run.
 type Anomaly struct {
 	Kind AnomalyKind `json:"kind"`

@@ -16,7 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kversion"
 
 	"highwater/harness/internal/launch"
-	"highwater/harness/internal/workload"
+	"highwater/harness/internal/wire"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 )
@@ -89,7 +89,7 @@ func replyTo(p scenario.Partition, err error, message string) trace.Reply {
 	case err == nil:
 		return trace.Reply{Partition: p, Result: scenario.ResultOK}
 	case errors.As(err, &refusal):
-		return trace.Reply{Partition: p, Result: workload.ResultOf(refusal.Code), Message: message}
+		return trace.Reply{Partition: p, Result: wire.ResultOf(refusal.Code), Message: message}
 	}
 	return trace.Reply{Partition: p, Result: scenario.ResultNoReply, Message: err.Error()}
 }
@@ -98,7 +98,7 @@ func replyTo(p scenario.Partition, err error, message string) trace.Reply {
 func replyOf(p scenario.Partition, code int16, message *string) trace.Reply {
 	reply := trace.Reply{Partition: p, Result: scenario.ResultOK}
 	if code != 0 {
-		reply.Result, reply.Message = workload.ResultOf(code), *cmp.Or(message, new(""))
+		reply.Result, reply.Message = wire.ResultOf(code), *cmp.Or(message, new(""))
 	}
 	return reply
 }

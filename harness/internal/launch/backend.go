@@ -45,6 +45,8 @@ type instance interface {
 	// Freeze returns once the instance is seen to be paused, or to run again.
 	Freeze(ctx context.Context, frozen bool) error
 	Memory(context.Context) (int64, error)
+	// PID is 0 for an instance that runs on another kernel than this process.
+	PID() int
 	Release(context.Context) error
 	// Remove kills the instance if need be, and returns once it is gone.
 	Remove() error

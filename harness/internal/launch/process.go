@@ -131,6 +131,8 @@ func (p *child) Freeze(ctx context.Context, frozen bool) error {
 	}
 }
 
+func (p *child) PID() int { return p.process.Pid }
+
 func (p *child) Memory(ctx context.Context) (int64, error) {
 	info, err := (&process.Process{Pid: int32(p.process.Pid)}).MemoryInfoWithContext(ctx)
 	if err != nil {

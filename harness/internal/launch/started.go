@@ -1,6 +1,10 @@
 package launch
 
 import (
+	"time"
+
+	"github.com/shirou/gopsutil/v4/process"
+
 	"context"
 	"errors"
 	"io"
@@ -32,6 +36,18 @@ type Ending struct {
 
 // Exited is closed when the process has ended, or can no longer be watched.
 func (j *JVM) Exited() <-chan struct{} { return j.instance.Exited() }
+
+// CPU returns the time that the process has run for, unless that cannot be seen from here.
+func (j *JVM) CPU() (used time.Duration, known bool) {
+	if !j.Running() || j.instance.PID() == 0 {
+		return 0, false
+	}
+	times, err := (&process.Process{Pid: int32(j.instance.PID())}).Times()
+	if err != nil {
+		return 0, false
+	}
+	return time.Duration((times.User + times.System) * float64(time.Second)), true
+}
 
 // Running reports whether Exited is still open. A nil process does not run.
 func (j *JVM) Running() bool {

@@ -37,7 +37,7 @@ func (c *connection) recycle(f frame) {
 	class, pooled := classOf(len(f.bytes))
 	put := func() { buffers[class].Put(&f.bytes) }
 	if pooled && c.guest != nil {
-		c.relay.tap.Then(put)
+		c.relay.tap.Queue(0, put)
 	} else if pooled {
 		put()
 	}

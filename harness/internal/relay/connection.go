@@ -116,7 +116,7 @@ func (c *connection) carry(socket net.Conn, first frame, requests flow) {
 		f, ok = <-requests.frames
 	}
 	// A broker hangs up only after it has read all that came before. Nothing else shows that for writes with acks=0.
-	if c.guest != nil && !c.guest.Load && c.unanswered {
+	if c.guest != nil && !c.guest.Own() && c.unanswered {
 		c.hangUp(requests)
 		_ = server.(*net.TCPConn).CloseWrite() // It fails only on a socket that is closed already.
 		<-c.life.Done()

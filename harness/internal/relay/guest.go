@@ -11,13 +11,13 @@ import (
 
 	"highwater/harness/internal/wire"
 	"highwater/harness/internal/wiretap"
-	"highwater/harness/internal/workload"
 	"highwater/model/scenario"
+	"highwater/model/trace/history"
 )
 
-// guest is the client's side of a connection of an app, an outside client or a tapped load.
+// guest is the client's side of a connection of an app, an outside client or a load's group.
 type guest struct {
-	workload.Caller
+	history.Caller
 	*wiretap.Conversation
 	socket net.Conn
 }
@@ -30,7 +30,7 @@ func (r *Relay) NameApp(slot int, name string) {
 }
 
 // Talking reports whether a broker may yet read something from a caller that matches.
-func (r *Relay) Talking(matches func(workload.Caller) bool) bool {
+func (r *Relay) Talking(matches func(history.Caller) bool) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for g := range r.guests {
@@ -62,10 +62,10 @@ func (c *connection) identify(clientID string) bool {
 		c.script = strings.Clone(name)
 		return true
 	}
-	if name, tapped := strings.CutPrefix(clientID, wire.TappedPrefix); tapped && c.port.Slot == 0 {
+	if name, ofLoad := strings.CutPrefix(clientID, wire.GroupPrefix); ofLoad && c.port.Slot == 0 {
 		// A load stops by itself, so it is not among the guests that are dismissed or waited for.
-		caller := workload.Caller{Name: strings.Clone(name), Load: true}
-		c.guest = &guest{caller, r.tap.Open(caller, c.port.Node), c.caller}
+		caller := history.Caller{Role: history.Group, Name: strings.Clone(name)}
+		c.guest = &guest{caller, r.tap.Converse(caller, c.port.Node), c.caller}
 		return true
 	}
 	r.mu.Lock()
@@ -75,11 +75,11 @@ func (c *connection) identify(clientID string) bool {
 	if dismissed {
 		return false
 	}
+	caller := history.Caller{Role: history.App, Name: name}
 	if !isApp {
-		name = strings.Clone(clientID)
+		caller = history.Caller{Role: history.Outside, Name: strings.Clone(clientID)}
 	}
-	caller := workload.Caller{Name: name, App: isApp}
-	c.guest = &guest{caller, r.tap.Open(caller, c.port.Node), c.caller}
+	c.guest = &guest{caller, r.tap.Converse(caller, c.port.Node), c.caller}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.guests[c.guest] = struct{}{}
@@ -93,7 +93,7 @@ func (c *connection) heard(frame []byte) bool {
 		if c.spoken = true; !c.identify(h.ClientID) {
 			return false
 		}
-		c.outsider = c.guest != nil && !c.guest.Load || sourceOf(frame, c.port.Traffic) == stranger
+		c.outsider = c.guest != nil && !c.guest.Own() || sourceOf(frame, c.port.Traffic) == stranger
 	}
 	if c.outsider {
 		c.relay.noteOutsider(frame)

@@ -12,6 +12,7 @@ import (
 	"highwater/harness/internal/wiretap"
 	"highwater/model/scenario"
 	"highwater/model/trace"
+	"highwater/model/trace/history"
 )
 
 // Trap catches the next few frames of apps, scripted producers and outside clients that match. Each loses its client the connection.
@@ -67,7 +68,7 @@ func (c *connection) spring(key kmsg.Key, response bool) *Trap {
 	return nil
 }
 
-func (c *connection) catchable() bool { return c.script != "" || c.guest != nil && !c.guest.Load }
+func (c *connection) catchable() bool { return c.script != "" || c.guest != nil && !c.guest.Own() }
 
 // Sprung returns the trap that has caught a frame of a scripted producer since the last call, or nil.
 func (r *Relay) Sprung() *Trap {
@@ -83,7 +84,7 @@ func (c *connection) goesBy(name string) bool {
 	if c.script != "" {
 		return c.script == name
 	}
-	return c.guest.Name == name && (c.guest.App || !slices.Contains(slices.Collect(maps.Values(c.relay.apps)), name))
+	return c.guest.Name == name && (c.guest.Role == history.App || !slices.Contains(slices.Collect(maps.Values(c.relay.apps)), name))
 }
 
 // Held is a request whose sender has gone. Its connection to the broker stays open, since that is the one that has logged in.

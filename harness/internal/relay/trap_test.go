@@ -10,9 +10,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"highwater/harness/internal/wire"
-	"highwater/harness/internal/workload"
 	"highwater/model/scenario"
 	"highwater/model/trace"
+	"highwater/model/trace/history"
 )
 
 func TestADropCatchesOnlyTheNextFramesOfItsClient(t *testing.T) {
@@ -37,17 +37,17 @@ func TestHighwatersOwnWritesAreNeitherCaughtNorRecorded(t *testing.T) {
 	b.Arm(&Trap{Key: kmsg.Produce, Count: 1})
 	b.dial().request(wire.LoadClient, 1, &kmsg.ProduceRequest{Version: wire.ProduceVersion, Acks: -1})
 	b.Eventually(b.server().frames).Should(Receive(correlation(1)))
-	b.Expect(b.tap.Activity(workload.Caller{Name: wire.LoadClient})).To(BeZero())
+	b.Expect(b.tap.Activity(history.Caller{Role: history.Outside, Name: wire.LoadClient})).To(BeZero())
 }
 
-func TestATappedLoadIsRecordedButNeitherCaughtNorDismissed(t *testing.T) {
+func TestALoadsGroupIsRecordedButNeitherCaughtNorDismissed(t *testing.T) {
 	b := newBench(t, scenario.ClientTraffic)
 	b.Arm(&Trap{Key: kmsg.Metadata, Count: 1})
 	b.Dismiss()
-	b.dial().request(wire.TappedPrefix+"feed", 1, kmsg.NewPtrMetadataRequest())
+	b.dial().request(wire.GroupPrefix+"feed", 1, kmsg.NewPtrMetadataRequest())
 	b.Eventually(b.server().frames).Should(Receive(correlation(1)))
-	b.Expect(b.tap.Activity(workload.Caller{Name: "feed", Load: true})).NotTo(BeZero())
-	b.Expect(b.Talking(func(workload.Caller) bool { return true })).To(BeFalse())
+	b.Expect(b.tap.Activity(history.Caller{Role: history.Group, Name: "feed"})).NotTo(BeZero())
+	b.Expect(b.Talking(func(history.Caller) bool { return true })).To(BeFalse())
 }
 
 func TestAHeldRequestIsDeliveredOnItsOwnConnectionAfterItsSenderHasGone(t *testing.T) {
@@ -72,7 +72,7 @@ func TestAHeldRequestIsDeliveredOnItsOwnConnectionAfterItsSenderHasGone(t *testi
 
 func TestAClientWithAcksZeroTalksUntilItsBrokerHasHungUp(t *testing.T) {
 	b := newBench(t, scenario.ClientTraffic)
-	talking := func() bool { return b.Talking(func(workload.Caller) bool { return true }) }
+	talking := func() bool { return b.Talking(func(history.Caller) bool { return true }) }
 	caller := b.dial()
 	caller.request("pay", 1, &kmsg.ProduceRequest{Version: wire.ProduceVersion})
 	caller.Close()

@@ -13,9 +13,10 @@ import (
 
 	"highwater/harness/internal/app"
 	"highwater/harness/internal/relay"
-	"highwater/harness/internal/workload"
+	"highwater/harness/internal/wiretap"
 	"highwater/model/scenario"
 	"highwater/model/trace"
+	"highwater/model/trace/history"
 )
 
 const (
@@ -33,13 +34,17 @@ type program struct {
 	// slot says which of the brokers' listeners is its own.
 	slot   int
 	output app.Output
+	// link makes it known in the history, even if it never connects.
+	link *wiretap.Conversation
 	*app.Process
 	// reported is set once the trace has this run's end, and doom is the trap that is to kill it, or nil.
 	reported bool
 	doom     *relay.Trap
 }
 
-func (p *program) caller() workload.Caller { return workload.Caller{Name: p.spec.Name, App: true} }
+func (p *program) caller() history.Caller {
+	return history.Caller{Role: history.App, Name: p.spec.Name}
+}
 
 // Commands says which commands a run may start.
 type Commands struct {
@@ -98,7 +103,7 @@ func (r *Runner) switchApp(ctx context.Context, c call) error {
 	case scenario.App:
 		p = &program{spec: action, slot: len(r.apps) + 1}
 		r.Cluster.Relay.NameApp(p.slot, action.Name)
-		r.Cluster.Tap.Introduce(p.caller())
+		p.link = r.Cluster.Tap.Converse(p.caller(), scenario.NoLeader)
 		reply, err = r.startApp(ctx, p)
 	case scenario.SignalApp:
 		p = r.apps[action.Name]
@@ -171,15 +176,15 @@ func (r *Runner) startApp(ctx context.Context, p *program) (trace.Reply, error) 
 // endOf returns the outcome of a command that has ended, once the brokers have all that it sent.
 func (r *Runner) endOf(ctx context.Context, p *program) trace.Reply {
 	ending := p.Wait()
-	r.awaitSilence(ctx, func(caller workload.Caller) bool { return caller == p.caller() })
-	r.Cluster.Tap.Exited(p.caller())
+	r.awaitSilence(ctx, func(caller history.Caller) bool { return caller == p.caller() })
+	p.link.Exited()
 	if ending.Signalled || ending.Status == 0 {
 		return trace.Reply{Result: scenario.ResultOK}
 	}
 	return trace.Reply{Result: scenario.ResultExited, Message: r.explainApp(p, p.HowItEnded())}
 }
 
-func (r *Runner) awaitSilence(ctx context.Context, of func(workload.Caller) bool) {
+func (r *Runner) awaitSilence(ctx context.Context, of func(history.Caller) bool) {
 	for deadline := time.Now().Add(drainLimit); r.Cluster.Relay.Talking(of) && time.Now().Before(deadline) && ctx.Err() == nil; {
 		time.Sleep(time.Millisecond)
 	}

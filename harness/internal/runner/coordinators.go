@@ -39,7 +39,7 @@ func (r *Runner) describe(ctx context.Context, view observer.View, ids []string)
 			}
 		}
 		if found.Result == scenario.ResultOK {
-			found.Producer = r.writes.Producer(found.ProducerID)
+			found.Producer = r.spans.Producer(found.ProducerID)
 		}
 		all = append(all, found)
 	}

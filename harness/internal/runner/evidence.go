@@ -14,6 +14,8 @@ const (
 	stallGap = 750 * time.Millisecond
 	// contendedShare is the part of a delay for which something must have waited for a CPU, if that is to explain it.
 	contendedShare = 1.0 / 3
+	// recovery is for how long there must be less contention than that, for the machine to have recovered.
+	recovery = time.Second
 	// contentionMemory is how long samples are kept. No wait that ends in a verdict is longer.
 	contentionMemory = 15 * time.Minute
 )
@@ -59,13 +61,19 @@ func (e *evidence) waited(during trace.Interval) time.Duration {
 	return e.samples[index(during.To)].waited - e.samples[max(index(during.From+1)-1, 0)].waited
 }
 
-// delayed takes note of something that took too long. It is a trouble only if the CPU was contended meanwhile.
+// delayed takes note of something that took too long. It is a trouble only if others had the CPU meanwhile, and only for as long as they did.
 func (e *evidence) delayed(d delay) {
 	length := d.To - d.From
-	if waited := min(e.waited(d.Interval), length); length > 0 && float64(waited) >= contendedShare*float64(length) {
-		detail := fmt.Sprintf("%s for %s, and for %s of that the CPU was contended", d.what, seconds(length), seconds(waited))
-		e.troubles = append(e.troubles, trace.Trouble{Kind: trace.Starved, Interval: d.Interval, Detail: detail})
+	waited := min(e.waited(d.Interval), length)
+	if length <= 0 || float64(waited) < contendedShare*float64(length) {
+		return
 	}
+	during := d.Interval
+	for during.To-during.From > waited && float64(e.waited(trace.Interval{From: during.To - recovery, To: during.To})) < contendedShare*float64(recovery) {
+		during.To -= machineTick
+	}
+	detail := fmt.Sprintf("%s for %s, and for %s of that other programs had the CPU", d.what, seconds(length), seconds(waited))
+	e.troubles = append(e.troubles, trace.Trouble{Kind: trace.Starved, Interval: during, Detail: detail})
 }
 
 func seconds(d time.Duration) string { return fmt.Sprintf("%.1f s", d.Seconds()) }

@@ -33,10 +33,10 @@ func TestADelayIsATroubleOnlyWhileTheCPUIsContended(t *testing.T) {
 }
 
 func TestATroubleGivesItsMeasurements(t *testing.T) {
-	e, during := sampled(), trace.Interval{From: 3 * time.Second, To: 7 * time.Second}
+	e, during := sampled(), trace.Interval{From: 3 * time.Second, To: 6 * time.Second}
 	e.delayed(delay{during, "broker 1 was silent"})
 	NewWithT(t).Expect(e.troubles).To(Equal([]trace.Trouble{
-		{Kind: trace.Starved, Interval: during, Detail: "broker 1 was silent for 4.0 s, and for 2.0 s of that the CPU was contended"},
+		{Kind: trace.Starved, Interval: during, Detail: "broker 1 was silent for 3.0 s, and for 2.0 s of that other programs had the CPU"},
 	}))
 }
 
@@ -47,4 +47,10 @@ func TestALateSampleIsAStall(t *testing.T) {
 	e.sample(13*time.Second, 0)
 	g.Expect(e.stalls).To(Equal([]trace.Interval{{From: 10*time.Second + stallGap, To: 13 * time.Second}}))
 	g.Expect(e.troubles).To(ConsistOf(HaveField("Kind", trace.Stalled)))
+}
+
+func TestATroubleEndsWhenTheMachineRecovers(t *testing.T) {
+	e := sampled()
+	e.delayed(delay{trace.Interval{From: 4 * time.Second, To: 9 * time.Second}, "the cluster did not settle"})
+	NewWithT(t).Expect(e.troubles).To(ConsistOf(HaveField("To", BeNumerically("~", 6*time.Second, recovery))))
 }

@@ -6,14 +6,14 @@ import (
 	"slices"
 	"time"
 
+	"highwater/harness/internal/load"
 	"highwater/harness/internal/observer"
-	"highwater/harness/internal/workload"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 )
 
-type load struct {
-	*workload.Load
+type startedLoad struct {
+	*load.Load
 	spec    scenario.Load
 	running bool
 }
@@ -29,7 +29,7 @@ func (r *Runner) switchLoad(ctx context.Context, c call) error {
 
 func (r *Runner) startLoad(ctx context.Context, c call, spec scenario.Load) error {
 	view := c.view
-	env := workload.Env{Now: r.journal.Now, Timers: view.Timers(), Number: len(r.loads) + 1, Seeds: r.addresses(r.Cluster.ClientAddress), Writes: r.writes}
+	env := load.Env{Recorder: r.Cluster.Tap.Recorder, Timers: view.Timers(), Number: len(r.loads) + 1, Seeds: r.addresses(r.Cluster.ClientAddress)}
 	for _, p := range view.Select(spec.Selection) {
 		env.Partitions = append(env.Partitions, p.Index)
 	}
@@ -46,11 +46,11 @@ func (r *Runner) startLoad(ctx context.Context, c call, spec scenario.Load) erro
 		}
 	}
 	r.journal.Record(trace.Event{Load: &trace.LoadSwitch{Name: spec.Name, Running: true}})
-	started, err := workload.StartLoad(ctx, spec, env)
+	started, err := load.Start(ctx, spec, env)
 	if err != nil {
 		return err
 	}
-	l := &load{started, spec, true}
+	l := &startedLoad{started, spec, true}
 	if r.loads = append(r.loads, l); spec.Count == 0 {
 		return nil
 	}
@@ -65,7 +65,7 @@ func (r *Runner) startLoad(ctx context.Context, c call, spec scenario.Load) erro
 			return context.Cause(ctx)
 		case <-time.After(limit):
 		}
-		if !slices.ContainsFunc(env.Partitions, func(p int32) bool { return l.Attempted(p) > before }) || spec.Retries > 0 && !r.accepts(l) {
+		if l.Attempted() <= before || spec.Retries > 0 && !r.accepts(l) {
 			r.machine.suspect(before, "load "+spec.Name+" got no answer")
 			return stuck("load %s cannot finish, since Kafka takes none of its records; give it no count, and stop it in a later step", spec.Name)
 		}
@@ -73,13 +73,13 @@ func (r *Runner) startLoad(ctx context.Context, c call, spec scenario.Load) erro
 }
 
 // accepts reports whether every partition of a load has a leader that should take its records.
-func (r *Runner) accepts(l *load) bool {
+func (r *Runner) accepts(l *startedLoad) bool {
 	view := r.view()
 	return !slices.ContainsFunc(view.Select(l.spec.Selection), func(p scenario.Partition) bool { return !l.reaches(view, p) })
 }
 
 // reaches reports whether the load is adding records to a partition, as far as the metadata and the faults tell.
-func (l *load) reaches(view observer.View, p scenario.Partition) bool {
+func (l *startedLoad) reaches(view observer.View, p scenario.Partition) bool {
 	state := view.Partitions[p]
 	leader := view.Nodes[state.Leader]
 	return l.running && l.spec.Covers(p) && leader != nil && leader.Serving() &&

@@ -1,11 +1,10 @@
 package runner
 
 import (
-	"fmt"
-	"os"
 	"sync"
 	"time"
 
+	"highwater/harness/internal/launch"
 	"highwater/harness/internal/observer"
 	"highwater/harness/internal/relay"
 	"highwater/model/scenario"
@@ -22,6 +21,8 @@ const (
 type machine struct {
 	journal *observer.Journal
 	relay   *relay.Relay
+	// nodes returns the latest start of each.
+	nodes func() []*launch.JVM
 	// stop ends the watch and returns every stall. It may be called again.
 	stop func() []trace.Interval
 
@@ -31,13 +32,13 @@ type machine struct {
 	// view is current until changed is closed.
 	view    observer.View
 	changed <-chan struct{}
-	// sampled and fetched are when the CPU and the fetches were last sampled, and pressure is the kernel's count then.
+	// sampled and fetched are when the CPU and the fetches were last sampled.
 	sampled, fetched trace.Time
-	pressure         time.Duration
+	cpu              cpuMeter
 }
 
-func watchMachine(journal *observer.Journal, relay *relay.Relay) *machine {
-	m := &machine{journal: journal, relay: relay}
+func watchMachine(journal *observer.Journal, relay *relay.Relay, nodes func() []*launch.JVM) *machine {
+	m := &machine{journal: journal, relay: relay, nodes: nodes}
 	m.view, m.changed = journal.View()
 	quit, done := make(chan struct{}), make(chan struct{})
 	go func() {
@@ -65,10 +66,10 @@ func watchMachine(journal *observer.Journal, relay *relay.Relay) *machine {
 
 // sample needs m.mu. With ongoing, it also reports the silences that have not ended.
 func (m *machine) sample(ongoing bool) trace.Time {
-	// The lateness of the watch's own timer is a measure on every system, and also shows a throttled cgroup or a paused VM.
-	now, pressure := m.journal.Now(), cpuPressure()
-	m.evidence.sample(now, max(pressure-m.pressure, now-m.sampled-machineTick))
-	m.sampled, m.pressure = now, pressure
+
+	now := m.journal.Now()
+	m.evidence.sample(now, m.cpu.withheld(readCPU(m.nodes()), now-m.sampled))
+	m.sampled = now
 	select {
 	case <-m.changed:
 		m.view, m.changed = m.journal.View()
@@ -87,15 +88,6 @@ func (m *machine) sample(ongoing bool) trace.Time {
 		m.evidence.delayed(d)
 	}
 	return now
-}
-
-// cpuPressure returns for how long, since the machine started, some task has waited for a CPU. It is 0 where the kernel does not say.
-func cpuPressure() time.Duration {
-	text, _ := os.ReadFile("/proc/pressure/cpu")
-	var average float64
-	var microseconds int64
-	_, _ = fmt.Sscanf(string(text), "some avg10=%f avg60=%f avg300=%f total=%d", &average, &average, &average, &microseconds)
-	return time.Duration(microseconds) * time.Microsecond
 }
 
 // suspect takes note of something that has taken too long since some moment. What is a clause that "for 2 s" can follow.

@@ -32,6 +32,15 @@ func (r *Runner) process(id NodeID) *process {
 	return r.processes[id]
 }
 
+func (r *Runner) jvms() (all []*launch.JVM) {
+	r.processMu.Lock()
+	defer r.processMu.Unlock()
+	for _, p := range r.processes {
+		all = append(all, p.JVM)
+	}
+	return all
+}
+
 // launch starts a node, and watches for the end of its process.
 func (r *Runner) launch(ctx context.Context, node trace.Node, settings scenario.Config) error {
 	p := &process{began: r.journal.Now(), recorded: make(chan struct{})}

@@ -17,7 +17,8 @@ import (
 	"highwater/harness/internal/launch"
 	"highwater/harness/internal/launch/power"
 	"highwater/harness/internal/observer"
-	"highwater/harness/internal/workload"
+	"highwater/harness/internal/script"
+	"highwater/harness/internal/segment"
 	"highwater/internal/text"
 	"highwater/model/scenario"
 	"highwater/model/trace"
@@ -82,7 +83,10 @@ func (r *Runner) probeAtRest(ctx context.Context, step scenario.Step, scene trac
 		case steady && err != nil, ctx.Err() != nil:
 			return nil, at, errors.Join(err, ctx.Err())
 		case steady:
-			return probe, at, nil
+			if probe.look != nil {
+				probe.Look = r.keep(probe.look)
+			}
+			return probe.Probe, at, nil
 		case r.journal.Now() > began+2*patience:
 			r.machine.suspect(began, "the metadata kept changing")
 			return nil, at, stuck("the metadata never stood still for long enough to probe the brokers")
@@ -102,15 +106,21 @@ func (r *Runner) awaitCrash(ctx context.Context, probed observer.View) {
 	}
 }
 
-func (r *Runner) probe(ctx context.Context, step scenario.Step, scene trace.Scene, at rest) (*trace.Probe, error) {
-	probe := &trace.Probe{After: at.view.Events}
+// pendingProbe is a probe with its look, if it needs one. The history gets that only if the probe is kept.
+type pendingProbe struct {
+	*trace.Probe
+	look *pendingLook
+}
+
+func (r *Runner) probe(ctx context.Context, step scenario.Step, scene trace.Scene, at rest) (*pendingProbe, error) {
+	probe := &pendingProbe{Probe: &trace.Probe{After: at.view.Events}}
 	var expected []scenario.Expectation
 	for i, e := range step.Expect {
 		if !e.When.Holds(at.view.Profile()) {
 			continue
 		}
 		expected = append(expected, e)
-		if err := errors.Join(r.probeConfig(ctx, probe, i, e, scene, at.view), r.probeLogs(probe, i, e, scene)); err != nil {
+		if err := errors.Join(r.probeConfig(ctx, probe.Probe, i, e, scene, at.view), r.probeLogs(probe.Probe, i, e, scene)); err != nil {
 			return nil, err
 		}
 	}
@@ -121,50 +131,18 @@ func (r *Runner) probe(ctx context.Context, step scenario.Step, scene trace.Scen
 		}
 		probe.Partitions = append(probe.Partitions, partition)
 	}
-	for _, l := range r.loads {
-		if slices.ContainsFunc(expected, func(e scenario.Expectation) bool { return needsAudit(e, l.spec.Name) }) {
-			report, err := l.Audit(r.leaderLogs(ctx, at), false)
-			if err != nil {
-				return nil, fmt.Errorf("auditing load %s: %w", l.spec.Name, err)
-			}
-			probe.Loads = append(probe.Loads, report)
-		}
-	}
-	var seen workload.WireAudit
-	if slices.ContainsFunc(expected, func(e scenario.Expectation) bool { return needsClients(e) || e.Group != nil }) {
-		var err error
-		if seen, err = r.auditWire(ctx, at, false); err != nil {
-			return nil, err
-		}
-	}
-	for i := range probe.Loads {
-		seen.AddTo(&probe.Loads[i])
-	}
-	if err := r.probeCoordinators(ctx, probe, expected, at); err != nil {
-		return nil, err
-	}
-	probe.Clients = seen.Clients
-	for i, group := range probe.Groups {
-		if figures, known := seen.Groups[group.Name]; known {
-			probe.Groups[i].Wire = &figures
-		}
-	}
 	var err error
-	if slices.ContainsFunc(expected, func(e scenario.Expectation) bool { return e.Violates != nil }) {
-		probe.Replicas, err = r.compareReplicas(ctx, at)
+	if r.needsLook(expected) {
+		probe.look, err = r.look(ctx, at, slices.ContainsFunc(expected, expectsViolations))
+	}
+	if err == nil {
+		err = r.probeCoordinators(ctx, probe.Probe, expected, at)
 	}
 	if err == nil && slices.ContainsFunc(expected, func(e scenario.Expectation) bool { return e.Active != nil || e.Voters != nil }) {
 		probe.Quorum, err = r.probeQuorum(ctx, at.view)
 	}
 	probe.At = r.journal.Now()
 	return probe, err
-}
-
-// needsAudit reports whether an expectation needs a load's figures. Any load may break a guarantee, so `violates` needs them all.
-func needsAudit(e scenario.Expectation, load string) bool {
-	return e.Violates != nil || e.Load != nil && (e.Load.Name == load || slices.ContainsFunc(e.Load.Figures, func(f scenario.FigureBounds) bool {
-		return f.Min != nil && f.Min.Load == load || f.Max != nil && f.Max.Load == load
-	}))
 }
 
 func (r *Runner) probePartition(ctx context.Context, p scenario.Partition, expected []scenario.Expectation, at rest) (trace.PartitionProbe, error) {
@@ -202,7 +180,7 @@ func (r *Runner) readLatest(ctx context.Context, p scenario.Partition, expected 
 	if limit < 0 || !at.leads(p) {
 		return nil, nil
 	}
-	latest, err := workload.Latest(ctx, r.Cluster.Node(at.view.Partitions[p].Leader).Address(launch.Client), p, limit)
+	latest, err := script.Latest(ctx, r.Cluster.Node(at.view.Partitions[p].Leader).Address(launch.Client), p, limit)
 	if err != nil {
 		return nil, stuckError{err}
 	}
@@ -224,7 +202,7 @@ func (r *Runner) readValues(ctx context.Context, p scenario.Partition, expected 
 	if limit < 0 || !at.leads(p) {
 		return nil, nil
 	}
-	read, err := workload.Consume(ctx, r.Cluster.Node(leader).Address(launch.Client), p, committed, limit)
+	read, err := script.Consume(ctx, r.Cluster.Node(leader).Address(launch.Client), p, committed, limit)
 	if err != nil {
 		return nil, stuckError{err}
 	}
@@ -236,8 +214,8 @@ func (r *Runner) readDisk(ctx context.Context, p scenario.Partition, replica *tr
 	node := r.Cluster.Node(replica.Node)
 	open := func() (io.ReadCloser, error) { return node.Segments(ctx, p.Topic, p.Index) }
 	// A file that a follower truncates and fills again in the middle of a read seems damaged, but only once.
-	if replica.Log, err = r.writes.Spans(replica.Node, p, open); errors.Is(err, workload.ErrDamaged) {
-		replica.Log, err = r.writes.Spans(replica.Node, p, open)
+	if replica.Log, err = r.spans.Of(replica.Node, p, open); errors.Is(err, segment.ErrDamaged) {
+		replica.Log, err = r.spans.Of(replica.Node, p, open)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -247,7 +225,7 @@ func (r *Runner) readDisk(ctx context.Context, p scenario.Partition, replica *tr
 	}
 	// Retention may have taken a segment since the broker answered, and its records must not look lost.
 	if a := replica.Answer; a != nil && a.Start < a.LEO && (len(replica.Log) == 0 || replica.Log[0].Offset > a.Start) {
-		if a.Start, err = workload.LogStart(ctx, node.Address(launch.Client), p); err != nil {
+		if a.Start, err = script.LogStart(ctx, node.Address(launch.Client), p); err != nil {
 			return stuck("broker %d did not say where %s starts: %w", replica.Node, p, err)
 		}
 	}

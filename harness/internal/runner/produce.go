@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"highwater/harness/internal/workload"
+	"highwater/harness/internal/script"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 )
@@ -15,7 +15,7 @@ func (r *Runner) produce(ctx context.Context, c call, write scenario.Produce) er
 	if partitions == nil {
 		return ImpossibleError{fmt.Errorf("there is no topic %s at that point", write.Topic)}
 	}
-	if r.forgetDeleted(); write.Producer == "" {
+	if write.Producer == "" {
 		return together(partitions, func(p scenario.Partition) error { return r.produceTo(ctx, c, write, p) })
 	}
 	err := r.started(write.Producer)
@@ -33,18 +33,14 @@ func (r *Runner) produceTo(ctx context.Context, c call, write scenario.Produce, 
 	if len(c.nodes) > 0 {
 		to = c.nodes[0]
 	}
-	sent := workload.Sent{Step: number, Records: int64(write.Records()), Keyed: write.Key != "", Epoch: state.Epoch, Interval: trace.Interval{From: r.journal.Now()}}
-	if to != state.Leader {
-		sent.Epoch = workload.NotToLeader
-	}
+	r.spans.Add(p, number, int64(write.Records()))
 	r.journal.Record(trace.Event{Request: &trace.Request{Verb: write.Verb(), Partition: p, Produce: &trace.ProduceRequest{Via: to, Timeout: timeout}}})
 	address, reply := r.route(c.view, to)
 	if write.Producer != "" {
 		reply = r.noteTrap(r.scripts.producers[write.Producer].Write(ctx, r.script(timeout), p, write))
 	} else if reply.Partition = p; address != "" {
-		reply = workload.Send(ctx, address, workload.Write{Step: number, Partition: p, Produce: write, Timeout: timeout})
+		reply = script.Send(ctx, address, script.Write{Step: number, Partition: p, Produce: write, Timeout: timeout})
 	}
-	sent.Reply, sent.To = reply, r.journal.Now()
-	r.writes.Add(sent)
+
 	return r.answer(ctx.Err(), reply)
 }

@@ -14,7 +14,8 @@ import (
 
 	"highwater/harness/internal/cluster"
 	"highwater/harness/internal/observer"
-	"highwater/harness/internal/workload"
+	"highwater/harness/internal/script"
+	"highwater/harness/internal/segment"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 )
@@ -35,8 +36,8 @@ type Runner struct {
 	machine  *machine
 
 	aliases  map[string][]NodeID
-	writes   *workload.Writes
-	loads    []*load
+	spans    *segment.Spans
+	loads    []*startedLoad
 	scripts  scripts
 	commands Commands
 	// slots is how many apps the brokers have listeners for, and appEnds holds the ends that no step has yet.
@@ -68,14 +69,15 @@ type stuckError struct{ error }
 
 func stuck(format string, args ...any) error { return stuckError{fmt.Errorf(format, args...)} }
 
-// New returns a runner with an empty trace. Of the setup, the caller fills in what was asked for.
+// New returns a runner with an empty trace. Of the setup, the caller fills in what was asked for,
+// and any settings that replace the scenario's.
 func New(s *scenario.Scenario, setup trace.Setup, commands Commands, progress func(string)) *Runner {
 	setup.Revision = trace.Revision
 	t := &trace.Trace{Format: trace.Format, Began: time.Now(), Setup: setup}
 	r := &Runner{
 		scenario: s, trace: t, commands: commands, progress: progress,
-		aliases: map[string][]NodeID{}, writes: workload.NewWrites(), apps: map[string]*program{}, processes: map[NodeID]*process{},
-		scripts: scripts{producers: map[string]*workload.Producer{}, groups: map[string]bool{}, consumed: map[string]bool{}},
+		aliases: map[string][]NodeID{}, spans: segment.NewSpans(), apps: map[string]*program{}, processes: map[NodeID]*process{},
+		scripts: scripts{producers: map[string]*script.Producer{}, groups: map[string]bool{}},
 	}
 	r.life, r.end = context.WithCancelCause(context.Background())
 	return r
@@ -140,13 +142,16 @@ func together[T any](items []T, do func(T) error) error {
 	return nil
 }
 
-// Finish audits the records of a run that is still sound, and returns the trace. Cause is why the run ends early, or nil.
+// Finish takes a last look at a cluster that is still sound, and returns the trace. Cause is why the run ends early, or nil.
 func (r *Runner) Finish(ctx context.Context, kind trace.EndKind, cause error) *trace.Trace {
-	if kind == trace.Completed {
-		r.progress("auditing the records")
+	switch {
+	case kind == trace.Completed:
 		if r.trace.Audit, cause = r.audit(ctx); cause != nil {
 			kind = trace.Broken
 		}
+	case r.auditable(ctx, kind, cause):
+		// What was lost stays lost, however the run ends. If the logs cannot be read, the run has a gap for that.
+		r.trace.Audit, _ = r.audit(ctx)
 	}
 	switch {
 	case cause == nil:
@@ -156,11 +161,12 @@ func (r *Runner) Finish(ctx context.Context, kind trace.EndKind, cause error) *t
 		kind = trace.Impossible
 	case r.life.Err() != nil:
 		kind, cause = trace.Broken, context.Cause(r.life)
-	case errors.As(cause, new(stuckError)), errors.Is(cause, workload.ErrDamaged):
+	case errors.As(cause, new(stuckError)), errors.Is(cause, segment.ErrDamaged):
 		kind = trace.Stuck
 	}
 	r.killApps()
 	t := r.trace
+	t.History = r.History()
 	t.File, t.Scenario, t.Ending = r.scenario.File, r.scenario.Source, trace.Ending{Kind: kind, At: time.Since(t.Began)}
 	if cause != nil {
 		t.Ending.Reason = cause.Error()

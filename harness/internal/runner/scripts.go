@@ -7,18 +7,19 @@ import (
 	"time"
 
 	"highwater/harness/internal/observer"
-	"highwater/harness/internal/workload"
+	"highwater/harness/internal/script"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 )
 
 // scripts is what the scripted producers and consumers have left behind.
 type scripts struct {
-	producers map[string]*workload.Producer
+	producers map[string]*script.Producer
 	// transactionalIDs are in the order of their first steps.
 	transactionalIDs []string
-	// groups has those of consume steps and of loads, and consumed the former.
-	groups, consumed map[string]bool
+	// groups has those of consume steps and of loads. Consumed is set after the first such step.
+	groups   map[string]bool
+	consumed bool
 
 	// held has, for each of their requests that the relay holds, its step and what that was told. The oldest is first.
 	held []heldRequest
@@ -29,8 +30,8 @@ type heldRequest struct {
 	reply trace.Reply
 }
 
-func (r *Runner) script(timeout time.Duration) workload.Script {
-	return workload.Script{Step: len(r.trace.Steps), Timeout: timeout, Route: func(p scenario.Partition) (string, trace.Reply) {
+func (r *Runner) script(timeout time.Duration) script.Script {
+	return script.Script{Step: len(r.trace.Steps), Timeout: timeout, Route: func(p scenario.Partition) (string, trace.Reply) {
 		view := r.view()
 		if state, known := view.Partitions[p]; known {
 			return r.route(view, state.Leader)
@@ -101,7 +102,7 @@ func (r *Runner) startProducer(ctx context.Context, c call, spec scenario.Produc
 	}
 	timers := c.view.Timers()
 	r.journal.Record(trace.Event{Request: &trace.Request{Verb: spec.Verb()}})
-	producer, reply := workload.StartProducer(ctx, r.script(timers.ProduceTimeout()+detour(r.view())), spec, timers, r.coordinatorOf(scenario.TransactionsTopic, spec.TransactionalID), r.writes)
+	producer, reply := script.StartProducer(ctx, r.script(timers.ProduceTimeout()+detour(r.view())), spec, timers, r.coordinatorOf(scenario.TransactionsTopic, spec.TransactionalID), r.spans)
 	if producer != nil {
 		r.scripts.producers[spec.Name] = producer
 	}
@@ -137,7 +138,7 @@ func (r *Runner) consume(ctx context.Context, c call, consume scenario.Consume) 
 	if err := r.require(ctx, scenario.OffsetsTopic); err != nil {
 		return err
 	}
-	member := workload.Member{
+	member := script.Member{
 		Script: r.script(c.view.Timers().ProduceTimeout()), Spec: consume,
 		Coordinator: r.coordinatorOf(scenario.OffsetsTopic, consume.Group), Partitions: c.view.Select(scenario.Selection{Topic: consume.Topic}),
 	}
@@ -146,7 +147,7 @@ func (r *Runner) consume(ctx context.Context, c call, consume scenario.Consume) 
 			member.Listed = max(member.Listed, len(e.Consumed)+extraValues)
 		}
 	}
-	r.scripts.groups[consume.Group], r.scripts.consumed[consume.Group] = true, true
+	r.scripts.groups[consume.Group], r.scripts.consumed = true, true
 	r.journal.Record(trace.Event{Request: &trace.Request{Verb: consume.Verb()}})
 	reply := member.Run(ctx)
 	return r.answer(ctx.Err(), reply)

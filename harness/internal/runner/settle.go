@@ -250,11 +250,11 @@ func (w *wait) checkFollowers(p scenario.Partition, leader NodeID, led observer.
 	state := w.view.Partitions[p]
 	// Only the elected leader, and only while it reaches the controller, can change the ISR.
 	proposes := state.Leader == leader && w.connected(w.view.Nodes[leader])
-	underLoad := slices.ContainsFunc(w.runner.loads, func(l *load) bool { return l.running && feeds(l.spec, p) })
+	underLoad := slices.ContainsFunc(w.runner.loads, func(l *startedLoad) bool { return l.running && feeds(l.spec, p) })
 	busy := underLoad || w.runner.isOpen()
 	// Coordinators write to their logs by themselves, and a load's markers may come after it has stopped.
-	loaded := busy || scenario.Internal(p.Topic) || slices.ContainsFunc(w.runner.loads, func(l *load) bool { return l.spec.Transacts(p) })
-	flowing := slices.ContainsFunc(w.runner.loads, func(l *load) bool { return l.reaches(w.view, p) })
+	loaded := busy || scenario.Internal(p.Topic) || slices.ContainsFunc(w.runner.loads, func(l *startedLoad) bool { return l.spec.Transacts(p) })
+	flowing := slices.ContainsFunc(w.runner.loads, func(l *startedLoad) bool { return l.reaches(w.view, p) })
 	if _, marked := w.marks[epochOf{p, led.Epoch}]; !marked {
 		w.marks[epochOf{p, led.Epoch}] = led.LEO
 	}

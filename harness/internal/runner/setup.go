@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -25,6 +26,7 @@ func (r *Runner) Start(ctx context.Context, launcher *launch.Launcher, confineme
 		return trace.Step{}, err
 	}
 	spec := Spec(r.scenario, start)
+	maps.Copy(spec.Settings, setup.Settings)
 	r.progress(fmt.Sprintf("starting %d nodes of Kafka %s", len(spec.Nodes), start.Kafka))
 	r.trace.Began = time.Now()
 	spec.Began, spec.Apps, spec.Confinement = r.trace.Began, spec.Apps+r.commands.Spare, confinement
@@ -35,7 +37,7 @@ func (r *Runner) Start(ctx context.Context, launcher *launch.Launcher, confineme
 	}
 	setup.Nodes, setup.Settings, setup.Source = spec.Nodes, spec.Settings, r.Cluster.Source
 	r.journal = observer.NewJournal(r.trace.Began, *setup)
-	r.machine = watchMachine(r.journal, r.Cluster.Relay)
+	r.machine = watchMachine(r.journal, r.Cluster.Relay, r.jvms)
 	r.brokers = observer.NewBrokers(func(id NodeID) string { return r.Cluster.Node(id).Address(launch.Client) })
 	r.tail = observer.Follow(r.journal, func(id NodeID) string { return r.Cluster.Node(id).Address(launch.Controller) })
 	return r.record(ctx, scenario.Step{}, r.boot)

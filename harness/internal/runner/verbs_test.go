@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"slices"
 	"testing"
 	"time"
 
@@ -108,19 +107,6 @@ func TestWhatIsPossible(t *testing.T) {
 		} else {
 			g.Expect(err).To(MatchError(ContainSubstring(c.refusal)), c.steps)
 		}
-	}
-}
-
-func TestWhichLoadsAnExpectationNeedsAudited(t *testing.T) {
-	for expectation, want := range map[string][]string{
-		"{leader: 1}":           nil,
-		"{load: a, lost: 0}":    {"a"},
-		"{violates: []}":        {"a", "b"},
-		"{violates: [no-loss]}": {"a", "b"},
-	} {
-		e := lastStep(t, "{load: {name: a}}, {load: {name: b}}, {expect: "+expectation+"}").Expect[0]
-		got := slices.DeleteFunc([]string{"a", "b"}, func(load string) bool { return !needsAudit(e, load) })
-		NewWithT(t).Expect(got).To(HaveExactElements(want), expectation)
 	}
 }
 

@@ -38,8 +38,8 @@ const (
 // ScriptPrefix and a scripted producer's name make its client id. The relay may catch its requests, but does not record them.
 const ScriptPrefix = "highwater-producer-"
 
-// TappedPrefix and a load's name make the client id of a load whose requests the relay records but never catches.
-const TappedPrefix = "highwater-tapped-"
+// GroupPrefix and a load's name make the client id of the members of its group. The relay records their requests, but never catches one.
+const GroupPrefix = "highwater-group-"
 
 const maxFrame = 1 << 28
 
@@ -173,4 +173,17 @@ func (c *Conn) receive(response kmsg.Response) error {
 // after another, so it also proves that all earlier ones have been handled.
 func (c *Conn) Ping(wait time.Duration) error {
 	return c.Call(kmsg.NewPtrApiVersionsRequest(), kmsg.NewPtrApiVersionsResponse(), wait)
+}
+
+// Sleep waits for d, and reports whether ctx is still alive.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	if d > 0 {
+		timer := time.NewTimer(d)
+		defer timer.Stop()
+		select {
+		case <-timer.C:
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err() == nil
 }

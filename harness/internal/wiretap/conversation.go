@@ -12,29 +12,33 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"highwater/harness/internal/wire"
-	"highwater/harness/internal/workload"
 	"highwater/internal/text"
 	"highwater/model/scenario"
 	"highwater/model/trace"
+	"highwater/model/trace/history"
 )
 
 // Conversation is one connection. Its methods only queue their work, and never change a frame.
 type Conversation struct {
-	tap *Tap
+	tap  *Tap
+	who  history.Caller
+	link int32
 
-	// The rest belongs to the decoder's goroutine.
-	link workload.Link
+	// The rest belongs to the recorder's goroutine.
+	caller *caller
 	// open holds the requests that await their answer, by correlation id.
 	open map[int32]request
-	// told are the writes that the latest response has answered.
-	told []workload.Attempt
+	// told is set if the latest response has answered writes.
+	told bool
+	// unanswered is its latest write with acks=0, and handled the latest of those that the broker is known to have read.
+	unanswered, handled int32
+	// ending is its latest EndTxn request.
+	ending int32
 	// tokens is how many frames of a SASL exchange are still to come that have no header.
 	tokens int
 	hungUp bool
 	// fetching holds the offset that each partition was last asked for at. An incremental Fetch lists only those that change.
-	fetching map[workload.Place]int64
-	// retract takes back its latest EndTxn request.
-	retract func()
+	fetching map[history.Place]int64
 	// greeting is the version of its ApiVersions request, and named is set once its library has been named or guessed at.
 	greeting int16
 	named    bool
@@ -42,60 +46,91 @@ type Conversation struct {
 
 // request is one that awaits its answer.
 type request struct {
-	mark workload.Mark
+	// after is the last write with acks=0 before it. A broker takes a connection's requests in turn.
+	after int32
 	// answered takes the response after its correlation id. It is nil if that says nothing of records.
 	answered func(body []byte, at trace.Time)
-	// attempts are its writes.
-	attempts []workload.Attempt
+	writes   []*history.Sent
 }
 
-// Open begins a connection to a broker.
-func (t *Tap) Open(caller workload.Caller, broker scenario.NodeID) *Conversation {
-	c, at := &Conversation{tap: t, open: map[int32]request{}, fetching: map[workload.Place]int64{}, greeting: -1}, t.now()
-	t.enqueue(0, func() { c.link = t.history.Connect(caller, broker, at) })
+// Converse begins a connection to a broker.
+func (t *Tap) Converse(who history.Caller, broker scenario.NodeID) *Conversation {
+	c := &Conversation{tap: t, who: who, link: t.Open(who, broker), open: map[int32]request{}, fetching: map[history.Place]int64{}, greeting: -1}
+	at := t.Now()
+	t.Queue(0, func() { c.caller = t.caller(who, at) })
 	return c
+}
+
+func (c *Conversation) stamp(at trace.Time, request int32) history.Stamp {
+	return history.Stamp{At: at, Link: c.link, Request: request}
+}
+
+func (c *Conversation) answer(request int32, result scenario.Result, at trace.Time) {
+	c.tap.Add(&history.Answered{Stamp: c.stamp(at, request), Result: result})
+}
+
+// unread notes traffic that the history lacks. What goes on from the client's name, and writes is set if it may have stored records.
+func (c *Conversation) unread(what string, writes bool) {
+	c.tap.Add(&history.Unread{Stamp: c.stamp(c.tap.Now(), 0), What: what, Writes: writes})
+}
+
+// undecoded is unread for a frame that makes no sense.
+func (c *Conversation) undecoded(what string, writes bool) {
+	if c.caller.Complaint = "it " + what; writes {
+		c.caller.Writes++
+	}
+	c.unread(what, writes)
+}
+
+// handle notes that the broker has read the writes with acks=0 up to one of them, or never will.
+func (c *Conversation) handle(write int32, at trace.Time) {
+	if write > c.handled {
+		c.handled = write
+		c.tap.Add(&history.Handled{Stamp: c.stamp(at, write)})
+	}
 }
 
 // Request takes a frame that the client has sent, whether or not a broker gets it.
 func (c *Conversation) Request(frame []byte) {
-	at := c.tap.now()
-	c.tap.enqueue(len(frame), func() { c.request(frame, at) })
+	at := c.tap.Now()
+	c.tap.Queue(len(frame), func() { c.request(frame, at) })
 }
 
 // Response takes a frame that is about to be written to the client.
 func (c *Conversation) Response(frame []byte) {
-	at := c.tap.now()
-	c.tap.enqueue(len(frame), func() { c.response(frame, at) })
+	at := c.tap.Now()
+	c.tap.Queue(len(frame), func() { c.response(frame, at) })
 }
 
 // Undelivered says that the latest response could not be written. Its client may send those records again.
 func (c *Conversation) Undelivered() {
-	at := c.tap.now()
-	c.tap.enqueue(0, func() { c.abandon(c.told, at) })
-}
-
-// NeverEnded says that the client was killed in place of sending its latest EndTxn request, so it has asked for nothing.
-func (c *Conversation) NeverEnded() {
-	c.tap.enqueue(0, func() {
-		if c.retract != nil {
-			c.retract()
+	at := c.tap.Now()
+	c.tap.Queue(0, func() {
+		if c.told {
+			c.tap.Add(&history.Undelivered{Stamp: c.stamp(at, 0)})
 		}
 	})
 }
 
+// NeverEnded says that the client was killed in place of sending its latest EndTxn request, so it has asked for nothing.
+func (c *Conversation) NeverEnded() {
+	at := c.tap.Now()
+	c.tap.Queue(0, func() { c.tap.Add(&history.Withdrawn{Stamp: c.stamp(at, c.ending)}) })
+}
+
 // HungUp says that the client gets nothing more. Err is why no further frame could be read from it.
 func (c *Conversation) HungUp(err error, first bool) {
-	at := c.tap.now()
-	c.tap.enqueue(0, func() {
+	at := c.tap.Now()
+	c.tap.Queue(0, func() {
 		if size, huge := errors.AsType[wire.SizeError](err); huge {
-			c.link.Request(at)
-			c.link.Undecoded(describeSize(size), false)
+			c.caller.Requests++
+			c.undecoded(describeSize(size), false)
 		} else if first && errors.Is(err, io.ErrUnexpectedEOF) {
-			c.link.Request(at)
-			c.link.Undecoded("sent bytes that are not a whole Kafka request", false)
+			c.caller.Requests++
+			c.undecoded("sent bytes that are not a whole Kafka request", false)
 		}
 		for _, id := range slices.Sorted(maps.Keys(c.open)) {
-			c.abandon(c.open[id].attempts, at)
+			c.abandon(c.open[id].writes, at)
 		}
 		c.open, c.hungUp = nil, true
 	})
@@ -110,26 +145,39 @@ func describeSize(size wire.SizeError) string {
 }
 
 // Refused says why the connection ended before it could carry a frame.
-func (c *Conversation) Refused(why string) { c.tap.enqueue(0, func() { c.link.Remark(why) }) }
+func (c *Conversation) Refused(why string) {
+	at := c.tap.Now()
+	c.tap.Queue(0, func() {
+		c.caller.Complaint = why
+		c.tap.Add(&history.Failed{Stamp: c.stamp(at, 0), Why: why})
+	})
+}
+
+// Exited says that the caller's process has ended, and that its connections have been read to their end.
+func (c *Conversation) Exited() { c.tap.Record(&history.Exited{Stamp: c.tap.Stamp(c.link, 0)}) }
 
 // Closed says that the broker reads nothing more.
-func (c *Conversation) Closed() { c.tap.enqueue(0, func() { c.link.Close() }) }
+func (c *Conversation) Closed() {
+	at := c.tap.Now()
+	c.tap.Queue(0, func() { c.handle(c.unanswered, at) })
+}
 
-func (c *Conversation) abandon(attempts []workload.Attempt, at trace.Time) {
-	for _, attempt := range attempts {
-		c.link.Conclude(attempt, scenario.ResultNoReply, 0, at)
+func (c *Conversation) abandon(writes []*history.Sent, at trace.Time) {
+	for _, sent := range writes {
+		c.answer(sent.Request, scenario.ResultNoReply, at)
 	}
 }
 
 func (c *Conversation) request(frame []byte, at trace.Time) {
-	r := request{mark: c.link.Request(at)}
+	r := request{after: c.unanswered}
+	c.caller.Requests, c.caller.heard = c.caller.Requests+1, at
 	if c.tokens > 0 {
 		c.tokens--
 		return
 	}
 	h, ok := wire.ReadHeader(frame)
 	if !ok || h.Version < 0 || h.Key < 0 || h.Key > kmsg.MaxKey {
-		c.link.Undecoded("sent a frame that is not a Kafka request", false)
+		c.undecoded("sent a frame that is not a Kafka request", false)
 		return
 	}
 	expectsAnswer := true
@@ -151,27 +199,29 @@ func (c *Conversation) request(frame []byte, at trace.Time) {
 	case kmsg.SyncGroup:
 		c.sync(h, &r)
 	case kmsg.ConsumerGroupHeartbeat:
-		c.beat(h, &r)
-	case kmsg.DeleteGroups, kmsg.OffsetDelete:
-		c.forget(h, at)
+		c.beat(h, &r, at)
+	case kmsg.DeleteGroups:
+		c.deleteGroups(h, &r, at)
+	case kmsg.OffsetDelete:
+		c.deleteOffsets(h, &r, at)
 	case kmsg.ApiVersions:
-		c.greet(h)
+		c.greet(h, at)
 	case kmsg.SASLHandshake:
 		c.handshake(h)
 	case kmsg.StreamsGroupHeartbeat:
-		c.link.Unjudged("uses the streams group protocol, whose assignment is not checked")
+		c.unread("uses the streams group protocol, whose assignment is not checked", false)
 	case kmsg.ShareFetch, kmsg.ShareAcknowledge:
-		c.link.Unjudged("is in a share group, whose deliveries are not audited")
+		c.unread("is in a share group, whose deliveries are not audited", false)
 	default:
 	}
 	if !expectsAnswer || c.hungUp {
-		c.abandon(r.attempts, at)
+		c.abandon(r.writes, at)
 		return
 	}
 	// Of two open requests with one correlation id, the answers cannot be told apart.
-	if earlier, taken := c.open[h.Correlation]; taken && earlier.attempts != nil {
-		c.link.Undecoded("used one correlation id for two open requests", true)
-		c.abandon(earlier.attempts, at)
+	if earlier, taken := c.open[h.Correlation]; taken && earlier.writes != nil {
+		c.undecoded("used one correlation id for two open requests", true)
+		c.abandon(earlier.writes, at)
 	}
 	c.open[h.Correlation] = r
 }
@@ -180,12 +230,12 @@ func (c *Conversation) response(frame []byte, at trace.Time) {
 	in := kbin.Reader{Src: frame}
 	id := in.Int32()
 	r, known := c.open[id]
-	if c.told = nil; !known || !in.Ok() {
+	if c.told = false; !known || !in.Ok() {
 		return
 	}
-	c.told = r.attempts
+	c.told = r.writes != nil
 	delete(c.open, id)
-	if c.link.Handled(r.mark); r.answered != nil {
+	if c.handle(r.after, at); r.answered != nil {
 		r.answered(in.Src, at)
 	}
 }
@@ -193,11 +243,11 @@ func (c *Conversation) response(frame []byte, at trace.Time) {
 // read decodes a message that bears on records. A version that the library lacks may have any layout, so it is not guessed at.
 func (c *Conversation) read(m wire.Message, h wire.Header, body []byte) bool {
 	if h.Version > m.MaxVersion() {
-		c.link.Undecoded(fmt.Sprintf("uses version %d of %s, which this Highwater does not know", h.Version, h.Key.Name()), h.Key == kmsg.Produce)
+		c.undecoded(fmt.Sprintf("uses version %d of %s, which this Highwater does not know", h.Version, h.Key.Name()), h.Key == kmsg.Produce)
 		return false
 	}
 	if !wire.Decode(m, h.Version, body) {
-		c.link.Undecoded(fmt.Sprintf("had a %s message that cannot be decoded", h.Key.Name()), h.Key == kmsg.Produce)
+		c.undecoded(fmt.Sprintf("had a %s message that cannot be decoded", h.Key.Name()), h.Key == kmsg.Produce)
 		return false
 	}
 	return true
@@ -211,41 +261,5 @@ func (c *Conversation) handshake(h wire.Header) {
 	}
 	if c.tokens = 1; strings.HasPrefix(request.Mechanism, "SCRAM") {
 		c.tokens = 2
-	}
-}
-
-// longestName bounds what a client may call its library.
-const longestName = 100
-
-func (c *Conversation) greet(h wire.Header) {
-	var request kmsg.ApiVersionsRequest
-	c.greeting = h.Version
-	if wire.Decode(&request, h.Version, h.Rest) && request.ClientSoftwareName != "" {
-		name := strings.TrimSpace(request.ClientSoftwareName + " " + request.ClientSoftwareVersion)
-		c.link.Library(strings.ToValidUTF8(name[:min(len(name), longestName)], ""), false)
-		c.named = true
-	}
-}
-
-// guess names a library that does not name itself, by its default client id or by the versions that it speaks.
-func (c *Conversation) guess(h wire.Header) {
-	if c.named {
-		return
-	}
-	c.named = true
-	for _, known := range []struct {
-		name string
-		fits bool
-	}{
-		{"sarama", strings.EqualFold(h.ClientID, "sarama")},
-		{"librdkafka", h.ClientID == "rdkafka"},
-		{"kafka-python", strings.HasPrefix(h.ClientID, "kafka-python")},
-		{"kafkajs", h.ClientID == "kafkajs" || c.greeting == 2 && h.Key == kmsg.Produce && h.Version == 7},
-		{"kafka-go", strings.Contains(h.ClientID, "segmentio/kafka-go") || h.Key == kmsg.Produce && h.Version == 8 && (c.greeting == 0 || h.ClientID == "")},
-	} {
-		if known.fits {
-			c.link.Library(known.name+" (guessed)", true)
-			return
-		}
 	}
 }

@@ -6,9 +6,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"highwater/harness/internal/wire"
-	"highwater/harness/internal/workload"
 	"highwater/model/scenario"
 	"highwater/model/trace"
+	"highwater/model/trace/history"
 )
 
 // expect has a request's answer decoded for take. The request's bytes are used again, so take must not point into them.
@@ -32,24 +32,43 @@ func (c *Conversation) end(h wire.Header, r *request, at trace.Time) {
 	if !c.read(&request, h, h.Rest) {
 		return
 	}
-	protocol := 1
+	c.ending = c.tap.NewRequest()
+	session := history.Session{Producer: request.ProducerID, Epoch: request.ProducerEpoch}
+	ending := &history.Ending{Stamp: c.stamp(at, c.ending), Session: session, Commit: request.Commit, Protocol: 1}
 	if h.Version >= secondProtocol {
-		protocol = 2
+		ending.Protocol = 2
 	}
-	conclude, retract := c.link.End(workload.Session{Producer: request.ProducerID, Epoch: request.ProducerEpoch}, request.Commit, protocol, at)
-	c.retract = retract
+	c.tap.Add(ending)
 	expect(c, h, r, func(response *kmsg.EndTxnResponse, at trace.Time) {
-		conclude(workload.ResultOf(response.ErrorCode), at)
+		result := wire.ResultOf(response.ErrorCode)
+		if c.answer(ending.Request, result, at); result.Doubtful() {
+			return
+		}
+		if result == scenario.ResultOK && ending.Commit {
+			c.caller.Commits += c.caller.undecided
+		}
+		c.caller.Ended, c.caller.undecided = c.caller.Ended+1, 0
 	})
 }
 
-// commits holds what takes the result of each partition in a request.
-type commits map[workload.Place]func(scenario.Result, trace.Time)
+// awaited has the number of each part of a request to a coordinator, by what that part is about.
+type awaited[K comparable] map[K]int32
 
-func (all commits) conclude(place workload.Place, code int16, at trace.Time) {
-	if conclude := all[place]; conclude != nil {
-		conclude(workload.ResultOf(code), at)
+// conclude reports whether a part has succeeded.
+func (open awaited[K]) conclude(c *Conversation, about K, code int16, at trace.Time) bool {
+	request, asked := open[about]
+	if asked {
+		delete(open, about)
+		c.answer(request, wire.ResultOf(code), at)
 	}
+	return asked && code == 0
+}
+
+func (c *Conversation) committing(open awaited[history.Place], commit history.Committing, place history.Place, offset int64) {
+	commit.Request, commit.Place, commit.Offset = c.tap.NewRequest(), place, offset
+	c.tap.Add(&commit)
+	open[place], c.caller.Group, c.caller.InTransactions = commit.Request, commit.Group, commit.Transactional != ""
+	c.caller.TransactionalID = cmp.Or(commit.Transactional, c.caller.TransactionalID)
 }
 
 func (c *Conversation) commit(h wire.Header, r *request, at trace.Time) {
@@ -57,17 +76,19 @@ func (c *Conversation) commit(h wire.Header, r *request, at trace.Time) {
 	if !c.read(&request, h, h.Rest) {
 		return
 	}
-	open, by := commits{}, workload.Committer{Group: request.Group, Generation: request.Generation}
+	open := awaited[history.Place]{}
+	by := history.Committing{Stamp: c.stamp(at, 0), Member: history.Member{Group: request.Group, ID: request.MemberID}, Generation: request.Generation}
 	for _, topic := range request.Topics {
 		for _, p := range topic.Partitions {
-			place := workload.Place{Topic: topic.Topic, TopicID: topic.TopicID, Index: p.Partition}
-			open[place] = c.link.Commit(by, place, p.Offset, at)
+			c.committing(open, by, c.tap.place(topic.Topic, topic.TopicID, p.Partition), p.Offset)
 		}
 	}
 	expect(c, h, r, func(response *kmsg.OffsetCommitResponse, at trace.Time) {
 		for _, topic := range response.Topics {
 			for _, p := range topic.Partitions {
-				open.conclude(workload.Place{Topic: topic.Topic, TopicID: topic.TopicID, Index: p.Partition}, p.ErrorCode, at)
+				if open.conclude(c, c.tap.place(topic.Topic, topic.TopicID, p.Partition), p.ErrorCode, at) {
+					c.caller.Commits++
+				}
 			}
 		}
 	})
@@ -78,20 +99,21 @@ func (c *Conversation) commitInTransaction(h wire.Header, r *request, at trace.T
 	if !c.read(&request, h, h.Rest) {
 		return
 	}
-	open, by := commits{}, workload.Committer{
-		Group: request.Group, Generation: request.Generation, Transactional: request.TransactionalID,
-		Session: workload.Session{Producer: request.ProducerID, Epoch: request.ProducerEpoch},
+	open, by := awaited[history.Place]{}, history.Committing{
+		Stamp: c.stamp(at, 0), Member: history.Member{Group: request.Group, ID: request.MemberID}, Generation: request.Generation,
+		Transactional: request.TransactionalID, Session: history.Session{Producer: request.ProducerID, Epoch: request.ProducerEpoch},
 	}
 	for _, topic := range request.Topics {
 		for _, p := range topic.Partitions {
-			place := workload.Place{Topic: topic.Topic, TopicID: topic.TopicID, Index: p.Partition}
-			open[place] = c.link.Commit(by, place, p.Offset, at)
+			c.committing(open, by, c.tap.place(topic.Topic, topic.TopicID, p.Partition), p.Offset)
 		}
 	}
 	expect(c, h, r, func(response *kmsg.TxnOffsetCommitResponse, at trace.Time) {
 		for _, topic := range response.Topics {
 			for _, p := range topic.Partitions {
-				open.conclude(workload.Place{Topic: topic.Topic, TopicID: topic.TopicID, Index: p.Partition}, p.ErrorCode, at)
+				if open.conclude(c, c.tap.place(topic.Topic, topic.TopicID, p.Partition), p.ErrorCode, at) {
+					c.caller.undecided++
+				}
 			}
 		}
 	})
@@ -103,98 +125,55 @@ func (c *Conversation) lookUp(h wire.Header, at trace.Time) {
 		return
 	}
 	if request.Groups == nil {
-		c.link.Join(request.Group, at)
+		c.tap.Add(&history.LookedUp{Stamp: c.stamp(at, 0), Group: request.Group})
 	}
 	for _, group := range request.Groups {
-		c.link.Join(group.Group, at)
+		c.tap.Add(&history.LookedUp{Stamp: c.stamp(at, 0), Group: group.Group})
 	}
 }
 
-func (c *Conversation) forget(h wire.Header, at trace.Time) {
-	var groups kmsg.DeleteGroupsRequest
-	var offsets kmsg.OffsetDeleteRequest
-	if h.Key == kmsg.OffsetDelete && c.read(&offsets, h, h.Rest) {
-		c.link.Forget(offsets.Group, at)
-	} else if h.Key == kmsg.DeleteGroups && c.read(&groups, h, h.Rest) {
-		for _, group := range groups.Groups {
-			c.link.Forget(group, at)
-		}
-	}
+func (c *Conversation) deleting(group string, place history.Place, at trace.Time) (request int32) {
+	request = c.tap.NewRequest()
+	c.tap.Add(&history.Deleting{Stamp: c.stamp(at, request), Group: group, Place: place})
+	return request
 }
 
-func (c *Conversation) join(h wire.Header, r *request, at trace.Time) {
-	var request kmsg.JoinGroupRequest
+func (c *Conversation) deleteGroups(h wire.Header, r *request, at trace.Time) {
+	var request kmsg.DeleteGroupsRequest
 	if !c.read(&request, h, h.Rest) {
 		return
 	}
-	// Other kinds of group, such as those of Connect, hand out something else than partitions.
-	if c.link.Join(request.Group, at); request.ProtocolType != "consumer" {
-		return
+	open := awaited[string]{}
+	for _, group := range request.Groups {
+		open[group] = c.deleting(group, history.Place{}, at)
 	}
-	group := request.Group
-	expect(c, h, r, func(response *kmsg.JoinGroupResponse, _ trace.Time) {
-		if response.ErrorCode == 0 {
-			c.link.Joined(group, response.MemberID, workload.Generation{Number: response.Generation, Leader: response.LeaderID})
+	expect(c, h, r, func(response *kmsg.DeleteGroupsResponse, at trace.Time) {
+		for _, group := range response.Groups {
+			open.conclude(c, group.Group, group.ErrorCode, at)
 		}
 	})
 }
 
-func (c *Conversation) sync(h wire.Header, r *request) {
-	var request kmsg.SyncGroupRequest
+func (c *Conversation) deleteOffsets(h wire.Header, r *request, at trace.Time) {
+	var request kmsg.OffsetDeleteRequest
 	if !c.read(&request, h, h.Rest) {
 		return
 	}
-	group, member, instance, generation := request.Group, request.MemberID, *cmp.Or(request.InstanceID, new("")), request.Generation
-	expect(c, h, r, func(response *kmsg.SyncGroupResponse, at trace.Time) {
-		var assignment kmsg.ConsumerMemberAssignment
-		if response.ErrorCode != 0 || !c.link.Assigning(group, member) {
-			return
-		}
-		if len(response.MemberAssignment) > 0 && assignment.ReadFrom(response.MemberAssignment) != nil {
-			c.link.Undecoded("was given an assignment that cannot be decoded", false)
-			return
-		}
-		var places []workload.Place
-		for _, topic := range assignment.Topics {
-			for _, index := range topic.Partitions {
-				places = append(places, workload.Place{Topic: topic.Topic, Index: index})
-			}
-		}
-		c.link.Synced(group, member, instance, generation, places, at)
-	})
-}
-
-func (c *Conversation) beat(h wire.Header, r *request) {
-	var request kmsg.ConsumerGroupHeartbeatRequest
-	if !c.read(&request, h, h.Rest) {
-		return
-	}
-	beat := workload.Heartbeat{Group: request.Group, Member: request.MemberID, Epoch: request.MemberEpoch}
-	if request.Topics != nil {
-		beat.Holds = []workload.Place{}
-	}
+	open, places := awaited[history.Place]{}, []history.Place(nil)
 	for _, topic := range request.Topics {
-		beat.Holds = appendPlaces(beat.Holds, topic.TopicID, topic.Partitions)
-	}
-	conclude := c.link.Beat(beat)
-	expect(c, h, r, func(response *kmsg.ConsumerGroupHeartbeatResponse, at trace.Time) {
-		if response.ErrorCode != 0 {
-			return
+		for _, p := range topic.Partitions {
+			place := history.Place{Topic: topic.Topic, Index: p.Partition}
+			open[place], places = c.deleting(request.Group, place, at), append(places, place)
 		}
-		var told []workload.Place
-		if response.Assignment != nil {
-			told = []workload.Place{}
-			for _, topic := range response.Assignment.Topics {
-				told = appendPlaces(told, topic.TopicID, topic.Partitions)
+	}
+	expect(c, h, r, func(response *kmsg.OffsetDeleteResponse, at trace.Time) {
+		for _, topic := range response.Topics {
+			for _, p := range topic.Partitions {
+				open.conclude(c, history.Place{Topic: topic.Topic, Index: p.Partition}, cmp.Or(response.ErrorCode, p.ErrorCode), at)
 			}
 		}
-		conclude(*cmp.Or(response.MemberID, new("")), response.MemberEpoch, told, at)
+		for _, place := range places {
+			open.conclude(c, place, response.ErrorCode, at)
+		}
 	})
-}
-
-func appendPlaces(places []workload.Place, topic [16]byte, indexes []int32) []workload.Place {
-	for _, index := range indexes {
-		places = append(places, workload.Place{TopicID: topic, Index: index})
-	}
-	return places
 }

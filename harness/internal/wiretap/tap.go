@@ -1,120 +1,104 @@
-// Package wiretap decodes the frames of apps and outside clients into their history. The relay hands them over
-// and goes on, and one goroutine decodes them in the order in which they passed.
+// Package wiretap decodes the frames of apps, outside clients and loads' groups into entries of the history.
+// The relay hands them over and goes on, and the recorder's goroutine decodes them in the order in which they passed.
 package wiretap
 
 import (
-	"context"
+	"cmp"
+	"encoding/base64"
+	"slices"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
-	"highwater/harness/internal/workload"
+	"highwater/harness/internal/recorder"
 	"highwater/model/trace"
-)
-
-// The relay waits for the decoder only when this many frames, or bytes, are queued.
-const (
-	queuedFrames = 1 << 14
-	queuedBytes  = 1 << 28
+	"highwater/model/trace/history"
 )
 
 // Tap is safe for concurrent use.
 type Tap struct {
-	began   time.Time
-	history *workload.Clients
-	queue   chan job
-	room    *semaphore.Weighted
-	life    context.Context
-	end     context.CancelFunc
-	done    chan struct{}
+	*recorder.Recorder
+
+	// The rest belongs to the recorder's goroutine.
+	callers map[history.Caller]*caller
+	// consumers are the members of classic groups that hand out partitions, and topics the ids that requests have named.
+	consumers map[history.Member]bool
+	topics    map[[16]byte]history.TopicID
 }
 
-type job struct {
-	bytes int64
-	do    func()
+type caller struct {
+	Activity
+	// first is when it was first known, and heard when it last sent a request.
+	first, heard trace.Time
+	// undecided counts the offsets that its open transaction carries.
+	undecided int64
+}
+
+// Activity is a rough count of what a caller has done so far. It needs no log, and is not saved.
+type Activity struct {
+	// Requests counts all its frames, Writes its batches, and Fetches its Fetch requests.
+	Requests, Writes, Fetches int64
+	// Acknowledged and Fetched count records, each time that they pass.
+	Acknowledged, Fetched int64
+	Commits               int64
+	// Wrote and Read are the partitions that it last wrote to and asked for.
+	Wrote, Read history.Place
+	// Group and TransactionalID are the latest that it has used. InTransactions is set if it commits offsets in those.
+	Group, TransactionalID string
+	InTransactions         bool
+	// Ended counts its EndTxn requests that had a clear answer.
+	Ended int64
+	// Complaint is the latest thing that was wrong with its connections.
+	Complaint string
 }
 
 // New returns a tap whose clock counts from began. The caller must Close it.
 func New(began time.Time) *Tap {
-	t := &Tap{
-		began: began, history: workload.NewClients(began),
-		queue: make(chan job, queuedFrames), room: semaphore.NewWeighted(queuedBytes), done: make(chan struct{}),
-	}
-	t.life, t.end = context.WithCancel(context.Background())
-	go func() {
-		defer close(t.done)
-		for {
-			select {
-			case j := <-t.queue:
-				j.do()
-				t.room.Release(j.bytes)
-			case <-t.life.Done():
-				return
-			}
-		}
-	}()
-	return t
-}
-
-// Close drops what is still queued.
-func (t *Tap) Close() {
-	t.end()
-	<-t.done
-}
-
-func (t *Tap) now() trace.Time { return time.Since(t.began) }
-
-func (t *Tap) enqueue(bytes int, do func()) {
-	j := job{min(int64(bytes), queuedBytes), do}
-	if t.room.Acquire(t.life, j.bytes) != nil {
-		return
-	}
-	select {
-	case t.queue <- j:
-	case <-t.life.Done():
+	return &Tap{
+		Recorder: recorder.New(began),
+		callers:  map[history.Caller]*caller{}, consumers: map[history.Member]bool{}, topics: map[[16]byte]history.TopicID{},
 	}
 }
 
-// Then calls do once the frames that have been handed over so far are no longer needed.
-func (t *Tap) Then(do func()) { t.enqueue(0, do) }
-
-// ask reads the history once it has all that has passed so far.
-func ask[T any](t *Tap, read func() T) T {
-	answer := make(chan T, 1)
-	t.enqueue(0, func() { answer <- read() })
-	select {
-	case value := <-answer:
-		return value
-	case <-t.done:
-		return read()
+func (t *Tap) caller(who history.Caller, at trace.Time) *caller {
+	if t.callers[who] == nil {
+		t.callers[who] = &caller{first: at}
 	}
+	return t.callers[who]
 }
-
-// Snapshot returns the history so far.
-func (t *Tap) Snapshot() *workload.Clients { return ask(t, t.history.Snapshot) }
 
 // Activity returns what a caller has done so far.
-func (t *Tap) Activity(caller workload.Caller) workload.Activity {
-	return ask(t, func() workload.Activity { return t.history.Activity(caller) })
+func (t *Tap) Activity(who history.Caller) (done Activity) {
+	t.Await(func() { done = cmp.Or(t.callers[who], &caller{}).Activity })
+	return done
 }
 
-// Introduce gives a caller figures, even if it never connects.
-func (t *Tap) Introduce(caller workload.Caller) {
-	at := t.now()
-	t.enqueue(0, func() { t.history.Introduce(caller, at) })
-}
-
-// Exited notes that an app's process has ended, and that its connections have been read to their end.
-func (t *Tap) Exited(caller workload.Caller) {
-	at := t.now()
-	t.enqueue(0, func() { t.history.Exited(caller, at) })
-}
-
-// Names returns the transactional ids and the groups that have been used so far.
-func (t *Tap) Names() (ids, groups []string) {
-	names := ask(t, func() [2][]string {
-		ids, groups := t.history.Names()
-		return [2][]string{ids, groups}
+// Heard returns when each caller last sent a request.
+func (t *Tap) Heard() (all []history.Heard) {
+	t.Await(func() {
+		for who, c := range t.callers {
+			all = append(all, history.Heard{Caller: who, At: c.heard})
+		}
 	})
-	return names[0], names[1]
+	slices.SortFunc(all, func(a, b history.Heard) int { return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.Name, b.Name)) })
+	return all
+}
+
+// Topics returns the name of each topic that a request has named by its id, out of those of all topics.
+func (t *Tap) Topics(all map[[16]byte]string) map[history.TopicID]string {
+	names := map[history.TopicID]string{}
+	t.Await(func() {
+		for id, saved := range t.topics {
+			names[saved] = all[id]
+		}
+	})
+	return names
+}
+
+func (t *Tap) place(topic string, id [16]byte, index int32) history.Place {
+	if topic != "" || id == [16]byte{} {
+		return history.Place{Topic: topic, Index: index}
+	}
+	if t.topics[id] == "" {
+		t.topics[id] = history.TopicID(base64.RawURLEncoding.EncodeToString(id[:]))
+	}
+	return history.Place{TopicID: t.topics[id], Index: index}
 }

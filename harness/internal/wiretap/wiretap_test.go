@@ -1,9 +1,9 @@
 package wiretap
 
 import (
-	"bytes"
 	"encoding/binary"
 	"io"
+	"slices"
 	"testing"
 	"time"
 
@@ -11,9 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"highwater/harness/internal/wire"
-	"highwater/harness/internal/workload"
 	"highwater/model/scenario"
-	"highwater/model/trace"
+	"highwater/model/trace/history"
 )
 
 func requestFrame(correlation int32, request kmsg.Request) []byte {
@@ -52,22 +51,47 @@ func produced(version, code int16) *kmsg.ProduceResponse {
 	}}}
 }
 
-// converse returns the figures of one connection, against empty logs.
-func converse(t *testing.T, talk func(*Conversation)) []trace.Client {
+// converse returns what one connection adds to the history.
+func converse(t *testing.T, talk func(*Conversation)) []history.Entry {
 	tap := New(time.Now())
 	defer tap.Close()
-	talk(tap.Open(workload.Caller{Name: "pay"}, 1))
-	empty := func(scenario.Partition) (*workload.LeaderLog, error) {
-		return &workload.LeaderLog{Segments: io.NopCloser(bytes.NewReader(nil))}, nil
+	talk(tap.Converse(history.Caller{Role: history.Outside, Name: "pay"}, 1))
+	recorded := tap.History()
+	NewWithT(t).Expect(recorded.Validate()).To(Succeed())
+	return recorded.Entries
+}
+
+func only[E history.Entry](entries []history.Entry) (some []E) {
+	for _, entry := range entries {
+		if e, is := entry.(E); is {
+			some = append(some, e)
+		}
 	}
-	audit, err := tap.Snapshot().Audit(workload.ClientAudit{Logs: empty, Topics: workload.Topics{Names: map[[16]byte]string{{1}: "orders"}}, Final: true})
-	clients := audit.Clients
-	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	return clients
+	return some
+}
+
+func TestAnAnswerShowsThatEarlierWritesWithAcksZeroWereRead(t *testing.T) {
+	blind := produce(9, oneRecord())
+	blind.Acks = 0
+	entries := converse(t, func(c *Conversation) {
+		c.Request(requestFrame(1, blind))
+		c.Request(requestFrame(2, kmsg.NewPtrMetadataRequest()))
+		c.Request(requestFrame(3, blind))
+		c.Response(responseFrame(2, kmsg.NewPtrMetadataResponse()))
+	})
+	NewWithT(t).Expect(only[*history.Handled](entries)).To(ConsistOf(HaveField("Request", only[*history.Sent](entries)[0].Request)))
+}
+
+func TestADeletionHasItsAnswer(t *testing.T) {
+	entries := converse(t, func(c *Conversation) {
+		c.Request(requestFrame(1, &kmsg.DeleteGroupsRequest{Groups: []string{"g"}}))
+		c.Response(responseFrame(1, &kmsg.DeleteGroupsResponse{Groups: []kmsg.DeleteGroupsResponseGroup{{Group: "g", ErrorCode: 68}}}))
+	})
+	NewWithT(t).Expect(only[*history.Answered](entries)).To(ConsistOf(HaveField("Result", BeEquivalentTo("NON_EMPTY_GROUP"))))
 }
 
 func TestPipelinedRequestsGetTheirOwnAnswersAndOnlyThoseThatWereDelivered(t *testing.T) {
-	clients := converse(t, func(c *Conversation) {
+	entries := converse(t, func(c *Conversation) {
 		c.Request(requestFrame(1, produce(13, oneRecord())))
 		c.Request(requestFrame(2, produce(2, oneMessage())))
 		c.Request(requestFrame(3, produce(9, oneRecord())))
@@ -79,8 +103,13 @@ func TestPipelinedRequestsGetTheirOwnAnswersAndOnlyThoseThatWereDelivered(t *tes
 		c.HungUp(io.EOF, false)
 		c.Response(responseFrame(4, produced(9, 0)))
 	})
-	NewWithT(t).Expect(clients[0].Results).To(Equal(map[scenario.Result]int64{"ok": 1, "NOT_ENOUGH_REPLICAS": 1, "no_reply": 2}))
-	NewWithT(t).Expect(clients[0].Runs).To(ConsistOf(HaveField("Partition", scenario.Partition{Topic: "orders"})))
+	var results []scenario.Result
+	for _, answer := range only[*history.Answered](entries) {
+		results = append(results, answer.Result)
+	}
+	NewWithT(t).Expect(results).To(Equal([]scenario.Result{"ok", "NOT_ENOUGH_REPLICAS", "ok", "no_reply"}))
+	NewWithT(t).Expect(entries[len(entries)-2]).To(BeAssignableToTypeOf(&history.Undelivered{}))
+	NewWithT(t).Expect(only[*history.Sent](entries)[0].Place).To(Equal(history.Place{TopicID: "AQAAAAAAAAAAAAAAAAAAAA"}))
 }
 
 func TestWhatCannotBeDecodedIsNotVouchedFor(t *testing.T) {
@@ -102,17 +131,19 @@ func TestWhatCannotBeDecodedIsNotVouchedFor(t *testing.T) {
 		"is in a share group":    func(c *Conversation) { c.Request(requestFrame(1, kmsg.NewPtrShareFetchRequest())) },
 		"not a whole Kafka requ": func(c *Conversation) { c.HungUp(io.ErrUnexpectedEOF, true) },
 	} {
-		NewWithT(t).Expect(converse(t, talk)).To(ConsistOf(HaveField("Unjudged", ConsistOf(ContainSubstring(want)))), want)
+		NewWithT(t).Expect(only[*history.Unread](converse(t, talk))).To(ConsistOf(HaveField("What", ContainSubstring(want))), want)
 	}
 }
 
 func TestSASLTokensWithoutAHeaderAreNoGarbage(t *testing.T) {
-	NewWithT(t).Expect(converse(t, func(c *Conversation) {
+	entries := converse(t, func(c *Conversation) {
 		c.Request(requestFrame(1, &kmsg.SASLHandshakeRequest{Mechanism: "SCRAM-SHA-256"}))
 		c.Request([]byte("n,,n=app,r=nonce"))
 		c.Request([]byte("c=biws,r=nonce,p=proof"))
 		c.Request(requestFrame(2, produce(9, oneRecord())))
-	})).To(ConsistOf(And(HaveField("Unjudged", BeEmpty()), HaveField("Acks", "1"))))
+	})
+	NewWithT(t).Expect(only[*history.Unread](entries)).To(BeEmpty())
+	NewWithT(t).Expect(only[*history.Sent](entries)).To(HaveLen(1))
 }
 
 func TestAResultIsFoundAtAnyDepth(t *testing.T) {
@@ -134,7 +165,7 @@ func FuzzConversation(f *testing.F) {
 		responseFrame(1, &kmsg.OffsetCommitResponse{Version: 8, Topics: []kmsg.OffsetCommitResponseTopic{{Topic: "orders", Partitions: []kmsg.OffsetCommitResponseTopicPartition{{}}}}}))
 	f.Add(requestFrame(1, &kmsg.ApiVersionsRequest{Version: 3, ClientSoftwareName: "kgo"}), []byte{0, 0, 0, 1})
 	f.Fuzz(func(t *testing.T, request, response []byte) {
-		clients := converse(t, func(c *Conversation) {
+		entries := converse(t, func(c *Conversation) {
 			c.Request(request)
 			c.Request(request)
 			c.Response(response)
@@ -142,9 +173,9 @@ func FuzzConversation(f *testing.F) {
 			c.HungUp(io.EOF, false)
 			c.Closed()
 		})
-		for _, c := range clients {
-			if c.Lost+c.Unavailable < c.Acknowledged || c.Duplicated != 0 {
-				t.Errorf("the logs are empty, yet %+v", c.Tally)
+		for _, sent := range only[*history.Sent](entries) {
+			if !slices.ContainsFunc(only[*history.Answered](entries), func(a *history.Answered) bool { return a.Request == sent.Request }) {
+				t.Errorf("the client has hung up, yet %+v has no outcome", sent)
 			}
 		}
 		if h, ok := wire.ReadHeader(request); ok {

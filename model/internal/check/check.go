@@ -10,6 +10,7 @@ import (
 	"highwater/model/internal/expect"
 	"highwater/model/scenario"
 	"highwater/model/trace"
+	"highwater/model/trace/history"
 	"highwater/model/verdict"
 )
 
@@ -53,10 +54,12 @@ type Divergence struct {
 
 // Report is what a checker has to say of a whole run.
 type Report struct {
-	// Coverage is nil if the checker does not apply.
-	Coverage   *verdict.Coverage
+	// Coverage is empty if the checker does not apply.
+	Coverage   []verdict.Coverage
 	Violations []verdict.Violation
 	Clients    []verdict.Client
+	// Audit is the fate of every record, if the checker has worked that out.
+	Audit *trace.Audit
 }
 
 // Run is what the trace has said so far. The judge keeps it, and the checkers read it.
@@ -64,36 +67,22 @@ type Run struct {
 	Scenario *scenario.Scenario
 	Setup    trace.Setup
 	Facts    *trace.Cluster
+	// History is at least what the steps so far have recorded.
+	History history.History
 	// writes lists the produce steps that were aimed at each partition, in order.
 	writes map[scenario.Partition][]int
-	safety map[scenario.Partition]safety
 	// tombstoneLives has, for each topic that is compacted or once was, the shortest delete.retention.ms that it has had.
 	tombstoneLives map[string]time.Duration
-	// invited is set once apps or outside clients may act, and guests once they may have. loads has each load that has started.
-	invited, guests bool
-	loads           []scenario.Load
 }
 
 // NewRun returns a run whose nodes have just been started.
 func NewRun(s *scenario.Scenario, setup trace.Setup) *Run {
-	return &Run{Scenario: s, Setup: setup, Facts: trace.NewCluster(setup), writes: map[scenario.Partition][]int{}, safety: map[scenario.Partition]safety{},
+	return &Run{Scenario: s, Setup: setup, Facts: trace.NewCluster(setup), writes: map[scenario.Partition][]int{},
 		tombstoneLives: map[string]time.Duration{}}
-}
-
-// Begin notes who else may write and read from a step on.
-func (r *Run) Begin(step scenario.Step, recorded trace.Step) {
-	switch action := step.Action.(type) {
-	case scenario.External, scenario.App:
-		r.invited = true
-	case scenario.Load:
-		r.loads = append(r.loads, action)
-	}
-	r.guests = r.invited && !recorded.Undisturbed
 }
 
 // Apply adds an event of the step with this number.
 func (r *Run) Apply(number int, e trace.Event) {
-	r.noteSafety(number, e)
 	r.Facts.Apply(e)
 	r.noteCompaction(e)
 	if e.Request != nil && e.Request.Produce != nil {
@@ -123,11 +112,6 @@ func (r *Run) StepsIn(p scenario.Partition, log ...trace.Span) []int {
 		}
 	}
 	return steps
-}
-
-// Holds reports whether a log has the write of a step that was aimed at its partition.
-func Holds(log []trace.Span, step int) bool {
-	return slices.ContainsFunc(log, func(span trace.Span) bool { return span.Step <= step && step <= max(span.Step, span.Through) })
 }
 
 // LogStart returns the offset below which retention or a client has deleted a replica's records.

@@ -19,8 +19,6 @@ func TestAMergedSpanStandsForThePartitionsOwnWrites(t *testing.T) {
 	}
 	log := []trace.Span{{Step: 2, Through: 4}, {Count: 9}, {Step: 6}}
 	g.Expect(run.StepsIn(ours, log...)).To(Equal([]int{2, 4, 6}))
-	g.Expect(check.Holds(log, 4)).To(BeTrue())
-	g.Expect(check.Holds(log, 5)).To(BeFalse())
 }
 
 func TestALogStartsWhereItsBrokerSaysOrElseWhereItsDiskDoes(t *testing.T) {

@@ -25,6 +25,8 @@ type entry struct {
 	// several is set once the check has covered more than one subject, and profile is what its claim is judged on.
 	several bool
 	profile scenario.Profile
+	// harm is set for a miss that shows more records lost, duplicated or skipped than were expected.
+	harm bool
 }
 
 // NewChecks returns the checks of the step with this number, with nothing checked yet.
@@ -46,7 +48,7 @@ func (c *Checks) Add(facts Facts) {
 			c.check(i, e, facts)
 		}
 	}
-	r := recorder{c, implied, scenario.Expectation{Position: c.step().Position}, facts}
+	r := recorder{checks: c, index: implied, Expectation: scenario.Expectation{Position: c.step().Position}, facts: facts}
 	if !c.step().Is(scenario.Writes) && !expectsResult {
 		r.success()
 	}
@@ -61,7 +63,13 @@ func (c *Checks) Hold(facts Facts, elapsed func(scenario.Duration) bool) {
 			c.check(i, e, facts)
 		}
 	}
-	recorder{c, implied, scenario.Expectation{Position: c.step().Position}, facts}.crashes()
+	recorder{checks: c, index: implied, Expectation: scenario.Expectation{Position: c.step().Position}, facts: facts}.crashes()
+}
+
+// KeepHarm forgets all checks but the misses that show harm to records, which no busy machine excuses.
+func (c *Checks) KeepHarm() {
+	c.entries = slices.DeleteFunc(c.entries, func(e entry) bool { return !e.harm })
+	clear(c.applied)
 }
 
 // Generalise says that a partition stands for several, so that a check which held does not name it alone.
@@ -75,7 +83,7 @@ func (c *Checks) Generalise(p scenario.Partition) {
 
 func (c *Checks) check(index int, e scenario.Expectation, facts Facts) {
 	c.applied[index] = facts.Profile
-	r := recorder{c, index, e, facts}
+	r := recorder{checks: c, index: index, Expectation: e, facts: facts}
 	r.results()
 	if e.Seen != nil {
 		r.seen()
@@ -109,7 +117,7 @@ func (c *Checks) check(index int, e scenario.Expectation, facts Facts) {
 // A key that was expected and never checked had nothing to measure.
 func (c *Checks) List() ([]verdict.Check, []scenario.Profile) {
 	for index, profile := range c.applied {
-		r := recorder{c, index, c.step().Expect[index], Facts{Profile: profile}}
+		r := recorder{checks: c, index: index, Expectation: c.step().Expect[index], facts: Facts{Profile: profile}}
 		for _, key := range keysOf(r.Expectation) {
 			if c.find(index, key) == nil {
 				r.unmeasured(key, "", "as written", "the step has no such partition, request or node")
@@ -144,7 +152,7 @@ func (c *Checks) merge(next entry) {
 	switch e := c.find(next.expectation, next.Key); {
 	case e == nil:
 		c.entries = append(c.entries, next)
-	case gravity[next.Status] > gravity[e.Status]:
+	case gravity[next.Status] > gravity[e.Status], next.harm && !e.harm:
 		next.profile = e.profile
 		*e = next
 	case e.Status == verdict.Held:
@@ -185,6 +193,8 @@ type recorder struct {
 	index  int
 	scenario.Expectation
 	facts Facts
+	// harm is set where a miss would be harm to records.
+	harm bool
 }
 
 type recordFunc func(key, subject, expected, observed string, holds bool)
@@ -210,5 +220,5 @@ func (r recorder) add(status verdict.CheckStatus, key, subject, expected string,
 		expected += " for " + r.For.String()
 	}
 	check := verdict.Check{Key: key, Line: r.Line, Subject: subject, Expected: expected, Status: status, Claim: r.Claim}
-	r.checks.merge(entry{expectation: r.index, Check: check, seen: observed, profile: r.facts.Profile})
+	r.checks.merge(entry{expectation: r.index, Check: check, seen: observed, profile: r.facts.Profile, harm: r.harm && status == verdict.Missed})
 }

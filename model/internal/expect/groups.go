@@ -99,11 +99,14 @@ func (r recorder) groupCount(of func(*trace.GroupFigures) int64) func(Group, str
 		switch figures := cmp.Or(g.Wire, g.Scripted); {
 		case figures == nil:
 			r.unmeasured(key, g.Name, wanted.String(), "no member of group "+g.Name+" was seen to read")
+
 		case g.Wire != nil && g.Scripted != nil:
+			// Only a trace from before revision 4 has the two apart.
 			r.unmeasured(key, g.Name, wanted.String(), "group "+g.Name+" has had both scripted members and others, whose reads are not held against each other")
 		case figures.Unsure != "":
 			r.unmeasured(key, g.Name, wanted.String(), figures.Unsure)
 		default:
+			r.harm = key == "skipped" && of(figures) > wanted.Max
 			r.within(key, g.Name, wanted, *scenario.Exactly(of(figures)))
 		}
 	}

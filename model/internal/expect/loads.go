@@ -137,6 +137,7 @@ func (r recorder) figure(name string, load *measured, bounds scenario.FigureBoun
 		if bounds.Max.Load == "" && value > most {
 			unmeasured = ""
 		}
+		r.harm = value > most && (figure == scenario.FigureLost || figure == scenario.FigureDuplicated || figure == scenario.FigureSkipped)
 		holds, parts = holds && value <= most, append(parts, "at most "+words)
 		if bounds.Min != nil && *bounds.Min == *bounds.Max {
 			parts = []string{words}

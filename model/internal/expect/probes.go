@@ -37,6 +37,7 @@ func (r recorder) offsets(p Partition) {
 	default:
 		// Lost values are a set.
 		lost := trace.Read{Values: slices.Sorted(slices.Values(p.Lost.Values)), More: p.Lost.More}
+		r.harm = slices.ContainsFunc(lost.Values, func(value string) bool { return !slices.Contains(r.Lost, value) })
 		r.values("lost", name, slices.Sorted(slices.Values(r.Lost)), lost)
 		if p.Untracked != "" {
 			r.unmeasured("lost", name, listValues(trace.Read{Values: r.Lost}), p.Untracked)

@@ -43,7 +43,7 @@ func (c *Checks) Skip(profile scenario.Profile, partitions []scenario.Partition)
 			continue
 		}
 		for _, key := range keysOf(e) {
-			recorder{c, i, e, Facts{Profile: profile}}.unknown(key, "", "as written")
+			recorder{checks: c, index: i, Expectation: e, facts: Facts{Profile: profile}}.unknown(key, "", "as written")
 		}
 	}
 }

@@ -1,12 +1,13 @@
 package simulate
 
 import (
-	"fmt"
 	"iter"
 	"slices"
 
+	"highwater/model/internal/check/permit"
 	"highwater/model/internal/kafka"
 	"highwater/model/scenario"
+	"highwater/model/trace"
 )
 
 // Write is the batch that one produce step sent to one partition.
@@ -43,23 +44,21 @@ type ledger struct {
 	unseen []Write
 	wipes  []wipe
 	losses []Loss
-	// unsafe is the latest election of a leader that may lack committed records.
-	unsafe election
+	// unsafe are the elections of leaders that may lack committed records, and did lack some of the former one's.
+	unsafe []permit.Election
 	// digest stands for the losses.
 	digest kafka.Digest
 }
 
-type election struct {
+// wipe is a replica that has not caught up since a step emptied it, or took its end from the offset kept on.
+type wipe struct {
+	node NodeID
 	step int
-	why  string
+	kept int64
 }
 
-// wipe is a replica that has not caught up since a step emptied it, or with power took its end.
-type wipe struct {
-	node  NodeID
-	step  int
-	power bool
-}
+// blank is what a wipe keeps.
+const blank = -1
 
 // Acknowledged returns the scripted writes that were answered with ok or sent, the newest first.
 func (w World) Acknowledged() iter.Seq[Write] { return w.acknowledged.newestFirst() }
@@ -137,7 +136,8 @@ func (p *Player) audit(w *World) {
 		// A leader that has all that the former one had is safe, however it was elected.
 		if common < len(l.log) {
 			if why := l.unsafety(partition, l.epoch, 0); why != "" {
-				l.unsafe = election{p.number, why}
+				at, cut := momentOf(p.number, elected), (&kafka.Replica{Log: l.log[:common]}).LEO()
+				l.unsafe = append(slices.Clip(l.unsafe), permit.Election{Step: p.number, At: at, Until: at, Unsafe: why, Cut: cut})
 			}
 		}
 		for _, batch := range leader.Log[common:] {
@@ -205,33 +205,24 @@ func (l *ledger) regain(step int) {
 
 // unsafety says why the leader may lack what was committed in a leader epoch and a step, or is empty.
 func (l *ledger) unsafety(p *kafka.Partition, epoch int32, step int) string {
-	leader, unclean := p.Placement.Leader, p.UncleanEpoch > epoch
-	i := slices.IndexFunc(l.wipes, func(wiped wipe) bool { return wiped.node == leader && wiped.step > step })
-	switch wiped := i >= 0; {
-	case wiped && l.wipes[i].power:
-		return fmt.Sprintf("broker %d lost what it had not synced to a power cut, and came to lead", leader)
-	case wiped && unclean:
-		return fmt.Sprintf("broker %d was wiped, and came to lead through an unclean election", leader)
-	case wiped:
-		return fmt.Sprintf("broker %d was wiped, and came to lead with an empty log", leader)
-	case unclean:
-		return fmt.Sprintf("an unclean election made broker %d the leader", leader)
+	candidate := permit.Candidate{Node: p.Placement.Leader, Unclean: p.UncleanEpoch > epoch, Kept: permit.Whole}
+	for _, wiped := range l.wipes {
+		switch {
+		case wiped.node != candidate.Node || wiped.step <= step:
+		case wiped.kept == blank:
+			candidate.Wiped = []NodeID{wiped.node}
+		default:
+			candidate.Kept = wiped.kept
+		}
 	}
-	return ""
+	return candidate.Unsafety()
 }
 
-// judge says what permits the loss of a write, which a leader last had in write.epoch.
+// judge asks what permits the loss of a write, which a leader last had in write.epoch. In the model, the election that lost it is known.
 func (l *ledger) judge(p *kafka.Partition, write Write, committed bool) Loss {
-	loss := Loss{Write: write, Permitted: true, Why: l.unsafety(p, write.epoch, write.Step)}
-	switch {
-	case write.acks == scenario.AcksNone:
-		loss.Why = "acks=0 promises nothing"
-	case loss.Why != "":
-	case write.acks == scenario.AcksOne && !committed:
-		loss.Why = "with acks=1, the leader changed before the write was replicated"
-	default:
-		loss.Permitted = false
-		loss.Why = fmt.Sprintf("the write was committed, and broker %d leads without it after no unclean election, wiped disk or power cut", p.Placement.Leader)
-	}
-	return loss
+	lost := trace.Run{Kind: trace.LostRun, Offset: -1, Sent: &trace.Sending{Via: scenario.NoLeader, Acks: write.acks}}
+	cause := permit.Of(permit.Breach{Run: lost, Committed: committed}, func(scenario.Partition) []permit.Election {
+		return []permit.Election{{At: permit.Never, Until: permit.Never, Unsafe: l.unsafety(p, write.epoch, write.Step)}}
+	})
+	return Loss{Write: write, Permitted: cause.Permitted, Why: cause.Why}
 }

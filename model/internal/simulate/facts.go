@@ -77,7 +77,7 @@ func (w World) groupFacts(name string) []expect.Group {
 	if !known {
 		return nil
 	}
-	return []expect.Group{{GroupProbe: probe, Scripted: w.Groups.Figures(name)}}
+	return []expect.Group{{GroupProbe: probe, Scripted: w.Book.Figures[name]}}
 }
 
 // configs reads an expectation's settings. Of "every topic" it reads those that the world follows, or else any one.

@@ -28,7 +28,7 @@ func (p *Player) send(w *World, signal scenario.Signal, nodes []NodeID) error {
 		if w.Signal(trace.Signal{Signal: signal, Node: w.Node(id).Node}); signal == scenario.Wipe {
 			for i := range w.Partitions {
 				if w.Partitions[i].Replica(id) != nil {
-					p.noteLoss(w, i, wipe{node: id})
+					p.noteLoss(w, i, wipe{node: id, kept: blank})
 				}
 			}
 		}

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"highwater/model/internal/check/script"
 	"highwater/model/internal/kafka"
-	"highwater/model/internal/scripted"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 	"highwater/model/verdict"
@@ -16,9 +16,8 @@ import (
 type scripts struct {
 	producers kafka.Producers
 	traps     []trap
-	// Transactions and Groups are judged only if the Player audits.
-	Transactions scripted.Transactions
-	Groups       scripted.Groups
+	// Book is judged only if the Player audits.
+	Book script.Book
 	// consumed is what the latest consume step has read.
 	consumed []kafka.Excerpt
 	// told stands for all their replies so far.
@@ -32,9 +31,7 @@ type trap struct {
 }
 
 // Broken returns the guarantees of transactions and groups that have been broken so far, with permission or without.
-func (w World) Broken() []verdict.Violation {
-	return slices.Concat(w.Transactions.Violations, w.Groups.Violations)
-}
+func (w World) Broken() []verdict.Violation { return w.Book.Violations }
 
 // Started reports whether a scripted producer has been given an id.
 func (w World) Started(producer string) bool { return w.producers.Started(producer) }
@@ -53,9 +50,12 @@ func (w World) Trapping() (armed, held int) {
 }
 
 func (w World) appendScriptsKey(key []byte) []byte {
-	key = w.Groups.AppendKey(w.producers.AppendKey(binary.LittleEndian.AppendUint64(key, uint64(w.told)), w.State))
+	key = w.Book.AppendKey(w.producers.AppendKey(binary.LittleEndian.AppendUint64(key, uint64(w.told)), w.State))
 	for i := range w.ledgers {
-		key = binary.AppendVarint(key, int64(w.ledgers[i].unsafe.step))
+		for _, e := range w.ledgers[i].unsafe {
+			key = binary.AppendVarint(binary.AppendVarint(key, int64(e.Step)), e.Cut)
+		}
+		key = append(key, 0)
 	}
 	return fmt.Append(key, w.Broken(), len(w.traps), w.Awaits(kafka.ProduceAPI))
 }
@@ -127,7 +127,7 @@ func (p *Player) call(w World, t turn, c kafka.Call) ([]World, error) {
 			w.producers = w.producers.After(c, w.Answer)
 			w.spring(c)
 			w.tell(trace.Reply{Partition: c.Partition})
-			w.Transactions = w.Transactions.After(p.number, t.Action, w.Replies[len(w.Replies)-1])
+			p.book(w, t.Action)
 		}
 	}
 	return worlds, err
@@ -204,39 +204,7 @@ func (p *Player) releaseNext(w World) ([]World, error) {
 func (p *Player) consume(w World, _ turn, consume scenario.Consume) ([]World, error) {
 	if w.consumed = w.Consume(consume); w.Unmodelled == "" {
 		w.tell(trace.Reply{})
-		w.Groups = w.Groups.After(p.number, consume, w.Replies[0], func(id scenario.Partition) int32 { return w.Partition(id).Placement.Epoch })
+		p.book(&w, consume)
 	}
 	return p.only(w)
-}
-
-// judgeScripts holds a world at the end of a step against the guarantees of transactions and groups.
-func (p *Player) judgeScripts(w *World) {
-	if !p.Audit || w.told == 0 || w.Unmodelled != "" {
-		return
-	}
-	view := scripted.View{
-		Step: p.number, Static: p.static,
-		Log: func(id scenario.Partition) (scripted.Log, bool) {
-			partition := w.Partition(id)
-			if leader := w.Leader(partition); leader != nil {
-				return scripted.Log{Spans: leader.Spans(), Start: leader.Start.Max, HW: leader.HW.Min}, true
-			}
-			return scripted.Log{}, false
-		},
-		Transaction: func(id string) (trace.TransactionProbe, bool) {
-			t, known := w.Transaction(id)
-			return t, known && t.Result != scenario.ResultNoLeader
-		},
-		Group: func(name string) (trace.GroupProbe, bool) {
-			g, known := w.Group(name)
-			return g, known && g.Result == scenario.ResultOK
-		},
-		Unsafe: func(id scenario.Partition, since int) string {
-			if l := w.ledger(id); l != nil && l.unsafe.step >= since {
-				return l.unsafe.why
-			}
-			return ""
-		},
-	}
-	w.Transactions, w.Groups = w.Transactions.See(view), w.Groups.See(view)
 }

@@ -28,7 +28,7 @@ func (p *Player) powerOff(w World, t turn, off scenario.PowerOff) ([]World, erro
 			}
 			partition := &next.Partitions[i]
 			if r := partition.Replica(id); batches < len(r.Log) {
-				p.noteLoss(&next, i, wipe{node: id, power: true})
+				p.noteLoss(&next, i, wipe{node: id, kept: (&kafka.Replica{Log: r.Log[:batches]}).LEO()})
 			}
 			next.CutPower(partition, partition.Replica(id), off.Keep, batches)
 			worlds = append(worlds, next)
@@ -136,7 +136,7 @@ func (p *Player) replaceOn(w World, id NodeID, disk int) ([]World, error) {
 		}
 		for i := range next.Partitions {
 			if next.Partitions[i].Replica(id) != nil && holds(next.Partitions[i].ID) {
-				p.noteLoss(&next, i, wipe{node: id})
+				p.noteLoss(&next, i, wipe{node: id, kept: blank})
 			}
 		}
 		next.Replace(id, disk, holds)

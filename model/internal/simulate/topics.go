@@ -50,7 +50,7 @@ func (p *Player) grow(w World, add scenario.AddPartitions, factor int) ([]World,
 	}
 	w.SetPartitions(add.Topic, add.Count)
 	w.grown = append(slices.Clip(w.grown), growth{add.Topic, had, factor})
-	w.Groups = w.Groups.Added(p.number, scenario.Partition{Topic: add.Topic, Index: had})
+	w.Book = w.Book.Grown(momentOf(p.number, replied), scenario.Partition{Topic: add.Topic, Index: had})
 	return p.place(w, slices.DeleteFunc(p.followed(&topic), func(slot Slot) bool { return slot.Index < had }))
 }
 
@@ -67,7 +67,7 @@ func (p *Player) deleteTopic(w World, _ turn, d scenario.DeleteTopic) ([]World, 
 		}
 	}
 	w.DeleteTopic(d.Topic, nil)
-	w.ledgers, w.Groups = kept, w.Groups.Deleted(d.Topic)
+	w.ledgers, w.Book = kept, w.Book.Deleted(momentOf(p.number, replied), d.Topic)
 	w.grown = slices.DeleteFunc(slices.Clone(w.grown), func(grown growth) bool { return grown.topic == d.Topic })
 	return p.only(w)
 }

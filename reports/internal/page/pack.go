@@ -103,7 +103,7 @@ func describe(run *verdict.Run) packedRun {
 		Standing: digest.Standing(run), Broken: digest.Violations(run), Judged: digest.Coverage(run),
 		Evidence: digest.KeyEvidence(run), Groups: digest.GroupEvidence(run),
 		DrillTable: digest.DrillTable(run), ClientTable: digest.ClientTable(run), ClientItems: digest.ClientItems(run),
-		LoadTable: digest.LoadTable(run), LoadSetups: map[string]string{}, LoadConditions: map[string]string{}, Timeline: timeline.Of(run.Trace, notable),
+		LoadTable: digest.LoadTable(run), LoadSetups: map[string]string{}, LoadConditions: map[string]string{}, Timeline: timeline.Of(run.Trace, run.Audit, notable),
 	}
 	if run.Source != nil {
 		packed.Description, packed.Text = run.Source.Description, run.Source.Source

@@ -71,8 +71,8 @@ type Write struct {
 }
 
 // Of returns the timeline from the end of the set-up, or nil if no step came after it.
-// It has the history of those partitions that are notable.
-func Of(t *trace.Trace, notable func(scenario.Partition) bool) *Timeline {
+// It has the changes of those partitions that are notable. The audit is the judge's, and may be nil.
+func Of(t *trace.Trace, audit *trace.Audit, notable func(scenario.Partition) bool) *Timeline {
 	if t == nil || len(t.Steps) < 2 {
 		return nil
 	}
@@ -107,11 +107,11 @@ func Of(t *trace.Trace, notable func(scenario.Partition) bool) *Timeline {
 			line.recordOffsets(probe)
 		}
 	}
-	if t.Audit != nil {
-		for _, load := range t.Audit.Loads {
+	if audit != nil {
+		for _, load := range audit.Loads {
 			line.To = max(line.To, load.To)
 		}
-		for _, client := range t.Audit.Clients {
+		for _, client := range audit.Clients {
 			line.To = max(line.To, client.To)
 		}
 	}

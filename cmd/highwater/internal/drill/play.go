@@ -66,7 +66,8 @@ func (d *Drill) Play(ctx context.Context, cluster *harness.Cluster, show func(ve
 		why, _, _ := strings.Cut(silence, "; its output ends:")
 		p.over = cmp.Or(p.over, why)
 	}
-	record := trace.Drill{App: d.app}
+	forbidden := []scenario.Figure{scenario.FigureLost, scenario.FigureDuplicated, scenario.FigureSkipped}
+	record := trace.Drill{App: d.app, Forbidden: slices.DeleteFunc(forbidden, func(figure scenario.Figure) bool { return d.allowed[figure] })}
 	if seen := p.activity(); seen.Writes > 0 || seen.Fetches == 0 {
 		record.Faults = append(record.Faults, p.row(lostAck, p.loseAck))
 	}

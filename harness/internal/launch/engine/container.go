@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"os"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -34,6 +36,7 @@ type Container struct {
 	Labels map[string]string
 
 	engine *Engine
+	pid    int
 	exited chan struct{}
 	// err and outOfMemory are set before exited is closed.
 	err         error
@@ -60,8 +63,24 @@ func (e *Engine) Start(ctx context.Context, spec Spec) (*Container, error) {
 		_ = c.Remove() // If this fails too, the sweep by label gets it.
 		return nil, failure("start container "+spec.Name, err)
 	}
+	c.pid = c.findPID(ctx)
 	go c.watch()
 	return c, nil
+}
+
+// PID returns the id of its process, or 0 if the engine runs on another kernel, as it does in Docker Desktop.
+func (c *Container) PID() int { return c.pid }
+
+func (c *Container) findPID(ctx context.Context) int {
+	found, err := c.engine.client.ContainerInspect(ctx, c.Name)
+	if err != nil {
+		return 0
+	}
+	// The number may mean another process here, or none.
+	if groups, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cgroup", found.State.Pid)); !strings.Contains(string(groups), found.ID) {
+		return 0
+	}
+	return found.State.Pid
 }
 
 func (s Spec) customize(request *testcontainers.GenericContainerRequest) error {

@@ -1,58 +1,76 @@
-// Package groups is the checker that holds consumer groups against their guarantees. It goes by the
-// replies, the probes and the audit alone, so it goes on where the model has no word.
+// Package groups holds what consumers fetched, committed and were assigned against the logs and the coordinators.
+// It serves scripted consumers, loads and clients, in a run and in a prediction alike.
 package groups
 
 import (
-	"highwater/model/internal/check"
-	"highwater/model/internal/expect"
-	"highwater/model/internal/scripted"
+	"highwater/model/internal/check/ledger"
 	"highwater/model/scenario"
 	"highwater/model/trace"
-	"highwater/model/verdict"
+	"highwater/model/trace/history"
 )
 
-type checker struct {
-	check.Position
-	run    *check.Run
-	ledger scripted.Groups
+// Findings is what the consumers break, and their figures.
+type Findings struct {
+	Flaws   []ledger.Flaw
+	Readers map[*ledger.Client]*Reading
+	// Tallies counts each group's partitions, under the client that last committed there.
+	Tallies map[*ledger.Client]*trace.Checked
+	// Groups has each one that was seen to read or to rebalance. Recorded are those with a member that is not scripted.
+	Groups   map[string]*trace.GroupFigures
+	Recorded map[string]bool
+
+	sight      *ledger.Sight
+	partitions map[scenario.Partition]*consumption
 }
 
-// New returns the checker for a run that has begun.
-func New(run *check.Run) check.Checker { return &checker{run: run} }
-
-func (c *checker) Event(events []trace.Event) {
-	if e := events[0]; e.Deleted != "" {
-		c.ledger = c.ledger.Deleted(e.Deleted)
-	} else if e.Partition != nil && c.ledger.Count() > 0 && c.run.Facts.Partitions[e.Partition.Partition].Replicas == nil {
-		c.ledger = c.ledger.Added(c.Number, e.Partition.Partition)
-	}
-	if consume, reads := c.Step.Action.(scenario.Consume); reads && events[0].Reply != nil && events[0].Reply.Call != nil {
-		c.ledger = c.ledger.After(c.Number, consume, *events[0].Reply, func(p scenario.Partition) int32 { return c.run.Facts.Partitions[p].Epoch })
-	}
+// Reading is the figures of one client's fetches, as in trace.Client.
+type Reading struct {
+	Consumed, Redelivered, Sought, Commits int64
+	Unjudged, Remarks                      []string
 }
 
-func (c *checker) Rest(_ trace.Time, probe *trace.Probe, _ bool) {
-	if c.Seen = probe != nil; c.Seen && c.ledger.Count() > 0 {
-		c.ledger = c.ledger.See(c.run.View(c.Number, probe))
+// Find judges every consumer in sight.
+func Find(sight *ledger.Sight) *Findings {
+	f := &Findings{
+		Readers: map[*ledger.Client]*Reading{}, Tallies: map[*ledger.Client]*trace.Checked{}, Groups: map[string]*trace.GroupFigures{}, Recorded: map[string]bool{},
+		sight: sight,
 	}
+	if len(sight.Events) == 0 {
+		return f
+	}
+	f.partitions = replayReads(sight)
+	f.judgeCommits()
+	for _, p := range ledger.Partitions(f.partitions) {
+		f.judgeReads(f.partitions[p], sight.Logs[p])
+	}
+	f.judgeMembers()
+	return f
 }
 
-func (c *checker) Supply(facts *expect.Facts) {
-	c.ledger.Supply(facts)
-	for i := range facts.Groups {
-		facts.Groups[i].Scripted = c.ledger.Figures(facts.Groups[i].Name)
+func (f *Findings) reading(client *ledger.Client) *Reading {
+	if f.Readers[client] == nil {
+		f.Readers[client] = &Reading{}
 	}
+	return f.Readers[client]
 }
 
-func (c *checker) Finish(audit *trace.Audit) check.Report {
-	found := c.ledger.Findings
-	found.Unjudged = c.Unjudged(found.Unjudged, c.ledger.Count())
-	coverage := found.Coverage(verdict.GroupsChecker, c.ledger.Count(), c.Number)
-	check.AddWire(&coverage, audit, c.Number, func(l trace.Load) *trace.Checked { return l.Groups })
-	if coverage.Of == 0 {
-		return check.Report{}
+func (f *Findings) group(name string) *trace.GroupFigures {
+	if f.Groups[name] == nil {
+		f.Groups[name] = &trace.GroupFigures{}
 	}
-	return check.Report{Coverage: &coverage, Violations: found.Violations}
+	return f.Groups[name]
 }
 
-func (c *checker) Violations() []verdict.Violation { return c.ledger.Violations }
+// Fetched counts the records at some offsets that a client has fetched. With history.AnyEpoch, they may be of any leader epoch.
+func (f *Findings) Fetched(client *ledger.Client, p scenario.Partition, offsets history.Range, epoch int32) int64 {
+	if f.partitions[p] == nil || f.partitions[p].readers[client] == nil {
+		return 0
+	}
+	missing := []history.Range{offsets}
+	for of, got := range f.partitions[p].readers[client].got {
+		if of == epoch || of == history.AnyEpoch || epoch == history.AnyEpoch {
+			missing = got.takeFrom(missing)
+		}
+	}
+	return offsets.Len() - size(missing)
+}

@@ -1,143 +1,225 @@
 package records_test
 
 import (
+	"errors"
+	"flag"
+	"os"
+	"slices"
+	"strconv"
 	"testing"
 
 	. "github.com/onsi/gomega"
-	"github.com/onsi/gomega/types"
+	"pgregory.net/rapid"
 
+	"highwater/model/internal/check/checktest"
+	"highwater/model/internal/check/records"
 	"highwater/model/scenario"
 	"highwater/model/trace"
+	"highwater/model/trace/history"
 )
 
-func breaks(guarantee scenario.Guarantee, permitted bool, why string) types.GomegaMatcher {
-	return And(HaveField("Guarantee", guarantee), HaveField("Permitted", permitted), HaveField("Why", ContainSubstring(why)))
+func TestMain(m *testing.M) {
+	// The command line is parsed later, so -rapid.seed still overrides this.
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
+		panic(err)
+	}
+	os.Exit(m.Run())
 }
 
-func gap(reason string) types.GomegaMatcher {
-	return HaveField("Gaps", ConsistOf(HaveField("Reason", ContainSubstring(reason))))
+type exchange = checktest.Exchange
+
+const ok, noReply, refusal = scenario.ResultOK, scenario.ResultNoReply, scenario.Result("NOT_ENOUGH_REPLICAS")
+
+func write(x *exchange, stored bool, result scenario.Result, values ...string) {
+	x.Write(x.Batch(values...), stored, result)
 }
 
-var first = trace.Span{Count: 1, Step: 1}
+func figures(x *exchange) *trace.Client {
+	sight := x.Sight()
+	return records.Find(sight, x).Figures[sight.Clients[0]]
+}
 
-func TestAScriptedWriteMayBeLostOnlyByWhatCouldHaveCutIt(t *testing.T) {
-	const all, one = "- produce: {value: a}\n- wait: 1s\n- wait: 1s\n", "- produce: {value: a, acks: 1}\n- wait: 1s\n- wait: 1s\n"
-	for name, c := range map[string]struct {
-		steps     string
-		then      func(*story)
-		permitted bool
-		why       string
-	}{
-		"under one leader":       {all, func(s *story) { s.probe(first).step().probe() }, false, "must survive every clean election"},
-		"after a clean election": {all, func(s *story) { s.probe(first).step().elect(2, 2, 3).probe() }, false, "must survive every clean election"},
-		"after an unclean one":   {all, func(s *story) { s.elect(1, 1).probe(first).step().elect(2, 2).probe() }, true, "broker 2 was elected uncleanly"},
-		"before an unclean one":  {all, func(s *story) { s.elect(1, 1).probe(first).step().probe().step().elect(2, 2).probe() }, false, "must survive"},
-		"after an unclean one that it survived": {all, func(s *story) {
-			s.probe(first).step().elect(1, 1).elect(2, 2).probe(first).step().probe()
-		}, false, "must survive"},
-		"after an unclean one of a replica that had it": {all, func(s *story) { s.probe(first).step().elect(1, 1).elect(2, 2).probe() }, false, "must survive"},
-		"after every disk was wiped": {all, func(s *story) { s.elect(1, 1).probe(first).step().wipe(1, 2, 3).elect(2, 2).probe() },
-			true, "the disks of brokers [1, 2, 3] were wiped, and broker 2 was then elected uncleanly"},
-		"after a wipe before the fence": {all, func(s *story) {
-			s.probe(first).step().wipe(1, 2, 3).elect(1, 1).elect(scenario.NoLeader, 1).elect(1, 1).probe()
-		}, true, "were wiped, and broker 1 was then elected"},
-		"after a wiped follower caught up": {all, func(s *story) {
-			s.elect(1, 1, 3).wipe(2).elect(1, 1, 2, 3).probe(first).step().elect(2, 2, 3).probe()
-		}, false, "must survive"},
-		"acks=1 and a new leader":           {one, func(s *story) { s.step().elect(2, 2, 3).probe() }, true, "acks=1 is answered before"},
-		"acks=1 under one leader":           {one, func(s *story) { s.probe() }, false, "must survive while its leader does"},
-		"acks=1 once it has been committed": {one, func(s *story) { s.probe(first).step().elect(2, 2, 3).probe() }, false, "a record that is committed"},
-	} {
+func idempotent(x *exchange, number int32, values ...string) *history.Sent {
+	sent := x.Batch(values...)
+	sent.Acks, sent.Sequence = scenario.AcksAll, &history.Sequence{Session: checktest.Session, Number: number}
+	return sent
+}
+
+func blind(x *exchange, stored bool, value string) *history.Sent {
+	sent := x.Batch(value)
+	sent.Acks = scenario.AcksNone
+	x.Write(sent, stored, scenario.ResultSent)
+	return sent
+}
+
+// expire has retention take the log's first batches.
+func expire(x *exchange, batches int) {
+	x.Log.Start, x.Log.Batches = x.Log.Batches[batches-1].End, x.Log.Batches[batches:]
+}
+
+// compact has the cleaner take one batch.
+func compact(x *exchange, batch int) {
+	x.Log.Compacted, x.Log.Batches = true, slices.Delete(x.Log.Batches, batch, batch+1)
+}
+
+type tallyCase struct {
+	play func(*exchange)
+	want trace.Tally
+}
+
+func checkTallies(t *testing.T, cases map[string]tallyCase) {
+	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
-			s := tell(t, c.steps).write()
-			c.then(s)
-			NewWithT(t).Expect(s.Finish(nil).Violations).To(ConsistOf(breaks(scenario.NoLoss, c.permitted, c.why)))
+			x := checktest.New()
+			c.play(x)
+			NewWithT(t).Expect(figures(x).Tally).To(Equal(c.want))
 		})
 	}
 }
 
-func TestAnExpiredRecordIsNotLost(t *testing.T) {
-	g := NewWithT(t)
-	s := tell(t, "- produce: {value: a}\n- expect: {lost: [], violates: []}\n").write().probe(first).step().probeFrom(1)
-	g.Expect(s.facts().Partitions[0].Lost.Values).To(BeEmpty())
-	g.Expect(s.facts().Violated).To(HaveValue(BeEmpty()))
-	report := s.Finish(&trace.Audit{Writes: []trace.Write{{Step: 1, Partition: orders, Records: 1, Fate: trace.Removed}}})
-	g.Expect(report.Violations).To(BeEmpty())
-	g.Expect(report.Coverage).To(And(HaveField("Judged", int64(1)), HaveField("Gaps", BeEmpty())))
+func TestWhatCountsAsADuplicateOrALoss(t *testing.T) {
+	checkTallies(t, map[string]tallyCase{
+		"equal values, each sent once": {func(x *exchange) { write(x, true, ok, "a", "a"); write(x, true, ok, "a") }, trace.Tally{Acknowledged: 3, Readable: 3}},
+		"a resend that is batched anew": {func(x *exchange) {
+			write(x, true, noReply, "a", "b")
+			write(x, true, ok, "a")
+			write(x, true, ok, "b", "c")
+		}, trace.Tally{Acknowledged: 3, Readable: 3, Duplicated: 2}},
+		"a resend of what was not stored":   {func(x *exchange) { write(x, false, noReply, "a"); write(x, true, ok, "a") }, trace.Tally{Acknowledged: 1, Readable: 1}},
+		"an equal value behind an open one": {func(x *exchange) { write(x, true, "", "a"); write(x, true, ok, "a") }, trace.Tally{Acknowledged: 1, Readable: 1}},
+		"a batch that the broker has stored twice": {func(x *exchange) {
+			sent := x.Batch("a")
+			x.Write(sent, true, ok)
+			x.Store(sent)
+		}, trace.Tally{Acknowledged: 1, Readable: 1, Duplicated: 1}},
+		"a refusal that was stored":            {func(x *exchange) { write(x, true, refusal, "a") }, trace.Tally{Refused: 1, Readable: 1, RefusedButPresent: 1}},
+		"an equal value in a lost one's place": {func(x *exchange) { write(x, false, ok, "a"); write(x, true, ok, "a") }, trace.Tally{Acknowledged: 2, Readable: 1, Lost: 1}},
+		"above the high watermark":             {func(x *exchange) { write(x, true, ok, "a"); x.Hidden = 1 }, trace.Tally{Acknowledged: 1, Hidden: 1}},
+		"an idempotent resend that is acknowledged twice": {func(x *exchange) {
+			x.Write(idempotent(x, 0, "a"), true, ok)
+			x.Ask(idempotent(x, 0, "a"), ok, 0)
+		}, trace.Tally{Acknowledged: 1, Readable: 1}},
+		"an idempotent producer of equal values, whose resend is still to come": {func(x *exchange) {
+			x.Write(idempotent(x, 0, "a", "a"), true, noReply)
+			x.Write(idempotent(x, 2, "a"), true, ok)
+		}, trace.Tally{Acknowledged: 1, Unknown: 2, Readable: 3}},
+		"acks=0 that the broker has read":   {func(x *exchange) { x.Add(&history.Handled{Stamp: blind(x, false, "a").Stamp}) }, trace.Tally{Acknowledged: 1, Lost: 1}},
+		"acks=0 that it may be yet to read": {func(x *exchange) { blind(x, false, "a") }, trace.Tally{Acknowledged: 1, Unavailable: 1}},
+		"a write that cannot be decoded":    {func(x *exchange) { x.Add(&history.Unread{Stamp: x.Stamp(), Writes: true}) }, trace.Tally{Unknown: 1, Unavailable: 1}},
+	})
 }
 
-// The load runs from second 10. Broker 2 is elected uncleanly at second 30 with 50 records, and all know it by second 39.
-func TestAnUncleanElectionExcusesNoMoreThanItCanHaveCaused(t *testing.T) {
-	run := func(kind trace.RunKind, offset int64, from, to int) trace.Load {
-		return trace.Load{Retries: 1, Runs: []trace.Run{{Kind: kind, Partition: orders, Records: 5, Offset: offset, Interval: seconds(from, to)}}}
+func TestOrderIsThatOfFirstAttemptsOnAllOfAClientsConnections(t *testing.T) {
+	reordered := trace.Tally{Acknowledged: 2, Readable: 2, Reordered: 1}
+	checkTallies(t, map[string]tallyCase{
+		"on one connection":     {func(x *exchange) { write(x, false, refusal, "a"); write(x, true, ok, "b"); write(x, true, ok, "a") }, reordered},
+		"across a reconnection": {func(x *exchange) { write(x, false, noReply, "a"); write(x, true, ok, "b"); write(x, true, ok, "a") }, reordered},
+		"resent in order": {
+			func(x *exchange) { write(x, false, noReply, "a"); write(x, true, ok, "a"); write(x, true, ok, "b") }, trace.Tally{Acknowledged: 2, Readable: 2},
+		},
+	})
+}
+
+func TestOnlyWhatRetentionOrTheCleanerMayTakeIsRemoved(t *testing.T) {
+	removed, lost := trace.Tally{Acknowledged: 2, Readable: 1, Removed: 1}, trace.Tally{Acknowledged: 2, Readable: 1, Lost: 1}
+	two := func(first, second string, then func(*exchange, int), batch int) func(*exchange) {
+		return func(x *exchange) { write(x, true, ok, first); write(x, true, ok, second); then(x, batch) }
 	}
-	for name, c := range map[string]struct {
-		figures trace.Load
-		want    types.GomegaMatcher
-	}{
-		"a loss above the cut":        {run(trace.LostRun, 50, 25, 26), breaks(scenario.NoLoss, true, "broker 2 was elected uncleanly")},
-		"a loss below the cut":        {run(trace.LostRun, 40, 15, 16), breaks(scenario.NoLoss, false, "must survive")},
-		"a loss long afterwards":      {run(trace.LostRun, 70, 45, 46), breaks(scenario.NoLoss, false, "must survive")},
-		"read and gone above the cut": {run(trace.VanishedRun, 50, 25, 26), breaks(scenario.ReadStays, true, "uncleanly")},
-		"read and gone below the cut": {run(trace.VanishedRun, 40, 15, 16), breaks(scenario.ReadStays, false, "that a consumer has read")},
-		"a duplicate across it":       {run(trace.DuplicatedRun, 50, 29, 31), breaks(scenario.NoDuplicate, true, "sequence numbers")},
-		"a duplicate before it":       {run(trace.DuplicatedRun, 10, 11, 12), breaks(scenario.NoDuplicate, false, "an idempotent producer")},
-		"a reordering after it":       {run(trace.ReorderedRun, 70, 45, 46), breaks(scenario.InOrder, false, "an idempotent producer")},
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := tell(t, "- load: {name: l, idempotent: true}\n- wait: 1s\n- wait: 1s\n").load().probe().step().elect(1, 1).probe(trace.Span{Count: 60})
-			s.step().elect(2, 2).probe(trace.Span{Count: 50}, trace.Span{Offset: 50, Count: 30, Epoch: 1})
-			NewWithT(t).Expect(s.audited(c.figures).Violations).To(ConsistOf(And(c.want, HaveField("Records", int64(5)))))
-		})
-	}
+	checkTallies(t, map[string]tallyCase{
+		"expired":                       {two("a", "b", expire, 1), removed},
+		"missing above the log's start": {two("a", "b", func(x *exchange, _ int) { x.Log.Batches = x.Log.Batches[1:] }, 0), lost},
+		"its key written again":         {two("k=1", "k=2", compact, 0), removed},
+		"a key's only value":            {two("k=1", "other=2", compact, 0), lost},
+		"a key's last value":            {two("k=1", "k=2", compact, 1), lost},
+		"a tombstone before its time":   {two("k=", "other=2", compact, 0), lost},
+		"truncated before retention passed it": {func(x *exchange) {
+			write(x, false, ok, "a")
+			write(x, true, ok, "b")
+			expire(x, 1)
+		}, trace.Tally{Acknowledged: 2, Removed: 1, Lost: 1}},
+		"acks=0 before the log's start": {func(x *exchange) { blind(x, true, "a"); write(x, true, ok, "b"); expire(x, 1) }, removed},
+		"acks=0 that took no offset": {func(x *exchange) {
+			write(x, true, ok, "a")
+			blind(x, false, "b")
+			write(x, true, ok, "c")
+			expire(x, 1)
+		}, trace.Tally{Acknowledged: 3, Readable: 1, Removed: 1, Lost: 1}},
+		"an aborted record": {func(x *exchange) { x.Put("k=1", ok); x.End(false); compact(x, 0) }, trace.Tally{Aborted: 1}},
+		"a committed one":   {func(x *exchange) { x.Put("k=1", ok); x.End(true); compact(x, 0) }, trace.Tally{Acknowledged: 1, Lost: 1}},
+	})
 }
 
-func TestTheElectionOfADeadBrokerDoesNotHideTheCauseOfALoss(t *testing.T) {
-	s := tell(t, "- load: {name: l}\n- wait: 1s\n- wait: 1s\n- wait: 1s\n").load().probe(trace.Span{Count: 100}).step().probe(trace.Span{Count: 100})
-	s.step().elect(2, 2).elect(scenario.NoLeader, 2).probe().step().wipe(3).elect(3, 3).probe()
-	lost := trace.Load{Runs: []trace.Run{{Kind: trace.LostRun, Partition: orders, Records: 100, Interval: seconds(10, 11)}}}
-	NewWithT(t).Expect(s.audited(lost).Violations).To(ConsistOf(breaks(scenario.NoLoss, true, "after its disk was wiped")))
+func TestInATransactionTheCommitAcknowledges(t *testing.T) {
+	checkTallies(t, map[string]tallyCase{
+		"sent again after an abort": {
+			func(x *exchange) { x.Put("a", noReply); x.End(false); x.Put("a", ok); x.End(true) }, trace.Tally{Acknowledged: 1, Readable: 1, Aborted: 1},
+		},
+		"no answer, and committed": {func(x *exchange) { x.Put("a", ok); x.AskToEnd(true, noReply); x.Mark(true) }, trace.Tally{Unknown: 1, Readable: 1}},
+		"no answer, and aborted":   {func(x *exchange) { x.Put("a", ok); x.AskToEnd(true, "NOT_COORDINATOR"); x.Mark(false) }, trace.Tally{Unknown: 1}},
+		"a late abort": {
+			func(x *exchange) { x.Put("a", ok); x.Mark(false); x.Put("b", ok); x.End(true) }, trace.Tally{Acknowledged: 2, Readable: 1, Lost: 1},
+		},
+		"no marker yet": {func(x *exchange) { x.Put("a", ok); x.AskToEnd(true, ok) }, trace.Tally{Acknowledged: 1, Hidden: 1}},
+	})
 }
 
-func TestLaterFiguresAddToALoadsViolationsAndNeverEraseThem(t *testing.T) {
-	duplicated := func(n int64) trace.Load { return trace.Load{Name: "l", Tally: trace.Tally{Duplicated: n}} }
-	at := func(step int, records int64) types.GomegaMatcher {
-		return And(HaveField("Step", step), HaveField("Records", records))
-	}
-	for later, want := range map[int64][]types.GomegaMatcher{0: {at(1, 3)}, 3: {at(1, 3)}, 40: {at(1, 3), at(2, 37)}} {
-		s := tell(t, "- load: {name: l}\n- wait: 1s\n").load()
-		s.Rest(s.interval().To, &trace.Probe{Loads: []trace.Load{duplicated(3)}}, true)
-		NewWithT(t).Expect(s.step().audited(duplicated(later)).Violations).To(ConsistOf(want))
-	}
+func TestARecordThatNobodySentIsUnexplained(t *testing.T) {
+	x := checktest.New()
+	write(x, true, ok, "a")
+	x.Store(x.Batch("b", "c"))
+	NewWithT(t).Expect(records.Find(x.Sight(), x).Unexplained).To(Equal(map[scenario.Partition]int64{checktest.Orders: 2}))
 }
 
-func TestARemovalThatNoProbeBearsOutIsAGap(t *testing.T) {
-	s := tell(t, "- produce: {value: a}\n").write().probe(first)
-	report := s.Finish(&trace.Audit{Writes: []trace.Write{{Step: 1, Partition: orders, Records: 1, Fate: trace.Removed}}})
-	NewWithT(t).Expect(report.Coverage).To(gap("as if by retention"))
+// A producer that numbers its records can count for itself, as the programs in suites/clients do.
+func TestTheFiguresAreThoseThatAProducerAndAReadBackGive(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		x, next := checktest.New(), 0
+		var unsent, inLog []string
+		acknowledged := map[string]bool{}
+		for range rapid.IntRange(1, 30).Draw(t, "requests") {
+			for range rapid.IntRange(1, 3).Draw(t, "new records") {
+				unsent, next = append(unsent, strconv.Itoa(next)), next+1
+			}
+			values := unsent[:rapid.IntRange(1, len(unsent)).Draw(t, "batch")]
+			result := rapid.SampledFrom([]scenario.Result{ok, ok, noReply, "REQUEST_TIMED_OUT", refusal}).Draw(t, "result")
+			stored := result == ok || !result.Refused() && rapid.Bool().Draw(t, "stored")
+			if write(x, stored, result, values...); stored {
+				inLog = append(inLog, values...)
+			}
+			for _, value := range values {
+				acknowledged[value] = result == ok
+			}
+			if result == ok || rapid.IntRange(0, 3).Draw(t, "gives up") == 0 {
+				unsent = unsent[len(values):]
+			}
+			if rapid.IntRange(0, 9).Draw(t, "truncation") == 0 {
+				x.Truncate(rapid.IntRange(0, len(x.Log.Batches)).Draw(t, "cut"))
+				inLog = inLog[:x.Log.End]
+			}
+		}
+		var want [3]int64
+		for value, acked := range acknowledged {
+			if acked {
+				want[0]++
+			}
+			if acked && !slices.Contains(inLog, value) {
+				want[1]++
+			}
+		}
+		want[2] = int64(len(inLog) - len(slices.Compact(slices.Sorted(slices.Values(inLog)))))
+		if got := figures(x); [3]int64{got.Acknowledged, got.Lost, got.Duplicated} != want {
+			t.Fatalf("got %+v, want acknowledged, lost and duplicated %v", got.Tally, want)
+		}
+	})
 }
 
-func TestWhatWasNotLookedForIsAGap(t *testing.T) {
-	for reason, figures := range map[string]trace.Load{
-		"30 records of load l could not be looked for": {Tally: trace.Tally{Unavailable: 30}},
-		"group g never read 30 readable records":       {Group: &trace.Group{Name: "g", Unread: 30}},
-		"group g could not join: no offsets topic":     {Group: &trace.Group{Name: "g", Unread: 30, Error: "no offsets topic"}},
-	} {
-		NewWithT(t).Expect(tell(t, "- load: {name: l}\n").load().audited(figures).Coverage).To(And(gap(reason), HaveField("Judged", int64(70)), HaveField("Of", int64(100))))
-	}
-	NewWithT(t).Expect(tell(t, "- produce: {value: a}\n").write().Finish(nil).Coverage).To(gap("before its records were audited"))
-}
-
-func TestATraceWithNoAuditOfClientsDoesNotVouchForTheirRecords(t *testing.T) {
-	g := NewWithT(t)
-	s := tell(t, "- external: a console producer\n  expect: {lost: []}\n- expect: {lost: []}\n")
-	s.run.Setup.Revision = 0
-	g.Expect(s.step().probe(trace.Span{Count: 3}).facts().Partitions[0].Untracked).To(BeEmpty())
-	s.step().elect(2, 2, 3).probe()
-	g.Expect(s.facts().Partitions[0].Untracked).To(ContainSubstring("other clients have written"))
-	g.Expect(s.Finish(&trace.Audit{}).Coverage).To(gap("other clients wrote records"))
-}
-
-func TestARunThatWritesNothingHasNothingToCover(t *testing.T) {
-	NewWithT(t).Expect(tell(t, "- wait: 1s\n").step().probe().Finish(&trace.Audit{}).Coverage).To(BeNil())
+func TestAnOutageLastsFromABatchBeingReadyUntilOneIsAcknowledged(t *testing.T) {
+	x := checktest.New()
+	failed := x.Batch("a")
+	failed.Ready = failed.At
+	x.Write(failed, false, refusal)
+	write(x, true, ok, "a")
+	got := figures(x)
+	NewWithT(t).Expect(got.Outages).To(ConsistOf(HaveField("Interval", trace.Interval{From: failed.At, To: x.Entries[len(x.Entries)-1].When().At})))
+	NewWithT(t).Expect(got.Retries).To(BeEquivalentTo(1))
 }

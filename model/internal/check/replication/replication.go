@@ -236,5 +236,5 @@ func (m *checker) Finish(*trace.Audit) check.Report {
 	if coverage.Of = int64(len(m.run.Scenario.Steps) + 1); m.number < len(m.run.Scenario.Steps) {
 		coverage.Gaps = append(slices.Clip(coverage.Gaps), verdict.Gap{Step: m.number + 1, Through: len(m.run.Scenario.Steps), Reason: "the run had ended"})
 	}
-	return check.Report{Coverage: &coverage}
+	return check.Report{Coverage: []verdict.Coverage{coverage}}
 }
