@@ -1,15 +1,11 @@
 package main
 
 import (
-	"cmp"
-	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"highwater/model/verdict"
-	"highwater/reports"
+	"highwater/cmd/highwater/internal/do"
 )
 
 type doCommand struct {
@@ -32,7 +28,7 @@ func newDoCommand() *cobra.Command {
 		SuggestionsMinimumDistance: 2,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 && strings.Contains(args[0], ":") {
-				return c.send(cmd, strings.Join(args, " "))
+				return c.send(cmd, strings.Join(args, " "), nil)
 			}
 			if len(args) == 0 {
 				return badInputf("do needs a verb, as in `highwater do kill 2`: `highwater do --help` lists them")
@@ -45,7 +41,7 @@ func newDoCommand() *cobra.Command {
 	}
 	c.add(cmd)
 	cmd.PersistentFlags().BoolVar(&c.asJSON, "json", false, "print JSON instead of text")
-	cmd.AddCommand(verbCommands(c.send)...)
+	cmd.AddCommand(do.Commands(c.send)...)
 	cmd.AddCommand(&cobra.Command{
 		Use:   "continue",
 		Short: "Lets a run that --pause-at has paused go on.",
@@ -61,7 +57,10 @@ func newDoCommand() *cobra.Command {
 	return cmd
 }
 
-func (c *doCommand) send(cmd *cobra.Command, text string) error {
+func (c *doCommand) send(cmd *cobra.Command, text string, wrong error) error {
+	if wrong != nil {
+		return badInput{wrong}
+	}
 	client, err := c.find(cmd)
 	if err != nil {
 		return err
@@ -70,39 +69,10 @@ func (c *doCommand) send(cmd *cobra.Command, text string) error {
 	if err != nil {
 		return refusedAsBadInput(err)
 	}
-	if c.asJSON {
-		if err := printJSON(cmd.OutOrStdout(), step); err != nil {
-			return err
-		}
-		return exitWith(stepExitCode(step))
+	if !c.asJSON {
+		do.Print(cmd.OutOrStdout(), step)
+	} else if err := printJSON(cmd.OutOrStdout(), step); err != nil {
+		return err
 	}
-	terminal := reports.NewTerminal(cmd.OutOrStdout())
-	terminal.Step(step)
-	terminal.Harm(step.Harm)
-	for _, check := range step.Checks {
-		subject := strings.TrimSpace(check.Subject + " " + check.Key)
-		if check.Status == verdict.Unmeasured {
-			fmt.Fprintf(cmd.OutOrStdout(), "Expected %s to be %s, but it could not be measured: %s.\n", subject, check.Expected, check.Observed)
-		} else if check.Status != verdict.Held {
-			fmt.Fprintf(cmd.OutOrStdout(), "Expected %s to be %s, but observed %s.\n", subject, check.Expected, check.Observed)
-		}
-	}
-	if step.Agreement == verdict.Diverges {
-		fmt.Fprintln(cmd.OutOrStdout(), "Kafka and the model disagree. The report of `highwater down` says how.")
-	} else if step.Agreement != verdict.Agrees {
-		fmt.Fprintf(cmd.OutOrStdout(), "Incomplete: some or all of this step was not compared with the model: %s.\n", cmp.Or(step.Reason, "see the report of `highwater down`"))
-	}
-	return exitWith(stepExitCode(step))
-}
-
-func stepExitCode(step verdict.Step) int {
-	switch {
-	case step.Agreement == verdict.Diverges:
-		return verdict.ExitDiverged
-	case step.Fails(), slices.ContainsFunc(step.Checks, func(c verdict.Check) bool { return c.Fails || c.Status == verdict.Unmeasured }):
-		return verdict.ExitFailed
-	case slices.ContainsFunc(step.Checks, func(c verdict.Check) bool { return c.Status == verdict.Unchecked }):
-		return verdict.ExitInconclusive
-	}
-	return verdict.ExitOK
+	return exitWith(do.ExitCode(step))
 }

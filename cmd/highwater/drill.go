@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -17,8 +16,6 @@ import (
 	"highwater/model/verdict"
 	"highwater/reports"
 )
-
-const replayOfDrill = "# Written by `highwater drill`. `highwater run` plays it again.\n"
 
 type drillCommand struct {
 	versionFlags
@@ -77,9 +74,6 @@ func (c *drillCommand) execute(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return badInput{err}
 	}
-	if earlier, err := os.ReadFile(spec.File); err == nil && !bytes.HasPrefix(earlier, []byte(replayOfDrill)) {
-		return badInputf("%s was not written by a drill, and would be overwritten: move it, or choose another --out", spec.File)
-	}
 	if spec.Setup != nil {
 		if err := c.confirmApps(cmd, spec.Setup); err != nil {
 			return err
@@ -122,7 +116,7 @@ func (c *drillCommand) drill(ctx context.Context, d *drill.Drill, spec drill.Spe
 	if run == nil {
 		return errors.Join(clearErr, err)
 	}
-	err = errors.Join(clearErr, err, os.WriteFile(spec.File, []byte(replayOfDrill+run.Trace.Scenario), 0o644))
+	err = errors.Join(clearErr, err, spec.SaveReplay(run))
 	c.run(run)
 	result := c.finish(reports.Report{Runs: []*verdict.Run{run}, Strict: func(run *verdict.Run) bool { return c.strict || !drill.ShowedAnything(run) }})
 	if err = errors.Join(err, engine.Close()); err != nil {

@@ -4,16 +4,19 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
+	"highwater/cmd/highwater/internal/search"
 	"highwater/harness"
+	"highwater/internal/text"
 	"highwater/model/explore"
 	"highwater/model/scenario"
+	"highwater/model/verdict"
 )
 
 // exploreShared holds the flags common to searching the model and to --real.
@@ -47,7 +50,7 @@ func newExploreCommand() *cobra.Command {
 scenario's cluster and topics, or on which two versions differ. A finding is
 saved as a scenario, and exits 1. With --real, test the model against Kafka.
 
-The faults of a search are ` + strings.Join(texts(explore.Faults()), ", ") + ".",
+The faults of a search are ` + strings.Join(text.Strings(explore.Faults()), ", ") + ".",
 		Example: "  highwater explore scenario.yaml --goal lost-ack --acks 1 --confirm\n" +
 			"  highwater explore scenario.yaml --goal unavailable --faults rack\n" +
 			"  highwater explore scenario.yaml --goal torn-transaction --protocol 1 --confirm\n" +
@@ -60,10 +63,10 @@ The faults of a search are ` + strings.Join(texts(explore.Faults()), ", ") + "."
 	c.flipFlag.add(cmd)
 	c.addFlags(cmd, "highwater-out")
 	addEngineFlags(cmd, &c.engine)
-	addChoice(cmd, &c.goal, "goal", "the failure to look for", texts(explore.Goals())...)
+	addChoice(cmd, &c.goal, "goal", "the failure to look for", text.Strings(explore.Goals())...)
 	flags := cmd.Flags()
 	flags.StringSliceVar(&c.differ, "differ", nil, "look for schedules on which these two `VERSIONS` differ")
-	flags.StringSliceVar(&c.faults, "faults", texts(c.bounds.Faults), "the `FAULTS` that a schedule may use")
+	flags.StringSliceVar(&c.faults, "faults", text.Strings(c.bounds.Faults), "the `FAULTS` that a schedule may use")
 	flags.IntVar(&c.bounds.Depth, "depth", c.bounds.Depth, "try schedules of up to `N` steps; for torn-transaction the default is 10")
 	flags.IntVar(&c.bounds.Protocol, "protocol", 0, "for torn-transaction, the producer's `PROTOCOL`: 1 or 2 (default: the newest on offer)")
 	flags.IntVar(&c.bounds.MaxDown, "max-down", c.bounds.MaxDown, "have at most `N` brokers killed, stopped or paused at a time")
@@ -73,14 +76,6 @@ The faults of a search are ` + strings.Join(texts(explore.Faults()), ", ") + "."
 	flags.BoolVar(&c.confirm, "confirm", false, "play each finding on real Kafka")
 	c.real.add(cmd)
 	return cmd
-}
-
-func texts[T ~string](words []T) []string {
-	list := make([]string, len(words))
-	for i, word := range words {
-		list[i] = string(word)
-	}
-	return list
 }
 
 func (c *exploreCommand) execute(cmd *cobra.Command, args []string) error {
@@ -107,7 +102,7 @@ func (c *exploreCommand) execute(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(c.bounds.Check(), checkNotAFinding(s.File, c.dir)); err != nil {
+	if err := errors.Join(c.bounds.Check(), search.CheckNotAFinding(s.File, c.dir)); err != nil {
 		return badInput{err}
 	}
 	results, err := harness.OpenResults(c.dir)
@@ -120,19 +115,13 @@ func (c *exploreCommand) execute(cmd *cobra.Command, args []string) error {
 	c.bounds.Progress = func(depth, states int) {
 		c.progress.Progress(fmt.Sprintf("searching depth %d, from %d states", depth, states))
 	}
-	began := time.Now()
-	var result *explore.Result
-	if c.goal != "" {
-		result, err = explore.Search(cmd.Context(), s, profiles[0], explore.Goal(c.goal), c.bounds)
-	} else {
-		result, err = explore.Differ(cmd.Context(), s, profiles[0], profiles[1], c.bounds)
-	}
+	report, err := search.Question{Scenario: s, Goal: explore.Goal(c.goal), Profiles: profiles, Bounds: c.bounds, Dir: c.dir}.Answer(cmd.Context())
 	if c.progress.Progress(""); errors.As(err, new(*scenario.Error)) {
 		return err
 	} else if err != nil {
 		return badInput{err}
 	}
-	return c.conclude(c.newSearchReport(s, profiles, result, time.Since(began)), results)
+	return c.conclude(report, results)
 }
 
 func (c *exploreCommand) subject(args []string) (*scenario.Scenario, error) {
@@ -140,7 +129,7 @@ func (c *exploreCommand) subject(args []string) (*scenario.Scenario, error) {
 	case len(args) == 0:
 		return nil, badInputf("name the scenario whose cluster and topics to search; `highwater init` writes one to start from")
 	case (c.goal == "") == (c.differ == nil):
-		return nil, badInputf("write either --goal, with one of %s, or --differ, with two versions", strings.Join(texts(explore.Goals()), ", "))
+		return nil, badInputf("write either --goal, with one of %s, or --differ, with two versions", strings.Join(text.Strings(explore.Goals()), ", "))
 	}
 	return findOne(args[0])
 }
@@ -201,8 +190,8 @@ func (c *exploreCommand) differing() ([]scenario.Version, error) {
 		return nil, badInputf("--differ names the versions: leave --kafka out")
 	}
 	var versions []scenario.Version
-	for _, text := range c.differ {
-		version, err := scenario.ParseVersion(strings.TrimSpace(text))
+	for _, word := range c.differ {
+		version, err := scenario.ParseVersion(strings.TrimSpace(word))
 		if err != nil {
 			return nil, badInputf("--differ: %w", err)
 		}
@@ -213,4 +202,45 @@ func (c *exploreCommand) differing() ([]scenario.Version, error) {
 	}
 	slices.SortFunc(versions, scenario.Version.Compare)
 	return versions, nil
+}
+
+// conclude saves, confirms and prints the findings, and returns the command's result.
+func (c *exploreCommand) conclude(report *search.Report, results *harness.Results) error {
+	ctx, stdout := c.cmd.Context(), c.cmd.OutOrStdout()
+	// An interrupted search that has nothing to show leaves earlier findings alone.
+	if ctx.Err() == nil || len(report.Findings) > 0 {
+		if err := report.Save(); err != nil {
+			return fmt.Errorf("the findings could not be saved: %w", err)
+		}
+	}
+	if !c.asJSON {
+		report.Print(stdout)
+	}
+	var runs []*verdict.Run
+	var err error
+	if c.confirm && len(report.Findings) > 0 && ctx.Err() == nil {
+		runs, err = c.confirmAll(report, results)
+	}
+	if c.asJSON {
+		err = errors.Join(err, printJSON(stdout, report))
+	} else {
+		report.PrintConfirmations(stdout)
+	}
+	if ctx.Err() != nil {
+		return exitWith(verdict.ExitInterrupted)
+	}
+	return cmp.Or(err, exitWith(report.ExitCode(runs)))
+}
+
+func (c *exploreCommand) confirmAll(report *search.Report, results *harness.Results) ([]*verdict.Run, error) {
+	flipped, _ := c.options()
+	engine, err := c.openEngine(c.cmd.Context(), c.engine)
+	if err != nil {
+		return nil, err
+	}
+	runs, err := report.Confirm(c.cmd.Context(), engine, results, flipped, func(job harness.Job) { c.say("Playing %s", job.ID()) }, c.run)
+	if err == nil {
+		c.say("Report: %s", filepath.Join(c.dir, "report.html"))
+	}
+	return runs, errors.Join(err, engine.Close())
 }

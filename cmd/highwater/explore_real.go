@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"highwater/cmd/highwater/internal/search"
 	"highwater/harness"
 	"highwater/harness/campaign"
 	"highwater/model/scenario"
@@ -160,5 +161,5 @@ func finishCampaign(o *output, summary *campaign.Summary) error {
 	if o.asJSON {
 		return errors.Join(err, printJSON(o.cmd.OutOrStdout(), summary))
 	}
-	return errors.Join(err, printCampaign(o.cmd.OutOrStdout(), summary))
+	return errors.Join(err, search.PrintCampaign(o.cmd.OutOrStdout(), summary))
 }

@@ -9,6 +9,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"highwater/cmd/highwater/internal/search"
 	"highwater/model/verdict"
 )
 
@@ -22,7 +23,7 @@ func exploreText(t *testing.T, text, out, flags string) outcome {
 	return highwater(t, append([]string{"explore", fileWith(t, t.TempDir(), "given.yaml", text), "--out", out}, strings.Fields(flags)...)...)
 }
 
-func readSearch(t *testing.T, got outcome) (report searchReport) {
+func readSearch(t *testing.T, got outcome) (report search.Report) {
 	NewWithT(t).Expect(json.Unmarshal([]byte(got.stdout), &report)).To(Succeed(), got.stdout+got.stderr)
 	return report
 }

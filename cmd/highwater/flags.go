@@ -93,14 +93,6 @@ func (f *versionFlags) elrFlags() []string {
 	return []string{f.elr}
 }
 
-// onOrOff words an ELR setting as --elr takes it.
-func onOrOff(elr bool) string {
-	if elr {
-		return "on"
-	}
-	return "off"
-}
-
 // flipFlag is --flip-rule.
 type flipFlag struct{ rule string }
 

@@ -38,11 +38,22 @@ var patience = []time.Duration{time.Second, time.Second, 2 * time.Second, 4 * ti
 
 const allPatience = "30 s"
 
+// Cluster is what a drill needs of a harness.Cluster.
+type Cluster interface {
+	Done() bool
+	Played() int
+	Next(context.Context) (verdict.Step, error)
+	Improvise(context.Context, string) (verdict.Step, error)
+	Activity(client string) harness.Activity
+	Clients(context.Context) ([]trace.Client, error)
+	MarkDrill(trace.Drill)
+}
+
 // player is a drill under way. After an error, every step is left out.
 type player struct {
 	*Drill
 	ctx     context.Context
-	cluster *harness.Cluster
+	cluster Cluster
 	show    func(verdict.Step)
 	err     error
 	// over says why no further fault is played, and loaded is set once a load feeds the command.
@@ -52,7 +63,7 @@ type player struct {
 
 // Play plays the drill on the cluster of its scenario. It returns why the drill shows nothing about the command, if that is so.
 // Whatever else goes wrong is in the run that the cluster's Close returns.
-func (d *Drill) Play(ctx context.Context, cluster *harness.Cluster, show func(verdict.Step)) (silence string) {
+func (d *Drill) Play(ctx context.Context, cluster Cluster, show func(verdict.Step)) (silence string) {
 	p := &player{Drill: d, ctx: ctx, cluster: cluster, show: show}
 	var started verdict.Step
 	for !cluster.Done() && p.over == "" {

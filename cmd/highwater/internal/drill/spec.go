@@ -2,9 +2,11 @@
 package drill
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -15,6 +17,7 @@ import (
 	"highwater/internal/text"
 	"highwater/model/scenario"
 	"highwater/model/trace"
+	"highwater/model/verdict"
 )
 
 // Spec is a drill as the command line gives it.
@@ -27,6 +30,13 @@ type Spec struct {
 	Setup *scenario.Scenario
 	// Allow has the kinds of finding that do not fail the drill.
 	Allow []string
+}
+
+const replayHeading = "# Written by `highwater drill`. `highwater run` plays it again.\n"
+
+// SaveReplay writes the steps that were played to File.
+func (spec Spec) SaveReplay(run *verdict.Run) error {
+	return os.WriteFile(spec.File, []byte(replayHeading+run.Trace.Scenario), 0o644)
 }
 
 // Drill is one that has been checked.
@@ -74,6 +84,9 @@ func New(spec Spec) (*Drill, error) {
 	// The text that it refers to is in no file of the user's.
 	if positioned, ok := errors.AsType[*scenario.Error](err); ok {
 		return nil, errors.New(positioned.Message)
+	}
+	if earlier, err := os.ReadFile(spec.File); err == nil && !bytes.HasPrefix(earlier, []byte(replayHeading)) {
+		return nil, fmt.Errorf("%s was not written by a drill, and would be overwritten: move it, or choose another --out", spec.File)
 	}
 	return d, err
 }

@@ -1,4 +1,5 @@
-package main
+// Package status shows a cluster that is up.
+package status
 
 import (
 	"cmp"
@@ -15,7 +16,8 @@ import (
 	"highwater/reports"
 )
 
-func statusText(status practice.Status) string {
+// Text returns the tables of a cluster at one moment.
+func Text(status practice.Status) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "Cluster %s is %s.\n", status.Name, status.State)
 	if status.Reason != "" {

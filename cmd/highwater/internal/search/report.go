@@ -1,6 +1,8 @@
-package main
+// Package search saves, confirms and prints what `highwater explore` has found.
+package search
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -9,29 +11,31 @@ import (
 
 	"github.com/docker/go-units"
 
+	"highwater/internal/text"
 	"highwater/model/explore"
 	"highwater/model/scenario"
 	"highwater/model/verdict"
 )
 
-// searchReport is what a search of the model prints, as text or as JSON.
-type searchReport struct {
-	Scenario string          `json:"scenario"`
-	Goal     string          `json:"goal,omitempty"`
-	Profiles []searchProfile `json:"profiles"`
-	Bounds   searchBounds    `json:"bounds"`
+// Report is what a search of the model prints, as text or as JSON.
+type Report struct {
+	Scenario string       `json:"scenario"`
+	Goal     explore.Goal `json:"goal,omitempty"`
+	Profiles []profile    `json:"profiles"`
+	Bounds   bounds       `json:"bounds"`
 	*explore.Result
-	Findings []searchFinding `json:"findings"`
+	Findings []finding `json:"findings"`
 
+	dir  string
 	took time.Duration
 }
 
-type searchProfile struct {
+type profile struct {
 	Kafka scenario.Version `json:"kafka"`
 	ELR   bool             `json:"elr"`
 }
 
-type searchBounds struct {
+type bounds struct {
 	Depth    int      `json:"depth"`
 	MaxDown  int      `json:"max_down"`
 	MaxCut   int      `json:"max_cut"`
@@ -41,53 +45,77 @@ type searchBounds struct {
 	Flipped  string   `json:"flipped_rule,omitempty"`
 }
 
-type searchFinding struct {
+type finding struct {
 	explore.Finding
 	File  string   `json:"file"`
 	Steps []string `json:"steps"`
 	// Confirmed is nil unless the finding was played on real Kafka.
-	Confirmed *bool       `json:"confirmed,omitempty"`
-	Runs      []searchRun `json:"runs,omitempty"`
+	Confirmed *bool           `json:"confirmed,omitempty"`
+	Runs      []confirmingRun `json:"runs,omitempty"`
 }
 
-type searchRun struct {
+type confirmingRun struct {
 	ID      string          `json:"id"`
 	Outcome verdict.Outcome `json:"outcome"`
 	Summary string          `json:"summary"`
 }
 
 // elrFlag is empty where the version's default is what was searched.
-func (p searchProfile) elrFlag() string {
+func (p profile) elrFlag() string {
 	if p.ELR == p.Kafka.ELRByDefault() {
 		return ""
 	}
 	return onOrOff(p.ELR)
 }
 
-func (c *exploreCommand) newSearchReport(s *scenario.Scenario, profiles []scenario.Profile, result *explore.Result, took time.Duration) *searchReport {
-	r := &searchReport{Scenario: s.Name, Goal: c.goal, Result: result, Findings: []searchFinding{}, took: took, Bounds: searchBounds{
-		Depth: c.bounds.Depth, MaxDown: c.bounds.MaxDown, MaxCut: c.bounds.MaxCut, MaxBytes: c.bounds.MaxBytes, Protocol: c.bounds.Protocol, Flipped: c.rule,
-	}}
-	for _, acks := range c.bounds.Acks {
-		r.Bounds.Acks = append(r.Bounds.Acks, acks.String())
-	}
-	for _, profile := range profiles {
-		r.Profiles = append(r.Profiles, searchProfile(profile))
-	}
-	for i, found := range result.Findings {
-		finding := searchFinding{Finding: found, File: filepath.Join(c.dir, findingFiles[i])}
-		for _, step := range found.Scenario.Steps {
-			if finding.Steps = append(finding.Steps, step.String()); step.NoSettle {
-				finding.Steps[len(finding.Steps)-1] += ", without settling"
-			}
-		}
-		r.Findings = append(r.Findings, finding)
-	}
-	return r
+// Question is what a search is for. Goal is empty if it compares two profiles.
+type Question struct {
+	Scenario *scenario.Scenario
+	Goal     explore.Goal
+	Profiles []scenario.Profile
+	Bounds   explore.Options
+	// Dir receives the findings.
+	Dir string
 }
 
-func (r *searchReport) exitCode() int {
-	switch {
+// Answer searches the model. Every error is bad input.
+func (q Question) Answer(ctx context.Context) (_ *Report, err error) {
+	began := time.Now()
+	var result *explore.Result
+	if q.Goal != "" {
+		result, err = explore.Search(ctx, q.Scenario, q.Profiles[0], q.Goal, q.Bounds)
+	} else {
+		result, err = explore.Differ(ctx, q.Scenario, q.Profiles[0], q.Profiles[1], q.Bounds)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r := &Report{Scenario: q.Scenario.Name, Goal: q.Goal, dir: q.Dir, Result: result, Findings: []finding{}, took: time.Since(began), Bounds: bounds{
+		Depth: q.Bounds.Depth, MaxDown: q.Bounds.MaxDown, MaxCut: q.Bounds.MaxCut, MaxBytes: q.Bounds.MaxBytes, Protocol: q.Bounds.Protocol, Flipped: q.Bounds.Flip,
+	}}
+	for _, acks := range q.Bounds.Acks {
+		r.Bounds.Acks = append(r.Bounds.Acks, acks.String())
+	}
+	for _, p := range q.Profiles {
+		r.Profiles = append(r.Profiles, profile(p))
+	}
+	for i, found := range result.Findings {
+		f := finding{Finding: found, File: filepath.Join(q.Dir, findingFiles[i])}
+		for _, step := range found.Scenario.Steps {
+			if f.Steps = append(f.Steps, step.String()); step.NoSettle {
+				f.Steps[len(f.Steps)-1] += ", without settling"
+			}
+		}
+		r.Findings = append(r.Findings, f)
+	}
+	return r, nil
+}
+
+// ExitCode takes the runs that confirmed the findings, if there were any.
+func (r *Report) ExitCode(runs []*verdict.Run) int {
+	switch code := verdict.ExitCode(runs); {
+	case code == verdict.ExitDiverged, code == verdict.ExitInconclusive:
+		return code
 	case len(r.Findings) > 0:
 		return verdict.ExitFailed
 	case r.Ending == explore.MemoryLimit:
@@ -98,7 +126,8 @@ func (r *searchReport) exitCode() int {
 	return verdict.ExitOK
 }
 
-func (r *searchReport) printSearch(w io.Writer) {
+// Print gives the findings, and what was covered.
+func (r *Report) Print(w io.Writer) {
 	for _, f := range r.Findings {
 		surely := "in every outcome that the model allows"
 		if !f.Certain {
@@ -108,7 +137,7 @@ func (r *searchReport) printSearch(w io.Writer) {
 		for i, step := range f.Steps {
 			fmt.Fprintf(w, "%3d. %s\n", i+1, step)
 		}
-		if !f.Certain && explore.Goal(r.Goal).Script() == "" && r.Ending != explore.MemoryLimit && r.Ending != explore.Interrupted {
+		if !f.Certain && r.Goal.Script() == "" && r.Ending != explore.MemoryLimit && r.Ending != explore.Interrupted {
 			fmt.Fprintf(w, "No schedule of length %d or less was found that is sure to.\n", r.Bounds.Depth)
 		} else if f.PossibleIn > 0 {
 			fmt.Fprintf(w, "A schedule of length %d may do the same, but is not sure to; --depth %[1]d finds it.\n", f.PossibleIn)
@@ -125,8 +154,8 @@ func (r *searchReport) printSearch(w io.Writer) {
 		fmt.Fprintf(w, "  Flipped: %s\n", r.Bounds.Flipped)
 	}
 	fmt.Fprintf(w, "  Bounds:  --faults %s --max-down %d --max-cut %d --acks %s\n",
-		strings.Join(texts(r.Faults), ","), r.Bounds.MaxDown, r.Bounds.MaxCut, strings.Join(r.Bounds.Acks, ","))
-	if script := explore.Goal(r.Goal).Script(); script != "" {
+		strings.Join(text.Strings(r.Faults), ","), r.Bounds.MaxDown, r.Bounds.MaxCut, strings.Join(r.Bounds.Acks, ","))
+	if script := r.Goal.Script(); script != "" {
 		fmt.Fprintf(w, "  Client:  %s\n", script)
 	}
 	fmt.Fprintf(w, "  Covered: depth %d, partition layouts %d, states %d, steps %d, in %s\n", r.Depth, r.Layouts, r.States, r.Steps, r.took.Round(time.Millisecond))
@@ -135,8 +164,8 @@ func (r *searchReport) printSearch(w io.Writer) {
 	}
 }
 
-func (r *searchReport) ending() string {
-	verb := "reaches " + r.Goal
+func (r *Report) ending() string {
+	verb := "reaches " + string(r.Goal)
 	if r.Goal == "" && len(r.Findings) == 0 {
 		verb = "tells the versions apart"
 	} else if r.Goal == "" {
@@ -158,7 +187,8 @@ func (r *searchReport) ending() string {
 	return none
 }
 
-func (r *searchReport) printConfirmations(w io.Writer) {
+// PrintConfirmations says what real Kafka made of each finding that was played.
+func (r *Report) PrintConfirmations(w io.Writer) {
 	for _, f := range r.Findings {
 		switch {
 		case f.Confirmed == nil:
@@ -168,4 +198,12 @@ func (r *searchReport) printConfirmations(w io.Writer) {
 			fmt.Fprintf(w, "Not confirmed on real Kafka: %s\n", f.File)
 		}
 	}
+}
+
+// onOrOff words an ELR setting as --elr takes it.
+func onOrOff(elr bool) string {
+	if elr {
+		return "on"
+	}
+	return "off"
 }

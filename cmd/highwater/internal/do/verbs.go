@@ -1,8 +1,10 @@
-package main
+// Package do turns a command line into a step of a scenario, and says how the step went.
+package do
 
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -40,8 +42,11 @@ func (s keyShape) as(kind string) *keyShape {
 // checkVerb stands for a step that has no verb.
 const checkVerb = "check"
 
-// verbCommands returns a command for each verb, which passes send its step as YAML.
-func verbCommands(send func(*cobra.Command, string) error) []*cobra.Command {
+// Send takes a command's step as YAML, or else what is wrong with its command line.
+type Send func(cmd *cobra.Command, step string, wrong error) error
+
+// Commands returns a command for each verb.
+func Commands(send Send) []*cobra.Command {
 	var file keyShape
 	if err := json.Unmarshal(scenario.Schema(), &file); err != nil {
 		panic(err)
@@ -83,7 +88,7 @@ type verbCommand struct {
 
 func dashed(name string) string { return strings.ReplaceAll(strings.ToLower(name), "_", "-") }
 
-func (v verbCommand) command(send func(*cobra.Command, string) error) *cobra.Command {
+func (v verbCommand) command(send Send) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: strings.TrimSpace(dashed(v.name) + " " + v.arguments()), Short: v.shape.Description,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -91,10 +96,7 @@ func (v verbCommand) command(send func(*cobra.Command, string) error) *cobra.Com
 				return err
 			}
 			text, err := v.step(args)
-			if err != nil {
-				return err
-			}
-			return send(cmd, text)
+			return send(cmd, text, err)
 		},
 	}
 	if dashed(v.name) != v.name {
@@ -195,7 +197,7 @@ func (v verbCommand) step(args []string) (string, error) {
 func (v verbCommand) value(inside, args []string) (string, error) {
 	switch {
 	case len(args) > 0 && (v.arguments() == "" || inside != nil):
-		return "", badInputf("%s takes no argument %q here: see `highwater do %[1]s --help`", dashed(v.name), args[0])
+		return "", fmt.Errorf("%s takes no argument %q here: see `highwater do %[1]s --help`", dashed(v.name), args[0])
 	case len(args) > 0 && v.shape.as("array") != nil:
 		return keyValue(v.name, v.shape, args)
 	case len(args) > 0:
@@ -203,7 +205,7 @@ func (v verbCommand) value(inside, args []string) (string, error) {
 	case v.Default != "" && inside == nil:
 		return v.Default, nil
 	case v.own == nil && v.name != checkVerb:
-		return "", badInputf("%s needs an argument: `highwater do %[1]s %s`", dashed(v.name), v.arguments())
+		return "", fmt.Errorf("%s needs an argument: `highwater do %[1]s %s`", dashed(v.name), v.arguments())
 	}
 	return yamlMap(inside), nil
 }
@@ -224,7 +226,7 @@ func keyValue(key string, shape keyShape, words []string) (string, error) {
 		for _, word := range words {
 			name, value, found := strings.Cut(word, "=")
 			if !found {
-				return "", badInputf("--%s %s: write NAME=VALUE", dashed(key), word)
+				return "", fmt.Errorf("--%s %s: write NAME=VALUE", dashed(key), word)
 			}
 			parts = append(parts, strconv.Quote(name)+": "+strconv.Quote(value))
 		}
@@ -242,7 +244,7 @@ func keyValue(key string, shape keyShape, words []string) (string, error) {
 		}
 		return yamlList(parts), nil
 	case len(words) > 1:
-		return "", badInputf("%s is given more than once (%s): keep one", dashed(key), strings.Join(quoteEach(words), ", "))
+		return "", fmt.Errorf("%s is given more than once (%s): keep one", dashed(key), strings.Join(quoteEach(words), ", "))
 	}
 	return strconv.Quote(words[0]), nil
 }

@@ -1,4 +1,4 @@
-package main
+package search
 
 import (
 	"fmt"
@@ -10,7 +10,8 @@ import (
 	"highwater/model/judge"
 )
 
-func printCampaign(out io.Writer, s *campaign.Summary) error {
+// PrintCampaign sums up the random schedules that were played on real Kafka.
+func PrintCampaign(out io.Writer, s *campaign.Summary) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprint(w, "Steps that agreed, by rule")
 	for _, p := range s.Profiles {
