@@ -85,7 +85,6 @@ func (w *wait) checkCoordinators(ctx context.Context) (err error) {
 	}
 	for _, t := range w.transactions {
 		w.checkTransaction(t, patience/2)
-
 	}
 	if !r.isOpen() && len(r.loads) == 0 {
 		return nil
@@ -108,6 +107,14 @@ func (w *wait) checkCoordinators(ctx context.Context) (err error) {
 // markerThreadSleep is request.timeout.ms. A coordinator whose last record was refused tries again only when its marker thread
 // wakes, and a change of the ISR does not wake it (TransactionMarkerChannelManager.retryLogAppends, NetworkClient.poll).
 const markerThreadSleep = 30 * time.Second
+
+// choiceTime is how long a marker is watched where Kafka may either act on it at once or never. Which of the two is right is for the judge to say.
+const choiceTime = time.Second
+
+// within reports whether the wait has begun, or the metadata has changed, less than some time ago.
+func (w *wait) within(limit time.Duration) bool {
+	return w.runner.journal.Now() < max(w.began, w.view.Latest)+limit
+}
 
 // checkTransaction waits only for a limited time for a marker that may have been sent to a broker which has fallen silent.
 // The coordinator sends that again after its request timeout, which no step waits for.
@@ -132,13 +139,13 @@ func (w *wait) checkTransaction(t trace.TransactionProbe, limit time.Duration) {
 		silent := slices.ContainsFunc(w.view.Partitions[p].Replicas, func(id NodeID) bool {
 			return w.view.Nodes[id].Running && (!w.view.Nodes[id].Awake() || w.view.Faults.On(coordinator, id, scenario.ReplicationTraffic).Cut())
 		})
-		if silent && w.runner.journal.Now() >= max(w.began, w.view.Latest)+limit {
+		if silent && !w.within(limit) {
 			continue
 		}
 		leader := w.view.Partitions[p].Leader
-		// From 4.3 a coordinator drops the marker of a partition that has no leader.
-		drops := leader == scenario.NoLeader && w.view.Nodes[coordinator].Kafka.AtLeast(4, 3)
-		if t.State.Prepared() && (drops || w.commits(p) && !w.view.Faults.On(coordinator, leader, scenario.ReplicationTraffic).Cut()) {
+		// A coordinator may keep the marker of a partition that has no leader, or drop it.
+		mayDrop := leader == scenario.NoLeader && w.within(choiceTime)
+		if t.State.Prepared() && (mayDrop || w.commits(p) && !w.view.Faults.On(coordinator, leader, scenario.ReplicationTraffic).Cut()) {
 			w.await(true, "the marker of %s in %s", t.ID, p)
 		}
 	}
@@ -148,11 +155,11 @@ func (w *wait) checkTransaction(t trace.TransactionProbe, limit time.Duration) {
 func (w *wait) commits(p scenario.Partition) bool {
 	state := w.view.Partitions[p]
 	leader := w.view.Nodes[state.Leader]
-	if leader == nil || !leader.Serving() || !w.view.Connected(leader, w.quorum) || len(state.ISR) < w.view.MinISR(p) && len(state.ISR) < len(state.Replicas) {
+	if leader == nil || !leader.Serving() || !w.view.Connected(leader, w.quorum) {
 		return false
 	}
-	// No version below 3.7 caps min ISR at the number of replicas.
-	if len(state.ISR) < w.view.MinISR(p) && !leader.Kafka.AtLeast(3, 7) {
+	// A leader may cap min ISR at the number of replicas, or refuse the write.
+	if len(state.ISR) < w.view.MinISR(p) && (len(state.ISR) < len(state.Replicas) || !w.within(choiceTime)) {
 		return false
 	}
 	return w.timers || !slices.ContainsFunc(state.ISR, func(id NodeID) bool {
