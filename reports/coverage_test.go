@@ -147,7 +147,9 @@ func TestTheStepThatBreaksAGuaranteeIsMarkedAndOpened(t *testing.T) {
 func TestKafkasTextForARefusalIsPrintedOnce(t *testing.T) {
 	const said = "Only 21 is supported"
 	run := sample("4.4", true)
-	run.Steps[2].Checks = []verdict.Check{{Key: "result", Expected: "INVALID_CONFIG", Observed: "INVALID_CONFIG (" + said + ")", Status: verdict.Held}}
+	run.Steps[2].Checks = []verdict.Check{{
+		Key: "result", Expected: "INVALID_CONFIG", Result: "INVALID_CONFIG", Observed: "INVALID_CONFIG (" + said + ")", Status: verdict.Held,
+	}}
 	run.Trace = &trace.Trace{Steps: []trace.Step{{}, {}, {Events: []trace.Event{{Reply: &trace.Reply{Result: "INVALID_CONFIG", Message: said}}}}}}
 	if text := read(t, written(t, of(run)), "report.md"); strings.Count(text, said) != 1 {
 		t.Errorf("got\n%s", text)

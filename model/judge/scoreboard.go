@@ -247,8 +247,8 @@ func (s *scoreboard) violationFailure(run *verdict.Run, open func(verdict.Violat
 	expectedUntil := map[scenario.Guarantee]int{}
 	for _, step := range s.steps {
 		for _, check := range step.Checks {
-			for _, guarantee := range scenario.Guarantees() {
-				if check.Key == "violates" && check.Status == verdict.Held && strings.Contains(check.Expected, string(guarantee)) {
+			if check.Key == "violates" && check.Status == verdict.Held {
+				for _, guarantee := range check.Of.Violates {
 					expectedUntil[guarantee] = step.Number
 				}
 			}

@@ -78,6 +78,10 @@ type Check struct {
 	Claim    string      `json:"claim,omitempty"`
 	// Fails is set if the check fails the run. A miss that refutes a claim recorded as refuted does not.
 	Fails bool `json:"fails,omitempty"`
+	// Of is the expectation as it is written, or nil for one that every step implies. It is not stored.
+	Of *scenario.Expectation `json:"-"`
+	// Result is set if Observed is this result followed by Kafka's own words. It is not stored.
+	Result scenario.Result `json:"-"`
 }
 
 // Process is the state of a node's process.

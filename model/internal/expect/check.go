@@ -130,7 +130,9 @@ func (c *Checks) List() ([]verdict.Check, []scenario.Profile) {
 	for _, e := range c.entries {
 		// That a request worked goes without saying.
 		if e.expectation != implied || e.Status != verdict.Held {
-			e.Observed = e.observed()
+			if e.Observed = e.observed(); e.expectation != implied {
+				e.Of = &c.step().Expect[e.expectation]
+			}
 			checks, profiles = append(checks, e.Check), append(profiles, e.profile)
 		}
 	}
@@ -195,6 +197,8 @@ type recorder struct {
 	facts Facts
 	// harm is set where a miss would be harm to records.
 	harm bool
+	// quoted is the result whose message is being recorded, if there is one.
+	quoted scenario.Result
 }
 
 type recordFunc func(key, subject, expected, observed string, holds bool)
@@ -219,6 +223,6 @@ func (r recorder) add(status verdict.CheckStatus, key, subject, expected string,
 	if !r.For.IsZero() {
 		expected += " for " + r.For.String()
 	}
-	check := verdict.Check{Key: key, Line: r.Line, Subject: subject, Expected: expected, Status: status, Claim: r.Claim}
+	check := verdict.Check{Key: key, Line: r.Line, Subject: subject, Expected: expected, Status: status, Claim: r.Claim, Result: r.quoted}
 	r.checks.merge(entry{expectation: r.index, Check: check, seen: observed, profile: r.facts.Profile, harm: r.harm && status == verdict.Missed})
 }

@@ -29,9 +29,16 @@ func (r recorder) results() {
 		case reply.Result == "":
 			r.unknown("result", subjectOf(reply), expected)
 		default:
-			r.record("result", subjectOf(reply), expected, describeReply(reply), slices.Contains(r.Result, reply.Result))
+			r.result(reply, expected, slices.Contains(r.Result, reply.Result))
 		}
 	}
+}
+
+func (r recorder) result(reply trace.Reply, expected string, holds bool) {
+	if reply.Message != "" {
+		r.quoted = reply.Result
+	}
+	r.record("result", subjectOf(reply), expected, describeReply(reply), holds)
 }
 
 // success holds a step that expects no result to ok. An election that was not needed counts as that.
@@ -39,7 +46,7 @@ func (r recorder) success() {
 	for _, reply := range r.outcomes() {
 		// An app that had to be killed has stopped all the same, and a released request may well be refused.
 		if reply.Result != "" && (reply.Client == nil || reply.Result == scenario.ResultExited || reply.Result == scenario.ResultNotJoined) {
-			r.record("result", subjectOf(reply), "ok", describeReply(reply), reply.Result == scenario.ResultOK || reply.Result == "ELECTION_NOT_NEEDED")
+			r.result(reply, "ok", reply.Result == scenario.ResultOK || reply.Result == "ELECTION_NOT_NEEDED")
 		}
 	}
 }

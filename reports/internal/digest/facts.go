@@ -118,8 +118,8 @@ func checkFacts(run *verdict.Run, step verdict.Step) []Fact {
 			f.Differs = f.Key == "leo" && f.disagrees(step)
 		}
 		// Kafka's text for a result is quoted in full under the step, as evidence.
-		if result, _, explained := strings.Cut(f.Observed, " ("); explained && f.Key == "result" && run.Trace != nil {
-			f.Observed = result
+		if check.Result != "" && run.Trace != nil {
+			f.Observed = string(check.Result)
 		}
 		if now := Shown(step); now != nil {
 			if own := ordinary(now.Partitions); len(own) == 1 && f.Subject == own[0].Partition.String() {
@@ -133,11 +133,10 @@ func checkFacts(run *verdict.Run, step verdict.Step) []Fact {
 
 // checkResult is what was observed, led by the status where the value alone would mislead.
 func checkResult(check verdict.Check) string {
-	status := words.Name(check.Status)
-	if check.Status != verdict.Unmeasured && check.Status != verdict.Undecided || strings.Contains(check.Observed, status) {
+	if check.Status != verdict.Unmeasured && check.Status != verdict.Undecided {
 		return check.Observed
 	}
-	return strings.TrimSuffix(status+": "+check.Observed, ": ")
+	return strings.TrimSuffix(words.Name(check.Status)+": "+check.Observed, ": ")
 }
 
 // checkedValue reads a check's key from the prediction: for its subject, or for all partitions if they agree.
@@ -163,9 +162,10 @@ func checkedValue(step verdict.Step, check verdict.Check, namesInternal bool) st
 	}
 	var values []string
 	for _, p := range partitions {
-		if check.Key == "leo" {
+		if check.Key == "leo" && check.Of != nil {
 			p.Logs = slices.DeleteFunc(slices.Clone(p.Logs), func(log verdict.ReplicaPicture) bool {
-				return !strings.Contains(strings.ReplaceAll(check.Expected, "{", " "), fmt.Sprintf(" %d:", log.Node))
+				_, expected := check.Of.LEO[log.Node]
+				return !expected
 			})
 		}
 		values = append(values, partitionValue(&p, check.Key))
@@ -336,8 +336,8 @@ func stateValue(p *verdict.PartitionPicture, key string) string {
 	return ""
 }
 
-// Gist is a step's end in a few words, for a line of progress.
-func Gist(step verdict.Step) string {
+// Gist is a step's end in a few words, for a line of progress. Of a lone partition it keeps only the result or the leader, if the rest has no room.
+func Gist(step verdict.Step, room int) string {
 	now := Shown(step)
 	if now == nil {
 		return ""
@@ -380,5 +380,9 @@ func Gist(step verdict.Step) string {
 			parts = append(parts, text.Number(n)+" partitions in sync")
 		}
 	}
-	return strings.Join(append(parts, InternalOutages(now)...), ", ")
+	whole := strings.Join(append(parts, InternalOutages(now)...), ", ")
+	if len(own) == 1 && len(whole) > room {
+		return parts[0]
+	}
+	return whole
 }

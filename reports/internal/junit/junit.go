@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -162,7 +163,7 @@ func output(run *verdict.Run) string {
 	marks := digest.StepMarks(run)
 	for i, step := range run.Steps {
 		line := fmt.Sprintf("%s %d %s", marks[i], step.Number, step.Text)
-		for _, part := range []string{digest.Gist(step), digest.StepRemark(step), step.Note} {
+		for _, part := range []string{digest.Gist(step, math.MaxInt), digest.StepRemark(step), step.Note} {
 			if part != "" {
 				line += " | " + part
 			}

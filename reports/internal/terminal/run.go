@@ -25,10 +25,7 @@ func (s *Screen) Step(step verdict.Step) {
 			took = words.Duration(step.To - step.From)
 		}
 		const textWidth, gistWidth = 33, 31
-		gist := words.Line(cmp.Or(digest.Gist(step), digest.StepRemark(step)))
-		if cut := strings.Index(gist, ", isr "); cut > 0 && len(gist) > gistWidth {
-			gist = gist[:cut]
-		}
+		gist := words.Line(cmp.Or(digest.Gist(step, gistWidth), digest.StepRemark(step)))
 		mark := digest.StepMark(step)
 		line := fmt.Sprintf("%s %2d %s %s %s", b.paint(markStyle(mark), mark), step.Number, fit(words.Line(step.Text), textWidth),
 			fit(gist, gistWidth), pad("", 9-len(took))+b.paint(faint, took))
@@ -64,7 +61,7 @@ func (s *Screen) Run(run *verdict.Run) {
 		}
 		if run.Outcome != verdict.Skipped {
 			if faults := digest.DrillTable(run); faults != nil {
-				b.table([]int{31, 12, 6, 10, 7, 8}, faults)
+				b.table([]int{31, 12, 6, 10, 7, 8}, faults, run.Drill...)
 			} else {
 				b.steps(run)
 			}
@@ -105,12 +102,12 @@ func (b *block) clients(run *verdict.Run) {
 	b.items("Findings", digest.ClientItems(run))
 }
 
-// table writes rows under their headings, which come first.
-func (b *block) table(widths []int, rows [][]string) {
+// table writes rows under their headings, which come first. Faults has what each row of a drill is about.
+func (b *block) table(widths []int, rows [][]string, faults ...verdict.DrillRow) {
 	b.WriteString("\n")
 	for y, row := range rows {
 		s := bold
-		if mark, _, _ := strings.Cut(row[0], " "); y > 0 && mark == digest.Mark(verdict.Failed) {
+		if y > 0 && faults != nil && faults[y-1].Harmed() {
 			s = red
 		} else if y > 0 {
 			s = plain

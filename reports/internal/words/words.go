@@ -24,7 +24,6 @@ func Line(text string) string {
 	}, text))
 }
 
-// Clip shortens text to at most limit characters.
 // Duration keeps two or three digits.
 func Duration(d time.Duration) string {
 	switch {

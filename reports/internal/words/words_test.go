@@ -12,9 +12,6 @@ func TestALineCannotMoveTheCursorOrTurnTextRound(t *testing.T) {
 	NewWithT(t).Expect(Line(" a\x1b[2J\r\nb\u202ec\u2028d\t")).To(Equal("a[2J bc d"))
 }
 
-func TestClipCountsCharacters(t *testing.T) {
-}
-
 func TestADurationKeepsTwoOrThreeDigits(t *testing.T) {
 	for d, want := range map[time.Duration]string{
 		0: "0 ms", 1260 * time.Microsecond: "1.3 ms", 999 * time.Millisecond: "999 ms", 12340 * time.Millisecond: "12.3 s", 119600 * time.Millisecond: "2 min 0 s",
