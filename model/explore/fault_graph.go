@@ -32,18 +32,18 @@ func (sp *space) search(ctx context.Context, questions []question, branching bra
 	return s
 }
 
-func (g faultGraph) start(layout int) (position, string) {
-	p := g.space.start(layout, false)
+func (g faultGraph) Start(layout int) (position, string) {
+	p := g.start(layout, false)
 	return p, p.gap
 }
 
-// moves ends no schedule in a hurry, since only a settled cluster is judged.
-func (g faultGraph) moves(p position) []move {
-	return slices.DeleteFunc(g.space.moves(p), func(m move) bool { return m.hurried && p.depth+1 == g.Depth })
+// Moves ends no schedule in a hurry, since only a settled cluster is judged.
+func (g faultGraph) Moves(p position) []move {
+	return slices.DeleteFunc(g.moves(p), func(m move) bool { return m.hurried && p.depth+1 == g.Depth })
 }
 
-func (g faultGraph) play(from position, m move) (outcomes []position, gap string) {
-	p := g.space.play(from, m)
+func (g faultGraph) Play(from position, m move) (outcomes []position, gap string) {
+	p := g.play(from, m)
 	switch {
 	case p.empty(), m.hurried && !p.waiting():
 	case g.branching == eachOutcome:
@@ -56,7 +56,9 @@ func (g faultGraph) play(from position, m move) (outcomes []position, gap string
 	return outcomes, p.gap
 }
 
-func (g faultGraph) grades(p position) (grades []grade) {
+func (g faultGraph) Digest(p position, scratch *[]byte) digest { return g.digest(p, scratch) }
+
+func (g faultGraph) Grades(p position) (grades []grade) {
 	if p.hurried {
 		return nil
 	}

@@ -86,7 +86,7 @@ func (g *scriptGraph) addRoots() (err error) {
 	return nil
 }
 
-func (g *scriptGraph) start(layout int) (scriptNode, string) {
+func (g *scriptGraph) Start(layout int) (scriptNode, string) {
 	worlds := cloned(g.roots[layout].worlds)
 	return scriptNode{layout: layout, worlds: worlds, sure: true}, worlds[0].Unmodelled
 }
@@ -99,7 +99,7 @@ func (g *scriptGraph) stepsNeeded(c client) int {
 	return 1
 }
 
-func (g *scriptGraph) moves(n scriptNode) []scriptMove {
+func (g *scriptGraph) Moves(n scriptNode) []scriptMove {
 	w, topic, number := n.worlds[0], g.roots[n.layout].Topics[0].Name, len(n.steps)+1
 	if len(n.steps)+g.stepsNeeded(n.client) > g.Depth {
 		return nil
@@ -114,8 +114,8 @@ func (g *scriptGraph) moves(n scriptNode) []scriptMove {
 	return moves
 }
 
-// play returns a node for each result that a move may have, and none if the model has no word on one.
-func (g *scriptGraph) play(n scriptNode, m scriptMove) (children []scriptNode, gap string) {
+// Play returns a node for each result that a move may have, and none if the model has no word on one.
+func (g *scriptGraph) Play(n scriptNode, m scriptMove) (children []scriptNode, gap string) {
 	player := g.roots[n.layout].player
 	worlds, err := player.Play(cloned(n.worlds), len(n.steps)+1, scenario.Step{Action: m.action})
 	if errors.Is(err, simulate.ErrTooManyWorlds) {
@@ -143,7 +143,7 @@ func (g *scriptGraph) play(n scriptNode, m scriptMove) (children []scriptNode, g
 	return children, ""
 }
 
-func (g *scriptGraph) digest(n scriptNode, scratch *[]byte) digest {
+func (g *scriptGraph) Digest(n scriptNode, scratch *[]byte) digest {
 	*scratch = fmt.Appendf((*scratch)[:0], "%d %v %t", n.layout, n.client, n.sure)
 	for _, w := range n.worlds {
 		*scratch = w.AppendKey(*scratch)
@@ -163,7 +163,7 @@ func (g *scriptGraph) violation(w simulate.World) *verdict.Violation {
 
 func (g *scriptGraph) reaches(w simulate.World) bool { return g.violation(w) != nil }
 
-func (g *scriptGraph) grades(n scriptNode) []grade {
+func (g *scriptGraph) Grades(n scriptNode) []grade {
 	switch {
 	case !slices.ContainsFunc(n.worlds, g.reaches):
 		return nil
@@ -174,9 +174,9 @@ func (g *scriptGraph) grades(n scriptNode) []grade {
 }
 
 func (g *scriptGraph) finding(a answer[scriptMove]) Finding {
-	n, _ := g.start(a.layout)
+	n, _ := g.Start(a.layout)
 	for i, m := range a.moves {
-		outcomes, _ := g.play(n, m)
+		outcomes, _ := g.Play(n, m)
 		n = outcomes[a.outcomes[i]]
 	}
 	found, w := *g.roots[a.layout].Scenario, n.worlds[slices.IndexFunc(n.worlds, g.reaches)]

@@ -12,15 +12,15 @@ import (
 
 // graph is what a search walks. P is where a schedule has led, and M a step from there. All cores call its methods at once.
 type graph[P, M any] interface {
-	// start returns a gap if the model has no word on the layout.
-	start(layout int) (p P, gap string)
-	moves(P) []M
-	// play returns the states that a move leads to, and why some are missing, if they are.
-	play(P, M) (outcomes []P, gap string)
-	// grades says how surely a state answers each question. It may be nil.
-	grades(P) []grade
-	// digest may spoil the state.
-	digest(p P, scratch *[]byte) digest
+	// Start returns a gap if the model has no word on the layout.
+	Start(layout int) (p P, gap string)
+	Moves(P) []M
+	// Play returns the states that a move leads to, and why some are missing, if they are.
+	Play(P, M) (outcomes []P, gap string)
+	// Grades says how surely a state answers each question. It may be nil.
+	Grades(P) []grade
+	// Digest may spoil the state.
+	Digest(p P, scratch *[]byte) digest
 }
 
 // node is a state, kept as the way to it: playing that again costs less than keeping its worlds.
@@ -100,12 +100,12 @@ func (s *search[P, M]) run(ctx context.Context, layouts int) {
 
 func (s *search[P, M]) walk(ctx context.Context, layouts int) Ending {
 	for layout := range layouts {
-		if p, gap := s.graph.start(layout); gap != "" {
+		if p, gap := s.graph.Start(layout); gap != "" {
 			s.gaps[gap]++
 		} else {
 			s.Layouts++
 			s.nodes = append(s.nodes, node{parent: -1, move: uint16(layout)})
-			s.seen[s.graph.digest(p, new([]byte))] = struct{}{}
+			s.seen[s.graph.Digest(p, new([]byte))] = struct{}{}
 		}
 	}
 	for from := 0; s.Depth < s.space.Depth; s.Depth++ {

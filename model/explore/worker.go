@@ -29,33 +29,33 @@ func (w *worker[P, M]) reach(index int32) waypoint[P, M] {
 	}
 	var p P
 	if n := w.nodes[index]; n.parent < 0 {
-		p, _ = w.graph.start(int(n.move))
+		p, _ = w.graph.Start(int(n.move))
 		w.path = w.path[:0]
 	} else {
 		parent := w.reach(n.parent)
-		outcomes, _ := w.graph.play(parent.position, parent.moves[n.move])
+		outcomes, _ := w.graph.Play(parent.position, parent.moves[n.move])
 		p = outcomes[n.outcome]
 	}
-	w.path = append(w.path, waypoint[P, M]{index, p, w.graph.moves(p)})
+	w.path = append(w.path, waypoint[P, M]{index, p, w.graph.Moves(p)})
 	return w.path[len(w.path)-1]
 }
 
 func (w *worker[P, M]) expand(index int32, h *harvest) {
 	at := w.reach(index)
 	for i, m := range at.moves {
-		outcomes, gap := w.graph.play(at.position, m)
+		outcomes, gap := w.graph.Play(at.position, m)
 		if h.steps++; gap != "" {
 			h.gaps = append(h.gaps, gap)
 		}
 		for outcome, p := range outcomes {
 			c := child{node: node{index, uint16(i), uint16(outcome)}}
-			grades := w.graph.grades(p)
+			grades := w.graph.Grades(p)
 			for question, shown := range grades {
 				if shown > w.answers[question].grade {
 					c.grades = grades
 				}
 			}
-			c.digest = w.graph.digest(p, &w.scratch)
+			c.digest = w.graph.Digest(p, &w.scratch)
 			if _, known := w.seen[c.digest]; !known || c.grades != nil || w.space.unmerged {
 				h.children = append(h.children, c)
 			}
