@@ -73,7 +73,7 @@ func (f *Follower) Hopeless() bool { return f.brokenAt() > 0 || f.spoiled != nil
 // Step judges the next step of the trace, beginning with the set-up.
 func (f *Follower) Step(recorded trace.Step) verdict.Step {
 	number := len(f.steps)
-	judged, step := f.heading(number), f.written(number)
+	judged, step := f.heading(number), f.scenario.Step(number)
 	judged.Interval = recorded.Interval
 	f.replies, f.crashes, f.appEnds, f.aliases = nil, nil, recorded.AppEnds, recorded.Aliases
 	f.machine.note(recorded.Troubles)
@@ -143,7 +143,7 @@ func (f *Follower) weighFindings(judged *verdict.Step, recorded trace.Step) {
 	}
 	if len(recorded.Unsettled) > 0 && f.divergence == nil {
 		text := "the cluster did not settle: " + strings.Join(recorded.Unsettled, "; ")
-		if mustSettle || len(f.written(judged.Number).Expect) > 0 {
+		if mustSettle || len(f.scenario.Step(judged.Number).Expect) > 0 {
 			spoil(f.machine.excuseWait(recorded.Interval, f.seen.Facts.Timers(), text))
 		}
 		if mustSettle && f.unsettled == nil {
@@ -171,7 +171,7 @@ func covers(found check.Findings, partitions []scenario.Partition) bool {
 // hold judges what happened after the step's probe, while expectations with `for` were held.
 func (f *Follower) hold(number int, recorded trace.Step, after int, checks *expect.Checks) {
 	later := recorded.Later
-	holds := slices.ContainsFunc(f.written(number).Expect, func(e scenario.Expectation) bool { return !e.For.IsZero() })
+	holds := slices.ContainsFunc(f.scenario.Step(number).Expect, func(e scenario.Expectation) bool { return !e.For.IsZero() })
 	recheck := func(at trace.Time, probe *trace.Probe, crashed bool) {
 		if number > 0 && (holds || crashed) {
 			facts := f.observedFacts(probe)

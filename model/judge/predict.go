@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -169,10 +170,7 @@ func (p *prediction) badStep(number int, err error) error {
 	if !errors.As(err, new(simulate.ImpossibleError)) {
 		return err
 	}
-	position := scenario.Position{File: p.scenario.File}
-	if number > 0 {
-		position = p.scenario.Steps[number-1].Position
-	}
+	position := cmp.Or(p.scenario.Step(number).Position, scenario.Position{File: p.scenario.File})
 	return &scenario.Error{Position: position, Message: err.Error() + "; change this step or those before it"}
 }
 

@@ -119,7 +119,7 @@ func (c *predictedClass) certainLosses() []simulate.Loss {
 
 // violation names no partition if the loss is in several.
 func (p *prediction) violation(c *predictedClass, loss simulate.Loss) verdict.Violation {
-	write, _ := p.scenario.Steps[loss.Step-1].Action.(scenario.Produce)
+	write := p.scenario.Write(loss.Step)
 	v := verdict.Violation{
 		Guarantee: scenario.NoLoss, Permitted: loss.Permitted, Why: loss.Why, Step: loss.Found,
 		Writer: fmt.Sprintf("step %d", loss.Step), Records: int64(write.Records() * len(c.Members)),

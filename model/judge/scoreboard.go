@@ -25,14 +25,6 @@ type scoreboard struct {
 	broken int
 }
 
-// written returns the scenario's step with this number, or for the set-up an empty one.
-func (s *scoreboard) written(number int) scenario.Step {
-	if number == 0 {
-		return scenario.Step{}
-	}
-	return s.scenario.Steps[number-1]
-}
-
 // heading returns a step that has not run.
 func (s *scoreboard) heading(number int) verdict.Step {
 	if number == 0 {

@@ -28,11 +28,7 @@ func checkShape(t *trace.Trace, s *scenario.Scenario) error {
 	}
 	shape := shapeChecker{revision: t.Setup.Revision, cluster: trace.NewCluster(t.Setup), results: map[write]scenario.Result{}, loads: map[string]bool{}, apps: map[string]bool{}, traps: map[int]bool{}, ids: map[string]bool{}, groups: map[string]bool{}}
 	for number, recorded := range t.Steps {
-		var step scenario.Step
-		if number > 0 {
-			step = s.Steps[number-1]
-		}
-		if err := shape.step(number, step, recorded); err != nil {
+		if err := shape.step(number, s.Step(number), recorded); err != nil {
 			return fmt.Errorf("in step %d, %w", number, err)
 		}
 	}

@@ -29,7 +29,7 @@ func (s *Scenario) Plan(run Version, elrFlag string) (start Profile, skip string
 	}
 	upgrades := slices.ContainsFunc(ActionsOf[Roll](s.Steps), func(roll Roll) bool { return roll.Version(start.Kafka, run).AtLeast(4, 0) })
 	for _, step := range s.Steps {
-		if feature := newIn4(step.Action); feature != "" && !upgrades && !start.Kafka.AtLeast(4, 0) {
+		if feature := traitsOf(step.Action).newIn4; feature != "" && !upgrades && !start.Kafka.AtLeast(4, 0) {
 			return start, fmt.Sprintf("Kafka %s lacks %s, which came with 4.0", start.Kafka, feature)
 		}
 		if roll, ok := step.Action.(Roll); ok && roll.ToCurrent && run.Line().Compare(start.Kafka.Line()) < 0 {
@@ -37,12 +37,4 @@ func (s *Scenario) Plan(run Version, elrFlag string) (start Profile, skip string
 		}
 	}
 	return start, ""
-}
-
-// newIn4 names what an action needs of Kafka 4.0, or is empty.
-func newIn4(action Action) string {
-	producer, _ := action.(Producer)
-	consume, _ := action.(Consume)
-	load, _ := action.(Load)
-	return cmp.Or(when(producer.Protocol == 2, "protocol 2 of transactions"), when(consume.ConsumerProtocol || load.ConsumerProtocol, "the consumer protocol of groups"))
 }

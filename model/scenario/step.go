@@ -66,3 +66,17 @@ func (s Step) Hold(timers Timers, profile Profile) time.Duration {
 	}
 	return longest
 }
+
+// Step returns the step with a number. It is empty for the set-up, beyond the end, and for a nil scenario.
+func (s *Scenario) Step(number int) Step {
+	if s == nil || number < 1 || number > len(s.Steps) {
+		return Step{}
+	}
+	return s.Steps[number-1]
+}
+
+// Write returns what the step with a number produces, or the zero write if it is another step.
+func (s *Scenario) Write(number int) Produce {
+	write, _ := s.Step(number).Action.(Produce)
+	return write
+}

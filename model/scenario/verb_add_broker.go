@@ -39,8 +39,6 @@ func (a AddBroker) describe() string {
 	return "add broker " + NodeName(a.ID) + when(a.Rack != "", " in rack "+a.Rack)
 }
 
-func (AddBroker) traits() traits { return traits{} }
-
 func (a AddBroker) track(r *reader) func(Expectation) {
 	r.brokers, r.nodes[a.ID] = append(r.brokers, a.Broker), running
 	return r.starting(Nodes(a.ID))

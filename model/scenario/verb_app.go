@@ -127,8 +127,6 @@ func (a App) describe() string {
 
 func describeApp(name string) string { return "app" + when(name != defaultAppName, " "+name) }
 
-func (App) traits() traits { return traits{} }
-
 func (a App) track(r *reader) func(Expectation) { //nolint:unparam // It implements tracked.
 	r.apps[a.Name] = true
 	return nil

@@ -96,8 +96,6 @@ func (d DeleteTopic) write(writer) *written { return quoted(d.Topic) }
 
 func (d DeleteTopic) describe() string { return "delete topic " + d.Topic }
 
-func (DeleteTopic) traits() traits { return traits{} }
-
 func (d DeleteTopic) track(r *reader) func(Expectation) {
 	was := r.topics[d.Topic]
 	r.topics[d.Topic] = knownTopic{was.partitions, true}

@@ -104,8 +104,10 @@ func (c Consume) describe() string {
 		when(c.ReadCommitted, ", committed only") + when(c.Reset != ResetEarliest, ", reset "+string(c.Reset)) + when(c.NoCommit, ", without a commit")
 }
 
+const consumerProtocol = "the consumer protocol of groups"
+
 func (c Consume) traits() traits {
-	return traits{covers: &Selection{Topic: c.Topic}, needs: []string{OffsetsTopic}, is: Scripted}
+	return traits{covers: &Selection{Topic: c.Topic}, needs: []string{OffsetsTopic}, is: Scripted, newIn4: when(c.ConsumerProtocol, consumerProtocol)}
 }
 
 func (c Consume) track(r *reader) func(Expectation) { //nolint:unparam // It implements tracked.

@@ -21,8 +21,6 @@ func (e External) describe() string {
 	return "external: " + printable(strings.Join(strings.Fields(e.Description), " "), 60)
 }
 
-func (External) traits() traits { return traits{} }
-
 func (External) track(r *reader) func(Expectation) { //nolint:unparam // It implements tracked.
 	r.outsiders = true
 	for id := range r.nodes {

@@ -46,8 +46,6 @@ func (f Finalize) write(writer) *written { return quoted(f.String()) }
 
 func (f Finalize) describe() string { return "finalize " + f.String() }
 
-func (Finalize) traits() traits { return traits{} }
-
 // Levels returns what the step asks for in a run of a version, on a cluster with the present levels.
 // It returns nil for a release that is newer than all that are known.
 func (f Finalize) Levels(run Version, present map[string]int16) map[string]int16 {

@@ -195,7 +195,7 @@ func (l Load) describe() string {
 }
 
 func (l Load) traits() traits {
-	t := traits{covers: &l.Selection}
+	t := traits{covers: &l.Selection, newIn4: when(l.ConsumerProtocol, consumerProtocol)}
 	if l.CopyTo != "" {
 		t.needs = []string{OffsetsTopic, TransactionsTopic}
 	} else if l.Transactional {
@@ -229,7 +229,6 @@ func (s stepReader) stopLoad(f fields) StopLoad {
 
 func (s StopLoad) write(writer) *written { return mapping().putText("stop", s.Name) }
 func (s StopLoad) describe() string      { return "stop load" + when(s.Name != defaultLoadName, " "+s.Name) }
-func (StopLoad) traits() traits          { return traits{} }
 
 func (s StopLoad) track(r *reader) func(Expectation) { //nolint:unparam // It implements tracked.
 	r.loads[s.Name] = false

@@ -114,7 +114,9 @@ func (p Producer) describe() string {
 		when(p.Protocol != 0, fmt.Sprintf(", protocol %d", p.Protocol)) + when(!p.Timeout.IsZero(), ", timeout "+p.Timeout.String())
 }
 
-func (Producer) traits() traits { return traits{needs: []string{TransactionsTopic}, is: Scripted} }
+func (p Producer) traits() traits {
+	return traits{needs: []string{TransactionsTopic}, is: Scripted, newIn4: when(p.Protocol == 2, "protocol 2 of transactions")}
+}
 
 func (p Producer) track(r *reader) func(Expectation) { //nolint:unparam // It implements tracked.
 	r.producers[p.Name] = p.TransactionalID

@@ -162,4 +162,3 @@ func (Hold) track(r *reader) func(Expectation) { //nolint:unparam // It implemen
 
 func (Release) write(writer) *written { return bare("all") }
 func (Release) describe() string      { return "release what is held" }
-func (Release) traits() traits        { return traits{} }

@@ -30,7 +30,6 @@ func (w Wait) write(writer) *written { return bare(cmp.Or(when(w.Settled, "settl
 func (w Wait) describe() string {
 	return "wait " + cmp.Or(when(w.Settled, "until settled"), w.For.String())
 }
-func (Wait) traits() traits { return traits{} }
 
 // Settles reports whether the step waits for Kafka's timers. A timed wait does not.
 func (s Step) Settles() bool {

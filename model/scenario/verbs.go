@@ -56,10 +56,9 @@ type knownAction interface {
 	Action
 	describe() string
 	write(writer) *written
-	traits() traits
 }
 
-// traits is what code that is common to all verbs needs to know of an action.
+// traits is what code that is common to all verbs needs to know of an action. One with nothing to say has no traits method.
 type traits struct {
 	// is adds to the verb's own.
 	is      Trait
@@ -72,6 +71,8 @@ type traits struct {
 	topic  string
 	// needs are the internal topics that it cannot do without.
 	needs []string
+	// newIn4 names what it needs of Kafka 4.0, or is empty.
+	newIn4 string
 }
 
 // tracked is an action that changes what later steps may name or do. Track comes before the step's
@@ -107,7 +108,7 @@ func lookUp(action Action) (verb, knownAction, bool) {
 }
 
 func traitsOf(action Action) traits {
-	if known, ok := action.(knownAction); ok {
+	if known, ok := action.(interface{ traits() traits }); ok {
 		return known.traits()
 	}
 	return traits{}

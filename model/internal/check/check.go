@@ -90,15 +90,6 @@ func (r *Run) Apply(number int, e trace.Event) {
 	}
 }
 
-// Produce returns the write of the step with this number, or the zero write if it is another step.
-func (r *Run) Produce(number int) scenario.Produce {
-	if number < 1 || number > len(r.Scenario.Steps) {
-		return scenario.Produce{}
-	}
-	write, _ := r.Scenario.Steps[number-1].Action.(scenario.Produce)
-	return write
-}
-
 // StepsIn returns the produce steps whose writes a log holds, in its order.
 func (r *Run) StepsIn(p scenario.Partition, log ...trace.Span) []int {
 	var steps []int

@@ -91,7 +91,7 @@ func Excerpts(s *scenario.Scenario, excerpts []kafka.Excerpt) trace.Read {
 	limit, raised := listedValues, false
 	read := trace.Read{Values: []string{}}
 	for _, excerpt := range excerpts {
-		write, _ := s.Steps[excerpt.Step-1].Action.(scenario.Produce)
+		write := s.Write(excerpt.Step)
 		first, count := int(excerpt.From), min(write.Records(), int(excerpt.To))-int(excerpt.From)
 		if !raised && len(read.Values)+count > limit {
 			limit, raised = max(limit, longestList(s)), true
@@ -109,7 +109,7 @@ func Excerpts(s *scenario.Scenario, excerpts []kafka.Excerpt) trace.Read {
 func Latest(s *scenario.Scenario, excerpts []kafka.Excerpt) map[string]string {
 	latest := map[string]string{}
 	for _, excerpt := range excerpts {
-		if write, _ := s.Steps[excerpt.Step-1].Action.(scenario.Produce); write.Tombstone {
+		if write := s.Write(excerpt.Step); write.Tombstone {
 			delete(latest, write.Key)
 		} else if write.Key != "" {
 			latest[write.Key] = write.Value(min(write.Records(), int(excerpt.To)) - 1)

@@ -183,35 +183,33 @@ func (m mentions) couples(id scenario.Partition) bool {
 }
 
 func (m *mentions) noteAction(action scenario.Action) {
-	if move, ok := action.(scenario.Reassign); ok {
+	switch a := action.(type) {
+	case scenario.Reassign:
 		// The replicas that a new replication factor adds depend on the partition's index.
-		m.indexed[move.Topic] = m.indexed[move.Topic] || move.ReplicationFactor > 0
-		m.moves = append(m.moves, move.Selection)
-		if count := max(move.ReplicationFactor, len(move.Replicas)); count > 0 && move.Covers(scenario.Partition{Topic: move.Topic}) {
-			m.fewest[move.Topic] = min(cmp.Or(m.fewest[move.Topic], count), count)
+		m.indexed[a.Topic] = m.indexed[a.Topic] || a.ReplicationFactor > 0
+		m.moves = append(m.moves, a.Selection)
+		if count := max(a.ReplicationFactor, len(a.Replicas)); count > 0 && a.Covers(scenario.Partition{Topic: a.Topic}) {
+			m.fewest[a.Topic] = min(cmp.Or(m.fewest[a.Topic], count), count)
 		}
-	}
-	if alter, ok := action.(scenario.Alter); ok {
-		m.indexed[alter.Topic] = m.indexed[alter.Topic] || listsReplicas(alter.Config)
-		m.topics[alter.Topic], m.minISR = true, max(m.minISR, minISRIn(alter.Config))
-	}
-	if add, ok := action.(scenario.AddPartitions); ok {
-		m.indexed[add.Topic], m.grown = true, append(m.grown, scenario.Topic{Name: add.Topic, Partitions: add.Count})
+	case scenario.Alter:
+		m.indexed[a.Topic] = m.indexed[a.Topic] || listsReplicas(a.Config)
+		m.topics[a.Topic], m.minISR = true, max(m.minISR, minISRIn(a.Config))
+	case scenario.AddPartitions:
+		m.indexed[a.Topic], m.grown = true, append(m.grown, scenario.Topic{Name: a.Topic, Partitions: a.Count})
 		// What a move has made of any partition may decide how many replicas the new ones get.
 		for _, moved := range m.moves {
-			if moved.Topic == add.Topic {
+			if moved.Topic == a.Topic {
 				m.couple(moved)
 			}
 		}
-	}
-	if d, ok := action.(scenario.DeleteTopic); ok {
-		m.indexed[d.Topic], m.topics[d.Topic] = true, true
-	}
-	if fail, ok := action.(scenario.FailDisk); ok && fail.Disk == 0 {
-		m.anchored[fail.Partition], m.topics[fail.Partition.Topic] = true, true
-	}
-	if roll, ok := action.(scenario.Roll); ok {
-		m.minISR = max(m.minISR, minISRIn(roll.Config))
+	case scenario.DeleteTopic:
+		m.indexed[a.Topic], m.topics[a.Topic] = true, true
+	case scenario.FailDisk:
+		if a.Disk == 0 {
+			m.anchored[a.Partition], m.topics[a.Partition.Topic] = true, true
+		}
+	case scenario.Roll:
+		m.minISR = max(m.minISR, minISRIn(a.Config))
 	}
 }
 

@@ -38,7 +38,7 @@ func Coordinators(run *verdict.Run, number int, picture *verdict.Picture) (all [
 	for _, g := range picture.Groups {
 		all = append(all, Coordinator{Subject: "group " + g.Name, Partition: of(scenario.OffsetsTopic, g.Name), State: groupOffsets(g, picture), stateKey: "offset"})
 	}
-	for _, target := range sourceStep(run, number).Targets() {
+	for _, target := range run.Source.Step(number).Targets() {
 		kind := map[scenario.TargetKind]string{scenario.TargetTransactionCoordinator: "txn ", scenario.TargetGroupCoordinator: "group "}[target.Kind]
 		if kind != "" && !slices.ContainsFunc(all, func(c Coordinator) bool { return c.Partition == target.Partition }) {
 			all = append(all, Coordinator{Subject: kind + target.Name, Partition: target.Partition})

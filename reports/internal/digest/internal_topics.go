@@ -92,16 +92,9 @@ func internalFacts(step verdict.Step, before *verdict.Picture) (facts []Fact) {
 	return facts
 }
 
-func sourceStep(run *verdict.Run, number int) scenario.Step {
-	if run.Source == nil || number < 1 || number > len(run.Source.Steps) {
-		return scenario.Step{}
-	}
-	return run.Source.Steps[number-1]
-}
-
 // namedBy returns the first few internal partitions that a step names by their topic.
 func namedBy(run *verdict.Run, number int) (named []scenario.Partition) {
-	step, picture := sourceStep(run, number), Shown(run.Steps[number])
+	step, picture := run.Source.Step(number), Shown(run.Steps[number])
 	var selections []scenario.Selection
 	if step.Is(scenario.Administers | scenario.PerPartition) {
 		selections = append(selections, step.Selection())

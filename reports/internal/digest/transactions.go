@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"highwater/internal/text"
-	"highwater/model/scenario"
 	"highwater/model/trace"
 	"highwater/model/verdict"
 	"highwater/reports/internal/words"
@@ -63,7 +62,7 @@ func transactedRecords(run *verdict.Run, log []trace.Span) string {
 			stretches = append(stretches, stretch{outcome: outcome})
 		}
 		last := &stretches[len(stretches)-1]
-		if produce, _ := sourceStep(run, span.Step).Action.(scenario.Produce); last.more == 0 && int64(len(produce.Values)) == span.Count {
+		if produce := run.Source.Write(span.Step); last.more == 0 && int64(len(produce.Values)) == span.Count {
 			last.values = append(last.values, produce.Values...)
 		} else {
 			last.more += span.Count

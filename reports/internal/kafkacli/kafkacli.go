@@ -54,8 +54,8 @@ func Commands(run *verdict.Run, number int) []string {
 	if s.Action == nil {
 		return describe(s)
 	}
-	handle, ok := handlers[s.Action.Verb()]
-	if !ok {
+	handle := handlerOf(s.Action.Verb())
+	if handle == nil {
 		return s.unknown()
 	}
 	return handle(s)
@@ -63,7 +63,14 @@ func Commands(run *verdict.Run, number int) []string {
 
 type handler func(step) []string
 
-// handlers has an entry for every verb.
+// handlerOf returns none for what the relay or another client does, since Kafka has no tool for that.
+func handlerOf(verb string) handler {
+	if scenario.TraitsOf(verb)&(scenario.ChangesLinks|scenario.Arms|scenario.Opens) != 0 {
+		return none
+	}
+	return handlers[verb]
+}
+
 var handlers = map[string]handler{
 	"produce":      of(step.produce),
 	"kill":         of(step.signal),
@@ -72,11 +79,6 @@ var handlers = map[string]handler{
 	"pause":        of(step.signal),
 	"resume":       of(step.signal),
 	"wipe":         of(step.signal),
-	"cut":          none,
-	"isolate":      none,
-	"slow":         none,
-	"drop_acks":    none,
-	"heal":         none,
 	"alter":        of(step.alter),
 	"create_topic": of(func(_ step, a scenario.CreateTopic) []string { return []string{createTopic(a.Topic)} }),
 	"reassign":     of(step.reassign),
@@ -85,10 +87,6 @@ var handlers = map[string]handler{
 	"roll":         of(step.roll),
 	"load":         step.loadOrStop,
 	"wait":         describe,
-	"external":     none,
-	"app":          none,
-	"drop":         none,
-	"hold":         none,
 	"release":      none,
 	"producer":     of(step.producer),
 	"commit":       of(step.endTransaction),

@@ -1,9 +1,7 @@
 package kafkacli
 
 import (
-	"maps"
 	"os/exec"
-	"slices"
 	"strings"
 	"testing"
 
@@ -67,8 +65,10 @@ func TestCommandsOfTransactionsAndGroups(t *testing.T) {
 }
 
 func TestEveryVerbHasAHandler(t *testing.T) {
-	if got, want := slices.Sorted(maps.Keys(handlers)), slices.Sorted(slices.Values(scenario.Verbs())); !slices.Equal(got, want) {
-		t.Errorf("the handlers are for %v, and the verbs are %v", got, want)
+	for _, verb := range scenario.Verbs() {
+		if handlerOf(verb) == nil {
+			t.Errorf("%s has no handler", verb)
+		}
 	}
 }
 

@@ -116,16 +116,12 @@ func describe(run *verdict.Run) packedRun {
 		for _, fact := range digest.Facts(run, number) {
 			s.Facts = append(s.Facts, packedFact{fact, fact.Mark()})
 		}
-		if run.Source != nil && number >= 1 && number <= len(run.Source.Steps) {
-			action := run.Source.Steps[number-1].Action
-			if produce, ok := action.(scenario.Produce); ok {
-				for _, value := range produce.Values[:min(len(produce.Values), maxValues)] {
-					s.Values = append(s.Values, text.Clip(value, 80))
-				}
-			}
-			if load, ok := action.(scenario.Load); ok && load.Name != "" {
-				packed.LoadSetups[load.Name], packed.LoadConditions[load.Name] = loadSetup(load), loadConditions(load, digest.Shown(run.Steps[number-1]))
-			}
+		values := run.Source.Write(number).Values
+		for _, value := range values[:min(len(values), maxValues)] {
+			s.Values = append(s.Values, text.Clip(value, 80))
+		}
+		if load, ok := run.Source.Step(number).Action.(scenario.Load); ok && load.Name != "" {
+			packed.LoadSetups[load.Name], packed.LoadConditions[load.Name] = loadSetup(load), loadConditions(load, digest.Shown(run.Steps[number-1]))
 		}
 		if shown := digest.Shown(step); shown != nil {
 			packed.Mixed = packed.Mixed || slices.ContainsFunc(shown.Nodes, func(node verdict.NodePicture) bool { return node.Kafka != run.Kafka })

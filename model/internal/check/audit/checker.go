@@ -95,7 +95,7 @@ func (c *Checker) Event(events []trace.Event) {
 	case e.Request != nil:
 		c.requested = e.At
 		if e.Request.Produce != nil {
-			c.writesTo(e.Request.Partition).Send(c.number, c.run.Produce(c.number), e.Request.Produce.Via, e.At)
+			c.writesTo(e.Request.Partition).Send(c.number, c.run.Scenario.Write(c.number), e.Request.Produce.Via, e.At)
 		}
 	case e.Reply != nil:
 		if ws := c.writes[e.Reply.Partition]; ws != nil {

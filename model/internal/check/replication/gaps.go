@@ -85,7 +85,7 @@ func (m *checker) resumeNodes(at trace.Time) bool {
 func (m *checker) writesIn(id scenario.Partition) func(trace.Span) []kafka.Write {
 	return func(span trace.Span) (writes []kafka.Write) {
 		for _, step := range m.run.StepsIn(id, span) {
-			writes = append(writes, kafka.Write{Step: step, Produce: m.run.Produce(step), Sequence: m.sequences[write{step, id}]})
+			writes = append(writes, kafka.Write{Step: step, Produce: m.run.Scenario.Write(step), Sequence: m.sequences[write{step, id}]})
 		}
 		return writes
 	}
