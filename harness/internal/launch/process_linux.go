@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
+	"time"
 )
 
 // childAttributes keep Ctrl-C from a node, and end it with the harness.
@@ -41,4 +43,16 @@ func oomKills() (kills int64) {
 	_, count, _ := bytes.Cut(stats, []byte("\noom_kill "))
 	_, _ = fmt.Sscan(string(count), &kills)
 	return kills
+}
+
+// cpuTime is asked twenty times a second for each node. gopsutil would read the machine's boot time with each answer.
+func cpuTime(pid int) (time.Duration, error) {
+	const tick, skipped = 10 * time.Millisecond, 11
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	var user, system time.Duration
+	if err == nil {
+		_, err = fmt.Sscan(strings.Join(fields[min(skipped, len(fields)):], " "), &user, &system)
+	}
+	return (user + system) * tick, err
 }

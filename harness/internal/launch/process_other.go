@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/shirou/gopsutil/v4/process"
 )
@@ -20,3 +21,11 @@ func isStopped(ctx context.Context, pid int) (bool, error) {
 
 // oomKills is 0, since only Linux counts the processes that it kills for want of memory.
 func oomKills() int64 { return 0 }
+
+func cpuTime(pid int) (time.Duration, error) {
+	times, err := (&process.Process{Pid: int32(pid)}).Times()
+	if err != nil {
+		return 0, err
+	}
+	return time.Duration((times.User + times.System) * float64(time.Second)), nil
+}

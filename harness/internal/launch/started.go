@@ -3,8 +3,6 @@ package launch
 import (
 	"time"
 
-	"github.com/shirou/gopsutil/v4/process"
-
 	"context"
 	"errors"
 	"io"
@@ -42,11 +40,8 @@ func (j *JVM) CPU() (used time.Duration, known bool) {
 	if !j.Running() || j.instance.PID() == 0 {
 		return 0, false
 	}
-	times, err := (&process.Process{Pid: int32(j.instance.PID())}).Times()
-	if err != nil {
-		return 0, false
-	}
-	return time.Duration((times.User + times.System) * float64(time.Second)), true
+	used, err := cpuTime(j.instance.PID())
+	return used, err == nil
 }
 
 // Running reports whether Exited is still open. A nil process does not run.
