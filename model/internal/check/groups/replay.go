@@ -165,7 +165,8 @@ func (c *consumption) group(name string) *progress {
 
 func (r *replay) position(c *consumption, self *reader, e *history.Positioned, index int) {
 	contacted := r.contacted[self.client] > self.askedAt
-	if self.position != history.NoOffset && e.Offset > self.position && !contacted {
+	// Highwater's own consumers never seek.
+	if self.position != history.NoOffset && e.Offset > self.position && !contacted && !self.client.Own() {
 		self.seeks = append(self.seeks, history.Range{From: self.position, To: e.Offset})
 	}
 	// Only a contact with a group can have added one.
