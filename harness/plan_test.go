@@ -65,9 +65,7 @@ func TestResumeKeepsOnlyWhatTheSameBuildPlayedOnTheSameKafka(t *testing.T) {
 	same := planWith("a", "docker", "Maven")
 	g.Expect(results.Begin(same)).To(Succeed())
 	g.Expect(os.MkdirAll(results.Dir(job.ID()), 0o755)).To(Succeed())
-	packed, err := os.ReadFile(path)
-	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(os.WriteFile(filepath.Join(results.Dir(job.ID()), trace.FileName), packed, 0o644)).To(Succeed())
+	g.Expect(saved.Trace.WriteFile(filepath.Join(results.Dir(job.ID()), trace.FileName))).To(Succeed())
 
 	kept, stale := results.Resume(same)
 	g.Expect(kept).To(HaveKey(job.ID()))

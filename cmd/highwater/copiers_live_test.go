@@ -62,6 +62,8 @@ func TestLiveEachLibrarysTransactionsAreJudged(t *testing.T) {
 			}
 			if c.name != "streams" {
 				g.Expect(run.Clients[0].Acknowledged).To(Equal(own), "the records that the program was told it had committed")
+			}
+			if c.short {
 				keep(t, c.name+"-copier", filepath.Join(out, "runs", run.ID), map[string]int64{"acknowledged": own})
 			}
 			if *updateLibraries {

@@ -32,7 +32,7 @@ func keep(t *testing.T, name, folder string, own map[string]int64) {
 	if !*keepDrills {
 		return
 	}
-	g, stem := NewWithT(t), "../../model/judge/testdata/libraries/"+name
+	g, stem := NewWithT(t), filepath.Join(checkout, "model/judge/testdata/libraries", name)
 	recorded, err := trace.ReadFile(filepath.Join(folder, trace.FileName))
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(recorded.WriteFile(stem + ".trace.json.gz")).To(Succeed())
@@ -70,7 +70,7 @@ func TestLiveEachLibrarysOwnCountsAreHighwaters(t *testing.T) {
 
 			got, runs := l.drill(t, command, l.cure != "")
 			g.Expect(strings.Join(strings.Fields(got.stdout), " ")).To(ContainSubstring(l.cure))
-			if l.cure != "" && !testing.Short() {
+			if l.cure != "" && !testing.Short() && (*updateLibraries || !*keepDrills) {
 				_, cured := l.drill(t, command+" cured", false)
 				runs = append(runs, cured...)
 			}
@@ -81,13 +81,22 @@ func TestLiveEachLibrarysOwnCountsAreHighwaters(t *testing.T) {
 	}
 }
 
-const librariesPage = "../../docs/libraries.md"
+var (
+	checkout, _   = filepath.Abs("../..")
+	librariesPage = filepath.Join(checkout, "docs/libraries.md")
+)
 
 // install returns the command that runs one of a library's programs.
 func install(t *testing.T, library, tool, program string) string {
 	_, err := exec.LookPath(tool)
 	needs(t, tool, err)
-	cmd := exec.Command("../../suites/clients/install", library, filepath.Join("../../out/clients", library), program)
+	into := filepath.Join(checkout, "out/clients", library)
+	if *keepDrills {
+		// A drill records its command and its folder, and one that is kept must not name anybody's checkout.
+		into = filepath.Join("/tmp/highwater-clients", library)
+		defer t.Chdir(into)
+	}
+	cmd := exec.Command(filepath.Join(checkout, "suites/clients/install"), library, into, program)
 	cmd.Stderr = os.Stderr
 	printed, err := cmd.Output()
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
@@ -136,7 +145,7 @@ func (l library) drill(t *testing.T, command string, fails bool) (outcome, []*ve
 
 // describe rewrites the library's section of the manual from its run with the defaults, and from that with the cure.
 func (l library) describe(t *testing.T, runs []*verdict.Run) {
-	const path = librariesPage
+	path := librariesPage
 	var section text.Page
 	first := runs[0].Clients[0]
 	section.Linef("\nSeen as `%s`, on Kafka %s.\n", first.Library, runs[0].Kafka)

@@ -10,6 +10,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"highwater/model/trace"
 	"highwater/model/verdict"
 	"highwater/reports"
 )
@@ -140,9 +141,9 @@ func TestListingsAreJSON(t *testing.T) {
 func shardOf(t *testing.T, ids ...string) string {
 	dir := t.TempDir()
 	for _, id := range ids {
-		packed, err := os.ReadFile(filepath.Join(realTraces, id+".trace.json.gz"))
+		recorded, err := trace.ReadFile(filepath.Join(realTraces, id+".trace.json.gz"))
 		NewWithT(t).Expect(err).NotTo(HaveOccurred())
-		fileWith(t, dir, filepath.Join("runs", id, "trace.json"), string(packed))
+		NewWithT(t).Expect(recorded.WriteFile(fileWith(t, dir, filepath.Join("runs", id, trace.FileName), ""))).To(Succeed())
 	}
 	return dir
 }

@@ -12,6 +12,7 @@ import (
 	"highwater/model/judge"
 	"highwater/model/scenario"
 	"highwater/model/trace"
+	"highwater/model/trace/history"
 	"highwater/model/verdict"
 )
 
@@ -64,6 +65,7 @@ func delay(step *trace.Step, by time.Duration) {
 
 // In live-min-isr, step 2 writes, step 3 kills broker 3, and step 6 is refused.
 func TestTheJudgeNoticesPlantedFaults(t *testing.T) {
+	concluded := realRun(t, "live-min-isr-4.4.0").Audit.Writes
 	for name, c := range map[string]struct {
 		plant   func(*trace.Trace)
 		outcome verdict.Outcome
@@ -96,7 +98,7 @@ func TestTheJudgeNoticesPlantedFaults(t *testing.T) {
 		}, verdict.Diverged, "[2] left the ISR"},
 		"an eviction in a trace that measured no contention": {func(t *trace.Trace) {
 			evict(t)
-			t.Setup.Revision = 0
+			t.Setup.Revision, t.Audit = 0, &trace.Audit{Writes: concluded}
 		}, verdict.Inconclusive, "too old to show whether the machine was busy"},
 		"a cluster that never settles": {func(t *trace.Trace) { t.Steps[3].Unsettled = []string{"waiting for broker 2"} },
 			verdict.Failed, "did not settle: waiting for broker 2"},
@@ -114,7 +116,8 @@ func TestTheJudgeNoticesPlantedFaults(t *testing.T) {
 		}, verdict.Diverged, "[2] left the ISR"},
 		"a loss after the machine has failed the run": {func(t *trace.Trace) {
 			evict(t)
-			t.Stalls, t.Audit.Writes[0].Fate = []trace.Interval{{To: t.Steps[2].From}}, trace.Lost
+			atLast("orders", scriptedWrite, loseBatch)(t)
+			t.Stalls = []trace.Interval{{To: t.Steps[2].From}}
 		}, verdict.Failed, "breaks no-loss"},
 		"a broker that shuts itself down": {func(t *trace.Trace) {
 			last := &t.Steps[len(t.Steps)-1]
@@ -143,9 +146,12 @@ func TestTheJudgeNoticesPlantedFaults(t *testing.T) {
 		}, verdict.Failed, "book.md:7"},
 		"a follower that lacks a committed record": {func(t *trace.Trace) { t.Steps[4].Probe.Partitions[0].Replicas[1].Log = nil },
 			verdict.Diverged, "broker 2 has the log []"},
-		"a loss that nothing permits": {func(t *trace.Trace) { t.Audit.Writes[0].Fate = trace.Lost },
+		"a loss that nothing permits": {atLast("orders", scriptedWrite, loseBatch),
 			verdict.Failed, "must survive every clean election"},
-		"a refused write that is there": {func(t *trace.Trace) { t.Audit.Writes[2].RefusedButPresent = true },
+		"a refused write that is there": {atLast("orders", scriptedWrite, func(log *history.Log, at int) {
+			storeAgain(log, at)
+			log.Batches[at+1].Step = 6
+		}),
 			verdict.Failed, "refused but present"},
 		"a runbook's block that failed": {func(t *trace.Trace) { t.Objection = &trace.Objection{Summary: "book.md:7"} }, verdict.Failed, "book.md:7"},
 		"a runbook's block that could not be checked": {func(t *trace.Trace) { t.Objection = &trace.Objection{Summary: "book.md:7", Undecided: true} },
@@ -154,7 +160,7 @@ func TestTheJudgeNoticesPlantedFaults(t *testing.T) {
 			t.Scenario = strings.Replace(t.Scenario, "NOT_ENOUGH_REPLICAS, hw: 2", "NOT_ENOUGH_REPLICAS, hw: 3", 1)
 			t.Stalls = []trace.Interval{{From: t.Steps[3].From, To: t.Steps[3].From + time.Second}}
 		}, verdict.Inconclusive, "and then an expectation failed"},
-		"a batch stored twice": {func(t *trace.Trace) { t.Audit.Writes[0].Copies = 2 }, verdict.Failed, "duplicated"},
+		"a batch stored twice": {atLast("orders", scriptedWrite, storeAgain), verdict.Failed, "duplicated"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			run := planted(t, "live-min-isr-4.4.0", c.plant)
@@ -217,12 +223,13 @@ func FuzzJudge(f *testing.F) {
 
 func TestACorruptTraceIsNamedAsSuch(t *testing.T) {
 	for want, plant := range map[string]func(*trace.Trace){
-		"a negative number":              func(t *trace.Trace) { insert(&t.Steps[2], negative()) },
-		"the probe is missing":           func(t *trace.Trace) { t.Steps[2].Probe = nil },
-		"that the step does not":         func(t *trace.Trace) { t.Audit.Writes[0].Fate = trace.Absent },
-		"lacks a write":                  func(t *trace.Trace) { t.Audit.Writes = t.Audit.Writes[1:] },
-		"steps or the audit are missing": func(t *trace.Trace) { t.Audit = nil },
-		"node 9 is not in the cluster":   func(t *trace.Trace) { insert(&t.Steps[2], orders(9, 1, 9)) },
+		"a negative number":               func(t *trace.Trace) { insert(&t.Steps[2], negative()) },
+		"the probe is missing":            func(t *trace.Trace) { t.Steps[2].Probe = nil },
+		"only the history can give":       func(t *trace.Trace) { t.Audit.Writes = []trace.Write{{}} },
+		"looks that its history does not": func(t *trace.Trace) { t.Audit.Look++ },
+		"lacks a write":                   func(t *trace.Trace) { t.Audit.Look = 0 },
+		"steps or the audit are missing":  func(t *trace.Trace) { t.Audit = nil },
+		"node 9 is not in the cluster":    func(t *trace.Trace) { insert(&t.Steps[2], orders(9, 1, 9)) },
 	} {
 		copied := copyOf(t, realRun(t, "live-min-isr-4.4.0").Trace)
 		plant(copied)

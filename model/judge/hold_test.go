@@ -18,7 +18,7 @@ func heldThrough(t *testing.T, expectation string, then func(*trace.Trace)) *ver
 		before, _, _ := strings.Cut(t.Scenario, "  - kill: 3\n")
 		t.Scenario = before + "  - kill: 3\n    settle: false\n    expect: " + expectation + "\n"
 		t.Scenario = strings.Replace(t.Scenario, "claims:\n", "claims:\n  - {id: held, text: It stays so.}\n", 1)
-		t.Steps, t.Audit.Writes = t.Steps[:4], t.Audit.Writes[:1]
+		t.Steps = t.Steps[:4]
 		step := &t.Steps[3]
 		first := *step.Probe
 		first.At, first.After = step.Events[0].At, 1

@@ -9,34 +9,40 @@ import (
 	"highwater/model/judge"
 	"highwater/model/scenario"
 	"highwater/model/trace"
+	"highwater/model/trace/history"
 	"highwater/model/verdict"
 )
 
 // TestEachGuaranteeOfTransactionsAndGroupsIsCaughtInARealTrace asks for the guarantee by name, since the model's divergence alone would hide a checker that is blind.
 func TestEachGuaranteeOfTransactionsAndGroupsIsCaughtInARealTrace(t *testing.T) {
 	type plant func(*trace.Trace)
-	lastProbe := func(t *trace.Trace) *trace.Probe { return t.Steps[len(t.Steps)-1].Probe }
-	// markers changes the last marker in each log of a topic.
-	markers := func(topic string, change func(*trace.Span)) plant {
-		return func(t *trace.Trace) {
-			for _, replica := range lastProbe(t).ByPartition()[scenario.Partition{Topic: topic}].Replicas {
-				for i, span := range slices.Backward(replica.Log) {
-					if span.Marker != "" {
-						change(&replica.Log[i])
-						break
-					}
+	marker := ofKind(history.CommitMarker, history.AbortMarker)
+	noOffsets := func(t *trace.Trace) { closingLook(t).Groups[0].Committed = nil }
+	toldOfNoAbort := changeEach(func(f *history.Fetched) { f.Isolation = &history.Isolation{LSO: f.Isolation.LSO} })
+	laterGenerations := func(t *trace.Trace) {
+		changeEach(func(j *history.Joined) { j.Generation += 100 })(t)
+		changeEach(func(s *history.Synced) { s.Generation += 100 })(t)
+	}
+	// Not every marker ends a transaction that has records in its partition.
+	turnAll := func(kind history.Kind) plant {
+		return atLast("orders", ofKind(kind), func(log *history.Log, _ int) {
+			for at, b := range log.Batches {
+				if b.Kind == kind {
+					turnMarker(log, at)
 				}
 			}
-		}
+		})
 	}
-	flip := func(span *trace.Span) {
-		span.Marker = map[trace.Marker]trace.Marker{trace.CommitMarker: trace.AbortMarker, trace.AbortMarker: trace.CommitMarker}[span.Marker]
-	}
-	flaw := func(kind trace.RunKind) plant {
-		return func(t *trace.Trace) {
-			load := &t.Audit.Loads[0]
-			load.Flaws = append(load.Flaws, trace.Run{Kind: kind, Partition: scenario.Partition{Topic: "orders"}, Records: 1, Interval: load.Interval})
-		}
+	noLastMarker := atLast("orders", ofKind(history.Transactional), func(log *history.Log, at int) { log.Batches = log.Batches[:at+1] })
+	allGetTheFirst := func(t *trace.Trace) {
+		var first []history.Place
+		changeEach(func(a *history.Assigned) {
+			if first == nil && len(a.Places) > 0 {
+				first = a.Places[:1]
+			}
+			a.Places = first
+		})(t)
+		changeEach(func(b *history.Beat) { b.Holds = first })(t)
 	}
 	jump := func(t *trace.Trace) {
 		for _, e := range t.Steps[2].Events {
@@ -45,26 +51,26 @@ func TestEachGuaranteeOfTransactionsAndGroupsIsCaughtInARealTrace(t *testing.T) 
 			}
 		}
 	}
-	for _, c := range []struct {
+	for number, c := range []struct {
 		want     scenario.Guarantee
 		scenario string
 		plant    plant
 	}{
-		{scenario.NoAbortedRead, "late-commit-cannot-tear", markers("payments", flip)},
-		{scenario.AtomicTransaction, "late-commit-cannot-tear", markers("payments", flip)},
-		{scenario.NoLoss, "late-abort-loses-nothing", markers("payments", flip)},
-		{scenario.NoHangingTransaction, "late-abort-loses-nothing", markers("payments", func(span *trace.Span) { span.Marker, span.Producer = "", 0 })},
-		{scenario.CommitStays, "consumer-protocol-commits", func(t *trace.Trace) { lastProbe(t).Groups[0].Offsets = nil }},
+		{scenario.NoAbortedRead, "late-commit-cannot-tear", atLast("payments", marker, turnMarker)},
+		{scenario.AtomicTransaction, "late-commit-cannot-tear", atLast("payments", marker, turnMarker)},
+		{scenario.NoLoss, "late-abort-loses-nothing", atLast("payments", marker, turnMarker)},
+		{scenario.NoHangingTransaction, "late-abort-loses-nothing", atLast("payments", marker, loseBatch)},
+		{scenario.CommitStays, "consumer-protocol-commits", noOffsets},
 		{scenario.NoSkip, "consumer-protocol-commits", jump},
 
-		{scenario.NoAbortedRead, "exactly-once-copy", flaw(trace.UnaskedRun)},
-		{scenario.NoAbortedRead, "exactly-once-copy", flaw(trace.DirtyRun)},
-		{scenario.AtomicTransaction, "exactly-once-copy", flaw(trace.TornRun)},
-		{scenario.NoHangingTransaction, "exactly-once-copy", flaw(trace.HangingRun)},
-		{scenario.CommitStays, "classic-group-rolling-restart", flaw(trace.GoneCommitRun)},
-		{scenario.NoSkip, "classic-group-rolling-restart", flaw(trace.SkippedRun)},
-		{scenario.OneOwner, "classic-group-rolling-restart", flaw(trace.StaleRun)},
-		{scenario.OneOwner, "consumer-group-rolling-restart", flaw(trace.SharedRun)},
+		{scenario.NoAbortedRead, "exactly-once-copy", turnAll(history.AbortMarker)},
+		{scenario.NoAbortedRead, "exactly-once-copy", toldOfNoAbort},
+		{scenario.AtomicTransaction, "exactly-once-copy", turnAll(history.CommitMarker)},
+		{scenario.NoHangingTransaction, "exactly-once-copy", noLastMarker},
+		{scenario.CommitStays, "classic-group-rolling-restart", noOffsets},
+		{scenario.NoSkip, "classic-group-rolling-restart", changeEach(leaveARecordOut)},
+		{scenario.OneOwner, "classic-group-rolling-restart", laterGenerations},
+		{scenario.OneOwner, "consumer-group-rolling-restart", allGetTheFirst},
 	} {
 		g, runs := NewWithT(t), allRuns(t)
 		original := runs[slices.IndexFunc(runs, func(run *verdict.Run) bool {
@@ -75,7 +81,7 @@ func TestEachGuaranteeOfTransactionsAndGroupsIsCaughtInARealTrace(t *testing.T) 
 		c.plant(planted)
 		run, err := judge.Judge(planted)
 		g.Expect(err).NotTo(HaveOccurred())
-		g.Expect(run.Violations).To(ContainElement(And(HaveField("Guarantee", c.want), HaveField("Permitted", false))), "%s in %s", c.want, c.scenario)
+		g.Expect(run.Violations).To(ContainElement(And(HaveField("Guarantee", c.want), HaveField("Permitted", false))), "case %d: %s in %s", number, c.want, c.scenario)
 		g.Expect(run.Outcome).To(BeElementOf(verdict.Failed, verdict.Diverged))
 	}
 }

@@ -24,11 +24,6 @@ var plantedKinds = []plantedKind{
 				opposite = "NOT_ENOUGH_REPLICAS"
 			}
 			r.Result = opposite
-			for i, w := range at.trace.Audit.Writes {
-				if w.Step == at.number && w.Partition == r.Partition {
-					at.trace.Audit.Writes[i].Result = opposite
-				}
-			}
 		})
 	})},
 	{"a reply removed", removed(func(e *trace.Event) bool { return e.Reply != nil }, never)},
@@ -70,22 +65,10 @@ var plantedKinds = []plantedKind{
 		}
 	}},
 
-	{"an acknowledged write lost in the audit", func(t *trace.Trace, offer offer) {
-		for i := range t.Audit.Writes {
-			if w := &t.Audit.Writes[i]; w.Result == scenario.ResultOK && w.Fate == trace.Readable {
-				offer(w.Step, "", func() { w.Fate, w.Copies = trace.Lost, 0 })
-			}
-		}
-	}},
-	{"a write stored twice", func(t *trace.Trace, offer offer) {
-		for i := range t.Audit.Writes {
-			if w := &t.Audit.Writes[i]; w.Copies == 1 {
-				offer(w.Step, "", func() { w.Copies = 2 })
-			}
-		}
-	}},
-	{"records that a group read have vanished", inGroups(func(g *trace.Group) { g.Vanished++ })},
-	{"records that a group never read", inGroups(func(g *trace.Group) { g.Consumed, g.Unread = g.Consumed-1, g.Unread+1 })},
+	{"an acknowledged write gone at the closing look", atStoredWrites(loseBatch)},
+	{"a write stored twice", atStoredWrites(storeAgain)},
+	{"records that a group read have vanished", inFetches(fetchAnotherEpoch)},
+	{"records that a group never read", inFetches(fetchNothing)},
 
 	{"a partition of the set-up never appears", func(t *trace.Trace, offer offer) {
 		for _, p := range t.Steps[0].Probe.Partitions {

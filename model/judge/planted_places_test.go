@@ -120,7 +120,6 @@ func forget(t *trace.Trace, id scenario.Partition) {
 			probe.Partitions = slices.DeleteFunc(probe.Partitions, func(p trace.PartitionProbe) bool { return p.Partition == id })
 		}
 	}
-	t.Audit.Writes = slices.DeleteFunc(t.Audit.Writes, func(w trace.Write) bool { return w.Partition == id })
 }
 
 type leaderPlace struct {
@@ -178,15 +177,5 @@ func zeroHW(at leaderPlace, offer offer) {
 	}
 	if at.leader.Answer.HW > 0 {
 		offer(at.number, lawful, func() { at.leader.Answer.HW, at.leader.Answer.LSO = 0, 0 })
-	}
-}
-
-func inGroups(plant func(*trace.Group)) func(*trace.Trace, offer) {
-	return func(t *trace.Trace, offer offer) {
-		for _, load := range t.Audit.Loads {
-			if load.Group != nil {
-				offer(len(t.Steps)-1, "", func() { plant(load.Group) })
-			}
-		}
 	}
 }

@@ -48,12 +48,13 @@ func TestACutOfASyncedRecordIsADivergence(t *testing.T) {
 
 func TestReplicasThatDisagreeFailARunThatDoesNotExpectIt(t *testing.T) {
 	run := planted(t, "power-cut-one-broker-4.4.0", func(t *trace.Trace) {
-		t.Audit.Replicas.Disagreements = []trace.Disagreement{{Partition: scenario.Partition{Topic: "orders"}, Leader: 2, Follower: 1, Records: 1, Offset: 2}}
+		digests := closingLook(t).Digests
+		digests[len(digests)-1].Batches[0].Hash++
 	})
 	NewWithT(t).Expect(run).To(And(HaveField("Outcome", verdict.Failed), HaveField("Violations", violation(scenario.ReplicasAgree, false))))
 }
 
 func TestCompactionNeverExcusesAKeysLastValue(t *testing.T) {
-	run := planted(t, "deleted-key-returns-4.4.0", func(t *trace.Trace) { t.Audit.Writes[len(t.Audit.Writes)-1].Fate = trace.Removed })
+	run := planted(t, "deleted-key-returns-4.4.0", atLast("users", scriptedWrite, loseBatch))
 	NewWithT(t).Expect(run.Violations).To(violation(scenario.NoLoss, false))
 }
