@@ -48,3 +48,6 @@ type container interface {
 	Release(context.Context) error
 	Remove() error
 }
+
+// PID is 0, since there is no process.
+func (*Container) PID() int { return 0 }
