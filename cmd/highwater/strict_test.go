@@ -66,6 +66,7 @@ func TestATraceWithNegativePartitionsIsCorrupt(t *testing.T) {
 	g, dir := NewWithT(t), t.TempDir()
 	recorded, err := trace.ReadFile(filepath.Join(realTraces, "live-min-isr-4.4.0.trace.json.gz"))
 	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(recorded.WriteFile(filepath.Join(dir, trace.FileName))).To(Succeed())
 	data, err := json.Marshal(recorded)
 	g.Expect(err).NotTo(HaveOccurred())
 	data = regexp.MustCompile(`"partition":0`).ReplaceAll(data, []byte(`"partition":-1`))

@@ -45,9 +45,7 @@ type container interface {
 	Signal(context.Context, syscall.Signal) error
 	Freeze(ctx context.Context, frozen bool) error
 	Memory(context.Context) (int64, error)
+	PID() int
 	Release(context.Context) error
 	Remove() error
 }
-
-// PID is 0, since there is no process.
-func (*Container) PID() int { return 0 }
