@@ -23,10 +23,38 @@ type ending struct {
 	random *rand.Rand
 	// app has the links of the drilled program.
 	app map[int32]bool
+	// sole has the requests that succeeded, and that repeat none which had failed. Of a request that is sent again, any attempt may be the one that worked.
+	sole map[int32]bool
+}
+
+func soleRequests(entries []history.Entry) map[int32]bool {
+	results, sole := map[int32]scenario.Result{}, map[int32]bool{}
+	for _, entry := range entries {
+		if answer, is := entry.(*history.Answered); is {
+			results[answer.Request] = answer.Result
+		}
+	}
+	failed, endFailed := map[uint64]bool{}, false
+	for _, entry := range entries {
+		request := entry.When().Request
+		worked := results[request] == scenario.ResultOK
+		switch e := entry.(type) {
+		case *history.Sent:
+			sole[request] = worked
+			for i := range e.Records.Len() {
+				hash := e.Records.At(i).Hash
+				sole[request], failed[hash] = sole[request] && !failed[hash], failed[hash] || !worked
+			}
+		case *history.Ending:
+			sole[request], endFailed = worked && !endFailed, !worked
+		}
+	}
+	return sole
 }
 
 func endingOf(original *trace.Trace, random *rand.Rand) *ending {
 	e := &ending{History: history.History{Entries: slices.Clone(original.History.Entries)}, random: random, app: map[int32]bool{}}
+	e.sole = soleRequests(e.Entries)
 	for _, entry := range e.Entries {
 		if opened, is := entry.(*history.Opened); is {
 			e.app[opened.Link] = opened.Role == history.App
@@ -115,9 +143,11 @@ var historyFaults = map[string]func(*ending) bool{
 		return found
 	},
 	"a stored write was refused": inEntry(
-		func(_ *ending, a *history.Answered) bool { return a.Result == scenario.ResultOK && a.Offset > 0 },
+		func(e *ending, a *history.Answered) bool { return e.sole[a.Request] && a.Offset > 0 },
 		func(a *history.Answered) { a.Result = "NOT_ENOUGH_REPLICAS" }),
-	"a commit was asked as an abort": inEntry(func(_ *ending, end *history.Ending) bool { return end.Commit }, func(end *history.Ending) { end.Commit = false }),
+	"a commit was asked as an abort": inEntry(
+		func(e *ending, end *history.Ending) bool { return e.sole[end.Request] && end.Commit },
+		func(end *history.Ending) { end.Commit = false }),
 	// Only a commit makes a skip of it. Without one, a consumer is owed no record.
 	"a group's fetch leaves a record out": inEntry(
 		func(e *ending, f *history.Fetched) bool { return len(e.Looks[0].Groups) > 0 && f.Pieces[0].Len() > 1 },
@@ -145,10 +175,10 @@ func harm(t *testing.T, original *trace.Trace, e *ending) map[verdict.Anomaly]bo
 	return found
 }
 
-// TestFaultsPlantedInTheHistoriesOfRealDrillsAreCaught plants each kind at seeded places, whether or not it does harm there.
+// TestFaultsPlantedInTheHistoriesOfRealDrillsAreCaught plants each kind at seeded places.
 // It is caught if the judge finds a violation that the real history lacks. Run it with -v for the figures.
 func TestFaultsPlantedInTheHistoriesOfRealDrillsAreCaught(t *testing.T) {
-	const placesEach = 8
+	const placesEach = 16
 	var planted, caught atomic.Int64
 	t.Run("kinds", func(t *testing.T) {
 		for kind, plant := range historyFaults {
@@ -168,7 +198,7 @@ func TestFaultsPlantedInTheHistoriesOfRealDrillsAreCaught(t *testing.T) {
 						if tried++; len(got) > 0 {
 							found++
 						} else {
-							t.Logf("missed in %s", name)
+							t.Logf("missed %s in %s", kind, name)
 						}
 					}
 				}
