@@ -98,7 +98,7 @@ func (e *Engine) start(ctx context.Context, job Job, setup trace.Setup, apps int
 		c.ending, c.cause = trace.Broken, err
 		return c, step, err
 	}
-	return c, c.judge.Step(hideStep(setUp, c.secrets)), nil
+	return c, c.judge.Step(hideStep(setUp, c.scenario, c.secrets)), nil
 }
 
 // boot starts the nodes and creates the topics.
@@ -142,7 +142,7 @@ func (c *Cluster) next(ctx context.Context, outside func(context.Context) error)
 		c.ending, c.cause = trace.Broken, err
 	}
 	c.judge.Hear(c.runner.History())
-	return c.judge.Step(hideStep(recorded, c.secrets)), err
+	return c.judge.Step(hideStep(recorded, c.scenario, c.secrets)), err
 }
 
 // Do plays one more step, ahead of any that the scenario still has. Scenario.ParseSteps makes and checks steps.
@@ -207,7 +207,7 @@ func (c *Cluster) Close(ctx context.Context) (*verdict.Run, error) {
 	c.revealed.File, c.revealed.Source = cmp.Or(c.scenario.File, c.scenario.Name+".yaml"), c.scenario.Source
 	t := c.runner.Finish(ctx, c.ending, c.cause)
 	t.Objection, t.Drill, t.Page = c.objection, c.drill, c.page
-	hideTrace(t, c.secrets)
+	hideTrace(t, c.scenario, c.secrets)
 	saveErr := save(c.options.Dir, t)
 	c.saveLogs()
 	run, err := judge.Judge(t, c.options.Judge...)

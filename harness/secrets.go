@@ -2,12 +2,14 @@ package harness
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"slices"
 
 	"highwater/internal/secret"
 	"highwater/model/scenario"
 	"highwater/model/trace"
+	"highwater/model/trace/history"
 )
 
 // KeepSecret adds to the secrets that are kept out of all that the run saves and returns.
@@ -22,11 +24,16 @@ func reveal(s *scenario.Scenario, secrets *secret.Set) (*scenario.Scenario, erro
 }
 
 // hideTrace takes the secrets out of what a trace quotes. Names, figures and all else that a verdict rests on stay.
-func hideTrace(t *trace.Trace, secrets *secret.Set) {
+func hideTrace(t *trace.Trace, s *scenario.Scenario, secrets *secret.Set) {
 	t.Setup, t.Ending.Reason = hideSetup(t.Setup, secrets), secrets.Hide(t.Ending.Reason)
 	for i, step := range t.Steps {
-		t.Steps[i] = hideStep(step, secrets)
+		t.Steps[i] = hideStep(step, s, secrets)
 	}
+	t.History.Entries = changedEach(t.History.Entries, func(entry *history.Entry) {
+		if named, is := (*entry).(*history.Named); is {
+			*entry = changed(named, func(named *history.Named) { named.Library = secrets.Hide(named.Library) })
+		}
+	})
 	if t.Objection != nil {
 		t.Objection.Summary = secrets.Hide(t.Objection.Summary)
 	}
@@ -43,9 +50,22 @@ func hideSetup(setup trace.Setup, secrets *secret.Set) trace.Setup {
 }
 
 // hideStep changes nothing that the step points to, since the runner still has that.
-func hideStep(step trace.Step, secrets *secret.Set) trace.Step {
+func hideStep(step trace.Step, s *scenario.Scenario, secrets *secret.Set) trace.Step {
+	// A value that the scenario spells out stays, since a verdict rests on it. Any other fails its expectation, hidden or not.
+	hideValue := func(value string) string {
+		if hidden := secrets.Hide(value); hidden != value && !spells(s, value) {
+			return hidden
+		}
+		return value
+	}
+	hideRead := func(read *trace.Read) {
+		read.Values = changedEach(read.Values, func(value *string) { *value = hideValue(*value) })
+	}
 	step.Events = changedEach(step.Events, func(e *trace.Event) {
-		e.Reply = changed(e.Reply, func(reply *trace.Reply) { reply.Message = secrets.Hide(reply.Message) })
+		e.Reply = changed(e.Reply, func(reply *trace.Reply) {
+			reply.Message = secrets.Hide(reply.Message)
+			reply.Call = changed(reply.Call, func(call *trace.Call) { call.Values = changed(call.Values, hideRead) })
+		})
 		e.Crashed = changed(e.Crashed, func(crash *trace.Crash) { crash.Message = secrets.Hide(crash.Message) })
 		e.Signal = changed(e.Signal, func(signal *trace.Signal) { signal.Config = secrets.HideSettings(signal.Config) })
 		e.Config = changed(e.Config, func(setting *trace.ConfigChange) {
@@ -54,11 +74,31 @@ func hideStep(step trace.Step, secrets *secret.Set) trace.Step {
 	})
 	step.AppEnds = changedEach(step.AppEnds, func(end *trace.AppEnd) { end.Message = secrets.Hide(end.Message) })
 	hideProbe := func(probe *trace.Probe) {
+		probe.Partitions = changedEach(probe.Partitions, func(p *trace.PartitionProbe) {
+			latest := p.Latest
+			p.Read, p.Committed, p.Latest = changed(p.Read, hideRead), changed(p.Committed, hideRead), maps.Clone(latest)
+			clear(p.Latest)
+			for key, value := range latest {
+				p.Latest[hideValue(key)] = hideValue(value)
+			}
+		})
 		probe.Logs = changedEach(probe.Logs, func(log *trace.LogProbe) { log.First = secrets.Hide(log.First) })
 		probe.Configs = changedEach(probe.Configs, func(config *trace.ConfigProbe) { config.Values = secrets.HideSettings(config.Values) })
 	}
 	step.Probe, step.Later = changed(step.Probe, hideProbe), changedEach(step.Later, hideProbe)
 	return step
+}
+
+// spells reports whether a scenario writes or expects a record's key or value.
+func spells(s *scenario.Scenario, text string) bool {
+	return slices.ContainsFunc(s.Steps, func(step scenario.Step) bool {
+		write, _ := step.Action.(scenario.Produce)
+		known := append([]string{write.Key}, write.Values...)
+		for _, e := range step.Expect {
+			known = slices.Concat(known, e.Readable, e.Committed, e.Consumed, slices.Collect(maps.Keys(e.Latest)), slices.Collect(maps.Values(e.Latest)))
+		}
+		return slices.Contains(known, text)
+	})
 }
 
 func hideEach(texts []string, secrets *secret.Set) []string {
