@@ -82,7 +82,7 @@ func TestLiveAFullDiskKeepsFinishedRunsAndASecondRunKeepsOut(t *testing.T) {
 	var rival outcome
 	got := meddle(t, "Playing second", func(*os.Process) {
 		folder := filepath.Join(out, "runs", "second-4.4.0")
-		g.Expect(cmp.Or(os.MkdirAll(folder, 0o755), os.Symlink("/dev/full", filepath.Join(folder, "node-1.log")))).To(Succeed())
+		g.Expect(cmp.Or(os.MkdirAll(folder, 0o755), os.Symlink("/dev/full", filepath.Join(folder, "trace.json.partial")))).To(Succeed())
 		rival = highwater(t, args...)
 	}, args...)
 	g.Expect(rival).To(Equal(outcome{code: verdict.ExitBadInput, stderr: "highwater: another Highwater is writing to " + out + ": wait for it, or choose another folder with --out\n"}))

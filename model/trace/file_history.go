@@ -44,7 +44,9 @@ func (t *Trace) readHistory(path string) error {
 	defer file.Close()
 	sum := sha256.New()
 	t.History, err = history.Read(io.TeeReader(file, sum))
-	if err == nil && hex.EncodeToString(sum.Sum(nil)) != t.Saved.SHA256 {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errors.New("it is cut short")
+	} else if err == nil && hex.EncodeToString(sum.Sum(nil)) != t.Saved.SHA256 {
 		err = errors.New("it is not the file that was saved with this trace")
 	}
 	if err != nil {

@@ -102,7 +102,8 @@ func (r *Runner) startProducer(ctx context.Context, c call, spec scenario.Produc
 	}
 	timers := c.view.Timers()
 	r.journal.Record(trace.Event{Request: &trace.Request{Verb: spec.Verb()}})
-	producer, reply := script.StartProducer(ctx, r.script(timers.ProduceTimeout()+detour(r.view())), spec, timers, r.coordinatorOf(scenario.TransactionsTopic, spec.TransactionalID), r.spans)
+	coordinator := r.coordinatorOf(scenario.TransactionsTopic, spec.TransactionalID)
+	producer, reply := script.StartProducer(ctx, r.script(timers.ProduceTimeout()+detour(r.view())), spec, timers, coordinator, r.spans)
 	if producer != nil {
 		r.scripts.producers[spec.Name] = producer
 	}

@@ -78,7 +78,7 @@ func (h *History) add(line []byte) error {
 	}
 	kind, known := kinds[string(name)]
 	if !known {
-		return errors.New("this release does not know that kind of entry")
+		return errors.New("this release does not know that kind of entry, so it may need a newer Highwater")
 	}
 	entry, _ := reflect.TypeAssert[Entry](reflect.New(reflect.TypeOf(kind).Elem()))
 	h.Entries = append(h.Entries, entry)

@@ -39,7 +39,8 @@ func (c *Checker) explain(client trace.Client, breaches []breach) verdict.Client
 			were = "was"
 		}
 		judged.Findings = append(judged.Findings, verdict.Finding{
-			Kind: verdict.KindOf(e.guarantee), Records: counts[e], Step: e.step, Cause: text.Count(counts[e], unit) + " " + fmt.Sprintf(e.cause, were) + ".", Cure: e.cure,
+			Kind: verdict.KindOf(e.guarantee), Records: counts[e], Step: e.step,
+			Cause: text.Count(counts[e], unit) + " " + fmt.Sprintf(e.cause, were) + ".", Cure: e.cure,
 		})
 	}
 	slices.SortStableFunc(judged.Findings, func(a, b verdict.Finding) int { return a.Step - b.Step })

@@ -205,3 +205,25 @@ func TestAPartitionHasOneOwner(t *testing.T) {
 		})
 	}
 }
+
+func TestASkipIsThatOfTheClientWhichCommittedPastTheRecords(t *testing.T) {
+	x := checktest.New()
+	fill(x, 10)
+	lookUp(x)
+	read(x, 0, 4)
+	commit(x, 7)
+	x.Connect(history.Caller{Role: history.App, Name: "next"})
+	lookUp(x)
+	read(x, 7, 10)
+	commit(x, 10)
+	NewWithT(t).Expect(groups.Find(x.Sight()).Flaws).To(ConsistOf(And(HaveField("Records", int64(3)), HaveField("Client.Caller", checktest.Caller))))
+}
+
+func TestAConsumerThatRetentionHasOvertakenGetsANote(t *testing.T) {
+	x := checktest.New()
+	fill(x, 10)
+	read(x, 0, 2)
+	x.Log.Start = 6
+	x.Add(&history.OutOfRange{Stamp: x.Stamp(), Place: checktest.Place})
+	NewWithT(t).Expect(groups.Find(x.Sight()).Readers).To(ConsistOf(HaveField("Remarks", ConsistOf(ContainSubstring("out of range")))))
+}

@@ -22,6 +22,9 @@ func (f *Findings) judgeReads(c *consumption, log *ledger.Log) {
 			}
 			continue
 		}
+		if r.outOfRange && log.Start > 0 {
+			figures.Remarks = ledger.Note(figures.Remarks, "Its offset was out of range once. Records that were deleted before it fetched them do not count as skipped.")
+		}
 		figures.Sought += r.sought(log)
 		f.findVanished(r, log)
 		f.findDirty(r, log)

@@ -32,6 +32,8 @@ type reader struct {
 	// AskedAt is the index of its latest request.
 	position int64
 	askedAt  int
+	// outOfRange is set once it has been told to find another offset.
+	outOfRange bool
 	// seeks holds what it has jumped over by choice.
 	seeks offsetSet
 	// trusted holds the records of transactions that it took for committed. Unstable are those of them that lay at or
@@ -106,7 +108,7 @@ func (r *replay) add(index int, event ledger.Event) {
 		}
 	case *history.OutOfRange:
 		if c := r.consumption(e.Place, e.At); c != nil {
-			c.reader(client).position = history.NoOffset
+			c.reader(client).position, c.reader(client).outOfRange = history.NoOffset, true
 		}
 	case *history.Fetched:
 		if c := r.consumption(e.Place, e.At); c != nil {

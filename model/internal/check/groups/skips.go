@@ -40,7 +40,7 @@ func (f *Findings) judgeProgress(c *consumption, g *progress, log *ledger.Log) {
 			f.reading(each.Client).Commits++
 		}
 	}
-	run, unsure := f.skipped(g, all, commit, log)
+	run, by, unsure := f.skipped(g, all, commit, log)
 	if unsure {
 		figures.Unsure = "group " + g.name + " has passed offsets in " + c.partition.String() + " that may be the markers or aborted records of other writers"
 		tally := f.Tallies[commit.Client]
@@ -48,7 +48,7 @@ func (f *Findings) judgeProgress(c *consumption, g *progress, log *ledger.Log) {
 	} else if run.Records > 0 {
 		detail := fmt.Sprintf("the group's commit at offset %d has passed records that it never fetched", commit.Offset)
 		figures.Skipped += run.Records
-		f.Flaws = append(f.Flaws, ledger.Flaw{Run: run, Client: commit.Client, Group: g.name, Detail: detail, ResetLatest: g.resetLatest})
+		f.Flaws = append(f.Flaws, ledger.Flaw{Run: run, Client: by, Group: g.name, Detail: detail, ResetLatest: g.resetLatest})
 	}
 }
 
@@ -67,8 +67,9 @@ func (f *Findings) standing(c *consumption, g *progress) *ledger.Commit {
 	return last
 }
 
-// skipped returns the committed records between a group's start and a commit that it lacks, and whether the log shows too little to tell.
-func (f *Findings) skipped(g *progress, got byEpoch, commit *ledger.Commit, log *ledger.Log) (run trace.Run, unsure bool) {
+// skipped returns the committed records between a group's start and a commit that it lacks, the client that passed them,
+// and whether the log shows too little to tell.
+func (f *Findings) skipped(g *progress, got byEpoch, commit *ledger.Commit, log *ledger.Log) (run trace.Run, by *ledger.Client, unsure bool) {
 	run = trace.Run{Kind: trace.SkippedRun, Partition: log.Partition}
 	passed := offsetSet{{From: max(g.from, log.Start), To: min(commit.Offset, log.HW)}}
 	for _, b := range log.Batches {
@@ -86,5 +87,5 @@ func (f *Findings) skipped(g *progress, got byEpoch, commit *ledger.Commit, log 
 	first := g.commits[slices.IndexFunc(g.commits, func(c *ledger.Commit) bool { return c == commit || c.Offset > run.Offset })]
 	run.Interval = trace.Interval{From: first.At, To: max(first.At, first.Ended)}
 	run.RestsOn = []trace.Basis{f.sight.Since(log.Partition, g.began), f.sight.GroupLog(g.name, g.began, max(commit.At, commit.Ended))}
-	return run, unsure
+	return run, first.Client, unsure
 }

@@ -46,7 +46,8 @@ func (l *Ledger) SendsByPartition() map[scenario.Partition][]*Send {
 
 // GroupLog returns the log of a group's coordinator, as what something rests on from one time to another.
 func (s *Sight) GroupLog(group string, from, to trace.Time) trace.Basis {
-	return trace.Basis{Partition: scenario.CoordinatorOf(scenario.InternalTopic(scenario.OffsetsTopic, s.Static), group), Interval: trace.Interval{From: from, To: to}}
+	log := scenario.CoordinatorOf(scenario.InternalTopic(scenario.OffsetsTopic, s.Static), group)
+	return trace.Basis{Partition: log, Interval: trace.Interval{From: from, To: to}}
 }
 
 // TransactionLog returns the log of a transactional id's coordinator, as what something has rested on since some time.

@@ -107,7 +107,8 @@ func addCopies(inputs map[int32][]input, numbers []history.Range, state ledger.S
 	}
 }
 
-// judge takes one partition's inputs. The group has taken those below an offset, and copies them in order, so it has also passed those before one that has a copy.
+// judge takes one partition's inputs. The group has taken those below an offset, and copies them in order,
+// so it has also passed those before one that has a copy.
 func (c *Copying) judge(records []input, taken int64, blank trace.Run, sure, once bool) {
 	for _, record := range records {
 		if record.copied > 0 && record.stored > 0 {

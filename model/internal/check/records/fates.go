@@ -187,3 +187,9 @@ func (b bundle) offset() int64 {
 	}
 	return b.decisive.Offset + int64(b.decisive.index)
 }
+
+// resentAnew reports whether the records were sent again in a way that a broker cannot tell from new ones.
+func (b bundle) resentAnew() bool {
+	first := b.tries[0]
+	return slices.ContainsFunc(b.tries[1:], func(t try) bool { return t.Sequence == nil || t.sequence() != first.sequence() })
+}

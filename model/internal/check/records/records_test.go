@@ -223,3 +223,11 @@ func TestAnOutageLastsFromABatchBeingReadyUntilOneIsAcknowledged(t *testing.T) {
 	NewWithT(t).Expect(got.Outages).To(ConsistOf(HaveField("Interval", trace.Interval{From: failed.At, To: x.Entries[len(x.Entries)-1].When().At})))
 	NewWithT(t).Expect(got.Retries).To(BeEquivalentTo(1))
 }
+
+func TestADuplicateThatTheCleanerMayHaveTakenIsAGap(t *testing.T) {
+	x := checktest.New()
+	write(x, true, noReply, "k=1")
+	write(x, true, ok, "k=1")
+	compact(x, 0)
+	NewWithT(t).Expect(figures(x).Unjudged).To(ConsistOf(ContainSubstring("may have taken a duplicate")))
+}

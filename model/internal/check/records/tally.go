@@ -98,6 +98,9 @@ func (t *tally) count(b bundle) {
 		hidden = !b.has(ledger.Committed)
 	}
 	t.outcome(b, known, told)
+	if p := t.finder.partitions[b.decisive.Partition]; p != nil && p.log.Compacted && b.resentAnew() && p.mayHaveRemovedACopy(b.tries) {
+		t.Unjudged = ledger.Note(t.Unjudged, "resent records without idempotence to a compacted topic, where the cleaner may have taken a duplicate")
+	}
 	switch {
 	case b.has(ledger.Aborted):
 		// The checker of transactions says why.
@@ -127,7 +130,8 @@ func (t *tally) countStored(b bundle, known outcome, hidden bool) {
 		t.Removed += b.expired
 	}
 	for _, run := range b.runs(t.finder) {
-		*map[trace.RunKind]*int64{trace.DuplicatedRun: &t.Duplicated, trace.ReorderedRun: &t.Reordered, trace.UnrefusedRun: &t.RefusedButPresent}[run.Kind] += run.Records
+		counts := map[trace.RunKind]*int64{trace.DuplicatedRun: &t.Duplicated, trace.ReorderedRun: &t.Reordered, trace.UnrefusedRun: &t.RefusedButPresent}
+		*counts[run.Kind] += run.Records
 		if run.Kind == trace.DuplicatedRun && b.ambiguous {
 			t.Ambiguous += run.Records
 		}

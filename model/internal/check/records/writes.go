@@ -209,7 +209,8 @@ func (ws *Writes) Take(fate trace.Write) (breaches []Breach, regained bool) {
 	w := &ws.sent[i]
 	add := func(kind trace.RunKind, times int) {
 		sent := &trace.Sending{Via: w.via, Acks: w.Acks, Result: w.result, Ended: w.To}
-		b := permit.Breach{Run: trace.Run{Kind: kind, Partition: ws.Partition, Records: int64(times * w.Records()), Offset: w.offset, Interval: w.Interval, Sent: sent}}
+		run := trace.Run{Kind: kind, Partition: ws.Partition, Records: int64(times * w.Records()), Offset: w.offset, Interval: w.Interval, Sent: sent}
+		b := permit.Breach{Run: run}
 		if w.seen {
 			b.Seen, b.Committed = ws.comparedAt, w.offset+int64(w.Records()) <= ws.hw
 		}
