@@ -16,6 +16,10 @@ const (
 	plainTopics = `
   drill: {partitions: 3, replication_factor: 2}
   copies: {replication_factor: 2}`
+	// The sarama copier has one producer for all that it reads, so it can read one partition only.
+	onePartition = `
+  drill: {replication_factor: 2}
+  copies: {replication_factor: 2}`
 	compactedTopics = `
   drill:
     partitions: 3
@@ -36,22 +40,24 @@ func TestHealthyWorkloadsHaveNoFinding(t *testing.T) {
 		{"java", "mvn", "copier", "", plainTopics, feed},
 		{"streams", "mvn", "copier", "", plainTopics, feed},
 		{"franz-go", "go", "copier", "", plainTopics, feed},
-		{"sarama", "go", "copier", "", plainTopics, feed},
+		{"sarama", "go", "copier", "", onePartition, feed},
 		{"kafkajs", "npm", "copier", "", plainTopics, feed},
 		{"kafka-python", "python3", "copier", "", plainTopics, feed},
 	} {
 		t.Run(cmp.Or(w.argument, w.library), func(t *testing.T) {
 			g, out := NewWithT(t), t.TempDir()
 			command := install(t, w.library, w.tool, w.program) + " " + w.argument
+			// The topics of the Streams application have three replicas.
+			brokers := cmp.Or(map[string]int{"streams": 3}[w.library], 2)
 			path := fileWith(t, t.TempDir(), "healthy.yaml", fmt.Sprintf(`
-cluster: {brokers: 2, timers: default, config: {log.cleaner.backoff.ms: 500, group.initial.rebalance.delay.ms: 0, offsets.topic.num.partitions: 2}}
+cluster: {brokers: %d, timers: default, config: {log.cleaner.backoff.ms: 500, group.initial.rebalance.delay.ms: 0, offsets.topic.num.partitions: 2}}
 topics: %s
 steps: %s
   - app: {name: healthy, run: %q}
   - wait: 60s
   - app: {stop: healthy}
     expect: {client: healthy, acknowledged: {min: 100}, lost: 0, duplicated: 0, reordered: 0}
-`, w.topics, w.feed, command))
+`, brokers, w.topics, w.feed, command))
 			got := highwater(t, "run", "--yes", "--strict", "--runtime", testRuntime, "--out", out, path)
 			g.Expect(got.code).To(Equal(verdict.ExitOK), got.stdout+got.stderr)
 			run := readReport(t, out).Runs[0]
