@@ -137,6 +137,7 @@ func TestWhatCampaignsFoundIsJudgedRightly(t *testing.T) {
 		"blank-volume-has-no-stray":             "Kafka did what the model allows",
 		"protocol-that-is-not-finalized":        "Step 21 (consume 1 record of orders in group mail, committed only) expected",
 		"eviction-waits-at-a-former-controller": "Kafka did what the model allows",
+		"elected-below-min-isr-under-load":      "Kafka did what the model allows",
 		"registration-written-twice":            "Kafka did what the model allows",
 	} {
 		g := NewWithT(t)

@@ -16,6 +16,9 @@ import (
 
 // probe compares what the replicas said and held with the model. An answer picks a high watermark from the allowed range.
 func (t *track) probe(run *check.Run, probe trace.PartitionProbe, settled bool) *mismatch {
+	if len(t.candidates) > 0 {
+		defer t.noteElection(t.candidates[0])()
+	}
 	miss := t.require(func(c candidate) *mismatch {
 		p := c.partition()
 		for _, seen := range probe.Replicas {
@@ -25,7 +28,7 @@ func (t *track) probe(run *check.Run, probe trace.PartitionProbe, settled bool) 
 			}
 			miss := c.compareView(r, seen)
 			if miss == nil && p.Inexact {
-				miss = c.compareUnderLoad(run, r, seen, probe, settled)
+				miss = t.compareUnderLoad(c, run, r, seen, probe, settled)
 			} else if miss == nil {
 				miss = c.compareExactly(r, seen)
 			}
@@ -58,6 +61,18 @@ func (t *track) probe(run *check.Run, probe trace.PartitionProbe, settled bool) 
 	return cmp.Or(compareEpochs(probe), t.compareOffsets(probe))
 }
 
+// noteElection keeps electedLate up to date for a probe, and returns what to call after it. A follower learns the high watermark one fetch late.
+// If it is elected under load and below min ISR, it keeps that one until the ISR has grown (Partition.maybeIncrementLeaderHW).
+func (t *track) noteElection(c candidate) (probed func()) {
+	p := c.partition()
+	loaded := !c.Quiet(p)
+	t.electedLate = t.electedLate || p.Placement.Epoch != t.ledEpoch && (loaded || t.loaded)
+	return func() {
+		leader := c.Leader(p)
+		t.electedLate, t.loaded = t.electedLate && (leader == nil || c.Frozen(leader)), loaded
+	}
+}
+
 // compareOffsets checks that each write is stored where its acknowledgement said.
 func (t *track) compareOffsets(probe trace.PartitionProbe) *mismatch {
 	acknowledged := t.acknowledged
@@ -86,7 +101,7 @@ func (t *track) compareProgress(c candidate, probe trace.PartitionProbe, settled
 		before = t.led
 	}
 	least := before.HW
-	if settled && c.commitsAll(leader) {
+	if settled && t.commitsAll(c, leader) {
 		least = max(least, before.LEO)
 		for _, span := range probe.Replica(leader.Node).Log {
 			if span.Epoch < p.Placement.Epoch || span.Step != 0 {
@@ -107,9 +122,10 @@ func (t *track) compareProgress(c candidate, probe trace.PartitionProbe, settled
 }
 
 // commitsAll reports whether nothing holds the high watermark back: every replica is in sync and keeps up, or is fenced and out of the ISR.
-func (c candidate) commitsAll(leader *kafka.Replica) bool {
+func (t *track) commitsAll(c candidate, leader *kafka.Replica) bool {
 	p := c.partition()
-	return leader.HW.Min == leader.LEO() && (!c.Unforeseen(p.ID) || !c.Frozen(leader)) && !slices.ContainsFunc(p.Placement.Replicas, func(id trace.NodeID) bool {
+	stuck := c.Frozen(leader) && (c.Unforeseen(p.ID) || t.electedLate)
+	return leader.HW.Min == leader.LEO() && !stuck && !slices.ContainsFunc(p.Placement.Replicas, func(id trace.NodeID) bool {
 		if !slices.Contains(p.Placement.ISR, id) {
 			return !c.Node(id).Fenced()
 		}
@@ -165,7 +181,7 @@ func (c candidate) hwRule() string {
 }
 
 // compareUnderLoad holds offsets to invariants. Every high watermark was read before any log end.
-func (c candidate) compareUnderLoad(run *check.Run, r *kafka.Replica, seen trace.ReplicaProbe, probe trace.PartitionProbe, settled bool) *mismatch {
+func (t *track) compareUnderLoad(c candidate, run *check.Run, r *kafka.Replica, seen trace.ReplicaProbe, probe trace.PartitionProbe, settled bool) *mismatch {
 	p := c.partition()
 	leader, answer := c.Leader(p), probe.LeaderAnswer(p.Placement.Leader)
 	if leader == nil || answer == nil || seen.Answer == nil {
@@ -203,7 +219,7 @@ func (c candidate) compareUnderLoad(run *check.Run, r *kafka.Replica, seen trace
 	if seen.Answer.LEO != answer.LEO {
 		return differs(r.Node, "log end", answer.LEO, seen.Answer.LEO, kafka.FollowersFetch.String())
 	}
-	if r == leader && c.commitsAll(leader) && answer.HW != answer.LEO {
+	if r == leader && t.commitsAll(c, leader) && answer.HW != answer.LEO {
 		return differs(r.Node, "high watermark", answer.LEO, answer.HW, hwRule)
 	}
 	return nil

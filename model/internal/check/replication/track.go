@@ -37,6 +37,8 @@ type track struct {
 	// led is the leader's answer at the last probe, and ledEpoch its epoch.
 	led      trace.ReplicaAnswer
 	ledEpoch int32
+	// loaded is set if a load ran at that probe, and electedLate while the leader may have a high watermark that it learnt as a follower.
+	loaded, electedLate bool
 }
 
 // pool is the candidates of one track, or of all those that scripted producers and consumers have tied together.
