@@ -31,7 +31,7 @@ func (f *Follower) finish(t *trace.Trace) *verdict.Run {
 	if t.Drill != nil {
 		addDrill(run, t)
 	}
-	coverPage(run, t)
+	f.judgePage(run, t)
 	run.Anomalies = anomalies(run.Violations)
 	run.Outcome, run.Summary = f.outcome(t, run)
 	return run
@@ -66,6 +66,8 @@ func (f *Follower) outcome(t *trace.Trace, run *verdict.Run) (verdict.Outcome, s
 		return verdict.Interrupted, fmt.Sprintf("Interrupted after %d of %d steps.", stepsDone(t), len(f.scenario.Steps))
 	case d != nil:
 		return verdict.Diverged, fmt.Sprintf("Kafka and the model disagree at %s: predicted %s; observed %s.", f.place(d.Step, d.Partition), d.Predicted, d.Observed)
+	case run.Page.Failure() != nil:
+		return verdict.Failed, describeHarm(t.File, run.Page)
 	case t.Objection != nil && (!t.Objection.Undecided || t.Ending.Kind == trace.Impossible || t.Ending.Kind == trace.Stuck && excuse == ""):
 		return verdict.Failed, t.Objection.Summary
 	case failure != "":
@@ -84,6 +86,8 @@ func (f *Follower) outcome(t *trace.Trace, run *verdict.Run) (verdict.Outcome, s
 		return verdict.Inconclusive, "Inconclusive: " + reason + "."
 	case unread != "":
 		return verdict.Failed, "There was nothing to measure for " + unread + ", which could not be read."
+	case run.Page != nil && run.Page.Unproven != nil:
+		return verdict.Passed, describeUnproven(run.Page.Unproven)
 	case !run.Complete:
 		return verdict.Passed, fmt.Sprintf("%s, but the run is incomplete: %s.", f.held(run), describeGaps(run.Coverage)) + describeFindings(run.Clients)
 	case slices.ContainsFunc(run.Violations, func(v verdict.Violation) bool { return v.Expected }):

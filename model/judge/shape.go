@@ -26,6 +26,11 @@ func checkShape(t *trace.Trace, s *scenario.Scenario) error {
 	if t.Drill != nil && slices.ContainsFunc(t.Drill.Faults, func(f trace.DrillFault) bool { return f.First < 0 || f.First > f.Last || f.Last >= len(t.Steps) }) {
 		return errors.New("a fault of its drill names steps that it does not have")
 	}
+	absent := func(number int) bool { return number < 0 || number >= len(t.Steps) }
+	if t.Page != nil && slices.ContainsFunc(t.Page.Acts, func(act trace.Act) bool { return absent(act.Step) }) ||
+		slices.ContainsFunc(t.Blocks, func(b trace.Block) bool { return absent(b.First) || absent(b.Last) }) {
+		return errors.New("its runbook names steps that it does not have")
+	}
 	shape := shapeChecker{revision: t.Setup.Revision, cluster: trace.NewCluster(t.Setup), results: map[write]scenario.Result{}, loads: map[string]bool{}, apps: map[string]bool{}, traps: map[int]bool{}, ids: map[string]bool{}, groups: map[string]bool{}}
 	for number, recorded := range t.Steps {
 		if err := shape.step(number, s.Step(number), recorded); err != nil {

@@ -16,6 +16,13 @@ var fileForm = newForm("a scenario", "{name: failover, topics: {...}, steps: [..
 	may("topics", mapOf(object(topicForm)), "The topics at the start, by name."),
 	may("steps", listOf(object(stepForm)), "What to do, in order."),
 	may("after", listOf(object(stepForm)), "What to do and check once the page of `rehearse --setup` has run."),
+	may("allow", oneOrList(words(spellings(HarmKinds())...)), "The kinds of harm that do not fail that page."),
+	may("commands", mapOf(either(words("ignore"), object(runForm), oneOrList(mapOf(&shape{})))),
+		"What becomes of that page's commands, by pattern: ignore, steps, or another command."),
+)
+
+var runForm = newForm("a command", "{run: systemctl restart kafka}",
+	must("run", aString, "The command to take its place. $1 is what the pattern's first * has matched."),
 )
 
 var conditionForm = newForm("a condition", `{kafka: ">=3.7, <4.3", elr: true}`,
@@ -60,6 +67,7 @@ var topicForm = newForm("a topic", "{replicas: [1, 2, 3]}",
 var stepForm = newForm("", "", each(verbs, func(v verb) key { return v.key })...).with("a step", "{kill: 3, expect: {isr: [1, 2]}}",
 	may("id", aString, "Names the step, for since and --pause-at."),
 	may("note", aString, "A remark for the report."),
+	may("at", aScalar, "Under after: plays the step when the page's section with this heading ends."),
 	may("as", aString, "Keeps the nodes that the step's target resolved to under this name."),
 	may("topic", aScalar, "The step's topic, which leader and follower refer to."),
 	may("partition", partitions, "The step's partition, which leader and follower refer to."),

@@ -116,7 +116,7 @@ func TestSchemaAgreesWithTheReader(t *testing.T) {
 		t.Fatal(err)
 	}
 	used := map[string]bool{}
-	files := []string{example(t), string(Starter()), "version: 1\ncluster: {racks: {a: [1]}}\nsteps: [{kill: {rack: a}}]", everyKeyOfClients, everyKeyOfCoordinators, everyKeyOfStorage}
+	files := []string{example(t), string(Starter()), "version: 1\ncluster: {racks: {a: [1]}}\nsteps: [{kill: {rack: a}}]", everyKeyOfClients, everyKeyOfCoordinators, everyKeyOfStorage, everyKeyOfSetups}
 	checkRoundTrip(t, mustParse(t, everyKeyOfStorage))
 	checkRoundTrip(t, mustParse(t, everyKeyOfCoordinators))
 	checkRoundTrip(t, mustParse(t, everyKeyOfClients))
@@ -175,7 +175,7 @@ func (s *jsonSchema) others() *jsonSchema {
 func (s *jsonSchema) accepts(n *node, used map[string]bool) bool {
 	switch s.Type {
 	case "":
-		return slices.ContainsFunc(s.AnyOf, func(option *jsonSchema) bool { return option.accepts(n, used) })
+		return s.AnyOf == nil || slices.ContainsFunc(s.AnyOf, func(option *jsonSchema) bool { return option.accepts(n, used) })
 	case "array":
 		return n.kind == listNode && !slices.ContainsFunc(n.items, func(item *node) bool { return !s.Items.accepts(item, used) })
 	case "object":

@@ -88,12 +88,14 @@ func readScenario(root *node) *Scenario {
 	}
 	r := newReader(s)
 	s.Topics = r.initialTopics(f.orEmpty("topics"))
+	r.firstTopics = len(r.topicNames)
 	s.Steps = r.steps(f.orEmpty("steps").list("`- kill: 3`"), 0)
 	if after := f.orEmpty("after").list("`- expect: {drained: 3}`"); len(after) > 0 {
 		page := Step{Position: f.get("after").Position, Action: External{thePage}}
 		r.follow(page, func() []Expectation { return nil })
 		s.Steps = slices.Concat(s.Steps, []Step{page}, r.steps(after, len(s.Steps)+1))
 	}
+	s.Rehearsal = readRehearsal(f, s)
 	if s.Steps == nil && s.Topics == nil && f.get("cluster") == nil {
 		root.fail("the scenario has no steps, topics or cluster: `highwater init` writes one to start from")
 	}

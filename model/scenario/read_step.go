@@ -3,6 +3,7 @@ package scenario
 import (
 	"cmp"
 	"slices"
+	"strings"
 )
 
 func (r *reader) steps(items []*node, before int) []Step {
@@ -44,7 +45,13 @@ func (r *reader) step(n *node) Step {
 		Position: n.Position,
 		ID:       optional(f.get("id"), r.stepID, ""),
 		Note:     f.text("note"),
+		At:       f.text("at"),
 		NoSettle: !optional(f.get("settle"), (*node).flag, true),
+	}
+	if key := f.first("at"); key != nil && !r.pageRan {
+		key.fail("at names a section of a rehearsed page, so it goes with a step under `after`: move the step there, or remove it")
+	} else if key != nil && strings.TrimSpace(step.At) == "" {
+		key.fail("at has no heading: write that of a section of the page, or remove it")
 	}
 	row := f.verb()
 	s := stepReader{reader: r, step: f, beside: r.beside(f, row)}

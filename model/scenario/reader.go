@@ -27,6 +27,8 @@ type reader struct {
 	topics     map[string]knownTopic
 	topicNames []string // in the file's order
 	partitions int
+	// firstTopics counts those of topicNames that are there from the start.
+	firstTopics int
 
 	claims, aliases, stepIDs, apps map[string]bool
 	loads                          map[string]bool // true until stopped
@@ -36,6 +38,8 @@ type reader struct {
 	coordinated           int
 	// outsiders is set once an `external` step has let other clients in, and holds once a step may have held a request.
 	outsiders, holds bool
+	// pageRan is set for the steps under `after`.
+	pageRan bool
 	// named holds the checks of names that a later step may introduce: a trap may be set before its app starts.
 	named  []func()
 	static Config
@@ -76,6 +80,7 @@ func newReader(s *Scenario) *reader {
 	for _, topic := range s.Topics {
 		r.addTopic(topic)
 	}
+	r.firstTopics = len(r.topicNames)
 	for _, claim := range s.Claims {
 		r.claims[claim.ID] = true
 	}

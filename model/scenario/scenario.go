@@ -46,6 +46,7 @@ type Scenario struct {
 	Cluster     Cluster
 	Topics      []Topic // in the file's order
 	Steps       []Step
+	Rehearsal   Rehearsal
 
 	// File and Source are the name and the cleaned text that it was read from.
 	// A scenario that was built in code has neither.

@@ -7,6 +7,8 @@ type Step struct {
 	Position
 	ID   string
 	Note string
+	// At is the heading of the page's section at whose end a step of `after` is played; empty for the end of the page.
+	At string
 	// As keeps the nodes that the action's target resolved to, under this name.
 	As string
 	// Action is nil for a step that only expects.

@@ -21,8 +21,11 @@ func (e External) describe() string {
 	return "external: " + printable(strings.Join(strings.Fields(e.Description), " "), 60)
 }
 
-func (External) track(r *reader) func(Expectation) { //nolint:unparam // It implements tracked.
-	r.outsiders = true
+func (e External) track(r *reader) func(Expectation) { //nolint:unparam // It implements tracked.
+	if r.outsiders = true; e.Description == thePage {
+		r.pageRan = true
+		r.expectBackground()
+	}
 	for id := range r.nodes {
 		r.nodes[id] = running | paused | down
 	}

@@ -18,6 +18,7 @@ type Cluster struct {
 	Nodes      map[NodeID]*NodeFacts
 	Partitions map[scenario.Partition]PartitionState
 	Faults     LinkFaults
+	Hold       Hold
 	// Controller is the last one known to be active.
 	Controller NodeID
 	Features   map[string]int16
@@ -78,6 +79,8 @@ func (c *Cluster) Apply(e Event) {
 		c.applySignal(*e.Signal)
 	case e.Faults != nil:
 		c.Faults = *e.Faults
+	case e.Hold != nil:
+		c.Hold = *e.Hold
 	case e.Exited != nil && c.Nodes[*e.Exited] != nil:
 		c.Nodes[*e.Exited].Running = false
 	case e.Crashed != nil && c.Nodes[e.Crashed.Node] != nil:
@@ -307,4 +310,33 @@ func (c *Cluster) Clone() *Cluster {
 		clone.Topics[name] = maps.Clone(config)
 	}
 	return &clone
+}
+
+// Quorum returns the controllers that can commit, as far as the faults applied tell.
+func (c *Cluster) Quorum() []NodeID { return c.QuorumAround(c.Controller) }
+
+// QuorumAround is Quorum, and prefers a majority that has a given controller.
+func (c *Cluster) QuorumAround(leader NodeID) []NodeID {
+	var awake []NodeID
+	voters := 0
+	for _, node := range c.SortedNodes() {
+		if !c.Votes(node.ID) {
+			continue
+		}
+		switch voters++; {
+		case !node.Awake() || node.Blank:
+		case node.ID == leader:
+			awake = slices.Insert(awake, 0, node.ID)
+		default:
+			awake = append(awake, node.ID)
+		}
+	}
+	members, _ := c.Faults.Quorum(awake, voters)
+	slices.Sort(members)
+	return members
+}
+
+// Votes reports whether a node is one of the quorum's voters.
+func (c *Cluster) Votes(id NodeID) bool {
+	return c.Nodes[id].Controller && (c.Voters == nil || slices.Contains(c.Voters, id))
 }

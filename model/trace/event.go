@@ -16,6 +16,7 @@ type Event struct {
 	Faults  *LinkFaults `json:"faults,omitempty"`
 	Request *Request    `json:"request,omitempty"`
 	Load    *LoadSwitch `json:"load,omitempty"`
+	Hold    *Hold       `json:"hold,omitempty"`
 
 	PowerCut   *PowerCut   `json:"power_cut,omitempty"`
 	DiskFailed *DiskChange `json:"disk_failed,omitempty"`

@@ -49,27 +49,14 @@ type Trace struct {
 	Drill *Drill `json:"drill,omitempty"`
 	// Page is nil unless the run rehearsed one with a setup.
 	Page *Page `json:"page,omitempty"`
+	// Blocks are those of a runbook of either kind, in the order in which they were played.
+	Blocks []Block `json:"blocks,omitempty"`
 }
 
 // SavedHistory ties a trace to the file of its history.
 type SavedHistory struct {
 	// SHA256 is that file's.
 	SHA256 string `json:"sha256"`
-}
-
-// Page says how much of a page a rehearsal has played.
-type Page struct {
-	// Ran counts the commands that ran or became verbs.
-	Ran     int        `json:"ran"`
-	LeftOut []Omission `json:"left_out,omitempty"`
-	// Unchecked is set if no expectation looked at what the page achieved.
-	Unchecked bool `json:"unchecked,omitempty"`
-}
-
-// Omission is a command that did not run during a step.
-type Omission struct {
-	Step   int    `json:"step"`
-	Reason string `json:"reason"`
 }
 
 // Objection is a check outside the scenario that did not hold, such as one of a runbook's shell blocks.

@@ -14,7 +14,7 @@ const (
 	ExitInterrupted  = 130
 )
 
-// ExitCode sums runs up. No runs at all, as in an empty shard, is a success. So is an incomplete run.
+// ExitCode sums runs up. No runs at all, as in an empty shard, is a success. So is an incomplete run, unless it leaves a page unproven.
 func ExitCode(runs []*Run) int {
 	some := func(outcome Outcome) bool {
 		return slices.ContainsFunc(runs, func(r *Run) bool { return r.Outcome == outcome })
@@ -28,7 +28,7 @@ func ExitCode(runs []*Run) int {
 		return ExitFailed
 	case some(Inconclusive):
 		return ExitInconclusive
-	case some(NotModelled), some(Skipped) && !some(Passed):
+	case some(NotModelled), some(Skipped) && !some(Passed), slices.ContainsFunc(runs, (*Run).Unproven):
 		return ExitNothingShown
 	}
 	return ExitOK

@@ -45,6 +45,8 @@ type Run struct {
 	Clients []Client `json:"clients"`
 	// Drill has a row for each fault, if the run was a drill.
 	Drill []DrillRow `json:"drill,omitempty"`
+	// Page is nil unless the run rehearsed one with a setup.
+	Page *Page `json:"page,omitempty"`
 	// Summary is the verdict in one sentence.
 	Summary string `json:"summary"`
 	// Notices are things that a reader should know, such as a version newer than the model.

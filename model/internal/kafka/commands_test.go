@@ -226,6 +226,8 @@ func (c *cluster) act(cmd command) scenario.Result {
 		c.StopLoad("load")
 	case "outsiders":
 		c.LetOutsidersIn()
+	case "hold", "let-catch-up":
+		c.SetHold(trace.Hold{On: cmd.Cmd == "hold"})
 	case "failover":
 		c.Failover()
 	case "enable-elr":

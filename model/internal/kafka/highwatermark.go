@@ -86,9 +86,10 @@ func (s *State) leadBeforeDefaults(n *Node) {
 }
 
 // checkOutsiders gives up where an active replica outside the ISR was caught up so lately that Kafka may wait for it too.
+// It does not wait for one whose last fetch came from an earlier process (Partition.isReplicaIsrEligible).
 func (s *State) checkOutsiders(p *Partition, leader *Replica, hw int64) {
 	for _, f := range leader.followers {
-		if f.silent.set && f.leo >= 0 && f.leo < hw && !slices.Contains(leader.view.ISR, f.node) &&
+		if f.silent.set && f.leo >= 0 && f.leo < hw && f.ends == s.Node(f.node).ends && !slices.Contains(leader.view.ISR, f.node) &&
 			s.active(f.node) && s.Node(f.node).Serving() && (p.Replica(f.node) == nil || s.source(p, p.Replica(f.node)) == nil) &&
 			f.silent.Max+s.Node(leader.Node).Timers.Lag > s.Now.Min {
 			s.giveUp("a high watermark held by a replica that has just left the ISR and cannot fetch is not modelled")

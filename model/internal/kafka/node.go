@@ -228,3 +228,10 @@ func (s *State) SetFaults(faults trace.LinkFaults) {
 	s.Faults = faults
 	s.react()
 }
+
+// SetHold replaces what keeps the replicas outside the ISR from fetching.
+func (s *State) SetHold(hold trace.Hold) {
+	s.rememberProposals()
+	s.Hold = hold
+	s.react()
+}

@@ -127,7 +127,7 @@ func (s *State) adoptLeader(p *Partition) bool {
 			return false
 		default:
 			r.Log, r.missedHW = leader.Log, r.HW != leader.HW
-			leader.followers = append(leader.followers, follower{node: r.Node, leo: leader.LEO()})
+			leader.followers = append(leader.followers, follower{node: r.Node, leo: leader.LEO(), ends: s.Node(r.Node).ends})
 		}
 	}
 	return true

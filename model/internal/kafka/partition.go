@@ -84,6 +84,8 @@ type follower struct {
 	leo int64
 	// silent is since when it has not been fetching at the log end, and behind since when leo has differed from the leader's.
 	silent, behind stamp
+	// ends is how often its broker's process had ended by that fetch.
+	ends int
 }
 
 // Replica returns a broker's replica, or nil.

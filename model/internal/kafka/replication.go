@@ -34,7 +34,7 @@ func (s *State) source(p *Partition, r *Replica) *Replica {
 	n, leader := s.Node(r.Node), p.Replica(r.view.Leader)
 	if leader == nil || !leader.Leads() || leader.view.Epoch != r.view.Epoch || leader.follower(r.Node) == nil ||
 		!n.Serving() || !s.Node(leader.Node).Serving() || !n.Rules.Has(FollowersFetch) ||
-		s.Faults.On(r.Node, leader.Node, scenario.ReplicationTraffic).Cut() {
+		s.Faults.On(r.Node, leader.Node, scenario.ReplicationTraffic).Cut() || s.Hold.Holds(p.ID, p.Placement.ISR, r.Node) {
 		return nil
 	}
 	if shared(r.Log, leader.Log) < len(r.Log) && !n.Rules.Has(Truncation) {
@@ -125,7 +125,8 @@ func (s *State) truncate(p *Partition, leader, r *Replica) bool {
 
 // hear is the leader taking a follower's fetch offset.
 func (s *State) hear(p *Partition, leader, r *Replica) {
-	if f := leader.follower(r.Node); f.leo != r.LEO() {
+	f := leader.follower(r.Node)
+	if f.ends = s.Node(r.Node).ends; f.leo != r.LEO() {
 		f.leo = r.LEO()
 		s.advanceHW(p, leader)
 	}

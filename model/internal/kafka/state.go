@@ -20,6 +20,7 @@ type State struct {
 	Now    Window
 	Nodes  []Node // by id
 	Faults trace.LinkFaults
+	Hold   trace.Hold
 	ELR    bool
 	// Protocol is the newest protocol of transactions that the cluster offers.
 	Protocol   int

@@ -28,6 +28,8 @@ func (m *checker) Event(events []trace.Event) {
 		m.do(m.all(), e.At, func(c candidate) { c.Crash(e.Crashed.Node) })
 	case e.Faults != nil:
 		m.do(m.all(), e.At, func(c candidate) { c.SetFaults(*e.Faults) })
+	case e.Hold != nil:
+		m.do(m.all(), e.At, func(c candidate) { c.SetHold(*e.Hold) })
 	case e.Controller != nil:
 		m.do(m.all(), e.At, func(c candidate) {
 			c.Lead(*e.Controller)
