@@ -33,6 +33,7 @@ type Cluster struct {
 	objection *trace.Objection
 	drill     *trace.Drill
 	page      *trace.Page
+	blocks    []trace.Block
 }
 
 // newCluster has listeners for so many apps beyond the scenario's own.
@@ -181,9 +182,6 @@ func (c *Cluster) Bootstrap() []string { return c.runner.Bootstrap() }
 // Controllers returns each controller's address, for the tools that take --bootstrap-controller.
 func (c *Cluster) Controllers() []string { return c.runner.Controllers() }
 
-// MarkPage records how much of a page was rehearsed. What was left out makes the run incomplete.
-func (c *Cluster) MarkPage(page trace.Page) { c.page = &page }
-
 // LogPaths returns the file that each node logs to, until Close.
 func (c *Cluster) LogPaths() map[scenario.NodeID]string { return c.runner.LogPaths() }
 
@@ -206,7 +204,7 @@ func (c *Cluster) Close(ctx context.Context) (*verdict.Run, error) {
 	}
 	c.revealed.File, c.revealed.Source = cmp.Or(c.scenario.File, c.scenario.Name+".yaml"), c.scenario.Source
 	t := c.runner.Finish(ctx, c.ending, c.cause)
-	t.Objection, t.Drill, t.Page = c.objection, c.drill, c.page
+	t.Objection, t.Drill, t.Page, t.Blocks = c.objection, c.drill, c.page, c.blocks
 	hideTrace(t, c.scenario, c.secrets)
 	saveErr := save(c.options.Dir, t)
 	c.saveLogs()

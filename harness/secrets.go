@@ -37,11 +37,15 @@ func hideTrace(t *trace.Trace, s *scenario.Scenario, secrets *secret.Set) {
 	if t.Objection != nil {
 		t.Objection.Summary = secrets.Hide(t.Objection.Summary)
 	}
-	if t.Page != nil {
-		for i, omission := range t.Page.LeftOut {
-			t.Page.LeftOut[i].Reason = secrets.Hide(omission.Reason)
-		}
-	}
+	t.Page = changed(t.Page, func(page *trace.Page) {
+		hide := func(omission *trace.Omission) { omission.Reason = secrets.Hide(omission.Reason) }
+		page.LeftOut, page.Doubts = changedEach(page.LeftOut, hide), changedEach(page.Doubts, hide)
+		page.Acts = changedEach(page.Acts, func(act *trace.Act) { act.Command = secrets.Hide(act.Command) })
+	})
+	t.Blocks = changedEach(t.Blocks, func(b *trace.Block) {
+		b.Heading, b.Text, b.Output = secrets.Hide(b.Heading), secrets.Hide(b.Text), secrets.Hide(b.Output)
+		b.Failure, b.Notes = secrets.Hide(b.Failure), hideEach(b.Notes, secrets)
+	})
 }
 
 func hideSetup(setup trace.Setup, secrets *secret.Set) trace.Setup {

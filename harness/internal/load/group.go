@@ -69,7 +69,10 @@ func joinGroup(ctx context.Context, spec scenario.Load, env Env) (*group, error)
 			return nil, fmt.Errorf("consumer group %s: %w", spec.Group, err)
 		}
 	}
-	if g.awaitJoin(ctx); ctx.Err() != nil {
+	if !env.GroupBlocked {
+		g.awaitJoin(ctx)
+	}
+	if ctx.Err() != nil {
 		g.close()
 		return nil, context.Cause(ctx)
 	}

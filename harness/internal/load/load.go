@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"highwater/harness/internal/recorder"
@@ -34,6 +35,8 @@ type Env struct {
 	Partitions []int32
 	// Coordinator is the partition of the topic of transactions that holds the load's name.
 	Coordinator int32
+	// GroupBlocked is set if the log of its group's coordinator takes no writes just now, so that the group cannot join.
+	GroupBlocked bool
 	// CopyPartitions is how many partitions the topic has that the load copies to.
 	CopyPartitions int32
 	// Number is unique to the load in its run, from 1.
@@ -42,6 +45,9 @@ type Env struct {
 
 // Load is background writes to one topic. Its methods may be called concurrently.
 type Load struct {
+	// Resting counts the reasons for which it makes no records just now.
+	Resting atomic.Int32
+
 	spec    scenario.Load
 	number  int
 	timeout time.Duration

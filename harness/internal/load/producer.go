@@ -58,7 +58,9 @@ func (p *producer) run(i, n int) {
 	s := newSchedule(l.spec, i, n, l.now())
 	for pause := time.Duration(0); !s.finished() && wire.Sleep(l.writing, pause); {
 		var due []trace.Time
-		if due, pause = s.take(l.now()); len(due) > 0 {
+		if due, pause = s.take(l.now()); l.Resting.Load() > 0 {
+			pause = max(pause, backoff)
+		} else if len(due) > 0 {
 			pause = p.deliver(due)
 		}
 	}

@@ -5,7 +5,6 @@ package observer
 import (
 	"cmp"
 	"maps"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -154,31 +153,15 @@ func (j *Journal) Take() []trace.Event {
 	return events
 }
 
-// Quorum returns the controllers that can commit, as far as the faults applied tell.
-func (v View) Quorum() []NodeID { return v.quorumAround(v.Controller) }
-
-// quorumAround prefers a majority that has a given controller.
-func (v View) quorumAround(leader NodeID) []NodeID {
-	var awake []NodeID
-	voters := 0
-	for _, node := range v.SortedNodes() {
-		if !node.Controller || v.Voters != nil && !slices.Contains(v.Voters, node.ID) {
-			continue
-		}
-		switch voters++; {
-		case !node.Awake() || node.Blank:
-		case node.ID == leader:
-			awake = slices.Insert(awake, 0, node.ID)
-		default:
-			awake = append(awake, node.ID)
-		}
-	}
-	members, _ := v.Faults.Quorum(awake, voters)
-	slices.Sort(members)
-	return members
-}
-
 // Connected reports whether a broker is awake and no fault keeps it from the quorum.
 func (v View) Connected(node *trace.NodeFacts, quorum []NodeID) bool {
 	return node.Broker && node.Awake() && v.Faults.Reach(node.ID, quorum) == trace.Reached
+}
+
+// Holds reports whether a replica may not fetch just now. That includes one whose partition has not been read yet.
+func (j *Journal) Holds(replica NodeID, topic [16]byte, index int32) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	p := scenario.Partition{Topic: j.view.TopicNames[topic], Index: index}
+	return j.view.Hold.Holds(p, j.view.Partitions[p].ISR, replica)
 }

@@ -109,7 +109,7 @@ func (t *Tail) Sync() bool {
 
 // aim picks the controller to ask: the last known leader if it may still be one, and else the one after the last tried.
 func (t *Tail) aim(last NodeID) (NodeID, error) {
-	members := t.journal.view.quorumAround(t.leader)
+	members := t.journal.view.QuorumAround(t.leader)
 	switch {
 	case members == nil:
 		return 0, errNoQuorum

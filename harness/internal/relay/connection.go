@@ -108,8 +108,9 @@ func (c *connection) carry(socket net.Conn, first frame, requests flow) {
 			c.trapped(server, requests, f, kept)
 			break
 		}
-		c.asking(f.bytes, nil)
-		if write(server, f) != nil {
+		passed := c.withoutHeld(f)
+		c.asking(passed.bytes, nil)
+		if write(server, passed) != nil {
 			return
 		}
 		c.recycle(f)

@@ -26,6 +26,7 @@ type Relay struct {
 	tap  *wiretap.Tap
 
 	disturbed atomic.Bool
+	holder    atomic.Pointer[Holder]
 
 	portsMu sync.Mutex
 	ports   []*listening

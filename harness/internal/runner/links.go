@@ -40,3 +40,9 @@ func (r *Runner) drain(ctx context.Context) error {
 	}
 	return nil
 }
+
+// Hold says which replicas may not catch up from now on. The next step has the event.
+func (r *Runner) Hold(hold trace.Hold) {
+	r.journal.Record(trace.Event{Hold: &hold})
+	r.Cluster.Relay.HoldReplicas(r.journal.Holds)
+}

@@ -38,7 +38,10 @@ func (r *Runner) startLoad(ctx context.Context, c call, spec scenario.Load) erro
 	}
 	env.Coordinator = r.coordinatorOf(scenario.TransactionsTopic, spec.Name).Index
 	if spec.Group != "" {
+		log := r.coordinatorOf(scenario.OffsetsTopic, spec.Group)
+		state, made := view.Partitions[log]
 		r.scripts.groups[spec.Group] = true
+		env.GroupBlocked = made && (state.Leader == scenario.NoLeader || len(state.ISR) < min(view.MinISR(log), len(state.Replicas)))
 	}
 	if spec.CopyTo != "" {
 		if env.CopyPartitions = int32(len(view.Select(scenario.Selection{Topic: spec.CopyTo}))); env.CopyPartitions == 0 {
@@ -118,4 +121,17 @@ func (r *Runner) addresses(of func(NodeID) string) []string {
 		}
 	}
 	return addresses
+}
+
+// RestLoads has the loads that are running make no records, until wake is called.
+func (r *Runner) RestLoads() (wake func()) {
+	loads := slices.Clone(r.loads)
+	for _, l := range loads {
+		l.Resting.Add(1)
+	}
+	return func() {
+		for _, l := range loads {
+			l.Resting.Add(-1)
+		}
+	}
 }

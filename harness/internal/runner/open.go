@@ -82,3 +82,6 @@ func (r *Runner) glanceAtCoordinators(ctx context.Context, view observer.View, p
 	}
 	slices.SortFunc(probe.Groups, func(a, b trace.GroupProbe) int { return cmp.Compare(a.Name, b.Name) })
 }
+
+// Facts returns what the metadata log and the faults so far add up to.
+func (r *Runner) Facts() *trace.Cluster { return r.view().Cluster }

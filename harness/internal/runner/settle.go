@@ -266,6 +266,9 @@ func (w *wait) checkFollowers(p scenario.Partition, leader NodeID, led observer.
 		fetch, fetched := w.fetches.Of(id, leader, w.view.TopicIDs[p.Topic], p.Index)
 		link, inSync := w.view.Faults.On(id, leader, scenario.ReplicationTraffic), slices.Contains(state.ISR, id)
 
+		if w.view.Hold.Holds(p, state.ISR, id) {
+			continue
+		}
 		if !answered || answer.Leader != leader || answer.Epoch != led.Epoch || link.Cut() {
 			heard := fetched && fetch.Epoch >= w.view.Tenure[p] && fetch.Offset == led.LEO
 			if w.timers && proposes && inSync && (!heard || flowing) {

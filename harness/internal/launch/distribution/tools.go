@@ -98,7 +98,7 @@ func Tools(ctx context.Context, store cache.Cache, jars Jars, java string) (stri
 	name := fmt.Sprintf("tools/%s-%s", jars.Version,
 		cache.Key(store.Dir, java, classPath, jars.Key, toolScript, absentScript, classGuard, ScriptFlags, logging.Content, fmt.Sprint(tools)))
 	return store.Ensure(ctx, name, func(dir string) error {
-		classes, err := toolClasses(jars.Paths)
+		classes, err := Classes(jars.Paths)
 		if err != nil {
 			return err
 		}
@@ -127,7 +127,8 @@ func Tools(ctx context.Context, store cache.Cache, jars Jars, java string) (stri
 	})
 }
 
-func toolClasses(jars []string) ([]string, error) {
+// Classes returns the classes in Kafka's own jars, as paths without their extension.
+func Classes(jars []string) ([]string, error) {
 	var classes []string
 	for _, jar := range jars {
 		if !strings.HasPrefix(filepath.Base(jar), "kafka") {
