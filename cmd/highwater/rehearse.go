@@ -27,6 +27,7 @@ type rehearseCommand struct {
 	engine        harness.Options
 	kafka, elr    string
 	dryRun, print bool
+	keepGoing     bool
 	setup         setupFlags
 }
 
@@ -39,7 +40,9 @@ func newRehearseCommand() *cobra.Command {
 			"runbook's shell blocks with Kafka's own commands, and report what they achieved.\n\n" +
 			"With --setup, a scenario brings the cluster and the incident, and RUNBOOK is a\n" +
 			"page as it stands in your wiki. Its Kafka commands run against the new cluster,\n" +
-			"its restarts become faults, and nothing else on it runs.\n\n" +
+			"its restarts become faults, and nothing else on it runs. Catching up lasts until\n" +
+			"the page waits for it. Lost records, an outage, skipped offsets or anything\n" +
+			"unsafe that is left behind fail the page.\n\n" +
 			"RUNBOOK is a file, or one of these:\n  " + strings.Join(suites.RunbookNames(), "\n  "),
 		Example: "  highwater rehearse offline-partition\n" +
 			"  highwater rehearse wiki/decommission.md --setup cluster.yaml --var broker-id=4\n" +
@@ -58,6 +61,7 @@ func newRehearseCommand() *cobra.Command {
 	addChoice(cmd, &c.elr, "elr", "eligible leader replicas (default: as the version has them)", "on", "off")
 	c.addYes(cmd, "run the commands without asking")
 	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "check the runbook and list what would run; start nothing")
+	cmd.Flags().BoolVar(&c.keepGoing, "keep-going", false, "go on after a block that has failed")
 	cmd.Flags().BoolVar(&c.print, "print", false, "print the Markdown of a shipped runbook, to copy and change")
 	cmd.MarkFlagsMutuallyExclusive("print", "dry-run")
 	cmd.MarkFlagsMutuallyExclusive("print", "json")
@@ -120,6 +124,8 @@ func (c *rehearseCommand) offer(book *runbook.Runbook) (err error) {
 	if err := book.Check(options); err != nil && (!errors.Is(err, harness.ErrSkipped) || !c.engineNamesVersion()) {
 		return err
 	}
+	book.KeepGoing = c.keepGoing
+	book.WarnOfVersion(options)
 	switch {
 	case c.dryRun && c.asJSON:
 		return printJSON(c.cmd.OutOrStdout(), book)

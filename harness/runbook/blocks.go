@@ -2,7 +2,6 @@ package runbook
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -61,6 +60,7 @@ type reader struct {
 	skipped  bool
 	problems []error
 	lookout  shell.Lookout
+	doc      document
 }
 
 func (r *reader) note(problem error) {
@@ -140,7 +140,7 @@ func (r *reader) add(f fence) error {
 }
 
 func (r *reader) addSteps(f fence) (err error) {
-	block := Block{Line: f.line, Stage: r.stage}
+	block := Block{Line: f.line, Heading: r.doc.headingAt(f.line), Stage: r.stage}
 	if r.scenario == nil {
 		if r.scenario, err = scenario.ParseAt(r.File, f.line+1, []byte(f.text)); err != nil {
 			return err
@@ -171,7 +171,7 @@ func (r *reader) addShell(f fence, o options) error {
 	}
 	script := shell.Script{File: r.File, Line: f.firstLine(), Text: withoutPrompts(f.text)}
 	commands := r.secrets.Hide(strings.TrimSpace(script.Text))
-	block := Block{Line: f.line, Stage: r.stage, Commands: commands, script: script, timeout: o.timeout, exit: o.exit}
+	block := Block{Line: f.line, Heading: r.doc.headingAt(f.line), Stage: r.stage, Commands: commands, script: script, timeout: o.timeout, exit: o.exit}
 	// What the user approves must be what runs.
 	hidden := strings.IndexFunc(f.text, func(c rune) bool {
 		return c != '\n' && invisible(c) && (r.page == nil || c != joiner) || unicode.Is(unicode.Co, c) && r.page != nil
@@ -199,6 +199,22 @@ const joiner = '\u200d'
 // prompt is a bare sign, user@host:~$ or [user@host dir]$.
 var prompt = regexp.MustCompile(`^\s*(?:[$%]|\[?[\w.-]+@[\w.-]+(?:[: ][^$#%]*)?[$#%])(?: |$)`)
 
+// arrow is the prompt of older manuals. Before a single word, it is a redirection.
+var arrow = regexp.MustCompile(`^\s*> +`)
+
+var arrowedCommand = regexp.MustCompile(`^\s*> +\S+ +\S`)
+
+// promptOf returns what matches the prompts of a session that begins with a line, or nil if that has none.
+func promptOf(line string) *regexp.Regexp {
+	switch {
+	case prompt.MatchString(line):
+		return prompt
+	case arrowedCommand.MatchString(line):
+		return arrow
+	}
+	return nil
+}
+
 // withoutPrompts returns the commands of a block that shows a terminal session, each on its own line still.
 // Any other block is all commands.
 func withoutPrompts(text string) string {
@@ -206,9 +222,10 @@ func withoutPrompts(text string) string {
 	first := slices.IndexFunc(lines, func(line string) bool {
 		return strings.TrimSpace(line) != "" && !strings.HasPrefix(strings.TrimSpace(line), "#")
 	})
-	if first < 0 || !prompt.MatchString(lines[first]) {
+	if first < 0 || promptOf(lines[first]) == nil {
 		return text
 	}
+	prompt := promptOf(lines[first])
 	command, continued := false, false
 	for i, line := range lines {
 		switch sign := prompt.FindString(line); {
@@ -234,7 +251,7 @@ func (r *reader) finish() error {
 	case !slices.ContainsFunc(r.Blocks, Block.hasCheck):
 		return r.errorf(r.Blocks[len(r.Blocks)-1].Line, "nothing in the runbook is checked: add an output block after a command, or an `expect` to a step")
 	}
-	if err := r.addLoads(); err != nil {
+	if err := r.addLoads(r.loadedTopics(), false); err != nil {
 		return err
 	}
 	r.describe()
@@ -249,33 +266,4 @@ func (r *reader) describe() {
 			r.Blocks[i].Steps = append(r.Blocks[i].Steps, step.String())
 		}
 	}
-}
-
-// addLoads starts the writes whose outages are reported, unless the runbook has a load of its own.
-func (r *reader) addLoads() error {
-	const perPartition, most, mostTopics = 20, 500, 50
-	if len(r.scenario.Topics) == 0 || scenario.ActionsOf[scenario.Load](r.scenario.Steps) != nil {
-		return nil
-	}
-	if len(r.scenario.Topics) > mostTopics {
-		return r.errorf(r.Blocks[0].Line, "more than %d topics are too many to write to at once: add a `load` step for each topic that matters", mostTopics)
-	}
-	var text strings.Builder
-	for i, topic := range slices.DeleteFunc(slices.Clone(r.scenario.Topics), func(t scenario.Topic) bool { return scenario.Internal(t.Name) }) {
-		name := "writes"
-		if i > 0 {
-			name += "-" + strconv.Itoa(i+1)
-		}
-		fmt.Fprintf(&text, "{load: {name: %s, topic: %q, rate: %d}},", name, topic.Name, min(perPartition*topic.Partitions, most))
-	}
-	bare := *r.scenario
-	bare.Steps = nil
-	loads, err := bare.ParseSteps(r.File, r.Blocks[0].Line, []byte("["+strings.TrimSuffix(text.String(), ",")+"]"))
-	if r.page != nil {
-		// A setup is played as any scenario is, with the offsets that it expects.
-		r.Blocks[0].steps, r.scenario.Steps = append(r.Blocks[0].steps, loads...), append(r.scenario.Steps, loads...)
-	} else {
-		r.Blocks[0].steps, r.scenario.Steps = slices.Concat(loads, r.Blocks[0].steps), slices.Concat(loads, r.scenario.Steps)
-	}
-	return err
 }

@@ -2,6 +2,7 @@ package runbook
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"highwater/internal/text"
@@ -34,6 +35,9 @@ func (b *Runbook) Listing() string {
 		}
 		fmt.Fprintf(&page, "\nOf %s, %d run (|), %d become verbs (-) and %d are not rehearsed (x).\n",
 			text.Count(len(b.Commands), "command"), count[Run], count[Verb], count[NotRehearsed])
+	}
+	if slices.ContainsFunc(b.Commands, func(c Command) bool { return c.MayChange }) {
+		page.WriteString("Those marked ! may change the cluster, so a rehearsal that comes to one exits 5 at best.\nSay what they do under `commands` in the setup.\n")
 	}
 	return page.String()
 }
@@ -85,9 +89,12 @@ func listCommands(page *strings.Builder, commands []Command) {
 			listRow(page, label, "|", command.Becomes)
 		case Verb:
 			listRow(page, label, "-", command.Becomes+", for "+text.Clip(command.Text, 60))
+			if command.Assumes != "" {
+				listRow(page, "", " ", "  It is assumed that "+command.Assumes+".")
+			}
 		case NotRehearsed:
 			listRow(page, label, "x", text.Clip(command.Text, 66))
-			listRow(page, "", " ", "  "+command.Becomes)
+			listRow(page, "", map[bool]string{true: "!", false: " "}[command.MayChange], "  "+command.Becomes)
 		}
 	}
 }

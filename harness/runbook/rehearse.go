@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -29,11 +30,10 @@ func (b *Runbook) prepare(ctx context.Context, engine *harness.Engine, options h
 	if err := b.Check(options); err != nil {
 		return nil, err
 	}
-	setup, rolls := options.Setup(), slices.Concat(b.rolls, scenario.ActionsOf[scenario.Roll](b.scenario.Steps))
-	start, _ := b.scenario.Plan(setup.Kafka, setup.ELRFlag)
+
 	tools := map[scenario.Version]string{}
-	for _, roll := range append(rolls, scenario.Roll{}) {
-		version, err := engine.Prepare(ctx, roll.Version(start.Kafka, setup.Kafka))
+	for _, wanted := range b.kafkaVersions(options) {
+		version, err := engine.Prepare(ctx, wanted)
 		if err != nil {
 			return nil, err
 		}
@@ -44,7 +44,7 @@ func (b *Runbook) prepare(ctx context.Context, engine *harness.Engine, options h
 	return tools, nil
 }
 
-// Rehearse plays the blocks on a new cluster until one fails, and removes the cluster. It runs the runbook's
+// Rehearse plays the blocks on a new cluster until one fails, or with KeepGoing to the end, and removes the cluster. It runs the runbook's
 // commands as this user, without asking.
 // A runbook that fails is no error. An error that comes with a report is about saving or cleaning up.
 func (b *Runbook) Rehearse(ctx context.Context, engine *harness.Engine, options harness.RunOptions) (_ *Report, err error) {
@@ -61,10 +61,7 @@ func (b *Runbook) Rehearse(ctx context.Context, engine *harness.Engine, options 
 		defer func() { err = errors.Join(err, p.session.Close()) }()
 	}
 
-	// The steps are given one by one, so that a rehearsal which ends early still gets its audit.
-	bare := *b.scenario
-	bare.Steps = nil
-	if p.cluster, err = engine.Start(ctx, &bare, options); err != nil {
+	if p.cluster, err = engine.Start(ctx, b.bare(), options); err != nil {
 		return nil, err
 	}
 	p.cluster.KeepSecret(p.secrets)
@@ -84,6 +81,18 @@ func (b *Runbook) Rehearse(ctx context.Context, engine *harness.Engine, options 
 	return b.report(results, run, ctx.Err() != nil), err
 }
 
+// bare returns the scenario without its steps, but with the settings and the internal topics that they call for.
+// The steps are given one by one, so that a rehearsal which ends early still gets its audit.
+func (b *Runbook) bare() *scenario.Scenario {
+	bare := *b.scenario
+	bare.Steps, bare.Topics, bare.Cluster.Config = nil, slices.Concat(bare.Topics, b.scenario.ImpliedTopics()), b.scenario.StaticConfig()
+	plain := bare
+	plain.Cluster.Config = nil
+	standard := plain.StaticConfig()
+	maps.DeleteFunc(bare.Cluster.Config, func(name, _ string) bool { return standard[name] != "" && b.scenario.Cluster.Config[name] == "" })
+	return &bare
+}
+
 type player struct {
 	cluster *harness.Cluster
 	tools   map[scenario.Version]string
@@ -97,37 +106,59 @@ type player struct {
 }
 
 func (p *player) playAll(ctx context.Context, b *Runbook) (results []BlockResult) {
-	going := true
+	going, objected := true, false
 	for i, block := range b.Blocks {
 		result := BlockResult{Block: block, Result: NotReached}
 		if going {
 			// What a setup does after the page, such as a further fault, is not the fix's doing.
-			endsStage := block.File == "" && !slices.ContainsFunc(b.Blocks[i+1:], func(later Block) bool { return later.Stage == block.Stage && later.File == "" })
-			result = p.play(ctx, block, endsStage)
-			if going = result.Result == Passed; !going {
+			later := slices.DeleteFunc(slices.Clone(b.Blocks[i+1:]), func(later Block) bool { return later.File != "" })
+			endsStage := block.File == "" && !slices.ContainsFunc(later, func(later Block) bool { return later.Stage == block.Stage })
+			result = p.play(ctx, block, endsStage, block.File == "" && len(later) == 0)
+			going = result.Result == Passed && !p.abandoned() || result.Result == Failed && b.KeepGoing && i > 0
+			if result.Result != Passed && !objected {
 				summary := fmt.Sprintf("%s:%d: %s.", cmp.Or(block.File, b.File), result.ReasonLine, strings.TrimSuffix(result.Reason, "."))
 				p.cluster.Object(trace.Objection{Summary: summary, Undecided: result.Result != Failed})
+				objected = true
 			}
 		}
 		results = append(results, result)
 	}
+	var page *trace.Page
 	if p.page != nil {
-		p.cluster.MarkPage(p.page.played)
+		page = &p.page.played
 	}
+	p.cluster.MarkRehearsal(recorded(results), page)
 	return results
 }
 
-func (p *player) play(ctx context.Context, block Block, endsStage bool) BlockResult {
-	result := BlockResult{Block: block, Result: Passed}
-	if block.listed != nil {
+func (p *player) abandoned() bool { return p.page != nil && p.page.abandoned }
+
+func (p *player) play(ctx context.Context, block Block, endsStage, endsPage bool) BlockResult {
+	result, before := BlockResult{Block: block, Result: Passed}, p.cluster.Played()
+	switch {
+	case block.listed != nil:
 		p.page.play(ctx, &result)
-	} else if block.isShell() {
+	case block.isShell():
 		p.shell(ctx, &result)
+	case p.page != nil && before > 0:
+		p.page.pause(ctx, &result)
 	}
 	for _, step := range block.steps {
+		if load, ok := step.Action.(scenario.Load); ok && p.page != nil && strings.HasPrefix(load.Name, scenario.BackgroundLoad(0)) && before == 0 {
+			// A move that the setup has left running is the page's to wait for.
+			p.page.hold()
+		}
 		if result.Result == Passed {
 			p.step(ctx, step, &result)
 		}
+	}
+	if result.State = p.seen.State(); p.cluster.Played() > before {
+		result.first, result.last = before+1, p.cluster.Played()
+	}
+	endsStage = endsStage && !p.abandoned()
+	if p.page != nil && endsStage && (result.Result == Passed || result.Result == Failed && p.page.keepGoing) {
+		p.page.pause(ctx, &result)
+		p.page.played.Ended = endsPage && result.Result != Inconclusive
 	}
 	down := unwritable(p.seen)
 	if result.Result == Passed && endsStage && (block.Stage == Fix || block.Stage == Rollback) {

@@ -1,6 +1,7 @@
 package runbook
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,7 +24,7 @@ const (
 	Failed       Result = "failed"
 	Inconclusive Result = "inconclusive" // the machine or an interruption got in the way
 	NotReached   Result = "not_reached"  // an earlier block ended the rehearsal
-	Unchecked    Result = "unchecked"    // it ran, but has no output block and no expectation
+	Unchecked    Result = "unchecked"    // it ran, but has no output block and no expectation, or not all of it was rehearsed
 	Absent       Result = "absent"       // the runbook has no such stage
 )
 
@@ -41,6 +42,8 @@ type Report struct {
 	// Coverage says how much each checker judged, and what it left out.
 	Coverage []verdict.Coverage `json:"coverage"`
 	Summary  string             `json:"summary"`
+	// Harm and Changed are empty for a runbook that has no setup.
+	verdict.Page
 	// Stages has all four.
 	Stages map[Stage]Result `json:"stages"`
 	// Writes is nil if no load ran, or if the run ended without its audit.
@@ -62,6 +65,8 @@ type BlockResult struct {
 	// Exit and Output are those of a shell block that ran. Long output lacks its middle.
 	Exit   *int   `json:"exit,omitempty"`
 	Output string `json:"output,omitempty"`
+	// State is the cluster at its end.
+	State string `json:"state,omitempty"`
 	// Reason says why the block did not pass, and ReasonLine where. Evidence is what the cluster showed then.
 	Reason     string   `json:"reason,omitempty"`
 	ReasonLine int      `json:"reason_line,omitempty"`
@@ -70,6 +75,35 @@ type BlockResult struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// NotRehearsed has the commands that the block came to and left out.
 	NotRehearsed []Command `json:"not_rehearsed,omitempty"`
+	// Doubts are the waits that had to be assumed before its faults, and a failure that may come from a command that was left out.
+	Doubts []string `json:"doubts,omitempty"`
+
+	// first and last are the numbers of its steps, or 0.
+	first, last int
+}
+
+// recorded returns the blocks as a trace has them.
+func recorded(results []BlockResult) (blocks []trace.Block) {
+	for _, r := range results {
+		block := trace.Block{
+			Heading: r.Heading, Text: cmp.Or(r.Commands, strings.Join(r.Steps, "\n"), r.summary()), Output: r.Output,
+			First: r.first, Last: r.last, Reached: r.Result != NotReached, Notes: slices.Clone(r.Warnings),
+		}
+		if r.File == "" {
+			block.Line = r.Line
+		}
+		if r.Reason != "" {
+			block.Failure = fmt.Sprintf("Line %d: %s.", r.ReasonLine, strings.TrimSuffix(r.Reason, "."))
+		}
+		for _, doubt := range r.Doubts {
+			block.Notes = append(block.Notes, "Not proven: "+doubt+".")
+		}
+		for _, c := range r.NotRehearsed {
+			block.Notes = append(block.Notes, fmt.Sprintf("Not rehearsed: line %d, %s: %s.", c.Line, c.Text, c.Becomes))
+		}
+		blocks = append(blocks, block)
+	}
+	return blocks
 }
 
 // end keeps the first reason that it is given.
@@ -89,14 +123,23 @@ func (b *Runbook) report(blocks []BlockResult, run *verdict.Run, interrupted boo
 			run.Outcome, run.Summary = verdict.Interrupted, fmt.Sprintf("Interrupted at line %d.", block.Line)
 		}
 	}
+	page := *cmp.Or(run.Page, &verdict.Page{Harm: []verdict.PageHarm{}, Changed: []string{}})
+	for _, harm := range page.Harm {
+		if i := run.Trace.BlockAt(harm.Step); !harm.Allowed && blocks[i].Result == Passed {
+			blocks[i].Result = Failed
+		}
+	}
 	run.Command = strings.Replace(run.Command, "highwater run ", "highwater rehearse ", 1)
 	report := &Report{
 		Format: 1, File: b.File, Name: b.Name, Title: b.Title, Kafka: run.Kafka, Outcome: run.Outcome, Summary: run.Summary,
-		Complete: run.Complete, Coverage: run.Coverage,
+		Complete: run.Complete, Coverage: run.Coverage, Page: page,
 		Stages: map[Stage]Result{}, Writes: writesOf(run.Audit, run.Steps, blocks), Blocks: blocks, NotRun: b.NotRun, Run: run,
 	}
 	for _, stage := range stages {
 		report.Stages[stage] = stageResult(stage, blocks)
+		if stage != Incident && report.Stages[stage] == Passed && page.Unproven != nil {
+			report.Stages[stage] = Unchecked
+		}
 	}
 	return report
 }

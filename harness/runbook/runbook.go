@@ -48,10 +48,18 @@ type Runbook struct {
 	// Commands says what becomes of each, in a page that has a Setup.
 	Commands []Command `json:"commands,omitempty"`
 
-	// page is nil without a Setup. Unplayed are its commands that are in no block which runs, and rolls those that its commands become.
-	page     *wiki.Page
-	unplayed []Command
-	rolls    []scenario.Roll
+	// Missing has the files that such a page reads, and neither shows nor writes.
+	Missing []string `json:"missing_files,omitempty"`
+	// KeepGoing has a rehearsal go on after a block that has failed. The caller may set it.
+	KeepGoing bool `json:"-"`
+
+	// page is nil without a Setup. Unplayed are its commands that are in no block which runs, and versions those that it restarts nodes on.
+	page        *wiki.Page
+	unplayed    []Command
+	versions    []scenario.Version
+	tools       []wiki.ToolCall
+	allow       []scenario.HarmKind
+	readerWaits bool
 
 	secrets *secret.Set
 	// dir is the file's folder, or empty for a runbook that is no file.
@@ -65,6 +73,7 @@ type Block struct {
 	// File is set for the steps of a Setup. Line is that of the first of them, or of the opening fence.
 	File     string   `json:"file,omitempty"`
 	Line     int      `json:"line"`
+	Heading  string   `json:"heading,omitempty"`
 	Stage    Stage    `json:"stage"`
 	Commands string   `json:"commands,omitempty"`
 	Steps    []string `json:"steps,omitempty"`
@@ -115,7 +124,7 @@ func Read(file string, r io.Reader) (*Runbook, error) {
 	if err != nil {
 		return nil, err
 	}
-	reader := reader{Runbook: &Runbook{File: file, Title: doc.title, secrets: secretsOf(doc, Setup{})}, stage: Incident}
+	reader := reader{Runbook: &Runbook{File: file, Title: doc.title, secrets: secretsOf(doc, Setup{})}, stage: Incident, doc: doc}
 	for _, fence := range doc.fences {
 		err := reader.add(fence)
 		// Later steps and commands make sense only after the steps before them.
@@ -147,4 +156,30 @@ func (b *Runbook) Check(options harness.RunOptions) error {
 	}
 	_, err := judge.Predict(&known, setup)
 	return err
+}
+
+// kafkaVersions returns each that a node may run, beginning with the one that the cluster starts on.
+func (b *Runbook) kafkaVersions(options harness.RunOptions) []scenario.Version {
+	setup := options.Setup()
+	start, _ := b.scenario.Plan(setup.Kafka, setup.ELRFlag)
+	all := slices.Concat([]scenario.Version{start.Kafka}, b.versions)
+	for _, roll := range scenario.ActionsOf[scenario.Roll](b.scenario.Steps) {
+		all = append(all, roll.Version(start.Kafka, setup.Kafka))
+	}
+	slices.SortFunc(all[1:], scenario.Version.Compare)
+	return append(all[:1:1], slices.DeleteFunc(slices.Compact(all[1:]), func(v scenario.Version) bool { return v == start.Kafka })...)
+}
+
+// WarnOfVersion adds to the Warnings each tool and option of a page that the rehearsal's Kafka lacks.
+func (b *Runbook) WarnOfVersion(options harness.RunOptions) {
+	for _, version := range b.kafkaVersions(options) {
+		for _, call := range b.tools {
+			for _, lacking := range call.Lacks(version) {
+				warning := b.secrets.Hide(fmt.Sprintf("Line %d uses %s, which Kafka %s does not have.", call.Line, lacking, version))
+				if !slices.Contains(b.Warnings, warning) {
+					b.Warnings = append(b.Warnings, warning)
+				}
+			}
+		}
+	}
 }

@@ -15,6 +15,9 @@ func secretsOf(doc document, setup Setup) *secret.Set {
 		setup.Scenario.Hide(secrets)
 	}
 	secrets.HideSettings(setup.Vars)
+	for _, content := range setup.Files {
+		secrets.Learn(string(content))
+	}
 	for _, f := range doc.fences {
 		secrets.Learn(f.text)
 	}
@@ -30,7 +33,8 @@ func (r *reader) hide(problems error) (*Runbook, error) {
 	for i, warning := range r.Warnings {
 		r.Warnings[i] = r.secrets.Hide(warning)
 	}
-	for _, block := range r.Blocks {
+	for i, block := range r.Blocks {
+		r.Blocks[i].Heading = r.secrets.Hide(block.Heading)
 		for i, line := range block.output {
 			block.output[i].text = r.secrets.Hide(line.text)
 		}

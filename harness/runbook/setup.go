@@ -2,6 +2,7 @@ package runbook
 
 import (
 	"cmp"
+	"errors"
 	"io"
 	"maps"
 	"path/filepath"
@@ -22,8 +23,16 @@ type Setup struct {
 	Scenario *scenario.Scenario
 	// Vars fill the page's placeholders and shell variables.
 	Vars map[string]string
-	// Nodes has the hosts, pods and containers whose names do not end in their node's id.
+	// Nodes has the hosts, pods and containers whose names do not tell their node's id.
 	Nodes map[string]scenario.NodeID
+	// Files has the content of files that the page reads, by name. They go before those that it shows.
+	Files map[string][]byte
+	// Sections are the headings of the only parts to play; nil for the whole page.
+	Sections []string
+	// Allow adds to the kinds of harm that the scenario waives.
+	Allow []scenario.HarmKind
+	// ReaderWaits says that whoever follows the page lets the cluster catch up between its blocks.
+	ReaderWaits bool
 }
 
 // Action is what becomes of a page's command.
@@ -45,6 +54,10 @@ type Command struct {
 	Becomes string `json:"becomes"`
 	// Kafka is set for a command that is meant for one of Kafka's tools or kcat.
 	Kafka bool `json:"kafka,omitempty"`
+	// MayChange is set for one that is not rehearsed, unless it is known only to read.
+	MayChange bool `json:"may_change,omitempty"`
+	// Assumes is what a verb takes on trust.
+	Assumes string `json:"assumes,omitempty"`
 }
 
 func commandsOf(listed []wiki.Command, secrets *secret.Set) (commands []Command) {
@@ -53,7 +66,7 @@ func commandsOf(listed []wiki.Command, secrets *secret.Set) (commands []Command)
 		secrets.Learn(c.Becomes)
 	}
 	for _, c := range listed {
-		commands = append(commands, Command{c.Line, Action(c.Action), secrets.Hide(c.Text), secrets.Hide(c.Becomes), c.Kafka})
+		commands = append(commands, Command{c.Line, Action(c.Action), secrets.Hide(c.Text), secrets.Hide(c.Becomes), c.Kafka, c.MayChange, c.Assumes})
 	}
 	return commands
 }
@@ -70,28 +83,71 @@ func (s Setup) Read(file string, page io.Reader) (*Runbook, error) {
 	before, after := s.Scenario.AroundPage()
 	own := *s.Scenario
 	own.Steps, own.File, own.Title = slices.Clone(before), file, cmp.Or(doc.title, own.Title)
-	r := reader{Runbook: &Runbook{File: file, scenario: &own, page: wiki.NewPage(own.Cluster, s.Vars, s.Nodes)}, stage: Fix}
-	r.secrets = secretsOf(doc, s)
+	r := reader{Runbook: &Runbook{File: file, scenario: &own, page: wiki.NewPage(s.Scenario, s.Vars, s.Nodes)}, stage: Fix, doc: doc}
+	r.secrets, r.allow, r.readerWaits = secretsOf(doc, s), slices.Concat(own.Rehearsal.Allow, s.Allow), s.ReaderWaits
 	r.Blocks = []Block{setupBlock(s.Scenario, Incident, before)}
 	r.problems = s.checkNodes(r.page, before)
-	if err := r.addLoads(); err != nil {
-		return nil, err
+	played := s.played(&r)
+	s.addFences(&r, played)
+	if len(r.Blocks) == 1 && r.problems == nil && s.Sections != nil {
+		return nil, input.Errorf("--section", 0, "that part of %s has no block of commands: name another heading", file)
+	} else if len(r.Blocks) == 1 && r.problems == nil {
+		return nil, r.errorf(1, "the page has no block of commands: put them between ```sh and ```, or convert a page in another format to Markdown")
 	}
-	for _, f := range doc.fences {
-		r.note(r.addPageFence(f))
-	}
-	if len(r.Blocks) == 1 && r.problems == nil {
-		return nil, r.errorf(1, "the page has no block of commands: put them between ```sh and ```")
-	}
-	r.list(doc.inline)
-	if len(after) > 0 {
-		r.Blocks, own.Steps = append(r.Blocks, setupBlock(s.Scenario, r.stage, after)), append(own.Steps, after...)
-	}
+	r.note(r.addBackground(r.list(played), after))
+	r.addAfter(s.Scenario, after)
 	if name := strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)); plainName.MatchString(name) {
 		own.Name = name
 	}
 	r.describe()
 	return r.hide(together(r.problems))
+}
+
+// addAfter puts each step of `after` behind the last block of its section, or else behind the page. One whose section is not played is left out.
+func (r *reader) addAfter(setup *scenario.Scenario, after []scenario.Step) {
+	behind := map[int][]scenario.Step{}
+	for _, step := range after {
+		last := len(r.Blocks)
+		if step.At != "" {
+			found, err := r.doc.section(step.At)
+			if err != nil {
+				r.note(&scenario.Error{Position: step.Position, Message: printable(err.Error())})
+			}
+			for last--; last > 0 && !found.has(r.Blocks[last].Line); {
+				last--
+			}
+			if hasCode := slices.ContainsFunc(r.doc.fences, func(f fence) bool { return found.has(f.line) }); err == nil && !hasCode {
+				r.note(&scenario.Error{Position: step.Position, Message: "that section has no block after which to play this step: name another"})
+			}
+		}
+		behind[last] = append(behind[last], step)
+	}
+	page := r.Blocks
+	r.Blocks, r.scenario.Steps = nil, nil
+	for i := range len(page) + 1 {
+		if i < len(page) {
+			r.Blocks = append(r.Blocks, page[i])
+		}
+		if i > 0 && behind[i] != nil {
+			r.Blocks = append(r.Blocks, setupBlock(setup, page[min(i, len(page)-1)].Stage, behind[i]))
+		}
+	}
+	for _, block := range r.Blocks {
+		if r.scenario.Steps = append(r.scenario.Steps, block.steps...); block.isShell() {
+			r.scenario.Steps = append(r.scenario.Steps, scenario.Step{Action: scenario.External{Description: block.summary()}})
+		}
+	}
+	// The trace holds the steps as text, and could not be judged if that did not read back.
+	if _, err := scenario.Parse(setup.File, scenario.Marshal(r.scenario)); err != nil && r.problems == nil {
+		r.note(input.Errorf(setup.File, 0, "the steps do not make sense in the order in which the page comes to them (%s): move or change them", message(err)))
+	}
+}
+
+func message(err error) string {
+	if positioned, ok := errors.AsType[*scenario.Error](err); ok {
+		return positioned.Message
+	}
+	return err.Error()
 }
 
 var plainName = regexp.MustCompile(`^\w(?:[\w.-]{0,60}\w)?$`)
@@ -117,49 +173,4 @@ func (s Setup) checkNodes(page *wiki.Page, steps []scenario.Step) (problems []er
 		}
 	}
 	return problems
-}
-
-// unlabelled are the languages under which a wiki may have commands, or anything else.
-var unlabelled = []string{"", "text", "txt", "plain", "plaintext", "zsh", "terminal", "cmd"}
-
-// addPageFence is forgiving where add is strict, since the page is not the user's to change.
-func (r *reader) addPageFence(f fence) error {
-	k, runs := kinds[f.language]
-	if !runs && slices.Contains(unlabelled, f.language) && commandLine.MatchString(withoutPrompts(f.text)) {
-		f.language, k, runs = "sh", shellKind, true
-	}
-	if runs && k == shellKind && strings.TrimSpace(withoutPrompts(f.text)) == "" {
-		return nil
-	}
-	if !runs && kafkaCommand.MatchString(f.text) {
-		r.unplayed = append(r.unplayed, Command{Line: f.firstLine(), Action: NotRehearsed, Text: "the block", Becomes: "it is marked as " + cmp.Or(printable(f.language), "text")})
-	}
-	f.options = strings.Join(slices.DeleteFunc(strings.Fields(f.options), func(word string) bool { return !ownOption.MatchString(word) }), " ")
-	return r.add(f)
-}
-
-var (
-	ownOption    = regexp.MustCompile(`^(skip|incident|diagnosis|fix|rollback|regex|absent|timeout=.*)$`)
-	kafkaCommand = regexp.MustCompile(`\b(kafka-[a-z-]+(\.sh)?|kcat|kafkacat)\s+(\\\s+)?([a-z-]+ +)?--?[a-zA-Z]`)
-	commandLine  = regexp.MustCompile(`(?m)^\s*((\S*/)?` + kafkaCommand.String() + `|(sudo|ssh|kubectl|oc|docker|docker-compose|systemctl|journalctl) )`)
-)
-
-// list finds what each command becomes, now that the whole page is known.
-func (r *reader) list(inline []snippet) {
-	listing := r.page.List()
-	for _, problem := range listing.Problems {
-		r.note(r.errorf(problem.Line, "%s", printable(problem.Message)))
-	}
-	for _, s := range inline {
-		s.text = r.secrets.Hide(s.text)
-		r.unplayed = append(r.unplayed, Command{Line: s.line, Action: NotRehearsed, Text: s.text, Becomes: "it is in a sentence, and not in a block", Kafka: true})
-	}
-	r.rolls, r.Commands = listing.Rolls, slices.Clone(r.unplayed)
-	for i, block := range r.Blocks {
-		if block.listed != nil {
-			r.Blocks[i].shown = commandsOf(block.listed.Commands, r.secrets)
-			r.Blocks[i].Commands, r.Commands = r.secrets.Hide(block.Commands), append(r.Commands, r.Blocks[i].shown...)
-		}
-	}
-	slices.SortStableFunc(r.Commands, func(a, b Command) int { return cmp.Compare(a.Line, b.Line) })
 }

@@ -2,16 +2,19 @@ package runbook
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
 
 	"highwater/internal/text"
+	"highwater/model/verdict"
 )
 
 const (
-	keptOutput  = 16 << 10
-	shownOutput = 12
+	keptOutput = 16 << 10
+	// A terminal gets so many lines of a block's output.
+	passingOutput, failingOutput = 6, 12
 )
 
 var (
@@ -31,7 +34,7 @@ func (s Stage) verdict(result Result) string {
 	}[result]
 }
 
-// Text returns the report for a terminal. It ends with the verdict, which is what stays in view.
+// Text returns the report for a terminal. It reads down the runbook, and ends with the verdict, which is what stays in view.
 func (r *Report) Text() string {
 	var page text.Page
 	page.Linef("%s · Kafka %s", r.Name, r.Kafka)
@@ -39,28 +42,37 @@ func (r *Report) Text() string {
 		page.Wrap("", r.Title)
 	}
 	page.Linef("")
-	for _, block := range r.Blocks {
-		mark := marks[block.Result]
-		if block.Result == Passed && block.NotRehearsed != nil {
-			mark = marks[Unchecked]
+	heading, state := r.Title, ""
+	for i, block := range r.Blocks {
+		if block.Heading != "" && block.Heading != heading {
+			heading = block.Heading
+			page.Linef("")
+			page.Wrap("", heading)
 		}
-		page.Linef("%s %-9s %-9s  %s", mark, block.place(), block.Stage, text.Clip(block.summary(), 57))
-		for _, command := range block.NotRehearsed {
-			page.Linef("    Not rehearsed: line %d, %s", command.Line, text.Clip(command.Text, 48))
+		if block.show(&page); block.State != state && block.State != "" {
+			state = block.State
+			page.Wrap("    Cluster: ", state)
 		}
-		for _, warning := range block.Warnings {
-			page.Wrap("    Warning: ", warning)
-		}
-		if block.Reason != "" {
-			block.explain(&page)
+		for _, harm := range r.Harm {
+			if r.Run.Trace.BlockAt(harm.Step) == i {
+				showHarm(&page, harm)
+			}
 		}
 	}
 	if len(r.NotRun) > 0 {
 		page.Wrap("", notRun(r.NotRun))
 	}
+	page.Bullets("What is different after the page:", r.Changed, 20)
 	page.Linef("")
 	for _, stage := range stages {
-		page.Linef("%s The %s %s.", marks[r.Stages[stage]], stage, stage.verdict(r.Stages[stage]))
+		if r.Stages[stage] == Absent && r.Run.Page != nil {
+			continue
+		}
+		verdict := stage.verdict(r.Stages[stage])
+		if r.Stages[stage] == Unchecked && r.Unproven != nil {
+			verdict = "is not proven, since not all of it was rehearsed"
+		}
+		page.Linef("%s The %s %s.", marks[r.Stages[stage]], stage, verdict)
 	}
 	page.Wrap("  ", r.Writes.sentences())
 	for _, notice := range r.Run.Notices {
@@ -79,22 +91,57 @@ func (r *Report) Text() string {
 	return strings.Join(lines, "\n")
 }
 
-func (b BlockResult) explain(page *text.Page) {
+func (b BlockResult) show(page *text.Page) {
+	mark := marks[b.Result]
+	if b.Result == Passed && len(b.NotRehearsed)+len(b.Doubts) > 0 {
+		mark = marks[Unchecked]
+	}
+	page.Linef("%s %-9s %-9s  %s", mark, b.place(), b.Stage, text.Clip(b.summary(), 57))
+	for _, command := range b.NotRehearsed {
+		page.Linef("    Not rehearsed: line %d, %s", command.Line, text.Clip(command.Text, 48))
+	}
+	for _, doubt := range b.Doubts {
+		page.Wrap("    Not proven: ", doubt+".")
+	}
+	for _, warning := range b.Warnings {
+		page.Wrap("    Warning: ", warning)
+	}
+	if b.Reason == "" {
+		quote(page, b.Output, passingOutput)
+		return
+	}
 	page.Wrap("    ", fmt.Sprintf("Line %d: %s.", b.ReasonLine, strings.TrimSuffix(b.Reason, ".")))
-	if output := strings.TrimSpace(b.Output); output != "" {
-		lines := strings.Split(output, "\n")
-		// A Java stack trace has its message at the top.
-		for _, line := range lines[:min(len(lines), shownOutput)] {
-			page.Linef("    | %s", text.Clip(squeeze(line), 200))
-		}
-		if len(lines) > shownOutput {
-			page.Linef("    | and more, in rehearsal.json")
-		}
-	} else if b.isShell() {
+	if quote(page, b.Output, failingOutput); b.isShell() && strings.TrimSpace(b.Output) == "" {
 		page.Linef("    The block printed nothing.")
 	}
 	for _, fact := range b.Evidence {
 		page.Wrap("    ", fact)
+	}
+}
+
+// quote adds the first lines of some output. A Java stack trace has its message at the top.
+func quote(page *text.Page, output string, most int) {
+	lines := slices.DeleteFunc(strings.Split(output, "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
+	for _, line := range lines[:min(len(lines), most)] {
+		page.Linef("    | %s", text.Clip(squeeze(line), 200))
+	}
+	if len(lines) > most {
+		page.Linef("    | and more, in report.html")
+	}
+}
+
+func showHarm(page *text.Page, harm verdict.PageHarm) {
+	label := fmt.Sprintf("    Harm (%s): ", harm.Kind)
+	if harm.Allowed {
+		label = fmt.Sprintf("    Allowed harm (%s): ", harm.Kind)
+	}
+	page.Wrap(label, fmt.Sprintf("line %d %s.", harm.Line, harm.What))
+	for _, fact := range harm.Evidence {
+		page.Wrap("      - ", fact)
+	}
+	if !harm.Allowed {
+		page.Wrap("      ", harm.Advice)
+		page.Linef("        %s", harm.Guard)
 	}
 }
 
@@ -112,7 +159,14 @@ func (w *Writes) sentences() string {
 		}
 		text = fmt.Sprintf("Writes were down for %s (%s), at most %s at a stretch.", seconds(w.Down), strings.Join(shares, ", "), seconds(w.Longest))
 	}
-	return fmt.Sprintf("%s Records: %d acknowledged, %d failed, and %d acknowledged but lost.", text, w.Acknowledged, w.Failed, w.Lost)
+	text = fmt.Sprintf("%s Records: %d acknowledged, %d failed, and %d acknowledged but lost.", text, w.Acknowledged, w.Failed, w.Lost)
+	if w.Removed > 0 {
+		text += fmt.Sprintf(" Of those acknowledged, %d were deleted or compacted.", w.Removed)
+	}
+	if w.Unreadable > 0 {
+		text += fmt.Sprintf(" Of those acknowledged, %d could not be read back.", w.Unreadable)
+	}
+	return text
 }
 
 func seconds(d time.Duration) string { return fmt.Sprintf("%.2fs", d.Seconds()) }

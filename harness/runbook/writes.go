@@ -20,6 +20,10 @@ type Writes struct {
 	// Failed counts the records that were refused or got no answer, and Lost the acknowledged ones that are gone.
 	Failed int64 `json:"failed"`
 	Lost   int64 `json:"lost"`
+	// Unreadable counts the acknowledged ones that could not be looked for, because their log has no leader or has lost its start.
+	Unreadable int64 `json:"unreadable,omitempty"`
+	// Removed counts those that retention, compaction or a deletion has taken.
+	Removed int64 `json:"removed,omitempty"`
 }
 
 func writesOf(audit *trace.Audit, steps []verdict.Step, blocks []BlockResult) *Writes {
@@ -32,6 +36,8 @@ func writesOf(audit *trace.Audit, steps []verdict.Step, blocks []BlockResult) *W
 		writes.Acknowledged += load.Acknowledged
 		writes.Failed += load.Refused + load.Unknown
 		writes.Lost += load.Lost
+		writes.Unreadable += load.Unavailable
+		writes.Removed += load.Removed
 		for _, outage := range load.Outages {
 			// With no fault and no failed write, a silence is this machine starting one of Kafka's commands.
 			if load.Refused+load.Unknown > 0 || !calm(steps, outage.Interval) {

@@ -11,7 +11,7 @@ import (
 	"highwater/harness/runbook/internal/getopt"
 )
 
-// carriers are the commands that run another, here or elsewhere, or that manage nodes. None of them is ever started.
+// carriers are the commands that run another, here or elsewhere, or that manage nodes or files. None of them is ever started.
 var carriers map[string]func(*Page, call) plan
 
 // The table cannot be a plain initializer, because its functions look commands up in it.
@@ -24,6 +24,10 @@ func init() {
 		"kubectl": (*Page).planKubectl, "oc": (*Page).planKubectl,
 		"docker": (*Page).planDocker, "podman": (*Page).planDocker, "docker-compose": (*Page).planCompose,
 		"systemctl": (*Page).planSystemctl, "service": (*Page).planService, "journalctl": (*Page).planJournal,
+		"reboot": (*Page).planPower, "shutdown": (*Page).planPower, "poweroff": (*Page).planPower, "halt": (*Page).planPower,
+		"kill": (*Page).planKill, "pkill": (*Page).planKill, "killall": (*Page).planKill, "aws": (*Page).planAWS,
+		"cp": (*Page).planFile, "mv": (*Page).planFile, "rm": (*Page).planFile, "mkdir": (*Page).planFile, "touch": (*Page).planFile, "chmod": (*Page).planFile,
+		"scp": (*Page).planSCP, "vi": (*Page).planEditor, "vim": (*Page).planEditor, "nano": (*Page).planEditor,
 	}
 }
 
@@ -40,7 +44,7 @@ func carries(valued string) func(*Page, call) plan {
 
 func (p *Page) planCommand(c call) plan {
 	if (getopt.Grammar{Ordered: true}).Parse(c.words[1:]).Has("v", "V") {
-		return leaveOut("it asks what the machine has installed")
+		return onlyReads
 	}
 	return carries("")(p, c)
 }
@@ -60,8 +64,10 @@ func (p *Page) planSudo(c call) plan {
 
 func (p *Page) planEnv(c call) plan {
 	args := getopt.Grammar{Valued: "u unset", Ordered: true}.Parse(c.words[1:])
-	if args.Has("S", "split-string", "C", "chdir") || !slices.ContainsFunc(args.Operands, func(word string) bool { return !assignment.MatchString(word) }) {
-		return leaveOut("env is rehearsed only with a command after it")
+	if args.Has("S", "split-string", "C", "chdir") {
+		return leaveOut("env is not rehearsed with that option")
+	} else if !slices.ContainsFunc(args.Operands, func(word string) bool { return !assignment.MatchString(word) }) {
+		return onlyReads
 	}
 	return p.afterAssignments(c, args.Operands)
 }
@@ -117,7 +123,7 @@ func (*Page) planXargs(c call) plan {
 	return each
 }
 
-func (*Page) planShell(c call) plan {
+func (p *Page) planShell(c call) plan {
 	args := getopt.Grammar{Valued: "o", Ordered: true}.Parse(c.words[1:])
 	switch {
 	case args.Has("c") && len(args.Operands) > 0:
@@ -125,7 +131,10 @@ func (*Page) planShell(c call) plan {
 	case len(args.Operands) == 0 || args.Has("s"):
 		return nested{call: c, params: args.Operands}
 	}
-	return leaveOut("a script is not run")
+	if mapped := p.planMapped(c.with(args.Operands)); mapped != nil {
+		return mapped
+	}
+	return leftOut{reason: "a script is not run", mayWait: true}
 }
 
 func (*Page) planWatch(c call) plan {
@@ -143,8 +152,8 @@ func (*Page) planSSH(c call) plan {
 	options := getopt.Grammar{Valued: "B b c D E e F I i J L l m O o p Q R S W w", Ordered: true}
 	args := options.Parse(c.words[1:])
 	if len(args.Operands) == 0 || args.Has("N", "L", "R", "D", "W") {
-		return leaveOut("a tunnel is not opened")
+		return leftOut{reason: "a tunnel is not opened", reads: len(args.Operands) < 2}
 	}
-	c.host = args.Operands[0][strings.LastIndex(args.Operands[0], "@")+1:]
+	c.host, c.inPod = args.Operands[0][strings.LastIndex(args.Operands[0], "@")+1:], false
 	return nested{call: c, text: strings.Join(options.Parse(args.Operands[1:]).Operands, " ")}
 }

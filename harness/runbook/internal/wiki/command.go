@@ -33,6 +33,10 @@ type Command struct {
 	Becomes string `json:"becomes"`
 	// Kafka is set for a command that is meant for one of Kafka's tools or kcat.
 	Kafka bool `json:"kafka,omitempty"`
+	// MayChange is set for one that is not rehearsed, unless it is known only to read.
+	MayChange bool `json:"may_change,omitempty"`
+	// Assumes is what a verb takes on trust.
+	Assumes string `json:"assumes,omitempty"`
 }
 
 // A call is a command's words, and where they are meant to run.
@@ -40,6 +44,8 @@ type call struct {
 	words []string
 	// host is the machine, pod or container, if the page has named one.
 	host string
+	// inPod is set unless that is a machine, and mapped if the setup's `commands` have given the words.
+	inPod, mapped bool
 	// env holds what `env` has set for a nested shell.
 	env []string
 	// limit is that of a `timeout`.
@@ -61,7 +67,11 @@ type (
 	leftOut struct {
 		reason string
 		kafka  bool
+		// reads is set if it is known to change nothing, and mayWait if it may be a site's way to wait for the cluster.
+		reads, mayWait bool
 	}
+	// nothing is a command that has been rehearsed by doing nothing.
+	nothing struct{ reason string }
 	// unclear cannot be played until the user says more.
 	unclear struct{ problem string }
 	// builtin is the interpreter's own.
@@ -90,11 +100,14 @@ type (
 )
 
 func (p leftOut) describe() (Action, string) { return NotRehearsed, p.reason }
+func (p nothing) describe() (Action, string) { return Run, "nothing, since " + p.reason }
 func (p unclear) describe() (Action, string) { return NotRehearsed, p.problem }
 func (p builtin) describe() (Action, string) { return Run, join(p.words) }
 func (p nested) describe() (Action, string)  { return Run, "a shell in the rehearsal" }
 func (p forEach) describe() (Action, string) { return Run, join(p.words) }
-func (p pause) describe() (Action, string)   { return Run, "a wait of " + p.length.String() }
+func (p pause) describe() (Action, string) {
+	return Run, "a sleep of " + p.length.String() + ", shortened"
+}
 
 func (p nodeLog) describe() (Action, string) {
 	names := make([]string, len(p.nodes))
@@ -127,8 +140,11 @@ func (p *Page) plan(c call) plan {
 	if len(c.words) == 0 {
 		return nested{call: c}
 	}
+	if mapped := p.planMapped(c); mapped != nil {
+		return mapped
+	}
 	name := strings.TrimSuffix(path.Base(c.words[0]), ".sh")
-	if carrier, ok := carriers[name]; ok {
+	if carrier, ok := carriers[name]; ok && !strings.HasSuffix(c.words[0], ".sh") {
 		return carrier(p, c)
 	}
 	switch _, isFilter := filters[name]; {
@@ -138,12 +154,14 @@ func (p *Page) plan(c call) plan {
 		return planFilter(name, c)
 	case name == "kcat" || name == "kafkacat":
 		return planKcat(c)
+	case name == "kafka-server-start" || name == "kafka-server-stop" || name == "kafka-storage":
+		return p.planServer(name, c)
 	case strings.HasPrefix(name, "kafka-"):
 		return p.planTool(name, c)
 	case missing.MatchString(name):
 		return unclear{"it has no command"}
 	}
-	return leaveOut("%s is not among the commands that a rehearsal runs", show(path.Base(c.words[0])))
+	return planUnknown(c)
 }
 
 func join(words []string) string {
@@ -154,4 +172,19 @@ func join(words []string) string {
 		}
 	}
 	return strings.Join(strings.Fields(strings.Join(quoted, " ")), " ")
+}
+
+// carrying returns a command of a script that this call runs.
+func (c call) carrying(words []string) call {
+	return call{words: words, host: c.host, inPod: c.inPod, mapped: c.mapped}
+}
+
+// confined returns what becomes of a plan where only some files are the page's.
+func confined(planned plan, ours func(file string, write bool) bool) plan {
+	if naming, ok := planned.(interface {
+		within(func(string, bool) bool) plan
+	}); ok {
+		return naming.within(ours)
+	}
+	return planned
 }

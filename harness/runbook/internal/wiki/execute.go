@@ -2,15 +2,14 @@ package wiki
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/interp"
@@ -19,14 +18,16 @@ import (
 	"highwater/harness/runbook/internal/shell"
 )
 
-// A frame is what a command takes from the one that carries it.
+// A frame is what a command takes from those that carry it.
 type frame struct {
 	line int
-	host string
-	// tested is set if the page looks at the command's status, so that a failure is the page's own to handle.
-	tested bool
-	// inner has the tested commands of a nested script. It is nil for the page's own.
-	inner map[syntax.Pos]bool
+	site
+	// path tells apart the places at which a command stands.
+	path string
+	// carrier says where it runs.
+	carrier call
+	// inner has the sites of a nested script. It is nil for the page's own.
+	inner map[syntax.Pos]site
 }
 
 type frameKey struct{}
@@ -35,12 +36,15 @@ type frameKey struct{}
 func (s *Session) frame(ctx context.Context) frame {
 	at := interp.HandlerCtx(ctx).Pos
 	if outer, nested := ctx.Value(frameKey{}).(frame); nested {
-		outer.tested = outer.tested || outer.inner[at]
+		outer.site, outer.path = outer.inside(outer.inner[at]), outer.path+at.String()+" "
 		return outer
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	f := frame{line: int(at.Line()), host: s.login, tested: s.tested[at]}
+	f := frame{line: int(at.Line()), site: s.sites[at], path: at.String() + " ", carrier: s.login}
+	if from, called := s.page.caller(interp.HandlerCtx(ctx).Env.Get(callerVariable).Str); called && f.wrapped {
+		f.line, f.site, f.path = int(from.Line()), s.sites[from], from.String()+" "+f.path
+	}
 	if !s.listed[listedAt{f.line, Run}] && !s.listed[listedAt{f.line, Verb}] && f.line < s.line {
 		// What `eval` runs counts its lines from 1.
 		f.line = s.line
@@ -53,12 +57,15 @@ const viaHandler = "\x00"
 
 // called sees every simple command first, builtins and functions too.
 func (s *Session) called(ctx context.Context, words []string) ([]string, error) {
-	f, calls, loggedOut := s.frame(ctx), 0, false
+	f, calls, loggedOut, spinning := s.frame(ctx), 0, false, false
 	s.locked(func() {
 		s.calls++
 		calls = s.calls
-		if loggedOut = words[0] == "exit" && s.login != "" && f.inner == nil; loggedOut {
-			s.login = ""
+		if loggedOut = words[0] == "exit" && s.login.host != "" && f.inner == nil; loggedOut {
+			s.login, s.abroad = call{}, false
+		}
+		if spinning = s.spinning && words[0] == "sleep" && f.loop == polling; spinning {
+			s.spinning = false
 		}
 	})
 	switch {
@@ -66,12 +73,16 @@ func (s *Session) called(ctx context.Context, words []string) ([]string, error) 
 		return nil, s.fail(&Failure{Line: f.line, Reason: fmt.Sprintf("the block ran more than %d commands, which is the limit", maxCalls)})
 	case loggedOut:
 		return []string{"true"}, nil
+	case spinning:
+		return []string{"break"}, nil
 	case words[0] == "cd" || words[0] == "pushd":
 		// Another machine's folders are all the working folder here.
 		dir := interp.HandlerCtx(ctx).Dir
-		if inside, ours := s.scratch.locate(dir, words[len(words)-1], true); ours && len(words) > 1 && os.MkdirAll(inside, 0o700) == nil {
+		inside, ours := s.scratch.locate(dir, words[len(words)-1], true)
+		if ours && len(words) > 1 && os.MkdirAll(inside, 0o700) == nil {
 			dir = inside
 		}
+		s.locked(func() { s.abroad = !ours || s.abroad && !filepath.IsAbs(words[len(words)-1]) })
 		return []string{"cd", dir}, nil
 	case words[0] == "pwd":
 		// With -P, the interpreter would follow the links of any path that the page has put in PWD.
@@ -88,27 +99,21 @@ func (s *Session) execute(ctx context.Context, words []string) error {
 		words = words[1:]
 	}
 	f := s.frame(ctx)
-	return s.do(ctx, f, call{words: words, host: f.host})
+	return s.do(ctx, f, f.carrier.carrying(words))
 }
 
 func (s *Session) do(ctx context.Context, f frame, c call) error {
-	terminal, planned := interp.HandlerCtx(ctx), s.page.plan(c)
-	if run, ok := planned.(program); ok {
-		planned = run.within(func(file string, write bool) bool {
-			_, ours := s.scratch.locate(terminal.Dir, file, write)
-			return ours
-		})
-	}
-	action, becomes := planned.describe()
+	terminal, act := interp.HandlerCtx(ctx), Act{f.line, join(c.words)}
+	planned := confined(s.page.plan(c), func(file string, write bool) bool {
+		_, ours := s.scratch.locate(terminal.Dir, file, write)
+		return ours
+	})
+	action, _ := planned.describe()
 	run, isProgram := planned.(program)
 	if (action == Verb || isProgram && run.kafka) && !s.listed[listedAt{f.line, action}] {
-		action, becomes = NotRehearsed, "the listing could not foresee it"
+		planned = leaveOut("the listing could not foresee it")
 	} else if isProgram && s.executable(run) == "" {
-		action, becomes = NotRehearsed, run.name+" is not installed on this machine"
-	}
-	if action == NotRehearsed {
-		s.leaveOut(Command{Line: f.line, Action: action, Text: join(c.words), Becomes: becomes})
-		return nil
+		planned = leftOut{reason: run.name + " is not installed on this machine", kafka: run.kafka}
 	}
 	switch p := planned.(type) {
 	case builtin:
@@ -118,44 +123,59 @@ func (s *Session) do(ctx context.Context, f frame, c call) error {
 	case forEach:
 		return s.forEach(ctx, f, p)
 	case pause:
-		return sleep(ctx, p.length)
+		return s.sleep(ctx, act, p.length)
+	case leftOut:
+		return s.skip(ctx, f, act, p)
+	case unclear:
+		return s.skip(ctx, f, act, leftOut{reason: p.problem})
+	case nothing:
+		return s.apply(ctx, act, Change{})
+	case strategy:
+		s.page.onDelete.Store(p.set, p.onDelete)
+		return nil
+	case fileCommand:
+		return s.handleFiles(ctx, f, act, p)
 	case nodeLog:
 		s.locked(func() { s.result.Ran++ })
-		return s.printLogs(terminal.Stdout, p)
+		return firstError(s.apply(ctx, act, Change{}), s.printLogs(terminal.Stdout, p))
 	case Change:
 		s.locked(func() { s.result.Ran++ })
-		return s.apply(ctx, f, p)
+		if f.background && p.Volume == ReleasedInTurn {
+			p.Volume = Released
+		}
+		return s.apply(ctx, act, p)
 	case program:
 		s.locked(func() { s.result.Ran++ })
-		return s.start(ctx, f, p)
-	case leftOut, unclear:
+		if p.kafka {
+			return s.runKafka(ctx, f, act, p)
+		}
+		_, status := s.start(ctx, f, p, false)
+		return status
 	}
 	return nil
 }
 
-// Refusal is the error with which a Stage says that a change could not be made, or that Kafka declined it.
-type Refusal string
+func (s *Session) apply(ctx context.Context, act Act, change Change) error {
+	if !change.OnlyWaits() {
+		s.locked(func() { clear(s.polls) })
+	}
+	return s.refused(act, s.stage.Apply(ctx, act, change))
+}
 
-func (r Refusal) Error() string { return string(r) }
-
-func (s *Session) apply(ctx context.Context, f frame, change Change) error {
-	err := s.stage.Apply(ctx, change)
+// refused takes the stage's error, and ends the block if that is one.
+func (s *Session) refused(act Act, err error) error {
+	if reason, ok := errors.AsType[Unplayable](err); ok {
+		s.locked(func() { s.result.Ran-- })
+		s.leaveOut(Command{Line: act.Line, Action: NotRehearsed, Text: act.Text, Becomes: string(reason), MayChange: true})
+		return nil
+	}
 	if refusal, ok := errors.AsType[Refusal](err); ok {
-		err = &Failure{Line: f.line, Reason: string(refusal), Exit: 1}
+		err = &Failure{Line: act.Line, Reason: string(refusal), Exit: 1}
 	}
 	if err != nil {
 		return s.fail(err)
 	}
 	return nil
-}
-
-func sleep(ctx context.Context, length time.Duration) error {
-	select {
-	case <-time.After(length):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 func readInput(ctx context.Context) string {
@@ -174,21 +194,21 @@ func (s *Session) nest(ctx context.Context, f frame, n nested) error {
 	out := interp.HandlerCtx(ctx).Stdout
 	if n.text == "" {
 		if n.text = readInput(ctx); n.text == "" {
-			s.locked(func() { s.login = cmp.Or(n.host, s.login) })
+			if n.host != "" {
+				s.locked(func() { s.login = n.carrying(nil) })
+			}
 			return nil
 		}
 	}
 	if !n.watched {
 		return s.interpret(ctx, f, n, out)
 	}
+	f.stops, f.loop = false, polling
 	var last []byte
 	for round := 1; ; round++ {
 		var now bytes.Buffer
 		if err := s.interpret(ctx, f, n, &now); ctx.Err() != nil || round == maxRounds || round > 1 && bytes.Equal(now.Bytes(), last) {
 			_, _ = now.WriteTo(out) // A reader that has gone is no failure.
-			return err
-		}
-		if err := s.apply(ctx, f, Change{}); err != nil {
 			return err
 		}
 		last = now.Bytes()
@@ -199,7 +219,7 @@ func (s *Session) interpret(ctx context.Context, f frame, n nested, out io.Write
 	terminal := interp.HandlerCtx(ctx)
 	file, err := s.page.parse(n.text)
 	if err != nil {
-		s.leaveOut(Command{Line: f.line, Action: NotRehearsed, Text: join(n.words), Becomes: err.Error()})
+		s.leaveOut(Command{Line: f.line, Action: NotRehearsed, Text: join(n.words), Becomes: err.Error(), MayChange: true})
 		return nil
 	}
 	// All variables are passed on, since the listing takes them to be.
@@ -217,8 +237,8 @@ func (s *Session) interpret(ctx context.Context, f frame, n nested, out io.Write
 	if err := interp.Params(append([]string{"--"}, n.params...)...)(runner); err != nil {
 		return err
 	}
-	f.host, f.inner = n.host, map[syntax.Pos]bool{}
-	noteTested(file, f.inner)
+	f.carrier, f.inner = n.call, map[syntax.Pos]site{}
+	survey(file, len(file.Stmts) == 1, func(_, _ uint) bool { return false }, f.inner)
 	limited := ctx
 	if n.limit > 0 {
 		var cancel context.CancelFunc

@@ -1,7 +1,7 @@
 package wiki
 
 import (
-	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -30,7 +30,7 @@ var filters = map[string]filter{
 	"grep": grep, "egrep": grep, "fgrep": grep,
 	"awk":      {"", "F v", fileToRead, harmlessAwk},
 	"sed":      {"n E r u", "e", fileToRead, harmlessSed.MatchString},
-	"jq":       {"r c n e s R S j M C raw-output compact-output null-input slurp raw-input", "", fileToRead, func(script string) bool { return !jqModule.MatchString(script) }},
+	"jq":       {"r c n e s R S j M C raw-output compact-output null-input slurp raw-input", "", fileToRead, harmlessJq},
 	"cat":      {"n b s A E T v", "", fileToRead, nil},
 	"head":     {"q v", "n c lines bytes", fileToRead, nil},
 	"tail":     {"q v f F", "n c lines bytes", fileToRead, nil},
@@ -54,6 +54,9 @@ var filters = map[string]filter{
 	"date": {"u", "d", plain, func(format string) bool { return strings.HasPrefix(format, "+") }},
 }
 
+// writingFilters have options with which they change a file or the machine.
+var writingFilters = strings.Fields("sed awk sort uniq tee date")
+
 // lineCount is the old way to write -n, as in `head -5`.
 var lineCount = regexp.MustCompile(`^-\d+$`)
 
@@ -63,21 +66,33 @@ func planFilter(name string, c call) plan {
 	if (name == "head" || name == "tail") && len(words) > 0 && lineCount.MatchString(words[0]) {
 		words[0] = "-n" + words[0][1:]
 	}
+	run := program{name: name, limit: c.limit}
+	// These two options of jq take two values each.
+	for i := 0; name == "jq" && i+2 < len(words); i++ {
+		if words[i] == "--arg" || words[i] == "--argjson" {
+			run.add(words[i : i+3]...)
+			words, i = slices.Delete(words, i, i+3), i-1
+		}
+	}
 	args := getopt.Grammar{Valued: f.valued}.Parse(words)
-	run, operands := program{name: name, limit: c.limit}, slices.Concat(args.Operands, args.Rest)
+	operands := slices.Concat(args.Operands, args.Rest)
 	for _, o := range args.Options {
 		switch dashes := "--"[:min(len(o.Name), 2)]; {
 		case slices.Contains(strings.Fields(f.flags), o.Name):
 			run.add(dashes + o.Name)
 		case !slices.Contains(strings.Fields(f.valued), o.Name):
-			return leaveOut("%s is not rehearsed with its option %s%s", name, dashes, show(o.Name))
+			reason := fmt.Sprintf("%s is not rehearsed with its option %s%s", name, dashes, show(o.Name))
+			return leftOut{reason: reason, reads: !slices.Contains(writingFilters, name)}
 		case o.Name == "e" && !f.script(o.Value), name == "awk" && awkWord.MatchString(o.Value):
 			return leaveOut("this %s script may do more than filter text", name)
 		default:
 			run.add(dashes+o.Name, o.Value)
 		}
 	}
-	run.add("--")
+	if name != "jq" {
+		// jq 1.6 takes no `--` before its filter. Its files are given by their full paths.
+		run.add("--")
+	}
 	if scripted := name != "jq" && args.Has("e"); f.script != nil && !scripted && len(operands) > 0 {
 		if !f.script(operands[0]) || name == "date" && len(operands) > 1 {
 			return leaveOut("this %s script may do more than filter text", name)
@@ -92,16 +107,18 @@ func planFilter(name string, c call) plan {
 			run.args = append(run.args, argument{kind: f.operands, file: operand})
 		}
 	}
-	if name == "tail" && args.Has("f", "F") {
-		run.limit = cmp.Or(run.limit, untilInterrupted)
-	}
+	run.endless = name == "tail" && args.Has("f", "F")
 	return run
+}
+
+func harmlessJq(script string) bool {
+	return !jqModule.MatchString(script) && !strings.HasPrefix(script, "-")
 }
 
 // jqModule matches the only words by which jq reads a file that is not among its arguments.
 var jqModule = regexp.MustCompile(`\b(import|include|modulemeta)\b`)
 
-// harmlessSed matches a script of substitutions, and of commands that print, delete or quit.
+// harmlessSed matches a script of substitutions, and of commands that print, delete, quit or move between lines.
 // A delimiter may not stand in brackets, where GNU's sed and BSD's differ on it.
 var harmlessSed = func() *regexp.Regexp {
 	pattern := func(d string) string {
@@ -112,7 +129,8 @@ var harmlessSed = func() *regexp.Regexp {
 		substitutions = append(substitutions, "s"+d+pattern(d)+d+`(?:\\.|[^\\\n`+d+`])*`+d+`[gpiI\d]*`)
 	}
 	address := `(?:\d+|\$|/` + pattern("/") + `/)`
-	command := `(?:` + address + `(?:,` + address + `)?!? *)?(?:[pdq=]|` + strings.Join(substitutions, "|") + `)`
+	lines := `(?:` + address + `(?:,` + address + `)?!? *)?`
+	command := `(?:` + lines + `\{\s*)*` + lines + `(?:[pdq=nNPDhHgGx]|` + strings.Join(substitutions, "|") + `)(?:[;\s]*\})*`
 	return regexp.MustCompile(`^\s*` + command + `(?: *[;\n]\s*` + command + `)*[;\s]*$`)
 }()
 

@@ -2,8 +2,10 @@ package wiki
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,8 +15,10 @@ import (
 
 func TestNoProgramThatReachesAnotherMachineIsEverStarted(t *testing.T) {
 	bin, started := t.TempDir(), filepath.Join(t.TempDir(), "started")
-	programs := []string{"kubectl", "docker", "ssh", "sudo"}
-	for _, name := range programs {
+	programs := []string{"kubectl", "docker", "ssh", "sudo", "aws", "helm"}
+	others := strings.Fields(`systemctl service reboot shutdown kill pkill killall rm cp mv mkdir touch chmod scp vi nano curl nc ls docker-compose
+		kafka-server-stop.sh kafka-server-start.sh kafka-storage.sh kafka-preferred-replica-election.sh bounce bounce.sh await-isr notify kafka sleep`)
+	for _, name := range slices.Concat(programs, others) {
 		NewWithT(t).Expect(os.WriteFile(filepath.Join(bin, name), []byte("#!/bin/sh\necho $0 >>"+started+"\n"), 0o755)).To(Succeed())
 	}
 	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
@@ -31,19 +35,31 @@ func TestNoProgramThatReachesAnotherMachineIsEverStarted(t *testing.T) {
 			NewWithT(t).Expect(result.LeftOut).NotTo(BeEmpty(), script)
 		}
 	}
+	files := []string{
+		"touch a; chmod +x a; mkdir d; cp a b; mv b d; rm -r a d", "echo >a; kubectl cp a tools:/tmp/a; docker cp kafka-1:/tmp/a b; scp b kafka-1:", "vi a", "nano a",
+		"curl -s http://kafka-1:7071/metrics", "nc -z kafka-1 9092", "ls /", "sleep 0", "kafka-preferred-replica-election.sh",
+	}
+	for _, script := range slices.AppendSeq(files, maps.Keys(idioms)) {
+		play(t, script)
+		NewWithT(t).Expect(started).NotTo(BeAnExistingFile(), script)
+	}
 }
 
 func TestAFileOutsideTheScratchFolderIsNeitherChangedNorRead(t *testing.T) {
-	for _, parent := range []string{"", "."} { // The first is under /tmp, which the page's own /tmp hides.
-		dir, err := os.MkdirTemp(parent, "outside")
+	for _, c := range [][2]string{{"", "precious"}, {".", "precious"}, {".", "precious.json"}} { // The first is under /tmp, which the page's own /tmp hides.
+		dir, err := os.MkdirTemp(c[0], "outside")
 		NewWithT(t).Expect(err).NotTo(HaveOccurred())
 		defer os.RemoveAll(dir)
-		file, _ := filepath.Abs(filepath.Join(dir, "precious"))
+		file, _ := filepath.Abs(filepath.Join(dir, c[1]))
 		NewWithT(t).Expect(os.WriteFile(file, []byte("secret\n"), 0o644)).To(Succeed())
 		for _, form := range []string{
 			"rm -f %s", "echo x | tee %s", "sed -i s/secret/x/ %s", "echo x >%s", "echo x >>../../..%s", "echo x | uniq - %s", "echo x | sort -o %s", "echo x | sed 'w %s'",
 			"echo x | awk '{print > \"%s\"}'", "cd $(dirname %s); echo x >precious", "sudo tee %s <<<x", "cat %s", "cat <%s", "echo $(<%s)", "grep . -- %s", ". %s", "cat %s*",
 			"tee /dev/stdin <$LOG_1 # %s", "mapfile x <%s; echo $x", "echo x 1<>%s", "echo x >|%s",
+			"cp %s a; cat a", "mv %s a; cat a", "echo x >a; cp a %s", "echo x >a; mv a %s", "rm -rf $(dirname %s)", "rm -f ../../..%s", "touch %s.new", "mkdir -p %s.d",
+			"chmod 0 %s", "ssh kafka-2 rm -rf %s", "kubectl cp %s tools:a; cat a", "echo x >a; docker cp a kafka-1:%s", "scp kafka-1:%s a; cat a", "vi %s",
+			"jq -R . %s", "jq -n --arg a b --rawfile c %s '$c'", "echo x >a; cp a $LOG_1; mv $LOG_1 b; rm $LOG_1 # %s", "kafka topics --from-file %s | xargs cat",
+			"echo \"$(cat %s)\" >%[1]s",
 			"kafka-topics --from-file %s | xargs cat", "echo x >$LOG_1; echo x | tee $LOG_1 # %s",
 		} {
 			script := fmt.Sprintf(form, file)
@@ -107,7 +123,7 @@ func TestAToolThatCouldReachFurtherIsLeftOut(t *testing.T) {
 		"kafka-console-consumer --consumer-property interceptor.classes=Spy": "not among the properties",
 		"kafka-configs --alter --add-config advertised.listeners=A://prod:1": "would have a broker use",
 		"kafka-run-class com.example.Main":                                   "not among the classes",
-		"kafka-server-stop.sh":                                               "not among the tools",
+		"kafka-mirror-maker.sh":                                              "not among the tools",
 		"kafka-dump-log --files a,../../b":                                   "a list of files",
 		"kcat -L -X plugin.library.paths=spy":                                "not rehearsed with its option -X",
 		"echo 1 | jq 'include \"a\"; .'":                                     "more than filter text",

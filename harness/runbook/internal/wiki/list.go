@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"maps"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
@@ -25,8 +23,19 @@ type Problem struct {
 // Listing is what a page needs, as far as can be told without running it.
 type Listing struct {
 	Problems []Problem
-	// Rolls are those that the page's commands become.
-	Rolls []scenario.Roll
+	// Versions are those on which its commands may restart a node.
+	Versions []scenario.Version
+	Tools    []ToolCall
+	// Missing has the files that it reads, and neither shows nor writes.
+	Missing []MissingFile
+	// Stopped has the nodes that it ends and does not start again.
+	Stopped []scenario.NodeID
+}
+
+// MissingFile is one that a line reads.
+type MissingFile struct {
+	Line int    `json:"line"`
+	Name string `json:"name"`
 }
 
 // A listing follows a loop over at most maxTurns values, and gives up on a page past maxCalls.
@@ -43,16 +52,20 @@ type lister struct {
 	variables variables
 	functions map[string]*syntax.Stmt
 	listed    map[Command]bool
-	// login is the machine that the page has logged in to.
-	login string
+	// written has the names of the files that the page has made so far, and proposed is set once it has had a plan generated.
+	written  map[string]bool
+	proposed bool
+	// login is where the page has logged in to, and carrier where a nested script runs.
+	login, carrier call
+	// input is the here-document of the command that carries a nested script.
+	input string
 	// line is that of the page's own command while a nested script is read, and 0 otherwise.
 	line, depth, calls int
-	host               string
 }
 
 // List fills in each block's commands. It must follow the last Add.
 func (p *Page) List() Listing {
-	l := &lister{Page: p, variables: variables{}, functions: map[string]*syntax.Stmt{}, listed: map[Command]bool{}}
+	l := &lister{Page: p, variables: variables{}, functions: map[string]*syntax.Stmt{}, listed: map[Command]bool{}, written: map[string]bool{}}
 	for _, name := range provided {
 		l.variables.put(name, shown("$"+name))
 	}
@@ -67,7 +80,7 @@ func (p *Page) List() Listing {
 	}
 	for _, l.block = range p.blocks {
 		if l.block.file == nil {
-			l.add(Command{Line: l.block.line, Action: NotRehearsed, Text: "the block", Becomes: l.block.unreadable})
+			l.add(Command{Line: l.block.line, Action: NotRehearsed, Text: "the block", Becomes: l.block.unreadable, MayChange: true})
 		} else {
 			l.walk(l.block.file)
 		}
@@ -203,7 +216,7 @@ func (l *lister) loop(loop *syntax.ForClause) (followed bool) {
 }
 
 func (l *lister) statement(s *syntax.Stmt) {
-	input, line := "", l.lineOf(s)
+	input, line := l.input, l.lineOf(s)
 	for _, redirect := range s.Redirs {
 		switch redirect.Op {
 		case syntax.Hdoc, syntax.DashHdoc:
@@ -212,8 +225,11 @@ func (l *lister) statement(s *syntax.Stmt) {
 			input = l.literal(redirect.Word)
 		case syntax.DplIn, syntax.DplOut:
 		default:
-			if file := l.literal(redirect.Word); !mayBeOurs(file, false) {
-				l.add(Command{Line: line, Action: NotRehearsed, Text: redirect.Op.String() + " " + show(file), Becomes: outside(file)})
+			file, writes := l.literal(redirect.Word), redirect.Op != syntax.RdrIn
+			if text := redirection(file, writes); mayBeOurs(file, false) {
+				defer l.useFile(line, file, writes)
+			} else if !l.Ignores(text) {
+				l.add(Command{Line: line, Action: NotRehearsed, Text: text, Becomes: outside(file), MayChange: writes})
 			}
 		}
 	}
@@ -230,121 +246,51 @@ func (l *lister) statement(s *syntax.Stmt) {
 	}
 	switch {
 	case len(words) == 0:
+	case l.wrappers[words[0]] && l.functions[words[0]] != nil && l.line == 0:
+		l.within(line, l.login, words[1:], input, func() { l.walk(l.functions[words[0]]) })
 	case l.functions[words[0]] != nil:
-		l.within(l.line, l.host, words[1:], func() { l.walk(l.functions[words[0]]) })
-	case words[0] == "exit" && l.login != "" && l.line == 0:
-		l.login = ""
+		l.within(l.line, l.carrier, words[1:], input, func() { l.walk(l.functions[words[0]]) })
+	case words[0] == "exit" && l.login.host != "" && l.line == 0:
+		l.login = call{}
+	case l.line == 0:
+		l.call(line, join(words), l.login.carrying(words), input)
 	default:
-		l.call(line, join(words), call{words: words, host: cmp.Or(l.host, l.login)}, input)
+		l.call(line, join(words), l.carrier.carrying(words), input)
 	}
 }
 
 // within reads a function's body or a nested script.
-func (l *lister) within(line int, host string, params []string, read func()) {
+func (l *lister) within(line int, carrier call, params []string, input string, read func()) {
 	if l.depth == maxDepth {
 		return
 	}
-	outerLine, outerHost, outer := l.line, l.host, l.variables["@"].List
-	l.line, l.host, l.depth = line, host, l.depth+1
+	outerLine, outerCarrier, outerInput, outer := l.line, l.carrier, l.input, l.variables["@"].List
+	l.line, l.carrier, l.input, l.depth = line, carrier, input, l.depth+1
 	l.variables.putParams(params)
 	read()
 	l.variables.putParams(outer)
-	l.line, l.host, l.depth = outerLine, outerHost, l.depth-1
+	l.line, l.carrier, l.input, l.depth = outerLine, outerCarrier, outerInput, l.depth-1
 }
 
-func (l *lister) script(line int, text string, n nested) {
+func (l *lister) script(line int, text string, n nested, input string) {
 	file, err := l.parse(n.text)
 	if err != nil {
-		l.add(Command{Line: line, Action: NotRehearsed, Text: text, Becomes: err.Error()})
+		l.add(Command{Line: line, Action: NotRehearsed, Text: text, Becomes: err.Error(), MayChange: true})
 		return
 	}
 	for _, setting := range n.env {
 		name, value, _ := strings.Cut(setting, "=")
 		l.variables.put(name, value)
 	}
-	l.within(line, n.host, n.params, func() { l.walk(file) })
-}
-
-func (l *lister) call(line int, text string, c call, input string) {
-	planned, needs := l.plan(c), input
-	command := Command{Line: line, Text: text}
-	switch p := planned.(type) {
-	case nested:
-		if p.text = cmp.Or(p.text, input); p.text != "" {
-			l.script(line, text, p)
-			return
-		}
-		l.login = cmp.Or(p.host, l.login)
-	case forEach:
-		if l.depth < maxDepth {
-			l.within(line, l.host, nil, func() { l.call(line, text, p.with(p.given([]string{unknown})), "") })
-		}
-		return
-	case builtin:
-		if p.words[0] == "eval" {
-			l.script(line, text, nested{call: c, text: strings.Join(p.words[1:], " "), params: l.variables["@"].List})
-			return
-		}
-		if needs += strings.Join(p.words, " "); p.words[0] == "read" || p.words[0] == "mapfile" || p.words[0] == "readarray" {
-			for _, name := range p.words[1:] {
-				l.variables.put(name, unknown)
-			}
-		} else if p.words[0] == "cd" {
-			needs = ""
-		}
-	case program:
-		planned, command.Kafka, needs = p.within(mayBeOurs), p.kafka, needs+strings.Join(p.words(), " ")
-	case Change:
-		if roll, ok := p.Action.(scenario.Roll); ok {
-			l.Rolls = append(l.Rolls, roll)
-		}
-	case unclear:
-		if needs = strings.Join(c.words, " ") + c.host; !missing.MatchString(needs) {
-			l.problem(line, p.problem)
-		}
-	case leftOut, pause, nodeLog:
-	}
-	if left, ok := planned.(leftOut); ok {
-		command.Kafka, needs = left.kafka, ""
-	}
-	for _, match := range missing.FindAllStringSubmatch(needs, -1) {
-		l.problem(line, fmt.Sprintf("%s has no value: add --var %s=VALUE", show(match[0]), match[1]))
-	}
-	command.Action, command.Becomes = planned.describe()
-	l.add(command)
+	l.within(line, n.call, n.params, input, func() { l.walk(file) })
 }
 
 // mayBeOurs tells from a file's name alone whether it can be in the scratch folder.
 func mayBeOurs(file string, _ bool) bool {
-	file = path.Clean(file)
-	return !path.IsAbs(file) && !strings.HasPrefix(file+"/", "../") && !strings.HasPrefix(file, shown("$KAFKA_HOME")) &&
-		(!strings.HasPrefix(file, missingFrom) || !strings.Contains(file, "/")) || inTmp(file) != "" || slices.Contains(devices, file)
-}
-
-// variables are a listing's view of the shell's.
-type variables map[string]expand.Variable
-
-func (v variables) Get(name string) expand.Variable { return v[name] }
-
-func (v variables) Each(yield func(string, expand.Variable) bool) {
-	maps.All(v)(yield)
-}
-
-func (v variables) Set(name string, value expand.Variable) error {
-	v[name] = value
-	return nil
-}
-
-func (v variables) put(name, value string) {
-	v[name] = expand.Variable{Set: true, Kind: expand.String, Str: value}
-}
-
-func (v variables) putParams(params []string) {
-	v["@"] = expand.Variable{Set: true, Kind: expand.Indexed, List: params}
-	v["*"] = v["@"]
-	for i := range 9 {
-		if delete(v, strconv.Itoa(i+1)); i < len(params) {
-			v.put(strconv.Itoa(i+1), params[i])
-		}
+	if file = path.Clean(file); nodeSettings.MatchString(file) {
+		return false
 	}
+	return !path.IsAbs(file) && !strings.HasPrefix(file+"/", "../") && !strings.HasPrefix(file, shown("$KAFKA_HOME")) &&
+		(!strings.HasPrefix(file, missingFrom) || !strings.Contains(file, "/")) || inTmp(file) != "" || slices.Contains(devices, file) ||
+		documentName.MatchString(file) && !strings.HasPrefix(file, "../")
 }

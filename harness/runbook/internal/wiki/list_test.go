@@ -10,7 +10,17 @@ import (
 	"highwater/model/scenario"
 )
 
-var threeAndThree = scenario.Cluster{Brokers: []scenario.Broker{{ID: 1}, {ID: 2}, {ID: 3}}, Controllers: scenario.ThreeControllers, Dynamic: true}
+var threeAndThree, _ = scenario.Parse("setup.yaml", []byte(`
+cluster: {brokers: 3, controllers: 3, quorum: dynamic}
+topics: {orders: {replicas: [1, 2, 3]}}
+commands:
+  notify: ignore
+  "> /etc/motd": ignore
+  ./bounce.sh --host *: [{kill: $1}, {start: $1}]
+  await-isr: {wait: settled}
+  bounce: {run: systemctl restart kafka}
+  kafka topics *: {run: kafka-topics --bootstrap-server b $1}
+`))
 
 func list(script string, values map[string]string) (lines []string, problems []Problem) {
 	page := NewPage(threeAndThree, values, map[string]scenario.NodeID{"mango": 3})
@@ -40,7 +50,7 @@ func TestWhatEachCommandBecomes(t *testing.T) {
 	for script, want := range map[string]string{
 		"kubectl delete pod -n kafka events-brokers-2":                              "verb: stop and start 2",
 		"kubectl delete pod/kafka-1 --force":                                        "verb: kill and start 1",
-		"kubectl delete pvc data-0-kafka-controller-3":                              "verb: replace c3, when it next starts",
+		"kubectl delete pvc data-0-kafka-controller-3 --wait=false":                 "verb: replace c3, when it next starts",
 		"kubectl rollout restart statefulset/kafka":                                 "verb: roll all brokers",
 		"kubectl set image sts/kafka kafka=apache/kafka:4.0.1":                      "verb: roll all brokers to 4.0.1",
 		"docker kill mango":                                                         "verb: kill 3",
@@ -67,9 +77,10 @@ func TestWhatEachCommandBecomes(t *testing.T) {
 func TestAllElseIsNotRehearsed(t *testing.T) {
 	for _, script := range []string{
 		"kubectl get pods", "kubectl delete pod kafka-zookeeper-1", "kubectl rollout restart deployment/billing", "kubectl delete pod kafka-1 --dry-run=client",
-		"ssh kafka-1 systemctl restart nginx", "systemctl restart kafka", "curl https://example.com", "pkill java", "kill 1", "rm plan.json", "./fix.sh", "bash fix.sh",
+		"ssh kafka-1 systemctl restart nginx", "systemctl restart kafka", "curl https://example.com", "pkill java", "kill 1", "rm /etc/hosts", "./fix.sh", "bash fix.sh",
 		"source fix.sh", "find . -exec rm {} +", "cat /etc/passwd", "tee ../../x", "sort -o /etc/x", "sort --compress-program=ssh", "grep -r x .", "date 010100002020",
-		"sed -i s/a/b/ f", "sed 's/a/b/e'", "sed 'w /tmp/x'", "sed -e p -e 'r /etc/passwd'", `awk 'BEGIN {system("x")}'`, `awk '{print > "/etc/x"}'`, `awk '{print "}" | "sh"}'`,
+		"sed -i s/a/b/ f", "sed 's/a/b/e'", "sed 'w /tmp/x'", "sed '/a/{n;w /tmp/x\n}'",
+		"sed -e p -e 'r /etc/passwd'", `awk 'BEGIN {system("x")}'`, `awk '{print > "/etc/x"}'`, `awk '{print "}" | "sh"}'`,
 		`awk '{print /"/ > "f"}'`, `awk '{print /1;/ > "f"}'`, `awk 'BEGIN {"id" | getline}'`, "awk -f prog", `jq 'import "x" as $x; .'`, "jq --rawfile a /etc/passwd .",
 		"kafka-server-stop.sh", "kafka-run-class kafka.Kafka x", "kafka-run-class kafka.tools.JmxTool", "kafka-topics --boot prod:9092", "kafka-dump-log --files /var/lib/kafka/x.log",
 		"kafka-console-producer --producer-property metric.reporters=a.B", "kafka-console-consumer --formatter com.example.Formatter", "kcat -X plugin.library.paths=x -L",

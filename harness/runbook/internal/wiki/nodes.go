@@ -7,93 +7,83 @@ import (
 	"strconv"
 	"strings"
 
-	"highwater/harness/runbook/internal/getopt"
 	"highwater/internal/text"
 	"highwater/model/scenario"
 )
 
-// Change is what a command does to nodes. The zero value only lets the cluster settle.
-type Change struct {
-	Nodes []scenario.NodeID
-	// End is a signal for the nodes, after which Start has those that are down come back.
-	End   scenario.Signal
-	Start bool
-	// Blank has the nodes come back on new volumes when they next start.
-	Blank bool
-	// Action is a verb that needs none of that.
-	Action scenario.Action
-}
+// A naming is a kind of name, by what else is known of its bearer.
+type naming int
 
-func (c Change) describe() (Action, string) {
-	if c.Action != nil {
-		return Verb, scenario.Step{Action: c.Action}.String()
-	}
-	var verbs []string
-	if c.End != "" {
-		verbs = append(verbs, string(c.End))
-	}
-	if c.Start {
-		verbs = append(verbs, "start")
-	}
-	nodes := "a node that is known only when it runs"
-	if c.Nodes != nil {
-		nodes = scenario.Nodes(c.Nodes...).String()
-	}
-	if c.Blank {
-		return Verb, "replace " + nodes + ", when it next starts"
-	}
-	return Verb, strings.Join(verbs, " and ") + " " + nodes
-}
+const (
+	// aPod is a pod, a container or a volume. Only its name tells whether it is Kafka's.
+	aPod naming = iota
+	// aHost is a machine on which the command itself shows Kafka to run.
+	aHost
+	// aControllersHost is one on which it shows a controller to run.
+	aControllersHost
+)
+
+const (
+	kafkaWords = `(?:kafka|broker|controller|kraft|confluent-server)s?`
+	// roleWords may stand between those and a node's number.
+	roleWords = `(?:[-_]?(?:nodes?|pool|server|cluster|main|mixed|combined|dual-role|prod|data|[a-z]\b))*`
+)
 
 var (
-	kafkaWord = regexp.MustCompile(`(?i)kafka|broker|controller|kraft|confluent-server`)
-	// otherWord names what runs beside Kafka, often under a name with kafka in it.
+	kafkaWord = regexp.MustCompile(`(?i)` + kafkaWords)
+	// otherWord names what runs beside Kafka, often under a name with one of those words in it.
 	otherWord = regexp.MustCompile(`(?i)(^|[^a-z])(zookeeper|zk|zoo|connect|exporter|ui|registry|mirror|mirrormaker|mm|cruise|operator|` +
-		`client|consumer|producer|bridge|rest|proxy|manager)([^a-z]|$)`)
-	digits = regexp.MustCompile(`\d+`)
+		`client|consumer|producer|bridge|rest|proxy|manager|monitor|ingress|nginx|argocd|csi|jmx|metrics)([^a-z]|$)`)
+	// nodeName has the node's number. Compose adds a last one, which counts the copies of a service.
+	nodeName = regexp.MustCompile(`(?i)` + kafkaWords + roleWords + `[-_@]?(\d+)(?:[-_](?:1|data|logs|volume))?$`)
+	setName  = regexp.MustCompile(`(?i)` + kafkaWords + roleWords + `$`)
+	// soleNumber is in a host's name that has no other.
+	soleNumber = regexp.MustCompile(`^\D*(\d+)\D*$`)
 )
 
 func soundsLikeKafka(name string) bool {
 	return kafkaWord.MatchString(name) && !otherWord.MatchString(name)
 }
 
-// lastNumber passes over a host's domain, as in kafka-2.eu-west-1.example.
-func lastNumber(name string) string {
+// numberIn returns a node's number if a name is sure to have one. It passes over a domain, as in kafka-2.eu-west-1.example.
+func numberIn(name string, as naming) string {
 	if label, _, _ := strings.Cut(name, "."); strings.Trim(label, "0123456789") != "" {
 		name = label
 	}
-	numbers := digits.FindAllString(name, -1)
-	if numbers == nil {
+	match := nodeName.FindStringSubmatch(name)
+	if match == nil && as != aPod {
+		match = soleNumber.FindStringSubmatch(name)
+	}
+	if match == nil || otherWord.MatchString(name) {
 		return ""
 	}
-	return numbers[len(numbers)-1]
+	return match[1]
 }
 
 // resolve returns the nodes with some names, or else what becomes of their command. It returns neither for names that vary.
-func (p *Page) resolve(names []string) (nodes []scenario.NodeID, instead plan) {
+func (p *Page) resolve(as naming, names []string) (nodes []scenario.NodeID, instead plan) {
 	if len(names) == 0 {
 		return nil, leaveOut("it names no single node")
 	}
 	for _, name := range names {
 		id, named := p.nodes[name]
-		number, err := strconv.ParseInt(lastNumber(name), 10, 32)
+		number, err := strconv.ParseInt(numberIn(name, as), 10, 32)
 		switch {
 		case named:
 		case missing.MatchString(name):
 			return nil, unclear{"it has no node"}
-		case otherWord.MatchString(name):
-			return nil, leaveOut("%s is not taken for a node: if it is one, add --node %[1]s=ID", show(name))
-		case varies(name):
+		case varies(name) && !otherWord.MatchString(name):
 			return nil, nil
 		case err != nil:
-			return nil, leaveOut("%s has no number: if it is a node, add --node %[1]s=ID", show(name))
+			return nil, leaveOut("%s is not taken for a node: if it is one, add --node %[1]s=ID", show(name))
 		default:
-			id = p.numbered(name, scenario.NodeID(number))
+			id = scenario.NodeID(number)
+		}
+		// The 2 of controller-2 is c2, where controllers are nodes of their own.
+		if (as == aControllersHost || !named && namesController(name)) && p.dedicated() && id < scenario.FirstControllerID {
+			id += scenario.FirstControllerID - 1
 		}
 		if !slices.Contains(p.brokers, id) && !slices.Contains(p.controllers, id) {
-			if !soundsLikeKafka(name) {
-				return nil, leaveOut("%s is not taken for a node: if it is one, add --node %[1]s=ID", show(name))
-			}
 			return nil, unclear{fmt.Sprintf("the number in %s is no node's (the cluster has %s): change the setup, or add --node %[1]s=ID", name, p.nodeNames())}
 		}
 		nodes = append(nodes, id)
@@ -101,75 +91,30 @@ func (p *Page) resolve(names []string) (nodes []scenario.NodeID, instead plan) {
 	return nodes, nil
 }
 
-// numbered takes the 2 of controller-2 for c2, where controllers are nodes of their own.
-func (p *Page) numbered(name string, number scenario.NodeID) scenario.NodeID {
-	if p.namesController(name) && number < scenario.FirstControllerID {
-		return scenario.FirstControllerID + number - 1
+// resolveSet returns all brokers or all controllers for the name of a set of pods, and nothing for any other name.
+func (p *Page) resolveSet(name string) []scenario.NodeID {
+	_, named := p.nodes[name]
+	switch {
+	case named || !setName.MatchString(name) || otherWord.MatchString(name):
+		return nil
+	case namesController(name) && p.dedicated():
+		return p.controllers
 	}
-	return number
+	return p.brokers
 }
 
-func (p *Page) namesController(name string) bool {
-	return strings.Contains(strings.ToLower(name), "controller") && !slices.Contains(p.brokers, p.controllers[0])
+func namesController(name string) bool { return strings.Contains(strings.ToLower(name), "controller") }
+
+func (p *Page) dedicated() bool { return !slices.Contains(p.brokers, p.controllers[0]) }
+
+func (p *Page) allNodes() []scenario.NodeID {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.brokers, p.controllers))))
 }
 
 func (p *Page) nodeNames() string {
 	var names []string
-	for _, id := range slices.Concat(p.brokers, p.controllers) {
-		if name := scenario.NodeName(id); !slices.Contains(names, name) {
-			names = append(names, name)
-		}
+	for _, id := range p.allNodes() {
+		names = append(names, scenario.NodeName(id))
 	}
 	return text.List(names, 20)
-}
-
-func (p *Page) planChange(change Change, names ...string) plan {
-	var instead plan
-	if change.Nodes, instead = p.resolve(names); instead != nil {
-		return instead
-	}
-	return change
-}
-
-// planRoll takes the name of a set of pods for all brokers or all controllers. A deployment for each node is named like that node.
-func (p *Page) planRoll(to scenario.Version, names []string) plan {
-	roll := scenario.Roll{How: scenario.Stop, WaitForISR: true, To: to}
-	if len(names) == 1 && soundsLikeKafka(names[0]) && !strings.HasSuffix(names[0], "-"+lastNumber(names[0])) && !varies(names[0]) {
-		if _, named := p.nodes[names[0]]; !named {
-			if p.namesController(names[0]) {
-				roll.Nodes = scenario.Nodes(p.controllers...)
-			}
-			return Change{Action: roll}
-		}
-	}
-	nodes, instead := p.resolve(names)
-	if instead != nil {
-		return instead
-	}
-	if nodes == nil {
-		return Change{End: scenario.Stop, Start: true}
-	}
-	roll.Nodes = scenario.Nodes(nodes...)
-	return Change{Action: roll}
-}
-
-// planVoter stands in for kafka-metadata-quorum's two changes, which need the files and ids of a controller in production.
-func (p *Page) planVoter(c call) plan {
-	name := c.host
-	id, removes := getopt.Grammar{Valued: "i controller-id"}.Parse(c.words).Value("i", "controller-id")
-	if removes {
-		name = "controller-" + id
-	}
-	nodes, instead := p.resolve([]string{name})
-	switch {
-	case instead != nil:
-		return instead
-	case !p.dynamic:
-		return unclear{"the voters of a static quorum cannot change: set `quorum: dynamic` under cluster in the setup"}
-	case nodes != nil && !slices.Contains(p.controllers, nodes[0]):
-		return unclear{fmt.Sprintf("%s is taken for a broker: add --node %[1]s=c1, with its own number", name)}
-	case removes:
-		return Change{Action: scenario.RemoveController{Controller: scenario.Nodes(nodes...)}}
-	}
-	return Change{Action: scenario.AddController{Controller: scenario.Nodes(nodes...)}}
 }

@@ -3,6 +3,8 @@ package wiki
 import (
 	"slices"
 	"time"
+
+	"highwater/harness/internal/launch/distribution"
 )
 
 // A program is a call that starts a process. Its arguments have been checked, and are filled in as it starts.
@@ -11,8 +13,10 @@ type program struct {
 	args []argument
 	// tool is set for Kafka's own commands, and kafka also for kcat.
 	tool, kafka bool
-	// limit, if set, ends a program that would otherwise run until it is interrupted. That is no failure.
-	limit time.Duration
+	use         Use
+	// limit is that of a `timeout`. An endless program runs until it is interrupted, which is no failure.
+	limit   time.Duration
+	endless bool
 }
 
 // An argument is its text, followed by what its kind adds.
@@ -55,6 +59,14 @@ func (p program) words() []string {
 	return words
 }
 
+// toolName is the same for a tool's script and for its class.
+func (p program) toolName() string {
+	if p.name == distribution.RunClass {
+		return distribution.ToolOfClass(p.args[0].text)
+	}
+	return p.name
+}
+
 func (p program) describe() (Action, string) { return Run, join(p.words()) }
 
 // within returns the program, unless it names a file for which ours is false.
@@ -65,7 +77,13 @@ func (p program) within(ours func(file string, write bool) bool) plan {
 	if i < 0 {
 		return p
 	}
-	return leftOut{outside(p.args[i].file), p.kafka}
+	reads := !p.use.Changes && !slices.ContainsFunc(p.args, func(arg argument) bool { return arg.kind == fileToWrite })
+	return leftOut{reason: outside(p.args[i].file), kafka: p.kafka, reads: reads}
 }
 
-func outside(file string) string { return show(file) + " is outside the scratch folder and /tmp" }
+func outside(file string) string {
+	if nodeSettings.MatchString(file) {
+		return show(file) + " is a node's own file"
+	}
+	return show(file) + " is outside the scratch folder and /tmp"
+}

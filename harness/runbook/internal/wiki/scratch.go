@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -50,6 +51,8 @@ func (s scratch) locate(dir, name string, write bool) (string, bool) {
 		file = filepath.Join(dir, file)
 	}
 	switch {
+	case nodeSettings.MatchString(file):
+		return "", false
 	case write && file == "/dev/stdin":
 		// On Linux this would open the input's file anew, which may be one that is only to be read.
 		return "", false
@@ -57,6 +60,19 @@ func (s scratch) locate(dir, name string, write bool) (string, bool) {
 		return file, true
 	case filepath.IsAbs(name) && inTmp(file) != "":
 		return filepath.Join(s.Dir(), inTmp(file)), true
+	case filepath.IsAbs(name) && documentName.MatchString(file):
+		return filepath.Join(s.Dir(), "root", file), true
 	}
 	return "", false
+}
+
+// documentName matches the files that Kafka's tools take. Those that a page keeps in other folders of its machines map into the scratch folder too.
+var documentName = regexp.MustCompile(`\.(json|csv)$`)
+
+// nodeSettings matches a node's own file, which no folder makes the page's.
+var nodeSettings = regexp.MustCompile(`(^|/)(server|broker|controller|kafka|meta)\.properties$`)
+
+// tidy takes the scratch folder out of a message.
+func (s scratch) tidy(message string) string {
+	return strings.NewReplacer(s.home()+"/", "", s.Dir()+"/root", "", s.Dir(), "").Replace(message)
 }

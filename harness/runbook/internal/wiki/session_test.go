@@ -4,7 +4,9 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -16,22 +18,54 @@ import (
 )
 
 // stage has no Kafka. Its tools print their arguments, so that the tests see what a real one would be given.
+// Only their --describe tells of a cluster: of orders-0, from a start until that has been let catch up.
 type stage struct {
 	cluster shell.Cluster
+	mu      sync.Mutex
 	changes []string
 }
 
-func (s *stage) Cluster() shell.Cluster { return s.cluster }
+var orders = scenario.Partition{Topic: "orders"}
 
-func (s *stage) Apply(_ context.Context, change Change) error {
-	if change.Nodes != nil {
-		_, becomes := change.describe()
-		s.changes = append(s.changes, becomes)
+func (s *stage) behind() string { return filepath.Join(s.cluster.Tools, "behind") }
+
+func (s *stage) note(change string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.changes = append(s.changes, change)
+}
+
+func (s *stage) Run(_ context.Context, _ Act, _ Use, command func([]scenario.Partition)) error {
+	if _, err := os.Stat(s.behind()); err == nil {
+		command([]scenario.Partition{orders})
+	} else {
+		command(nil)
 	}
 	return nil
 }
 
-const echoingTool = "#!/bin/sh\ncase $* in *--force*) exit 3 ;; *--all*) exec yes ;; esac\necho \"$@$LD_PRELOAD$KAFKA_OPTS\"\n"
+func (s *stage) CatchUp(_ context.Context, _ Act, partitions []scenario.Partition) error {
+	if (partitions == nil || slices.Contains(partitions, orders)) && os.Remove(s.behind()) == nil {
+		s.note("caught up")
+	}
+	return nil
+}
+
+func (s *stage) Cluster() shell.Cluster { return s.cluster }
+
+func (s *stage) Apply(_ context.Context, _ Act, change Change) error {
+	if !change.OnlyWaits() {
+		_, becomes := change.describe()
+		s.note(becomes)
+	}
+	if change.Start {
+		return os.WriteFile(s.behind(), []byte("\tTopic: orders\tPartition: 0\tLeader: 1\tReplicas: 1,2,3\tIsr: 1,3\n"), 0o644)
+	}
+	return nil
+}
+
+const echoingTool = "#!/bin/sh\ncase $* in *--force*) exit 3 ;; *--all*) exec yes ;; *--under-min*) exit ;; " +
+	"*--describe*) cat ${0%/*}/behind 2>/dev/null; exit 0 ;; *--generate*) printf 'Proposed partition reassignment configuration\\n{}\\n'; exit ;; esac\necho \"$@$LD_PRELOAD$KAFKA_OPTS\"\n"
 
 // play runs some blocks in one session, and returns the last one's result.
 func play(t *testing.T, blocks ...string) (Result, *stage) {
@@ -97,4 +131,27 @@ func TestAFaultThatTheListingDidNotShowIsNotApplied(t *testing.T) {
 	result, s := play(t, "$(echo docker kill kafka-1)")
 	NewWithT(t).Expect(result.LeftOut).To(ConsistOf(HaveField("Becomes", "the listing could not foresee it")))
 	NewWithT(t).Expect(s.changes).To(BeEmpty())
+}
+
+func TestAWrappersCommandStandsWhereItIsCalled(t *testing.T) {
+	const wrapper = `k() { kubectl exec tools -- "$@"; }`
+	result, _ := play(t, wrapper, "k kafka-topics --force || true\nk kafka-topics --force")
+	NewWithT(t).Expect(result.Failure).To(HaveField("Line", 3))
+	result, _ = play(t, wrapper, "k echo a | k kafka-topics --list")
+	NewWithT(t).Expect(result).To(Equal(Result{Output: "--list\n", Ran: 1}))
+}
+
+func TestARemoteShellReadsItsHereDocument(t *testing.T) {
+	_, s := play(t, "ssh kafka-2 sudo bash -s <<'END'\nsystemctl stop kafka\nEND")
+	NewWithT(t).Expect(s.changes).To(ConsistOf("stop 2"))
+}
+
+func TestOutputThatThePageKeepsIsMissedIfItsCommandIsLeftOut(t *testing.T) {
+	for script, line := range map[string]int{
+		"n=$(inventory)": 1, "inventory | sort >plan.json": 1, "inventory | tee plan.json": 1,
+		"inventory": 0, "inventory | sort": 0, "inventory >/dev/null 2>errors": 0, "sed -n '/a/{n;p}' /dev/null >plan.json": 0,
+	} {
+		result, _ := play(t, script, "kafka-topics --force")
+		NewWithT(t).Expect(result.MissingOutput).To(Equal(line), script)
+	}
 }

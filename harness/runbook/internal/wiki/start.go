@@ -5,17 +5,21 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
 	"mvdan.cc/sh/v3/interp"
 
 	"highwater/harness/runbook/internal/shell"
+	"highwater/model/scenario"
 )
 
 // programLimit ends a Kafka command that hangs. Kafka's tools give up on a request after one minute.
@@ -33,7 +37,7 @@ func (s *Session) executable(run program) string {
 	return file
 }
 
-func (s *Session) arguments(run program, dir string) (words []string) {
+func (s *Session) arguments(run program, dir string, line int) (words []string) {
 	cluster := s.stage.Cluster()
 	for _, arg := range run.args {
 		switch arg.kind {
@@ -44,11 +48,13 @@ func (s *Session) arguments(run program, dir string) (words []string) {
 		case controllerAddresses:
 			words = append(words, arg.text+strings.Join(cluster.Controllers, ","))
 		case credentials:
-			if cluster.ClientProperties != "" {
+			if protocol := s.page.setup.Cluster.Security.Protocol; protocol.TLS() || protocol.SASL() {
 				words = append(words, arg.text, cluster.ClientProperties)
 			}
-		case fileToRead, fileToWrite:
-			file, _ := s.scratch.locate(dir, arg.file, arg.kind == fileToWrite)
+		case fileToRead:
+			words = append(words, s.provide(dir, arg.file, line))
+		case fileToWrite:
+			file, _ := s.scratch.locate(dir, arg.file, true)
 			words = append(words, file)
 		}
 	}
@@ -58,61 +64,144 @@ func (s *Session) arguments(run program, dir string) (words []string) {
 // toolError matches how kafka-consumer-groups reports a failure, after which it exits with 0.
 var toolError = regexp.MustCompile(`(?m)^Error: .*`)
 
-// start runs a program, which sees none of the page's variables.
-func (s *Session) start(ctx context.Context, f frame, run program) error {
-	began := false
-	s.locked(func() {
-		if began = s.end != nil; began {
-			s.programs.Add(1)
-		}
-	})
-	if !began {
-		return context.Canceled
+// kept is the start of what a Kafka command has printed, on either stream.
+type kept struct {
+	mu   sync.Mutex
+	data []byte
+}
+
+func (k *kept) Write(data []byte) (int, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if len(k.data) < shell.MaxOutput {
+		k.data = append(k.data, data...)
 	}
-	defer s.programs.Done()
+	return len(data), nil
+}
+
+func (*Session) output(ctx context.Context) io.Writer { return interp.HandlerCtx(ctx).Stdout }
+
+// enter counts a program as running, unless its block has ended.
+func (s *Session) enter() (leave func(), ok bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.end == nil {
+		return nil, false
+	}
+	s.programs.Add(1)
+	s.running++
+	return func() {
+		s.locked(func() { s.running-- })
+		s.programs.Done()
+	}, true
+}
+
+// patience returns how long the program may run, or 0 for as long as its block.
+func (p program) patience() time.Duration {
+	switch {
+	case p.endless:
+		return min(cmp.Or(p.limit, untilInterrupted), untilInterrupted)
+	case p.kafka:
+		return min(cmp.Or(p.limit, programLimit), programLimit)
+	}
+	return p.limit
+}
+
+// ownGroup matches the lines about the group of Highwater's load, which a page is not to find.
+var ownGroup = regexp.MustCompile(`(?m)^.*\b` + scenario.BackgroundGroup + `\b.*\n`)
+
+// start runs a program, which sees none of the page's variables. It returns the output of a Kafka command that administers.
+// With withhold, the page gets none of its standard output.
+func (s *Session) start(ctx context.Context, f frame, run program, withhold bool) ([]byte, error) {
+	if slices.Contains(retiredTools, run.name) {
+		return nil, s.failed(f, &Failure{Line: f.line, Exit: 127, Reason: "no version of Kafka that Highwater runs has " + run.name})
+	}
+	leave, began := s.enter()
+	if !began {
+		return nil, context.Canceled
+	}
+	defer leave()
 	terminal, limited := interp.HandlerCtx(ctx), ctx
-	if run.kafka || run.limit > 0 {
+	if run.patience() > 0 {
 		var cancel context.CancelFunc
-		limited, cancel = context.WithTimeout(ctx, cmp.Or(run.limit, programLimit))
+		limited, cancel = context.WithTimeout(ctx, run.patience())
 		defer cancel()
 	}
-	cmd := exec.Command(s.executable(run), s.arguments(run, terminal.Dir)...)
+	if file, ok := terminal.Stdout.(*replaced); ok {
+		file.empty()
+	}
+	cmd := exec.Command(s.executable(run), s.arguments(run, terminal.Dir, f.line)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = terminal.Dir, terminal.Stdout, terminal.Stderr
 	cmd.Env = []string{"LC_ALL=C", "HOME=" + os.DevNull, "PATH=/usr/bin:/bin", "TMPDIR=" + s.scratch.tmp(), "KAFKA_JVM_PERFORMANCE_OPTS=" + shell.QuickJVM}
 	if file, ok := terminal.Stdin.(*os.File); ok && file != nil {
 		cmd.Stdin = file
 	}
-	var printed bytes.Buffer
-	if run.name == "kafka-consumer-groups" {
+	var printed kept
+	tool := run.toolName()
+	listsGroups := tool == "kafka-consumer-groups" || tool == "kafka-groups"
+	switch {
+	case withhold || listsGroups:
 		cmd.Stdout = &printed
+	case run.use.Needs == NeedsPreferred:
+		cmd.Stderr = io.MultiWriter(&printed, terminal.Stderr)
+	case run.use.Shows || tool == "kafka-reassign-partitions":
+		cmd.Stdout = io.MultiWriter(&printed, unheeded{terminal.Stdout})
 	}
 	tree, err := s.scratch.Start(cmd)
 	if err != nil {
-		return cmp.Or(ctx.Err(), err)
+		return nil, cmp.Or(ctx.Err(), err)
 	}
-	status := tree.WaitOrStop(limited, stopGrace).Status
-	complaint := string(toolError.Find(printed.Bytes()))
-	_, _ = printed.WriteTo(terminal.Stdout) // A reader that has gone is no failure.
+	status, complaint := tree.WaitOrStop(limited, stopGrace).Status, ""
+	if listsGroups {
+		printed.data = ownGroup.ReplaceAll(printed.data, nil)
+		complaint = string(toolError.Find(printed.data))
+		_, _ = terminal.Stdout.Write(printed.data) // A reader that has gone is no failure.
+	}
+	if _, plan, proposes := bytes.Cut(printed.data, []byte("Proposed partition reassignment configuration\n")); proposes {
+		s.locked(func() { s.proposal = plan })
+	}
 
 	command := "`" + join(run.words()) + "`"
 	failure := &Failure{Line: f.line, Exit: status, Reason: fmt.Sprintf("%s exited with %d", command, status)}
 	switch {
 	case ctx.Err() != nil:
-		return ctx.Err()
-	case limited.Err() != nil && run.limit > 0, status == 128+int(syscall.SIGPIPE):
-		return nil
+		return nil, ctx.Err()
+	case limited.Err() != nil && run.limit > 0:
+		return printed.data, timedOut
+	case limited.Err() != nil && run.endless, status == 128+int(syscall.SIGPIPE):
+		return printed.data, nil
 	case limited.Err() != nil:
 		failure.Reason = fmt.Sprintf("%s had not ended after %s", command, programLimit)
 	case complaint != "" && status == 0:
 		failure.Reason = fmt.Sprintf("%s printed `%s`", command, complaint)
 	case status == 0:
-		return nil
+		return printed.data, nil
+	case status == 1 && run.answersByStatus():
+		return printed.data, interp.ExitStatus(status)
 	}
-	if run.kafka && !f.tested {
+	return printed.data, s.failed(f, failure)
+}
+
+// unheeded goes on taking output when its reader has gone, as after `grep -q`, so that all of it is kept.
+type unheeded struct{ io.Writer }
+
+func (u unheeded) Write(data []byte) (int, error) {
+	_, _ = u.Writer.Write(data)
+	return len(data), nil
+}
+
+// answersByStatus reports whether the status 1 is a filter's answer, and no failure.
+func (p program) answersByStatus() bool {
+	return strings.HasSuffix(p.name, "grep") || p.name == "diff" || p.name == "awk" || p.name == "jq"
+}
+
+// failed ends the block, unless the page tests the command.
+func (s *Session) failed(f frame, failure *Failure) error {
+	switch {
+	case !f.tested:
 		return s.fail(failure)
-	}
-	if status == 0 {
+	case failure.Exit == 0:
 		return nil
 	}
-	return interp.ExitStatus(status)
+	return interp.ExitStatus(failure.Exit)
 }

@@ -71,17 +71,20 @@ func (p *Page) planTool(name string, c call) plan {
 	if name == distribution.RunClass && len(words) > 0 {
 		run.add(words[0])
 		if name, words = distribution.ToolOfClass(words[0]), words[1:]; name == "" {
-			return leftOut{show(c.words[1]) + " is not among the classes that a rehearsal runs", true}
+			return leftOut{reason: show(c.words[1]) + " is not among the classes that a rehearsal runs", kafka: true, reads: strings.HasSuffix(c.words[1], ".JmxTool")}
 		}
 	}
+	run.use = useOf(name, words)
 	switch {
+	case slices.Contains(retiredTools, name):
+		return run
 	case !slices.Contains(distribution.ToolNames(), name):
-		return leftOut{show(name) + " is not among the tools that a rehearsal has", true}
+		return leftOut{reason: show(name) + " is not among the tools that a rehearsal has", kafka: true, reads: name == "kafka-jmx", mayWait: name != "kafka-jmx"}
 	case name == "kafka-metadata-quorum" && (slices.Contains(words, "add-controller") || slices.Contains(words, "remove-controller")):
 		return p.planVoter(c)
 	}
 	if setting := reachingSetting.FindString(strings.Join(words, " ")); setting != "" && name == "kafka-configs" {
-		return leftOut{show(strings.TrimRight(setting, " =")) + " would have a broker use an address, a file or a class", true}
+		return leftOut{reason: show(strings.TrimRight(setting, " =")) + " would have a broker use an address, a file or a class", kafka: true}
 	}
 	if name == distribution.ToolWithDefaultAddress {
 		words = addressFirst(words)
@@ -89,13 +92,11 @@ func (p *Page) planTool(name string, c call) plan {
 	reader := toolReader{draft: (*draft)(&run), tool: name, words: words}
 	for len(reader.words) > 0 {
 		if reason := reader.next(); reason != "" {
-			return leftOut{reason, true}
+			return leftOut{reason: reason, kafka: true, reads: !run.use.Changes, mayWait: run.use.Shows}
 		}
 	}
 	endless := strings.HasSuffix(name, "-consumer") || name == "kafka-verifiable-producer" || name == "kafka-replica-verification"
-	if endless && !slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, "--max-messages") }) {
-		run.limit = cmp.Or(run.limit, untilInterrupted)
-	}
+	run.endless = endless && !run.use.Drains && !slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, "--max-messages") })
 	return run
 }
 
@@ -225,6 +226,11 @@ func planKcat(c call) plan {
 	args := getopt.Grammar{Valued: harmlessValued + " b F X"}.Parse(c.words[1:])
 	// With -F, kcat reads no configuration of the user's.
 	run := program{name: "kcat", kafka: true, limit: c.limit, args: []argument{{text: "-F"}, {text: "/dev/null"}, {text: "-b"}, {kind: brokerAddresses}}}
+	var given []string
+	for _, o := range args.Options {
+		given = append(given, "-"+o.Name)
+	}
+	run.use = useOf(run.name, given)
 	for _, o := range args.Options {
 		switch {
 		case o.Name == "b", o.Name == "F", o.Name == "X" && (loginProperty.MatchString(o.Value) || strings.HasPrefix(o.Value, "bootstrap.servers=")):
@@ -235,7 +241,8 @@ func planKcat(c call) plan {
 		case o.Name == "l":
 			run.add("-l")
 		default:
-			return leftOut{fmt.Sprintf("kcat is not rehearsed with its option -%s %s", o.Name, strings.SplitN(o.Value, "=", 2)[0]), true}
+			reason := fmt.Sprintf("kcat is not rehearsed with its option -%s %s", o.Name, strings.SplitN(o.Value, "=", 2)[0])
+			return leftOut{reason: reason, kafka: true, reads: args.Has("C", "L", "Q")}
 		}
 	}
 	run.add("--")
@@ -247,8 +254,6 @@ func planKcat(c call) plan {
 			run.args = append(run.args, argument{kind: fileToRead, file: operand})
 		}
 	}
-	if !args.Has("P", "L", "Q", "e", "c") {
-		run.limit = cmp.Or(run.limit, untilInterrupted)
-	}
+	run.endless = !args.Has("P", "L", "Q", "e", "c")
 	return run
 }

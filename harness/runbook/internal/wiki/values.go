@@ -1,9 +1,12 @@
 package wiki
 
 import (
+	"maps"
 	"regexp"
+	"strconv"
 	"strings"
 
+	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -97,4 +100,32 @@ func (p *Page) noteVariables(file *syntax.File) {
 		}
 		return true
 	})
+}
+
+// variables are a listing's view of the shell's.
+type variables map[string]expand.Variable
+
+func (v variables) Get(name string) expand.Variable { return v[name] }
+
+func (v variables) Each(yield func(string, expand.Variable) bool) {
+	maps.All(v)(yield)
+}
+
+func (v variables) Set(name string, value expand.Variable) error {
+	v[name] = value
+	return nil
+}
+
+func (v variables) put(name, value string) {
+	v[name] = expand.Variable{Set: true, Kind: expand.String, Str: value}
+}
+
+func (v variables) putParams(params []string) {
+	v["@"] = expand.Variable{Set: true, Kind: expand.Indexed, List: params}
+	v["*"] = v["@"]
+	for i := range 9 {
+		if delete(v, strconv.Itoa(i+1)); i < len(params) {
+			v.put(strconv.Itoa(i+1), params[i])
+		}
+	}
 }
