@@ -40,6 +40,7 @@ func Causes(run *verdict.Run) []Cause {
 	if run.Divergence != nil {
 		causes = append(causes, divergenceCause(run))
 	}
+	causes = append(causes, harmCauses(run)...)
 	if t := run.Trace; t != nil && t.Ending.Kind == trace.Stuck {
 		last := len(t.Steps) - 1
 		causes = append(causes, Cause{last, "Kafka got stuck at " + stepName(run, last), []Detail{{"Why", t.Ending.Reason}}})
@@ -158,7 +159,7 @@ func stepName(run *verdict.Run, number int) string {
 	return fmt.Sprintf("step %d", number)
 }
 
-// StepMarks returns the sign of each step of a run. A step that breaks a guarantee without excuse has failed.
+// StepMarks returns the sign of each step of a run. A step that breaks a guarantee without excuse has failed, and so has one in which a page does harm.
 func StepMarks(run *verdict.Run) []string {
 	marks := make([]string, len(run.Steps))
 	for i, step := range run.Steps {
@@ -169,6 +170,11 @@ func StepMarks(run *verdict.Run) []string {
 	for _, v := range run.Violations {
 		if step := stepAt(run, v.Step); step != nil && !v.Permitted && !v.Expected && step.Agreement != verdict.Diverges {
 			marks[v.Step] = Mark(verdict.Failed)
+		}
+	}
+	for _, harm := range pageHarm(run) {
+		if step := stepAt(run, harm.Step); step != nil && !harm.Allowed && step.Agreement != verdict.Diverges {
+			marks[harm.Step] = Mark(verdict.Failed)
 		}
 	}
 	return marks

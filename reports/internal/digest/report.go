@@ -25,7 +25,7 @@ type Report struct {
 
 // Rejects reports whether a run counts as not passed for being incomplete.
 func (r Report) Rejects(run *verdict.Run) bool {
-	return run.Incomplete() && r.Strict != nil && r.Strict(run)
+	return run.Unproven() || run.Incomplete() && r.Strict != nil && r.Strict(run)
 }
 
 // Unreadable is a trace that could not be read.

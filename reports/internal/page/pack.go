@@ -34,6 +34,7 @@ type packedRun struct {
 	Judged      []digest.Item     `json:"judged,omitempty"`
 	Evidence    []digest.Evidence `json:"evidence,omitempty"`
 	Groups      []digest.Evidence `json:"groups,omitempty"`
+	Blocks      []digest.Block    `json:"blocks,omitempty"`
 	LoadTable   [][]string        `json:"load_table,omitempty"`
 	DrillTable  [][]string        `json:"drill_table,omitempty"`
 	ClientTable [][]string        `json:"client_table,omitempty"`
@@ -101,7 +102,7 @@ func describe(run *verdict.Run) packedRun {
 	packed := packedRun{
 		Run: run, Steps: []packedStep{}, Mark: digest.Mark(digest.Standing(run)), Profile: digest.Profile(run), Causes: digest.Causes(run),
 		Standing: digest.Standing(run), Broken: digest.Violations(run), Judged: digest.Coverage(run),
-		Evidence: digest.KeyEvidence(run), Groups: digest.GroupEvidence(run),
+		Blocks: digest.Blocks(run), Evidence: digest.KeyEvidence(run), Groups: digest.GroupEvidence(run),
 		DrillTable: digest.DrillTable(run), ClientTable: digest.ClientTable(run), ClientItems: digest.ClientItems(run),
 		LoadTable: digest.LoadTable(run), LoadSetups: map[string]string{}, LoadConditions: map[string]string{}, Timeline: timeline.Of(run.Trace, run.Audit, notable),
 	}

@@ -24,7 +24,7 @@ var assets embed.FS
 
 // The scripts share one module's scope, in this order.
 var (
-	scripts = []string{"dom.js", "cluster.js", "coordinators.js", "partitions.js", "player.js", "timeline.js", "run.js", "overview.js", "main.js"}
+	scripts = []string{"dom.js", "cluster.js", "coordinators.js", "partitions.js", "player.js", "timeline.js", "runbook.js", "run.js", "overview.js", "main.js"}
 	styles  = []string{"page.css", "player.css"}
 )
 

@@ -111,14 +111,16 @@ function createRunView(run, siblings, withOverview) {
   const player = run.outcome !== 'skipped' && run.steps.length > 0 && createPlayer(run);
   const chart = h('div', {id: 'timeline'});
   const others = siblings.map(other => h('a', {'aria-current': other.id === run.id && 'page'}, other.label));
+  const timeline = player && run.timeline && section('Timeline', h('div', {class: 'card'}, chart,
+    h('p', {class: 'legend'}, ['● high watermark', Object.values(run.timeline.partitions).some(p => p.offsets?.some(probe => probe.lso < probe.hw)) && '◦ last stable offset, dotted', '○ leader’s log end, both as probed after each step', '✓ write accepted', '✗ not accepted; the tail is its latency'].filter(Boolean).map(text => h('span', null, text))),
+    incidentTable(run)));
   const elements = [
     withOverview && h('nav', {class: 'siblings', 'aria-label': 'Runs'}, h('a', {href: '#all'}, '← All runs'), others.length > 1 && others),
     runBanner(run),
+    run.blocks && runbookSection(run, timeline),
     clientsSection(run),
     player && player.element,
-    player && run.timeline && section('Timeline', h('div', {class: 'card'}, chart,
-      h('p', {class: 'legend'}, ['● high watermark', Object.values(run.timeline.partitions).some(p => p.offsets?.some(probe => probe.lso < probe.hw)) && '◦ last stable offset, dotted', '○ leader’s log end, both as probed after each step', '✓ write accepted', '✗ not accepted; the tail is its latency'].filter(Boolean).map(text => h('span', null, text))),
-      incidentTable(run))),
+    !run.blocks && timeline,
     claimsSection(run), loadsSection(run), auditSection(run),
     run.judged && section('Coverage', h('div', {class: 'card', id: 'coverage'}, itemList(run.judged))), setupSection(run),
   ];
