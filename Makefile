@@ -15,7 +15,7 @@ LIVE = $(shell go list -f '{{if .IgnoredGoFiles}}{{.ImportPath}}{{end}}' ./...)
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 .NOTPARALLEL:
-.PHONY: build install run test test-all unit live lint compat matrix traces libraries healthy busy bench dist
+.PHONY: build install run test test-all unit live lint compat matrix traces libraries healthy busy twins bench dist
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/highwater ./cmd/highwater
@@ -94,6 +94,10 @@ healthy:
 # Drills and scenarios beside four busy loops. No harm may be excused, and no sound run failed.
 busy:
 	go test -tags live -count 1 -timeout 0 -v -run '^TestBusy' ./cmd/highwater
+
+# Each wrong page and its mended copy five times, and the shipped pages with and without their waits.
+twins:
+	go test -tags live -count 1 -timeout 0 -v -run '^TestLive(EachWrongPage|EachShippedPage|TheShippedRunbooks)' ./cmd/highwater -twin-rounds 5 $(ARGS)
 
 bench:
 	go test -tags live -p 1 -timeout 0 -run '^$$' -bench . -benchtime 1x ./...

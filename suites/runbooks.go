@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-//go:embed runbooks
+//go:embed runbooks/*.md runbooks/setups
 var runbooks embed.FS
 
 // RunbookNames returns the names of the runbooks that come with Highwater, in order.

@@ -33,11 +33,15 @@ func keep(t *testing.T, name, folder string, own map[string]int64) {
 		return
 	}
 	g, stem := NewWithT(t), filepath.Join(checkout, "model/judge/testdata/libraries", name)
-	recorded, err := trace.ReadFile(filepath.Join(folder, trace.FileName))
-	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(recorded.WriteFile(stem + ".trace.json.gz")).To(Succeed())
+	keepTrace(t, folder, stem)
 	counts, err := json.Marshal(own)
 	g.Expect(errors.Join(err, os.WriteFile(stem+".counts.json", append(counts, '\n'), 0o644))).To(Succeed())
+}
+
+func keepTrace(t *testing.T, folder, stem string) {
+	recorded, err := trace.ReadFile(filepath.Join(folder, trace.FileName))
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	NewWithT(t).Expect(recorded.WriteFile(stem + ".trace.json.gz")).To(Succeed())
 }
 
 // library is a program under suites/clients.

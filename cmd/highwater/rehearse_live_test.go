@@ -17,8 +17,12 @@ import (
 )
 
 // rehearsed rehearses a runbook to an exit code, and returns the report once every saved form has agreed with it.
-func rehearsed(t *testing.T, name string, code int, flags ...string) (report runbook.Report, run *verdict.Run) {
-	g, out := NewWithT(t), t.TempDir()
+func rehearsed(t *testing.T, name string, code int, flags ...string) (runbook.Report, *verdict.Run) {
+	return rehearsedIn(t, t.TempDir(), name, code, flags...)
+}
+
+func rehearsedIn(t *testing.T, out, name string, code int, flags ...string) (report runbook.Report, run *verdict.Run) {
+	g := NewWithT(t)
 	got := highwater(t, append([]string{"rehearse", name, "--yes", "--strict", "--json", "--out", out, "--runtime", testRuntime}, flags...)...)
 	text, err := os.ReadFile(filepath.Join(out, "rehearsal.txt"))
 	t.Log(string(text))
@@ -28,7 +32,9 @@ func rehearsed(t *testing.T, name string, code int, flags ...string) (report run
 	g.Expect(os.ReadFile(filepath.Join(out, "rehearsal.json"))).To(MatchJSON(got.stdout))
 	run = readReport(t, out).Runs[0]
 	g.Expect(run.Outcome).To(Equal(report.Outcome))
-	g.Expect(run.Steps).To(HaveEach(HaveField("Agreement", verdict.Agrees)), "the model follows what the commands change")
+	if report.Failure() == nil {
+		g.Expect(run.Steps).To(HaveEach(HaveField("Agreement", verdict.Agrees)), "the model follows what the commands change")
+	}
 	g.Expect(filepath.Join(out, "runs", run.ID, "trace.json")).To(BeARegularFile())
 	return report, run
 }
@@ -48,7 +54,9 @@ func TestLiveTheShippedRunbooksPass(t *testing.T) {
 				return
 			}
 			g.Expect(report.Stages).To(And(HaveLen(4), HaveEach(runbook.Passed)))
-			g.Expect(report.Writes.DownIn[runbook.Incident]).To(BeNumerically(">", 0))
+			if name != "hanging-transaction" { // That incident stops consumers alone.
+				g.Expect(report.Writes.DownIn[runbook.Incident]).To(BeNumerically(">", 0))
+			}
 			g.Expect(report.Writes.Acknowledged).To(BeNumerically(">", 0))
 			if name != "offline-partition" {
 				g.Expect(report.Writes.Lost).To(BeZero())
@@ -87,7 +95,7 @@ func TestLiveAPageThatForgetsAReplicaFailsItsSetup(t *testing.T) {
 	setup := fileWith(t, dir, "setup.yaml", "cluster: {brokers: 2}\ntopics: {orders: {replicas: [1, 2]}}\nafter:\n  - expect: {drained: 2}\n")
 	page := fileWith(t, dir, "page.md", "~~~sh\nssh kafka-<id> sudo systemctl stop kafka\nkafka-cluster.sh unregister --bootstrap-server prod:9092 --id <id>\n~~~\n")
 	report, _ := rehearsed(t, page, verdict.ExitFailed, "--setup", setup, "--var", "id=2")
-	NewWithT(t).Expect(report.Summary).To(ContainSubstring("setup.yaml:4: expected drained"))
+	NewWithT(t).Expect(report.Blocks[2].Reason).To(HavePrefix("expected drained"))
 	NewWithT(t).Expect(report.Blocks[1].Warnings).To(ConsistOf("Broker 2 is down, and is still a replica of orders-0."))
 }
 

@@ -1,4 +1,4 @@
-cluster: {brokers: 3, kafka: 3.9.2}
+cluster: {brokers: 3, controllers: combined, kafka: 3.9.2}
 topics:
   orders:
     replicas: [1, 2, 3]
@@ -9,7 +9,7 @@ steps:
 after:
   - produce: {value: after}
     expect: {result: ok, isr: [1, 2, 3], readable: [before, after]}
+  - alter: {topic: orders, config: {min.insync.replicas: 3}}
   - stop: 3
-  - stop: 2
     note: Only a finalized cluster has an ELR.
-    expect: {elr: [2]}
+    expect: {elr: [3]}

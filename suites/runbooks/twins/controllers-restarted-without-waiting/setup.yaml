@@ -1,0 +1,5 @@
+cluster: {brokers: 1, controllers: 3}
+topics:
+  orders: {replicas: [1]}
+after:
+  - expect: {leader: 1, voters: [c1, c2, c3]}

@@ -1,0 +1,8 @@
+cluster: {brokers: 2}
+topics:
+  orders: {replicas: [2]}
+  __consumer_offsets: {replicas: [2]}
+steps:
+  - produce: {value: O1}
+after:
+  - expect: {lost: []}
