@@ -94,7 +94,8 @@ func TestLiveAPageThatForgetsAReplicaFailsItsSetup(t *testing.T) {
 	dir := t.TempDir()
 	setup := fileWith(t, dir, "setup.yaml", "cluster: {brokers: 2}\ntopics: {orders: {replicas: [1, 2]}}\nafter:\n  - expect: {drained: 2}\n")
 	page := fileWith(t, dir, "page.md", "~~~sh\nssh kafka-<id> sudo systemctl stop kafka\nkafka-cluster.sh unregister --bootstrap-server prod:9092 --id <id>\n~~~\n")
-	report, _ := rehearsed(t, page, verdict.ExitFailed, "--setup", setup, "--var", "id=2")
+	report, run := rehearsed(t, page, verdict.ExitFailed, "--setup", setup, "--var", "id=2")
+	NewWithT(t).Expect(run.Command).To(MatchRegexp(`^highwater rehearse .* --setup \S+ --var '?id=2'?$`))
 	NewWithT(t).Expect(report.Blocks[2].Reason).To(HavePrefix("expected drained"))
 	NewWithT(t).Expect(report.Blocks[1].Warnings).To(ConsistOf("Broker 2 is down, and is still a replica of orders-0."))
 }

@@ -55,10 +55,31 @@ func (f *setupFlags) readFiles() (map[string][]byte, error) {
 	return files, nil
 }
 
+// words returns the flags as they were given.
+func (f *setupFlags) words() (words []string) {
+	add := func(flag string, values ...string) {
+		for _, value := range values {
+			words = append(words, flag, value)
+		}
+	}
+	if f.scenario != "" {
+		add("--setup", f.scenario)
+	}
+	add("--var", f.vars...)
+	add("--node", f.nodes...)
+	add("--file", f.files...)
+	add("--section", f.sections...)
+	add("--allow", f.allow...)
+	if f.readerWaits {
+		words = append(words, "--reader-waits")
+	}
+	return words
+}
+
 // read returns no scenario for a runbook that brings its own.
 func (f *setupFlags) read(name string, shipped bool) (setup runbook.Setup, err error) {
 	setup.Vars, setup.Nodes = map[string]string{}, map[string]scenario.NodeID{}
-	setup.Sections, setup.ReaderWaits = f.sections, f.readerWaits
+	setup.Sections, setup.ReaderWaits, setup.Flags = f.sections, f.readerWaits, f.words()
 	if setup.Files, err = f.readFiles(); err != nil {
 		return setup, err
 	}

@@ -48,7 +48,7 @@ var errCutShort = errors.New("the rehearsal cannot go on")
 
 func (p *player) openPage(b *Runbook) (err error) {
 	p.page = &pagePlayer{player: p, requests: make(chan request), keepGoing: b.KeepGoing, catchUp: newCatchUp(b.readerWaits), comeback: newComeback()}
-	p.page.played = trace.Page{Unchecked: !slices.ContainsFunc(b.Blocks[1:], Block.hasCheck), Allow: b.allow}
+	p.page.played = trace.Page{Unchecked: !slices.ContainsFunc(b.Blocks[1:], Block.hasCheck), Allow: b.allow, Flags: b.flags}
 	p.page.leaveOut(b.unplayed)
 	p.page.current.Store(new(p.view()))
 	p.page.session, err = b.page.Open(p.page)

@@ -129,7 +129,6 @@ func (b *Runbook) report(blocks []BlockResult, run *verdict.Run, interrupted boo
 			blocks[i].Result = Failed
 		}
 	}
-	run.Command = strings.Replace(run.Command, "highwater run ", "highwater rehearse ", 1)
 	report := &Report{
 		Format: 1, File: b.File, Name: b.Name, Title: b.Title, Kafka: run.Kafka, Outcome: run.Outcome, Summary: run.Summary,
 		Complete: run.Complete, Coverage: run.Coverage, Page: page,

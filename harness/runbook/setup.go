@@ -13,6 +13,7 @@ import (
 	"highwater/harness/runbook/internal/wiki"
 	"highwater/internal/input"
 	"highwater/internal/secret"
+	"highwater/internal/text"
 	"highwater/model/scenario"
 )
 
@@ -33,6 +34,8 @@ type Setup struct {
 	Allow []scenario.HarmKind
 	// ReaderWaits says that whoever follows the page lets the cluster catch up between its blocks.
 	ReaderWaits bool
+	// Flags are the words of a command line that say all this, for the report to repeat.
+	Flags []string
 }
 
 // Action is what becomes of a page's command.
@@ -85,6 +88,9 @@ func (s Setup) Read(file string, page io.Reader) (*Runbook, error) {
 	own.Steps, own.File, own.Title = slices.Clone(before), file, cmp.Or(doc.title, own.Title)
 	r := reader{Runbook: &Runbook{File: file, scenario: &own, page: wiki.NewPage(s.Scenario, s.Vars, s.Nodes)}, stage: Fix, doc: doc}
 	r.secrets, r.allow, r.readerWaits = secretsOf(doc, s), slices.Concat(own.Rehearsal.Allow, s.Allow), s.ReaderWaits
+	for _, word := range s.Flags {
+		r.flags += " " + text.ShellQuote(r.secrets.Hide(word))
+	}
 	r.Blocks = []Block{setupBlock(s.Scenario, Incident, before)}
 	r.problems = s.checkNodes(r.page, before)
 	played := s.played(&r)

@@ -3,6 +3,7 @@ package judge
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"highwater/internal/text"
 	"highwater/model/internal/check/harm"
@@ -14,9 +15,13 @@ import (
 // judgePage finds the harm that a rehearsed page did. It makes the run incomplete if a command was left out, a wait was assumed,
 // or nothing was checked afterwards.
 func (f *Follower) judgePage(run *verdict.Run, t *trace.Trace) {
+	if t.Blocks != nil {
+		run.Command = strings.Replace(run.Command, "highwater run ", "highwater rehearse ", 1)
+	}
 	if t.Page == nil {
 		return
 	}
+	run.Command += t.Page.Flags
 	if len(t.Page.Acts) > 0 {
 		trusted := len(t.Steps)
 		if f.spoiled != nil {

@@ -108,7 +108,7 @@ func (w *walk) reportOutage(p scenario.Partition, fault string, at trace.Time) {
 	case w.floors[p.Topic].Step == w.step:
 		f = floorRaised
 	}
-	w.report(*w.act, f, "At %s, %s %s.", check.Clock(at), p, fault)
+	w.report(*w.act, f, "At %s, %s %s.", w.clock(at), p, fault)
 	for _, id := range behind {
 		if by, started := w.startedBy[id]; started && !slices.Contains(state.Adding, id) {
 			w.report(*w.act, f, "Broker %d had not caught up since line %d started it.", id, by.Line)
@@ -131,7 +131,7 @@ func (w *walk) reportQuorum(at trace.Time) {
 			missing = append(missing, node.ID)
 		}
 	}
-	w.report(*w.act, noQuorum, "At %s, the voters %s were without %s.", check.Clock(at), trace.List(voters), trace.List(missing))
+	w.report(*w.act, noQuorum, "At %s, the voters %s were without %s.", w.clock(at), trace.List(voters), trace.List(missing))
 }
 
 // addFailedWrites says at the first outage what the loads made of them all.
@@ -148,3 +148,6 @@ func (w *walk) addFailedWrites() {
 		h.Evidence = append(h.Evidence, fmt.Sprintf("In the whole rehearsal, %s of %s failed.", text.Number(failed), text.Count(all, "background write")))
 	}
 }
+
+// clock counts from the first step, as a report's timeline does.
+func (w *walk) clock(at trace.Time) string { return check.Clock(at - w.trace.Steps[1].From) }

@@ -9,7 +9,7 @@ function harmCard(run, harm) {
 
 function blockCard(run, block) {
   const place = block.line ? `Line ${block.line}` : 'The setup', first = run.steps[block.first], last = run.steps[block.last];
-  const during = block.first > 0 && stepLink(run, block.last, `${duration(first.from)} to ${duration(last.to)}`);
+  const during = block.first > 0 && stepLink(run, block.last, `${duration(first.from - run.steps[1].from)} to ${duration(last.to - run.steps[1].from)}`);
   return h('div', {class: classes('card block', !block.reached && 'faint')},
     h('h4', null, h('b', {class: tone(block.mark)}, block.mark), ` ${place} · `, block.reached ? during || 'no steps' : 'not reached'),
     h('pre', {class: 'log', tabindex: 0}, block.text),
@@ -26,7 +26,7 @@ function runbookSection(run, timeline) {
   return h('div', {class: 'rehearsal'},
     section('The runbook', h('div', {id: 'runbook'},
       run.blocks.map((block, i) => [headed(block, i) && h('h3', null, block.heading), blockCard(run, block)]),
-      run.page && h('div', {class: 'card', id: 'changed'}, h('h3', null, 'Changed, and not put back'),
+      run.page && h('div', {class: 'card', id: 'changed'}, h('h3', null, 'What is different after the page'),
         changed.length > 0 ? h('ul', {class: 'rules'}, changed.map(change => h('li', null, change))) : h('p', null, 'Nothing.')))),
     timeline);
 }
