@@ -90,3 +90,14 @@ func TestANodeThatFailsWhileStoppingFailsTheRun(t *testing.T) {
 	}
 	NewWithT(t).Expect(judge.Judge(copied)).To(And(HaveField("Outcome", verdict.Failed), HaveField("Summary", ContainSubstring("Halting Kafka"))))
 }
+
+func TestWhereFeaturesMeetTheRunIsJudgedInFull(t *testing.T) {
+	for _, name := range []string{
+		"careful-roll", "setting-for-a-dead-broker", "partitions-added-under-load", "purged-under-protocol-1", "purged-under-protocol-2", "transactions-compacted",
+	} {
+		g, run := NewWithT(t), judgeCase(t, name)
+		g.Expect(run).To(And(HaveField("Outcome", verdict.Passed), HaveField("Complete", true)), name)
+		g.Expect(judge.Predict(run.Source, run.Setup)).To(HaveField("Steps", Not(ContainElement(HaveField("Agreement", verdict.Unmodelled)))), name)
+	}
+	NewWithT(t).Expect(judgeCase(t, "purged-under-protocol-1", judge.Flip("last-stable-offset")).Outcome).To(Equal(verdict.Diverged))
+}

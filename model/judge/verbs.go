@@ -16,7 +16,10 @@ type record struct {
 	nodeOutcomes bool
 
 	requests, replies, nodeReplies, clientReplies, faults, loads, exits, crashes, cuts, disks int
-	signals                                                                                   map[scenario.Signal]int
+	// unsafe counts the nodes that a careful roll did not stop.
+	unsafe int
+
+	signals map[scenario.Signal]int
 }
 
 func (r *record) count(e trace.Event) {
@@ -24,7 +27,9 @@ func (r *record) count(e trace.Event) {
 	case e.Request != nil:
 		r.requests++
 	case e.Reply != nil && e.Reply.Node != nil:
-		r.nodeReplies++
+		if r.nodeReplies++; e.Reply.Result == scenario.ResultUnsafe {
+			r.unsafe++
+		}
 	case e.Reply != nil && e.Reply.Client != nil:
 		r.clientReplies++
 	case e.Reply != nil:
@@ -58,7 +63,7 @@ var leaves = map[string]func(record) bool{
 	"start":      started,
 	"add_broker": started,
 	"roll": func(r record) bool {
-		return r.signals[scenario.Start]+r.crashes > 0 && r.stopped() && r.answered(r.signals[scenario.Start])
+		return r.signals[scenario.Start]+r.crashes+r.unsafe > 0 && r.stopped() && r.answered(r.signals[scenario.Start]+r.unsafe)
 	},
 
 	"load": func(r record) bool {

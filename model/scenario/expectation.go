@@ -18,6 +18,7 @@ const (
 const (
 	ResultExited    Result = "exited"     // the process ended by itself
 	ResultNotJoined Result = "not_joined" // the process runs, but did not join the cluster
+	ResultUnsafe    Result = "unsafe"     // a careful roll did not stop it
 	ResultKilled    Result = "killed"     // it had not stopped when the step's grace was over
 )
 

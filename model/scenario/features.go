@@ -49,6 +49,11 @@ func (v Version) Features() map[string]int16 {
 	if level == 0 {
 		return nil
 	}
+	return FeaturesAt(level)
+}
+
+// FeaturesAt returns the levels of new storage that is formatted with a metadata version.
+func FeaturesAt(level int16) map[string]int16 {
 	levels := map[string]int16{MetadataFeature: level}
 	for _, f := range otherFeatures {
 		if MetadataLevel(f.from) <= level {

@@ -207,6 +207,7 @@ func (b *builder) actions() []Action {
 	case "roll":
 		roll := pick(b, Roll{}, Roll{ToCurrent: true}, Roll{To: Version{4, 1, 0}, Nodes: b.targets(b.selection())})
 		roll.How, roll.Config, roll.WaitForISR = pick(b, Stop, Kill), maybe(b, b.config), b.flip()
+		roll.Careful = b.flip()
 		return []Action{roll}
 	case "load":
 		if b.active != nil {

@@ -11,6 +11,7 @@ var fileForm = newForm("a scenario", "{name: failover, topics: {...}, steps: [..
 	may("description", aString, "A longer explanation."),
 	may("tags", oneOrList(aScalar), "Labels to select scenarios by."),
 	may("requires", object(conditionForm), "The run is skipped unless this holds."),
+	may("bug", object(bugForm), "A known bug of Kafka's that makes the scenario fail."),
 	may("claims", listOf(object(claimForm)), "Statements about Kafka that expectations put to the test."),
 	may("cluster", object(clusterForm), "The cluster to start. Default: three brokers and one controller."),
 	may("topics", mapOf(object(topicForm)), "The topics at the start, by name."),

@@ -22,6 +22,7 @@ func Marshal(s *Scenario) []byte {
 		putText("description", s.Description).
 		putAny("tags", sequence(s.Tags, quoted)).
 		putAny("requires", writeCondition(s.Requires)).
+		putAny("bug", s.Bug.write()).
 		putAny("claims", sequence(s.Claims, writeClaim).spreadOut()).
 		put("cluster", writeCluster(s.Cluster)).
 		putAny("topics", topics).

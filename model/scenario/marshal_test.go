@@ -116,7 +116,7 @@ func TestSchemaAgreesWithTheReader(t *testing.T) {
 		t.Fatal(err)
 	}
 	used := map[string]bool{}
-	files := []string{example(t), string(Starter()), "version: 1\ncluster: {racks: {a: [1]}}\nsteps: [{kill: {rack: a}}]", everyKeyOfClients, everyKeyOfCoordinators, everyKeyOfStorage, everyKeyOfSetups}
+	files := []string{example(t), string(Starter()), "version: 1\ncluster: {racks: {a: [1]}}\nsteps: [{kill: {rack: a}}]", everyKeyOfClients, everyKeyOfCoordinators, everyKeyOfStorage, everyKeyOfSetups, everyKeyOfBugs}
 	checkRoundTrip(t, mustParse(t, everyKeyOfStorage))
 	checkRoundTrip(t, mustParse(t, everyKeyOfCoordinators))
 	checkRoundTrip(t, mustParse(t, everyKeyOfClients))

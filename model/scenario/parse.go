@@ -83,6 +83,7 @@ func readScenario(root *node) *Scenario {
 		Description: f.text("description"),
 		Tags:        optional(f.get("tags"), (*node).tags, nil),
 		Requires:    optional(f.get("requires"), (*node).condition, Condition{}),
+		Bug:         optional(f.get("bug"), (*node).bug, nil),
 		Claims:      optional(f.get("claims"), (*node).claims, nil),
 		Cluster:     f.orEmpty("cluster").cluster(),
 	}

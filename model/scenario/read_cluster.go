@@ -323,3 +323,6 @@ func (r *reader) replicas(n *node) []NodeID {
 	}
 	return ids
 }
+
+// Owned reports whether Highwater must give a node that setting itself.
+func Owned(setting string) bool { return ownedSettings[setting] != "" }

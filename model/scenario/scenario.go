@@ -42,6 +42,7 @@ type Scenario struct {
 	Description string
 	Tags        []string
 	Requires    Condition
+	Bug         *Bug // nil unless the scenario is about one
 	Claims      []Claim
 	Cluster     Cluster
 	Topics      []Topic // in the file's order

@@ -13,6 +13,8 @@ type Roll struct {
 	Config Config
 	// WaitForISR lets the cluster settle after each restart. It defaults to true.
 	WaitForISR bool
+	// Careful ends the roll with ResultUnsafe at a broker that a partition needs in order to keep its min ISR.
+	Careful bool
 }
 
 // Verb implements Action.
@@ -20,7 +22,7 @@ func (Roll) Verb() string { return "roll" }
 
 var rollVerb = verb{
 	key:  may("roll", either(aNull, words("all"), object(rollForm)), "Restarts nodes one after another."),
-	read: stepReader.roll, types: []knownAction{Roll{}}, result: startResult, is: Waits, usage: Usage{Key: "nodes"},
+	read: stepReader.roll, types: []knownAction{Roll{}}, result: rollResult, is: Waits, usage: Usage{Key: "nodes"},
 }
 
 var rollForm = newForm("roll", "{how: stop, to: current}",
@@ -29,7 +31,15 @@ var rollForm = newForm("roll", "{how: stop, to: current}",
 	may("to", aVersion, "The version to restart on, or current for the run's own."),
 	may("config", aConfig, "Static settings to add, which are kept."),
 	may("wait_for_isr", aFlag, "Whether the cluster settles after each restart. Default: true."),
+	may("careful", aFlag, "Whether the roll ends, as unsafe, at a broker without which a partition would be below min ISR. Default: false."),
 )
+
+func rollResult(n *node, step Step) Result {
+	if roll, _ := step.Action.(Roll); roll.Careful {
+		return choice(n, ResultOK, ResultExited, ResultNotJoined, ResultUnsafe)
+	}
+	return startResult(n, step)
+}
 
 func (s stepReader) roll(n *node) Action {
 	roll := Roll{How: Stop, WaitForISR: true}
@@ -39,6 +49,7 @@ func (s stepReader) roll(n *node) Action {
 	f := n.fields(rollForm)
 	roll.Config = f.orEmpty("config").nodeConfig()
 	roll.WaitForISR = optional(f.get("wait_for_isr"), (*node).flag, true)
+	roll.Careful = optional(f.get("careful"), (*node).flag, false)
 	if nodes := f.get("nodes"); nodes != nil && nodes.keyword() != "all" {
 		roll.Nodes = s.targets(nodes, s.beside)
 	}
@@ -56,11 +67,11 @@ func (s stepReader) roll(n *node) Action {
 func (r Roll) write(writer) *written {
 	return mapping().putIf(r.Nodes != nil, "nodes", writeTargets(r.Nodes)).putIf(r.How == Kill, "how", bare(Kill)).
 		putIf(r.ToCurrent, "to", bare("current")).putIf(!r.To.IsZero(), "to", bare(r.To)).
-		putAny("config", writeConfig(r.Config)).putIf(!r.WaitForISR, "wait_for_isr", bare(false))
+		putAny("config", writeConfig(r.Config)).putIf(!r.WaitForISR, "wait_for_isr", bare(false)).putIf(r.Careful, "careful", bare(true))
 }
 
 func (r Roll) describe() string {
-	return "roll " + when(r.Nodes == nil, "all brokers") + when(r.Nodes != nil, r.Nodes.String()) + when(r.How == Kill, " by kill") +
+	return "roll " + when(r.Nodes == nil, "all brokers") + when(r.Nodes != nil, r.Nodes.String()) + when(r.How == Kill, " by kill") + when(r.Careful, " with care") +
 		when(r.ToCurrent, " to current") + when(!r.To.IsZero(), " to "+r.To.String()) + when(len(r.Config) > 0, " with "+few(assignments(r.Config)))
 }
 

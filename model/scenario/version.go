@@ -16,6 +16,16 @@ func KnownVersions() []Version {
 	return []Version{{3, 6, 2}, {3, 7, 2}, {3, 8, 1}, {3, 9, 2}, {4, 0, 2}, {4, 1, 2}, {4, 2, 2}, {4, 3, 2}, {4, 4, 0}}
 }
 
+// Releases returns every known release of the supported lines, in the order of their numbers.
+func Releases() (all []Version) {
+	for _, newest := range KnownVersions() {
+		for patch := range newest.Patch + 1 {
+			all = append(all, Version{newest.Major, newest.Minor, patch})
+		}
+	}
+	return all
+}
+
 // NewestVersion returns the newest known release, which is the default.
 func NewestVersion() Version { return slices.MaxFunc(KnownVersions(), Version.Compare) }
 

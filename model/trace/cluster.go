@@ -340,3 +340,9 @@ func (c *Cluster) QuorumAround(leader NodeID) []NodeID {
 func (c *Cluster) Votes(id NodeID) bool {
 	return c.Nodes[id].Controller && (c.Voters == nil || slices.Contains(c.Voters, id))
 }
+
+// Needs reports whether a partition would be below min ISR without a broker. One with no replica to spare at the best of times needs none,
+// since no roll could ever go on.
+func (p PartitionState) Needs(broker NodeID, minISR int) bool {
+	return slices.Contains(p.ISR, broker) && len(p.ISR) <= minISR && len(p.Replicas) > minISR
+}

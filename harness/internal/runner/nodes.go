@@ -148,6 +148,13 @@ func (r *Runner) roll(ctx context.Context, c call, roll scenario.Roll) error {
 }
 
 func (r *Runner) restart(ctx context.Context, c call, roll scenario.Roll, id NodeID) (trace.Reply, error) {
+	now := r.view()
+	for _, p := range now.All() {
+		if roll.Careful && now.Partitions[p].Needs(id, now.MinISR(p)) {
+			message := fmt.Sprintf("%s has the ISR %v and min ISR %d", p, now.Partitions[p].ISR, now.MinISR(p))
+			return trace.Reply{Node: &id, Result: scenario.ResultUnsafe, Message: message}, nil
+		}
+	}
 	err := r.announce(roll.How, []NodeID{id})
 	var stopped trace.Reply
 	if err == nil && roll.How == scenario.Stop {

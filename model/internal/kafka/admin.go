@@ -7,6 +7,7 @@ import (
 
 	"highwater/model/scenario"
 	"highwater/model/trace"
+	"highwater/model/verdict"
 )
 
 // RequestKind is an admin request that concerns one partition.
@@ -92,8 +93,11 @@ func (s *State) AlterResult(alter scenario.Alter, brokers []NodeID) scenario.Res
 		return s.FeatureResult(alter.Features)
 	}
 	for _, id := range brokers {
-		if n := s.Node(id); !n.Serving() || !n.connected {
-			s.giveUp("altering a broker that is down or cut off is not modelled")
+		if n := s.Node(id); n.Process == verdict.Down && len(brokers) == 1 {
+			// Such a request goes to the broker itself.
+			return scenario.ResultNoReply
+		} else if !n.Serving() || !n.connected {
+			s.giveUp("altering a broker that is paused or cut off, or several of which one is down, is not modelled")
 		}
 	}
 	if alter.Topic != "" && s.refusesTopicSetting(alter.Config) {

@@ -55,9 +55,7 @@ func (s *State) heedCoordinatorStorage(p *Partition, settings storage, n *Node) 
 
 // watchCleanup widens what retention and compaction may have done by now.
 func (s *State) watchCleanup(p *Partition) {
-	if p.transacted && (p.Compacted || p.Cleaned()) {
-		s.giveUp("a scripted producer's transactions in a log that is compacted or has lost its start are not modelled")
-	}
+	defer s.watchTransactions(p)
 	if !p.Expires && !p.Thinned() {
 		return
 	}
@@ -71,6 +69,23 @@ func (s *State) watchCleanup(p *Partition) {
 		if leader != nil && p.Compacted && p.TombstonesExpire && !p.MayDisagree && len(r.Log) > 0 && r.offsetOf(shared(r.Log, leader.Log)) < min(p.tombstoneEnd, leader.LEO()) {
 			s.note(TombstoneExpiry, p, "Broker %d lacks a tombstone. If that expires first, broker %[1]d keeps the key's old value for good.", r.Node)
 			p.MayDisagree = true
+		}
+	}
+}
+
+// watchTransactions gives up where cleaning may have taken more of a transaction than records that it has committed.
+func (s *State) watchTransactions(p *Partition) {
+	if !p.transacted || !p.Compacted && !p.Cleaned() {
+		return
+	}
+	for i := range p.Replicas {
+		r := &p.Replicas[i]
+		aborted := slices.ContainsFunc(r.Log, func(batch Batch) bool { return batch.by.ends && !batch.by.commits })
+		switch {
+		case p.Compacted && (aborted || p.TombstonesExpire):
+			s.giveUp("a compacted log is not modelled once a scripted transaction in it is aborted, or if its markers may expire")
+		case s.LSO(p, r, *scenario.Exactly(r.LEO())).Min < r.Start.Max:
+			s.giveUp("a scripted transaction that is open while its first records may have been deleted is not modelled")
 		}
 	}
 }
@@ -177,7 +192,7 @@ func (p *Partition) HoldsCleaned(r *Replica, log []trace.Span, start int64) bool
 	}
 	for _, span := range log {
 		// The cleaner may leave the header of a batch that it has emptied.
-		if span.Step == 0 && p.Compacted && span.End() <= r.LEO() {
+		if span.Step == 0 && span.Marker == "" && p.Compacted && span.End() <= r.LEO() {
 			continue
 		}
 		first, last := r.batchesBelow(span.Offset), r.batchesBelow(span.End())-1

@@ -221,7 +221,7 @@ func (c *cluster) act(cmd command) scenario.Result {
 	case "heal":
 		c.impair(cmd, scenario.Heal{All: !cmd.HasArg("from"), Link: cmd.link()})
 	case "load":
-		c.StartLoad(scenario.Load{Name: "load", Acks: cmd.acks()}, 1)
+		c.StartLoad(scenario.Load{Name: "load", Acks: cmd.acks()})
 	case "stop-load":
 		c.StopLoad("load")
 	case "outsiders":

@@ -10,8 +10,14 @@ import (
 const clients = trace.Clients
 
 // StartLoad starts background writes. The model knows that they happen, but not how many there are.
-func (s *State) StartLoad(load scenario.Load, partitions int) {
+func (s *State) StartLoad(load scenario.Load) {
 	s.rememberProposals()
+	if topic := s.Topic(load.Topic); topic != nil && load.Partitions == nil {
+		// A load keeps to the partitions that its topic had as it began.
+		for index := range topic.Partitions {
+			load.Partitions = append(load.Partitions, index)
+		}
+	}
 	s.loads = append(slices.Clip(s.loads), load)
 	if load.Group != "" || load.Transactional {
 		s.groupLoads = append(slices.Clip(s.groupLoads), load)
@@ -22,7 +28,7 @@ func (s *State) StartLoad(load scenario.Load, partitions int) {
 			continue
 		}
 		if p.Inexact = true; s.writes(load, p) {
-			s.append(p, s.Leader(p), Batch{End: 1, Bytes: max(1, load.Count*int64(load.Size)/int64(max(partitions, 1)))})
+			s.append(p, s.Leader(p), Batch{End: 1, Bytes: max(1, load.Count*int64(load.Size)/int64(max(len(load.Partitions), 1)))})
 		}
 	}
 	s.react()

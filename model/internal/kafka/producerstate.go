@@ -42,6 +42,8 @@ type producerState struct {
 	// next is the sequence number that follows its last write in that epoch, and open is set if no marker does.
 	next int32
 	open bool
+	// from is the offset of the earliest batch on which that rests.
+	from int64
 }
 
 func (r *Replica) producerState(producer int32) (state producerState) {
@@ -55,7 +57,7 @@ func (r *Replica) producerState(producer int32) (state producerState) {
 		if batch.by.epoch != state.epoch {
 			break
 		}
-		if !batch.by.ends {
+		if state.from = r.offsetOf(i); !batch.by.ends {
 			state.next = batch.by.sequence + int32(batch.End-r.offsetOf(i))
 			break
 		}
@@ -74,6 +76,10 @@ func (s *State) checkProducer(p *Partition, leader *Replica, by origin) scenario
 	}
 	switch {
 	case !state.known:
+	case state.from < leader.Start.Max && (by.epoch < state.epoch || by.epoch == state.epoch && by.sequence+state.next > 0):
+		// A replica that began to copy after them has never heard of the producer, and any other remembers it.
+		s.giveUp("a write whose producer's last batch may have been deleted from the log is not modelled, unless it begins a new epoch")
+
 	case by.epoch < state.epoch && rules.Has(StaleProducerEpoch):
 		s.note(StaleProducerEpoch, p, "The log has epoch %d of this producer, so a write in epoch %d is refused.", state.epoch, by.epoch)
 		return "INVALID_PRODUCER_EPOCH"

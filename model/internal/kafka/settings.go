@@ -3,6 +3,7 @@ package kafka
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -135,4 +136,11 @@ var kafkaDefaults = func() scenario.Config {
 var staticOnly = []string{
 	"replica.lag.time.max.ms", "replica.fetch.wait.max.ms", "replica.fetch.backoff.ms", "broker.rack",
 	"broker.session.timeout.ms", "broker.heartbeat.interval.ms", "auto.leader.rebalance.enable",
+}
+
+// Needed reports whether some partition would be below min ISR without a broker.
+func (s *State) Needed(id NodeID) bool {
+	return slices.ContainsFunc(s.Partitions, func(p Partition) bool {
+		return p.Placement.Needs(id, s.MinISR(s.Topic(p.ID.Topic), cmp.Or(s.Node(p.Placement.Leader), s.Node(id))))
+	})
 }

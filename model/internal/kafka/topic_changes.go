@@ -100,7 +100,7 @@ func (s *State) forgetStrays(id NodeID) {
 // checkNewPartition gives up on one that a running load is taken to write to, or whose former self a broker still serves.
 func (s *State) checkNewPartition(p *Partition, replicas []NodeID) {
 	if slices.ContainsFunc(s.loads, func(load scenario.Load) bool { return load.Covers(p.ID) }) {
-		s.giveUp("a partition that is created while a load on its topic runs is not modelled")
+		s.giveUp("a partition that is made again while a load on it runs is not modelled")
 	}
 	for _, old := range s.strays {
 		if old.partition == p.ID && slices.Contains(replicas, old.node) && s.Node(old.node).Process != verdict.Down && !s.informed(old.node) {

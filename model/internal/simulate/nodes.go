@@ -123,6 +123,14 @@ func (p *Player) roll(w World, t turn, roll scenario.Roll) ([]World, error) {
 	worlds := []World{w}
 	var ended []World
 	for _, id := range nodes {
+		worlds = slices.DeleteFunc(worlds, func(w World) bool {
+			needed := roll.Careful && w.Needed(id)
+			if needed {
+				w.reply(id, scenario.ResultUnsafe)
+				ended = append(ended, w)
+			}
+			return needed
+		})
 		var err error
 		if worlds, err = p.restart(worlds, id, roll); err != nil {
 			return nil, err
@@ -213,7 +221,9 @@ func (w *World) exit(id NodeID) {
 // checkFailedStart gives up on a step that expects a start to fail, if the model knows no reason why it should.
 func (w World) checkFailedStart(step scenario.Step) {
 	for _, e := range step.Expect {
-		if !w.cutShort() && e.When.Holds(w.Profile()) && slices.ContainsFunc(e.Result, func(r scenario.Result) bool { return r != scenario.ResultOK }) {
+		if !w.cutShort() && e.When.Holds(w.Profile()) && slices.ContainsFunc(e.Result, func(r scenario.Result) bool {
+			return r != scenario.ResultOK && r != scenario.ResultUnsafe
+		}) {
 			w.giveUp("what may keep a node from starting is not modelled")
 		}
 	}

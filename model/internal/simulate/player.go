@@ -34,7 +34,6 @@ type Player struct {
 	number int
 	disks  int
 	static scenario.Config
-	topics []scenario.Topic
 }
 
 // ImpossibleError is a step that cannot be done in any world.
@@ -55,7 +54,7 @@ func (p *Player) Start(s *scenario.Scenario, start scenario.Profile) ([]World, e
 
 // Boot returns a world in which a scenario's cluster is up and knows its topics, and which follows no partition yet.
 func (p *Player) Boot(s *scenario.Scenario, start scenario.Profile) (World, error) {
-	p.number, p.static, p.topics, p.disks = 0, s.StaticConfig(), s.AllTopics(), s.Cluster.Disks
+	p.number, p.static, p.disks = 0, s.StaticConfig(), s.Cluster.Disks
 	state := kafka.New(trace.NodesOf(s.Cluster, start.Kafka), p.static, start.ELR, p.Flipped)
 	if s.Cluster.Dynamic {
 		state.SetVoters(s.Cluster.ControllerIDs())

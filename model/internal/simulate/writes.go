@@ -62,7 +62,7 @@ func (p *Player) load(w World, t turn) ([]World, error) {
 }
 
 func (p *Player) startLoad(w World, _ turn, load scenario.Load) ([]World, error) {
-	if w.StartLoad(load, PartitionCount(load, p.topics)); load.Count == 0 {
+	if w.StartLoad(load); load.Count == 0 {
 		return []World{w}, nil
 	}
 	worlds, err := p.run([]World{w}, settled)
@@ -70,14 +70,4 @@ func (p *Player) startLoad(w World, _ turn, load scenario.Load) ([]World, error)
 		w.StopLoad(load.Name)
 	}
 	return worlds, err
-}
-
-// PartitionCount returns how many partitions a load writes to.
-func PartitionCount(load scenario.Load, topics []scenario.Topic) int {
-	for i := range topics {
-		if topics[i].Name == load.Topic && load.Partitions == nil {
-			return int(topics[i].Partitions)
-		}
-	}
-	return len(load.Partitions)
 }

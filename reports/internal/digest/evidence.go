@@ -40,6 +40,7 @@ func quote(step int, heading, message string) Evidence {
 
 var nodeOutcomes = map[scenario.Result]string{
 	scenario.ResultExited: "ended by itself", scenario.ResultNotJoined: "did not join the cluster", scenario.ResultKilled: "did not stop in time, and was killed",
+	scenario.ResultUnsafe: "was not stopped, since a partition needs it",
 }
 
 // StepEvidence returns the outcomes of a step's nodes, Kafka's first explanation of each result, and the troubles of the machine.

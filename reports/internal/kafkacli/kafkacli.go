@@ -137,7 +137,11 @@ func (step) addBroker(a scenario.AddBroker) []string {
 }
 
 func (step) roll(a scenario.Roll) []string {
-	return []string{"# on each node in turn", signals[a.How], signals[scenario.Start], "kafka-topics.sh" + bootstrap + " --describe --under-replicated-partitions"}
+	lead := "# on each node in turn"
+	if a.Careful {
+		lead += ", unless it is in an ISR that kafka-topics.sh --describe --at-min-isr-partitions lists"
+	}
+	return []string{lead, signals[a.How], signals[scenario.Start], "kafka-topics.sh" + bootstrap + " --describe --under-replicated-partitions"}
 }
 
 func (s step) loadOrStop() []string {

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"highwater/model/internal/simulate"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 )
@@ -84,8 +83,7 @@ func upcomingFence(events []trace.Event) *trace.BrokerChange {
 
 func (m *checker) load(at trace.Time, change trace.LoadSwitch) {
 	if load, starts := m.step.Action.(scenario.Load); starts && change.Running {
-		partitions := simulate.PartitionCount(load, m.run.Scenario.AllTopics())
-		m.do(m.all(), at, func(c candidate) { c.StartLoad(load, partitions) })
+		m.do(m.all(), at, func(c candidate) { c.StartLoad(load) })
 	} else {
 		m.do(m.all(), at, func(c candidate) { c.StopLoad(change.Name) })
 	}
