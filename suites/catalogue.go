@@ -16,12 +16,17 @@ import (
 	"highwater/model/trace"
 )
 
-//go:embed scenarios/*.yaml
+//go:embed scenarios/*.yaml regressions/*.yaml
 var files embed.FS
 
 // Catalogue returns the scenarios that come with Highwater, by name. Each one's File is its name.
-func Catalogue() ([]*scenario.Scenario, error) {
-	entries, err := files.ReadDir("scenarios")
+func Catalogue() ([]*scenario.Scenario, error) { return embedded("scenarios") }
+
+// Regressions returns the scenarios of Kafka's known bugs. Each expects what a sound Kafka does, and so fails on the releases that have its bug.
+func Regressions() ([]*scenario.Scenario, error) { return embedded("regressions") }
+
+func embedded(folder string) ([]*scenario.Scenario, error) {
+	entries, err := files.ReadDir(folder)
 	if err != nil {
 		return nil, err
 	}
@@ -38,6 +43,10 @@ func Catalogue() ([]*scenario.Scenario, error) {
 
 func fromCatalogue(name string) (*scenario.Scenario, error) {
 	text, err := files.ReadFile("scenarios/" + name + ".yaml")
+	if err != nil {
+		text, err = files.ReadFile("regressions/" + name + ".yaml")
+	}
+
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +112,7 @@ func find(name string) ([]*scenario.Scenario, error) {
 func suggestion(name string) string {
 	part := strings.NewReplacer("_", "-", " ", "-").Replace(strings.ToLower(strings.TrimSuffix(name, filepath.Ext(name))))
 	// A name that is no valid pattern matches nothing.
-	if paths, _ := fs.Glob(files, "scenarios/*"+part+"*.yaml"); len(paths) == 1 {
+	if paths, _ := fs.Glob(files, "*/*"+part+"*.yaml"); len(paths) == 1 {
 		return "did you mean " + strings.TrimSuffix(filepath.Base(paths[0]), ".yaml") + "? "
 	}
 	return ""

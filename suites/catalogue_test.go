@@ -69,3 +69,16 @@ func TestFindTakesFilesFoldersAndNames(t *testing.T) {
 	_, err = suites.Find(t.TempDir())
 	g.Expect(err).To(MatchError(ContainSubstring("has no .yaml or .yml file")))
 }
+
+func TestEachRegressionNamesItsBugAndStaysOutOfTheCatalogue(t *testing.T) {
+	g := NewWithT(t)
+	regressions, err := suites.Regressions()
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(regressions).NotTo(BeEmpty())
+	for _, s := range regressions {
+		g.Expect(s).To(And(HaveField("Bug.Ticket", strings.ToUpper(s.File)), HaveField("Tags", ContainElement("regressions"))))
+		g.Expect(slices.ContainsFunc(scenario.Releases(), s.Bug.In)).To(BeTrue(), s.Name)
+		g.Expect(suites.Find(s.Name)).To(HaveLen(1))
+		g.Expect(suites.Catalogue()).NotTo(ContainElement(HaveField("Name", s.Name)))
+	}
+}

@@ -24,6 +24,7 @@ func (s *clusterSource) register(cmd *cobra.Command) {
 	flags.StringVar(&s.ClientProperties, "command-config", "", "a Java client.properties `FILE` for TLS, SASL")
 	flags.StringArrayVar(&s.Racks, "racks", nil, "a `FILE`, or a list such as a=1,2 b=3,4")
 	flags.StringArrayVar(&s.ServerProperties, "properties", nil, "a node's server.properties `FILE`; repeatable")
+	flags.StringVar(&s.Cluster, "cluster", "", "of several, read the one with this `NAME`")
 	flags.StringVar(&s.kafka, "kafka", "", "the `VERSION` that the brokers run")
 }
 

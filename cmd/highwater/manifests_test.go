@@ -159,13 +159,13 @@ func TestUpgradeAnswersForTheUsersOwnCluster(t *testing.T) {
 	g.Expect(u.Removed).To(Equal([]string{"log.message.format.version", "message.format.version"}))
 	g.Expect(u.Unknown).To(Equal([]string{"vendor.key", "vendor.token"}))
 	g.Expect(u.ChangedDefaults).To(And(
-		ContainElement(operator.ChangedDefault{Name: "log.message.timestamp.after.max.ms", From: "9223372036854775807", To: "3600000"}),
+		ContainElement(And(HaveField("Name", "log.message.timestamp.after.max.ms"), HaveField("To", "3600000"), HaveField("Harm", ContainSubstring("refused")))),
 		Not(ContainElement(HaveField("Name", "num.recovery.threads.per.data.dir")))))
 	g.Expect(u.Behaviour).To(And(
-		ContainElement(And(HaveField("Rule", "elr-membership"), HaveField("Finalized", true), HaveField("Partitions", ConsistOf("pay.v1-0", "pay.v1-1")))),
+		ContainElement(HaveField("Rule", "marker-skipped")),
 		Not(ContainElement(HaveField("Rule", BeElementOf("min-isr-cap", "shrink-needs-all"))))))
 	g.Expect(u.PointOfNoReturn.MetadataVersion).To(Equal("4.0-IV1"))
-	g.Expect(os.ReadFile(out)).To(MatchRegexp(`(?s)load.*to: 4.4.0.*to: 3.9.2.*to: 4.4.0.*finalize: 4.4.*lost: 0`))
+	g.Expect(os.ReadFile(out)).To(MatchRegexp(`(?s)threads.per.data.dir: 4.*message.format.version.*load.*to: 4.4.0.*commit.*to: 3.9.2.*to: 4.4.0.*finalize: 4.4-IV.*lost: 0`))
 
 	g.Expect(askJSON[operator.Upgrade](t, "upgrade", strimziCluster, "-", "--kafka", "4.1", "--to", "4.2").PointOfNoReturn).To(BeNil())
 	g.Expect(askJSON[operator.Upgrade](t, "upgrade", "zookeeper.connect=z", "-", "--kafka", "3.8").Blockers).To(ConsistOf(ContainSubstring("migrate to KRaft")))

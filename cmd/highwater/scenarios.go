@@ -30,6 +30,12 @@ func (f *tagFlag) find(names []string) (found []*scenario.Scenario, err error) {
 	} else {
 		found, err = suites.Find(names...)
 	}
+	// These fail on some releases, so they are played only when they are asked for.
+	if err == nil && len(names) == 0 && slices.ContainsFunc(f.tags, func(tag string) bool { return strings.EqualFold(tag, "regressions") }) {
+		var regressions []*scenario.Scenario
+		regressions, err = suites.Regressions()
+		found = append(found, regressions...)
+	}
 	if err != nil || f.tags == nil {
 		return found, err
 	}

@@ -140,11 +140,11 @@ func TestNoSecretIsSavedOrShownWithoutACluster(t *testing.T) {
 		"runbook":  {args: []string{"rehearse", book, "--dry-run"}},
 		"page":     {args: page},
 		"import":   {args: []string{"import", server, topics, "--kafka", "3.9", "--out", "OUT/a.yaml"}, files: []string{"a.yaml"}},
-		"upgrade":  {args: []string{"upgrade", server, topics, "--kafka", "3.9", "--emit", "OUT/a.yaml"}, files: []string{"a.yaml"}},
+		"upgrade":  {args: []string{"upgrade", server, topics, "--kafka", "3.9", "--no-jars", "--emit", "OUT/a.yaml"}, files: []string{"a.yaml"}},
 		"whatif":   {args: []string{"whatif", server, topics, "--kafka", "3.9", "--down", "1", "--emit", "OUT/a.yaml"}, files: []string{"a.yaml"}},
 		"diagnose": {args: []string{"diagnose", log}},
 
-		"upgrade of a scenario": {args: []string{"upgrade", searched, "--kafka", "3.9", "--emit", "OUT/a.yaml"}, files: []string{"a.yaml"}},
+		"upgrade of a scenario": {args: []string{"upgrade", searched, "--kafka", "3.9", "--no-jars", "--emit", "OUT/a.yaml"}, files: []string{"a.yaml"}},
 		"whatif of a scenario":  {args: []string{"whatif", searched, "--down", "1", "--emit", "OUT/a.yaml"}, files: []string{"a.yaml"}},
 	} {
 		t.Run(name, func(t *testing.T) {

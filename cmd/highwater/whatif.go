@@ -132,8 +132,13 @@ func parseQuestion(down, set []string, lose string) (forecast.Question, error) {
 }
 
 func forecastResults(f *forecast.Forecast) map[string]int {
+	quorumLost := 0
+	if f.QuorumLost {
+		quorumLost = 1
+	}
 	return map[string]int{
-		"offline": len(f.Offline), "unwritable": len(f.Unwritable), "at_min_isr": len(f.AtMinISR), "unclean": len(f.Unclean),
+		"quorum_lost": quorumLost,
+		"offline":     len(f.Offline), "unwritable": len(f.Unwritable), "at_min_isr": len(f.AtMinISR), "unclean": len(f.Unclean),
 		"stuck": len(f.Stuck), "stuck_outside_plan": len(f.StuckOutsidePlan), "reassigning": len(f.Reassigning),
 		"under_replicated": len(f.UnderReplicated), "not_preferred": len(f.NotPreferred),
 		"same_rack": len(cmp.Or(f.Plan, &forecast.Plan{}).SameRack),

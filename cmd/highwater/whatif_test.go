@@ -55,6 +55,9 @@ func (r refusal) Error() string { return fmt.Sprintf("exit %d: %s", r.code, r.te
 // ask runs a command on a text as its standard input, and returns what it printed.
 func ask(command, input string, args ...string) (string, error) {
 	var out, problems bytes.Buffer
+	if command == "upgrade" {
+		args = append(args, "--no-jars") // The live tests ask them.
+	}
 	if code := execute(context.Background(), append([]string{command}, args...), strings.NewReader(input), &out, &problems); code != 0 {
 		return out.String(), refusal{code, problems.String()}
 	}

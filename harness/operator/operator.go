@@ -36,6 +36,8 @@ type Sources struct {
 	Racks []string
 	// Plan is a reassignment's JSON.
 	Plan string
+	// Cluster chooses one where the manifests have several: by a Kafka resource, or by a Compose service or profile.
+	Cluster string
 	// Stdin is what "-" reads.
 	Stdin io.Reader
 }
@@ -56,12 +58,17 @@ func Load(ctx context.Context, from Sources) (*forecast.Cluster, []forecast.Move
 // read returns inputs whose cluster has all that the files say.
 func (from Sources) read(ctx context.Context) (*inputs, error) {
 	files, in := &opener{stdin: from.Stdin}, &inputs{}
+	in.definition.Choice = from.Cluster
 	racks, err := from.readRacks(files)
 	if err != nil {
 		return nil, err
 	}
 	for _, path := range slices.DeleteFunc(append([]string{from.File}, from.ServerProperties...), func(path string) bool { return path == "" }) {
-		if err := in.add(files, path); err != nil {
+		add := in.add
+		if path != "-" && isFolder(path) {
+			add = in.addFolder
+		}
+		if err := add(files, path); err != nil {
 			return nil, err
 		}
 	}
@@ -83,6 +90,7 @@ func (from Sources) read(ctx context.Context) (*inputs, error) {
 
 func (in *inputs) assemble(racks []forecast.Broker) error {
 	in.cluster = cmp.Or(in.cluster, &forecast.Cluster{})
+	in.cluster.Assumptions = append(in.cluster.Assumptions, in.assumptions...)
 	defined := !in.definition.IsEmpty()
 	if defined {
 		if err := in.definition.Finish(); err != nil {
@@ -103,6 +111,10 @@ func (in *inputs) assemble(racks []forecast.Broker) error {
 func placeInRacks(cluster *forecast.Cluster, brokers []forecast.Broker) {
 	var strangers []forecast.NodeID
 	for _, b := range brokers {
+		if voter := slices.IndexFunc(cluster.Voters, func(v forecast.Broker) bool { return v.ID == b.ID }); voter >= 0 && cluster.Broker(b.ID) == nil {
+			cluster.Voters[voter].Rack = b.Rack
+			continue
+		}
 		if cluster.Broker(b.ID) == nil {
 			strangers = append(strangers, b.ID)
 		}

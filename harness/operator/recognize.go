@@ -18,10 +18,11 @@ import (
 // inputs are the files that describe a cluster, each read as what it was recognized to be.
 type inputs struct {
 	// cluster is nil until a file has said where the partitions are.
-	cluster    *forecast.Cluster
-	proposed   []forecast.Move
-	definition manifest.Definition
-	properties []*brokerconfig.Properties
+	cluster     *forecast.Cluster
+	proposed    []forecast.Move
+	definition  manifest.Definition
+	properties  []*brokerconfig.Properties
+	assumptions []string
 }
 
 var scenarioKey = regexp.MustCompile(`(?im)(^|[{,])\s*"?(topics|steps|cluster)"?\s*:`)

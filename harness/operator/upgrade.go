@@ -7,9 +7,11 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"highwater/harness/operator/internal/releases"
 	"highwater/internal/input"
+	"highwater/internal/text"
 	"highwater/model/forecast"
 	"highwater/model/scenario"
 )
@@ -18,8 +20,10 @@ import (
 type Upgrade struct {
 	From scenario.Version `json:"from"`
 	To   scenario.Version `json:"to"`
-	// Blockers are what must be done first, as sentences.
+	// Blockers are what must be done first, as sentences, with the gravest first.
 	Blockers []string `json:"blockers"`
+	// KnownBugs are those of the new version that a scenario shows.
+	KnownBugs []KnownBug `json:"known_bugs"`
 	// Removed are the settings that the files give and the new version lacks. SetBy names who gives each: "brokers", or topics.
 	Removed []string            `json:"removed"`
 	SetBy   map[string][]string `json:"set_by"`
@@ -27,11 +31,27 @@ type Upgrade struct {
 	Unknown         []string              `json:"unknown"`
 	ChangedDefaults []ChangedDefault      `json:"changed_defaults"`
 	Behaviour       []forecast.Difference `json:"behaviour"`
+	Features        []forecast.Feature    `json:"features"`
 	// PointOfNoReturn is nil if finalizing can be undone.
 	PointOfNoReturn *forecast.PointOfNoReturn `json:"point_of_no_return"`
 	Assumptions     []string                  `json:"assumptions"`
 
-	cluster *forecast.Cluster
+	// JarsAsked is set once the new version's jars have read the values. NotCovered says what the answer does not speak for.
+	JarsAsked  bool     `json:"jars_asked"`
+	NotCovered []string `json:"not_covered"`
+
+	in *inputs
+}
+
+// KnownBug is a bug of Kafka's, and the scenario that shows it.
+type KnownBug struct {
+	Ticket   string `json:"ticket"`
+	Title    string `json:"title"`
+	Scenario string `json:"scenario"`
+	// FreeFrom is the first later release without it, or nil if none is known.
+	FreeFrom *scenario.Version `json:"free_from"`
+	// New is set if the present version does not have it.
+	New bool `json:"new"`
 }
 
 // ChangedDefault is a setting that the files leave unset, and whose default differs.
@@ -39,11 +59,21 @@ type ChangedDefault struct {
 	Name string `json:"name"`
 	From string `json:"from"`
 	To   string `json:"to"`
+	// Harm is set if the change can refuse writes.
+	Harm string `json:"harm,omitempty"`
 }
 
+// harms are those of the defaults that have changed so far.
+var harms = map[string]string{
+	"log.message.timestamp.after.max.ms": "a record whose timestamp is more than an hour ahead of the broker's clock is refused",
+}
+
+// inert are settings whose default makes no difference: a node must set them, or the text differs and the meaning does not.
+var inert = []string{"node.id", "listener.security.protocol.map", "metric.reporters"}
+
 // CheckUpgrade reads a cluster and holds it against a newer version. Now is the version that it runs, or zero for what the sources say.
-// An error that is no *scenario.Error is a failure to read the running cluster.
-func CheckUpgrade(ctx context.Context, from Sources, now, to scenario.Version) (*Upgrade, error) {
+// Regressions are the scenarios of known bugs. An error that is no *scenario.Error is a failure to read the running cluster.
+func CheckUpgrade(ctx context.Context, from Sources, now, to scenario.Version, regressions []*scenario.Scenario) (*Upgrade, error) {
 	in, err := from.read(ctx)
 	if err != nil {
 		return nil, err
@@ -59,25 +89,65 @@ func CheckUpgrade(ctx context.Context, from Sources, now, to scenario.Version) (
 	}
 	u := &Upgrade{
 		From: c.Kafka, To: to, Blockers: []string{}, SetBy: map[string][]string{}, ChangedDefaults: []ChangedDefault{},
-		Behaviour: forecast.Differences(c, to), PointOfNoReturn: forecast.NoReturn(c.Kafka, in.definition.Metadata, to),
-		Assumptions: append([]string{}, c.Assumptions...), cluster: c,
+		Behaviour: forecast.Differences(c, to), PointOfNoReturn: forecast.NoReturn(c, to), Features: forecast.Features(c, to),
+		Assumptions: append([]string{}, c.Assumptions...), KnownBugs: knownBugs(regressions, c.Kafka, to), NotCovered: []string{beyondTheFiles}, in: in,
 	}
 	set := in.settings()
-	u.compareSettings(set, len(c.Topics))
-	zooKeeper := in.definition.ZooKeeper || set[releases.Broker]["zookeeper.connect"] != nil && set[releases.Broker]["process.roles"] == nil
-	if zooKeeper && to.AtLeast(4, 0) {
+	u.compareSettings(set, len(in.topics()))
+	if c.Management == forecast.ZooKeeper && to.AtLeast(4, 0) {
 		u.Blockers = append(u.Blockers, "Kafka 4 has no ZooKeeper mode. Upgrade to 3.9 and migrate to KRaft first.")
 	}
+	u.checkTokens()
 	if older := in.definition.Older; older != "" && now.IsZero() {
-		u.Blockers = append(u.Blockers, fmt.Sprintf("What changed between Kafka %s and %s is not known here. Read its upgrade notes.", older, c.Kafka))
+		u.Blockers = append(u.Blockers, fmt.Sprintf("The cluster runs Kafka %s, and what changed up to %s is not known here. Read its upgrade notes, and then add --kafka %[2]s.", older, c.Kafka))
 	}
 	if len(in.properties) == 0 {
 		u.Assumptions = append(u.Assumptions, "No file has the brokers' settings, so they are assumed to set none. Give a node's server.properties or a manifest.")
+	}
+	if c.Management != forecast.ZooKeeper && c.Metadata == 0 {
+		u.Assumptions = append(u.Assumptions, fmt.Sprintf("The features are those of a new cluster of Kafka %s. `kafka-features describe` shows the real ones.", c.Kafka))
 	}
 	if c.Size() == 0 {
 		u.Assumptions = append(u.Assumptions, "No file has a topic, so the rules that bear on partitions are left out. Give the output of kafka-topics --describe.")
 	}
 	return u, nil
+}
+
+const beyondTheFiles = "Clients, tools, metrics, the version of Java, the JVM's own properties, and what is set dynamically. Read Kafka's upgrade notes for those."
+
+func knownBugs(regressions []*scenario.Scenario, from, to scenario.Version) []KnownBug {
+	bugs := []KnownBug{}
+	for _, s := range regressions {
+		if s.Bug == nil || !s.Bug.In(to) {
+			continue
+		}
+		bug := KnownBug{Ticket: s.Bug.Ticket, Title: s.Title, Scenario: s.Name, New: !s.Bug.In(from)}
+		if free := s.Bug.FreeAfter(to); !free.IsZero() {
+			bug.FreeFrom = &free
+		}
+		bugs = append(bugs, bug)
+	}
+	return bugs
+}
+
+// checkTokens finds what stops a broker only as it opens an OAuth listener, which is after it has read its settings (BrokerJwtValidator).
+func (u *Upgrade) checkTokens() {
+	const prefix = "sasl.oauthbearer."
+	before, after := releases.Defaults(releases.Broker, u.From), releases.Defaults(releases.Broker, u.To)
+	for _, p := range u.in.properties {
+		values := map[string]string{}
+		for name, value := range p.Values {
+			values[listenerPrefix.ReplaceAllString(name, "")] = value
+		}
+		for _, claim := range []string{"audience", "issuer"} {
+			waiver := prefix + "allow.unverified." + claim
+			blocker := fmt.Sprintf("With a JWKS address, a broker of Kafka %s does not start without %sexpected.%s. Set it.", u.To, prefix, claim)
+			isNew, lacking := after[waiver] != "" && before[waiver] == "", values[prefix+"expected."+claim] == "" && !strings.EqualFold(values[waiver], "true")
+			if isNew && lacking && values[prefix+"jwks.endpoint.url"] != "" && !slices.Contains(u.Blockers, blocker) {
+				u.Blockers = append(u.Blockers, blocker)
+			}
+		}
+	}
 }
 
 // given has, for each setting that the files give, who gives it.
@@ -103,17 +173,26 @@ func (in *inputs) settings() given {
 			set[releases.Topic][name] = append(set[releases.Topic][name], topic)
 		}
 	}
+	for _, t := range in.topics() {
+		note(t.Name, t.Config)
+	}
+	return set
+}
+
+// topics returns the user's, also those that only a manifest has.
+func (in *inputs) topics() (topics []forecast.Topic) {
 	described := map[string]bool{}
 	for _, t := range in.cluster.Topics {
-		described[t.Name] = true
-		note(t.Name, t.Config)
+		if described[t.Name] = true; !t.Implied {
+			topics = append(topics, t)
+		}
 	}
 	for _, t := range in.definition.Topics {
 		if !described[t.Name] {
-			note(t.Name, t.Config)
+			topics = append(topics, forecast.Topic{Name: t.Name, Config: t.Config})
 		}
 	}
-	return set
+	return topics
 }
 
 func (u *Upgrade) compareSettings(set given, topics int) {
@@ -131,10 +210,12 @@ func (u *Upgrade) compareSettings(set given, topics int) {
 			isSet := set[releases.Broker][name] != nil
 			if scope == releases.Topic {
 				// A topic's default is the broker's setting, whose name is the same or begins with log.
-				isSet = releases.Known(releases.Broker, name) || set[releases.Broker]["log."+name] != nil || topics > 0 && len(set[scope][name]) >= topics
+				isSet = releases.Known(releases.Broker, name) || releases.Known(releases.Broker, "log."+name)
+			} else if ofTopic, passesOn := strings.CutPrefix(name, "log."); passesOn {
+				isSet = isSet || topics > 0 && len(set[releases.Topic][ofTopic]) >= topics
 			}
-			if is, kept := after[name]; kept && is != was && !isSet {
-				u.ChangedDefaults = append(u.ChangedDefaults, ChangedDefault{name, was, is})
+			if is, kept := after[name]; kept && is != was && !isSet && !slices.Contains(inert, name) {
+				u.ChangedDefaults = append(u.ChangedDefaults, ChangedDefault{name, was, is, harms[name]})
 			}
 		}
 	}
@@ -144,5 +225,11 @@ func (u *Upgrade) compareSettings(set given, topics int) {
 
 // Rehearsal returns a scenario that upgrades a small copy of the cluster under load, rolls back, upgrades again and finalizes.
 func (u *Upgrade) Rehearsal(name string) (*forecast.Sketch, error) {
-	return forecast.UpgradeRehearsal(u.cluster, u.To, name)
+	carried, left := u.in.carried(u.From)
+	c := *u.in.cluster
+	if c.Dropped = nil; left != nil {
+		c.Dropped = []string{"Broker settings that are secret, or that belong to the listeners, the machine or a plug-in: " + text.List(left, 20) + "."}
+	}
+
+	return forecast.UpgradeRehearsal(&c, carried, u.To, name)
 }

@@ -3,6 +3,7 @@ package operator
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"highwater/internal/text"
 	"highwater/model/forecast"
@@ -13,7 +14,14 @@ func (u *Upgrade) Text() string {
 	const few = 30
 	var page text.Page
 	page.Linef("From Kafka %s to %s.", u.From, u.To)
-	page.Bullets("First", u.Blockers, few)
+	if page.Bullets("First", u.Blockers, few); len(u.Blockers) == 0 && u.JarsAsked {
+		page.Linef("\nThe new version's jars accept every value that they were given.")
+	}
+	page.Bullets("Known bugs of the new version", each(u.KnownBugs, describeBug), few)
+	harmful := slices.DeleteFunc(slices.Clone(u.ChangedDefaults), func(d ChangedDefault) bool { return d.Harm == "" })
+	page.Bullets("New defaults that can refuse writes", each(harmful, func(d ChangedDefault) string {
+		return fmt.Sprintf("%s: %s. Set it to %s to keep things as they are.", d.Name, d.Harm, d.From)
+	}), few)
 	section := func(heading, none string, items []string) {
 		if page.Bullets(heading, items, few); len(items) == 0 {
 			page.Linef("\n%s", none)
@@ -26,6 +34,7 @@ func (u *Upgrade) Text() string {
 		return fmt.Sprintf("%s: from %s to %s", d.Name, cmp.Or(d.From, "none"), cmp.Or(d.To, "none"))
 	}))
 	section("Behaviour that changes for this cluster", "No rule of the model changes for this cluster.", each(u.Behaviour, describeDifference))
+	page.Bullets("Features, once the upgrade is finalized", each(u.Features, describeFeature), few)
 	if page.Linef(""); u.PointOfNoReturn == nil {
 		page.Wrap("", "There is no point of no return: the metadata's format stays as it is.")
 	} else {
@@ -35,8 +44,31 @@ func (u *Upgrade) Text() string {
 		page.Linef("")
 		page.Wrap("", fmt.Sprintf("Not checked, as no version from 3.6 on has them: %s.", text.List(u.Unknown, few)))
 	}
+	page.Bullets("Not covered", u.NotCovered, few)
 	page.Bullets("Assumed", u.Assumptions, few)
 	return page.String()
+}
+
+func describeBug(bug KnownBug) string {
+	sentence := fmt.Sprintf("%s, which `highwater run %s` shows. It breaks this: %s.", bug.Ticket, bug.Scenario, bug.Title)
+	if !bug.New {
+		sentence += " The present version has it too."
+	}
+	if bug.FreeFrom == nil {
+		return sentence + " No later release is known to be free of it."
+	}
+	return fmt.Sprintf("%s Kafka %s is free of it.", sentence, bug.FreeFrom)
+}
+
+func describeFeature(f forecast.Feature) string {
+	sentence := fmt.Sprintf("%s: from %s to %s", f.Name, f.From, f.To)
+	if f.From == f.To {
+		sentence = fmt.Sprintf("%s: stays %s", f.Name, f.To)
+	}
+	if f.Available != "" {
+		sentence += fmt.Sprintf(", unless you raise it to %s with kafka-features", f.Available)
+	}
+	return sentence
 }
 
 func describeDifference(d forecast.Difference) string {

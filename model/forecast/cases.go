@@ -12,6 +12,9 @@ type caseCounter struct {
 	// base counts the partitions with no case applied, and extra what each case changes in that.
 	base  Case
 	extra []Case
+	// noQuorum is set if the faults of all cases take the quorum. Otherwise, takingQuorum has the cases that do, which bear on every partition.
+	noQuorum     bool
+	takingQuorum []int32
 
 	// The rest is scratch space for one partition. lost has a bit for each of its brokers, by case.
 	brokers []NodeID
@@ -22,12 +25,18 @@ type caseCounter struct {
 
 type subset struct {
 	lost      uint64
+	noQuorum  bool
 	condition condition
 }
 
 func newCaseCounter(s *query) *caseCounter {
 	t := &caseCounter{query: s, losing: map[NodeID][]int32{}, extra: slices.Clone(s.cases), lost: make([]uint64, len(s.cases))}
+	t.noQuorum = s.losesQuorum(nil)
 	for i, c := range s.cases {
+		if c.QuorumLost && !t.noQuorum {
+			t.takingQuorum = append(t.takingQuorum, int32(i))
+		}
+
 		for _, id := range c.Lost {
 			t.losing[id] = append(t.losing[id], int32(i))
 		}
@@ -50,19 +59,24 @@ func (t *caseCounter) run(rules topicRules, p Partition, target []NodeID) outcom
 			t.lost[c] |= 1 << bit
 		}
 	}
+	for _, c := range t.takingQuorum {
+		if t.lost[c] == 0 {
+			t.touched = append(t.touched, c)
+		}
+	}
 	// With a plan, a case's count of stuck moves is of the plan's.
 	counted := ^condition(0)
 	if len(t.query.targets) > 0 && target == nil {
 		counted &^= stuck
 	}
-	base := t.conditionOf(rules, p, target, 0)
+	base := t.conditionOf(rules, p, target, 0, t.noQuorum)
 	t.base.add(base&counted, 1)
 	result, worst := outcome{worst: -1}, base
 	if len(t.touched) < len(t.lost) || len(t.lost) == 0 {
 		result.anyCase = base
 	}
 	for _, c := range t.touched {
-		got := t.conditionOf(rules, p, target, t.lost[c])
+		got := t.conditionOf(rules, p, target, t.lost[c], t.extra[c].QuorumLost)
 		t.lost[c] = 0
 		result.anyCase |= got
 		if got > worst {
@@ -76,17 +90,17 @@ func (t *caseCounter) run(rules topicRules, p Partition, target []NodeID) outcom
 	return result
 }
 
-func (t *caseCounter) conditionOf(rules topicRules, p Partition, target []NodeID, lost uint64) condition {
+func (t *caseCounter) conditionOf(rules topicRules, p Partition, target []NodeID, lost uint64, noQuorum bool) condition {
 	for _, known := range slices.Backward(t.known) {
-		if known.lost == lost {
+		if known.lost == lost && known.noQuorum == noQuorum {
 			return known.condition
 		}
 	}
-	got := rules.endStateOf(p, func(id NodeID) bool {
+	got := rules.stateOf(p, func(id NodeID) bool {
 		bit := slices.Index(t.brokers, id)
 		return bit >= 0 && lost>>bit&1 != 0 || t.query.isDown(id)
-	}, target).condition()
-	t.known = append(t.known, subset{lost, got})
+	}, target, noQuorum).condition()
+	t.known = append(t.known, subset{lost, noQuorum, got})
 	return got
 }
 

@@ -39,9 +39,27 @@ type Cluster struct {
 	ELR   *bool
 	// Controllers is empty if their layout is not known.
 	Controllers scenario.Quorum
+	// Voters is nil if the quorum's members are not known. One that is among Brokers is lost with that broker.
+	Voters []Broker
+	// Disks is how many log directories a broker has, or 0 if that is not known.
+	Disks int
+	// Metadata is the level of the metadata version, or 0 for that of a new cluster of the version.
+	Metadata   int16
+	Management Management
+
 	// Assumptions are what had to be guessed to get here, and Dropped what was left behind, as sentences.
 	Assumptions, Dropped []string
 }
+
+// Management is what keeps a cluster's metadata and finalizes its upgrades.
+type Management int
+
+// The kinds of management.
+const (
+	ByHand  Management = iota // KRaft, finalized with kafka-features
+	Strimzi                   // KRaft, of which the operator raises metadata.version and no other feature
+	ZooKeeper
+)
 
 // Broker is a registered broker.
 type Broker struct {
@@ -55,6 +73,8 @@ type Topic struct {
 	Name       string
 	Config     scenario.Config
 	Partitions []Partition
+	// Implied is set for an internal topic that the brokers' settings lay out, and that may not have been created.
+	Implied bool
 }
 
 // Partition is a partition as the controller has it.
@@ -167,9 +187,12 @@ func (c *Cluster) assumedMinISR(set map[string]scenario.Config) []string {
 
 // FromScenario returns the cluster that a scenario starts with.
 func FromScenario(s *scenario.Scenario) *Cluster {
-	c := &Cluster{Config: s.Cluster.Config, Kafka: s.Cluster.Kafka, ELR: s.Requires.ELR}
+	c := &Cluster{Config: s.Cluster.Config, Kafka: s.Cluster.Kafka, ELR: s.Requires.ELR, Controllers: s.Cluster.Controllers, Disks: s.Cluster.Disks}
 	for _, b := range s.Cluster.Brokers {
 		c.AddBroker(b.ID).Rack = b.Rack
+	}
+	for _, id := range s.Cluster.ControllerIDs() {
+		c.Voters = append(c.Voters, Broker{ID: id, Rack: s.Cluster.ControllerRacks[id]})
 	}
 	var placed []string
 	place := c.Striper()

@@ -24,6 +24,8 @@ type endState struct {
 	unclean bool
 	// eventual is the partition once a move that was already running has got as far as it can.
 	eventual kafka.Placement
+	// Without a quorum, waitsInVain is set if the ISR has a broker that is down, and neverMoves if a plan has the partition.
+	waitsInVain, neverMoves bool
 }
 
 // endStateOf applies the settings, fences the brokers that are down, and then starts the move to target, if any.
@@ -97,7 +99,7 @@ func (f endState) condition() condition {
 	switch {
 	case f.Leader == scenario.NoLeader:
 		c = offline
-	case len(f.ISR) < f.minISR:
+	case len(f.ISR) < f.minISR || f.waitsInVain:
 		c = unwritable
 	case len(f.ISR) == f.minISR:
 		c = atMinISR
@@ -105,13 +107,13 @@ func (f endState) condition() condition {
 	if c != offline && f.Leader != f.Replicas[0] {
 		c |= notPreferred
 	}
-	if c&offline != 0 || len(f.ISR) < len(f.Replicas)-len(f.Adding) {
+	if c&offline != 0 || f.waitsInVain || len(f.ISR) < len(f.Replicas)-len(f.Adding) {
 		c |= underReplicated
 	}
 	if f.Reassigning() {
 		c |= reassigning
 	}
-	if f.eventual.Reassigning() {
+	if f.eventual.Reassigning() || f.neverMoves {
 		c |= stuck
 	}
 	if f.unclean {

@@ -16,6 +16,8 @@ type Forecast struct {
 	Partitions int              `json:"partitions"`
 	// Down are the brokers that are down already or that fail in every case.
 	Down []NodeID `json:"down"`
+	// QuorumLost is set if the controllers have no majority left, in any case.
+	QuorumLost bool `json:"quorum_lost"`
 
 	// Offline have no leader. Unwritable have one, which refuses acks=all. AtMinISR have none to spare.
 	Offline    []string `json:"offline"`
@@ -44,6 +46,7 @@ type Forecast struct {
 type Case struct {
 	Name       string   `json:"name"`
 	Lost       []NodeID `json:"lost"`
+	QuorumLost bool     `json:"quorum_lost"`
 	Offline    int      `json:"offline"`
 	Unclean    int      `json:"unclean"`
 	Unwritable int      `json:"unwritable"`
@@ -78,6 +81,8 @@ type Detail struct {
 	Leader   NodeID   `json:"leader"`
 	Replicas []NodeID `json:"replicas"`
 	ISR      []NodeID `json:"isr"`
+	// QuorumLost is set if no controller can change the ISR.
+	QuorumLost bool `json:"quorum_lost,omitempty"`
 	// MinISR is what the leader applies.
 	MinISR int `json:"min_isr"`
 	// CleanLeaders could lead an offline partition without loss, and LastLeader led it last, if that is known.
@@ -129,7 +134,13 @@ func (s *query) predict() *Forecast {
 	}
 	s.list(f, outcomes)
 	f.Cases, f.Plan = caseCounter.totals(), cmp.Or(f.Plan, s.earlier)
+	f.QuorumLost = caseCounter.noQuorum || caseCounter.takingQuorum != nil
 	slices.SortStableFunc(f.Cases, func(a, b Case) int {
+		if a.QuorumLost && !b.QuorumLost {
+			return -1
+		} else if b.QuorumLost && !a.QuorumLost {
+			return 1
+		}
 		return cmp.Or(b.Offline-a.Offline, b.Unclean-a.Unclean, b.Unwritable-a.Unwritable, b.Stuck-a.Stuck, b.AtMinISR-a.AtMinISR)
 	})
 	f.Assumptions = append([]string{}, s.Assumptions...)
@@ -219,8 +230,9 @@ func (s *query) detail(name string, rules topicRules, p Partition, target []Node
 		fault = s.cases[worst]
 	}
 	isDown := func(id NodeID) bool { return s.isDown(id) || slices.Contains(fault.Lost, id) }
-	f := rules.endStateOf(p, isDown, target)
-	d := Detail{Partition: name, Case: fault.Name, Leader: f.Leader, Replicas: f.Replicas, ISR: without(f.ISR, nil), MinISR: f.minISR}
+	quorumLost := s.losesQuorum(fault.Lost)
+	f := rules.stateOf(p, isDown, target, quorumLost)
+	d := Detail{Partition: name, Case: fault.Name, Leader: f.Leader, Replicas: f.Replicas, ISR: without(f.ISR, nil), MinISR: f.minISR, QuorumLost: quorumLost}
 	if f.Leader == scenario.NoLeader {
 		d.CleanLeaders = slices.Concat(f.ISR, f.ELR)
 		if last := f.LastKnown; last != scenario.NoLeader {

@@ -148,7 +148,7 @@ func TestEachCaseIsWhatItsFaultGivesAlone(t *testing.T) {
 			var unwritable []string
 			for _, got := range all.Cases {
 				f := mustPredict(t, c, Question{Down: got.Lost, Moves: moves})
-				want := Case{got.Name, got.Lost, len(f.Offline), len(f.Unclean), len(f.Unwritable), len(f.Stuck), len(f.AtMinISR)}
+				want := Case{got.Name, got.Lost, f.QuorumLost, len(f.Offline), len(f.Unclean), len(f.Unwritable), len(f.Stuck), len(f.AtMinISR)}
 				if fmt.Sprint(got) != fmt.Sprint(want) {
 					t.Fatalf("seed %d: got %+v, want %+v", seed, got, want)
 				}

@@ -30,7 +30,7 @@ func (s *query) afterPlan() *query {
 		after.Topics[i].Partitions = slices.Clone(t.Partitions)
 		for j, p := range t.Partitions {
 			if target := s.targets[scenario.Partition{Topic: t.Name, Index: p.Index}]; target != nil {
-				moved := rules.endStateOf(p, alone.isDown, target)
+				moved := rules.stateOf(p, alone.isDown, target, alone.losesQuorum(nil))
 				after.Topics[i].Partitions[j] = Partition{Index: p.Index, PartitionState: moved.PartitionState, LastLeader: moved.LastKnown}
 			}
 		}

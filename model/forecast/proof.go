@@ -28,22 +28,29 @@ func Proof(c *Cluster, q Question, name string) (*Sketch, error) {
 			sketch.Dropped = []string{fmt.Sprintf("The cases that are no worse than the loss of %s: %d.", cases[0].Name, len(cases)-1)}
 		}
 	}
+	if s.losesQuorum(nil) {
+		return s.proofWithoutQuorum(sketch, name, title)
+	}
 	m := shrink(&s.Cluster, s.realPartitions)
 	if len(m.samples) == 0 {
 		return nil, errEmpty
 	}
 	proof := m.scenario(name, title)
-	proof.Claims = []scenario.Claim{{ID: claimID, Text: "Each partition ends as whatif forecasts."}}
 	proof.Steps = slices.Concat(m.faultSteps(), m.moveSteps(), m.checkSteps(s.version))
 	if proof.Cluster.Kafka = c.Kafka; c.Kafka.IsZero() {
 		proof.Requires = m.holdsFrom(s.version)
 	}
+	return m.prove(sketch, proof, s.Assumptions), nil
+}
+
+func (m *smallCluster) prove(sketch *Sketch, proof *scenario.Scenario, assumptions []string) *Sketch {
+	proof.Claims = []scenario.Claim{{ID: claimID, Text: "Each partition ends as whatif forecasts."}}
 	if len(m.missed) > 0 {
 		sketch.Dropped = append(sketch.Dropped, fmt.Sprintf("Partitions whose state a scenario cannot set up, and which are not proved: %s.", text.List(m.missed, 5)))
 	}
-	sketch.Scenario, sketch.Assumptions, sketch.Dropped = proof, s.Assumptions, append(sketch.Dropped, m.dropped()...)
+	sketch.Scenario, sketch.Assumptions, sketch.Dropped = proof, assumptions, append(sketch.Dropped, m.dropped()...)
 	proof.Description = describe(sketch.Assumptions, sketch.Dropped)
-	return sketch, nil
+	return sketch
 }
 
 // realPartitions yields each partition with the roles that bring its end state about. A sample starts healthy,

@@ -90,8 +90,9 @@ func newQuery(c *Cluster, q Question) (*query, error) {
 			return nil, err
 		}
 	}
-	if s.Controllers == scenario.Combined && len(s.down)+len(s.cases) > 0 {
-		s.assumef("The controllers are assumed to keep their majority, although they are brokers too. Without it, no leader is elected at all.")
+	s.assumeQuorum()
+	for i, c := range s.cases {
+		s.cases[i].QuorumLost = s.losesQuorum(c.Lost)
 	}
 	if q.AfterPlan && len(s.targets) > 0 {
 		return s.afterPlan(), nil
@@ -153,7 +154,7 @@ func (s *query) checkMoves() error {
 
 func (s *query) checkFaults() error {
 	for _, id := range s.question.Down {
-		if s.Broker(id) == nil {
+		if s.Broker(id) == nil && !slices.ContainsFunc(s.Voters, func(voter Broker) bool { return voter.ID == id }) {
 			ids := make([]NodeID, len(s.Brokers))
 			for i, b := range s.Brokers {
 				ids[i] = b.ID
@@ -173,7 +174,7 @@ func (s *query) checkFaults() error {
 		if brokers[rack] == nil {
 			return fmt.Errorf("rack %q is not in this cluster (it has %s)", rack, text.List(names, 20))
 		}
-		s.down = append(s.down, brokers[rack]...)
+		s.down = slices.Concat(s.down, brokers[rack], s.votersIn(rack))
 	}
 	return nil
 }
@@ -191,7 +192,7 @@ func (s *query) listCases() error {
 	case EachRack:
 		names, brokers := s.racks()
 		for _, rack := range names {
-			s.cases = append(s.cases, Case{Name: "rack " + rack, Lost: brokers[rack]})
+			s.cases = append(s.cases, Case{Name: "rack " + rack, Lost: slices.Concat(brokers[rack], s.votersIn(rack))})
 		}
 	case EachBroker:
 		for _, id := range running {
@@ -219,11 +220,8 @@ func (s *query) listCases() error {
 func (s *query) rulesOf(t Topic) topicRules {
 	own, all := s.question.Set[t.Name], s.question.Set[""]
 	rules := topicRules{
-		settings: settingsOf(own, all, t.Config, s.Config), kafka: kafka.RulesFor(s.version), elr: s.version.ELRByDefault(),
+		settings: settingsOf(own, all, t.Config, s.Config), kafka: kafka.RulesFor(s.version), elr: s.hasELR(s.version),
 		minISRWritten: own[MinISRSetting]+all[MinISRSetting] != "", uncleanWritten: own[UncleanSetting]+all[UncleanSetting] != "",
-	}
-	if s.ELR != nil {
-		rules.elr = *s.ELR && rules.kafka.Has(kafka.ELRMembership)
 	}
 	if len(t.Partitions) > 0 {
 		rules.firstFactor = len(t.Partitions[0].Replicas)

@@ -19,6 +19,9 @@ type Sketch struct {
 	Assumptions, Dropped []string
 }
 
+// maxDisks is the most that a scenario may give a broker.
+const maxDisks = 8
+
 var errEmpty = errors.New("the cluster has no partitions to make a scenario of")
 
 // Shape returns a healthy cluster with one partition for each distinct placement and pair of settings,
@@ -38,6 +41,9 @@ func Shape(c *Cluster, name string) (*Sketch, error) {
 	s := m.scenario(name, "The placement of an imported cluster")
 	s.Cluster.Config, s.Cluster.Kafka = maps.Clone(c.Config), c.Kafka
 	s.Cluster.Controllers = cmp.Or(c.Controllers, scenario.OneController)
+	if c.Disks > 1 && (c.Kafka.IsZero() || c.Kafka.AtLeast(3, 7)) {
+		s.Cluster.Disks = min(c.Disks, maxDisks)
+	}
 	// The fast timers keep a ratio to each other, which one real timer among them would break.
 	s.Cluster.DefaultTimers = scenario.TimersOf(c.Config) != scenario.TimersOf(nil)
 	for _, topic := range s.Topics {
@@ -54,6 +60,9 @@ func Shape(c *Cluster, name string) (*Sketch, error) {
 	}
 	if c.Controllers == "" {
 		sketch.Assumptions = append(sketch.Assumptions, "The controller is one node of its own.")
+	}
+	if c.Controllers != scenario.Combined && len(c.dedicatedVoters()) < len(c.Voters) {
+		sketch.Assumptions = append(sketch.Assumptions, "The controllers are nodes of their own, since a scenario can combine the roles only of its first three brokers.")
 	}
 	s.Description = describe(sketch.Assumptions, sketch.Dropped)
 	return sketch, nil

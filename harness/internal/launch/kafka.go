@@ -38,11 +38,10 @@ func (l *Launcher) Prepare(ctx context.Context, version string) (*Kafka, error) 
 	if kafka, ok := l.prepared[version]; ok {
 		return kafka, nil
 	}
-	kafka, err := l.install(ctx, version)
+	kafka, err := l.Install(ctx, version)
 	if err != nil {
 		return nil, err
 	}
-	kafka.Version = kafka.version.String()
 	if kafka.archives, err = l.classArchives(ctx, kafka); err != nil {
 		return nil, err
 	}
@@ -51,6 +50,15 @@ func (l *Launcher) Prepare(ctx context.Context, version string) (*Kafka, error) 
 	}
 	l.prepared[version], l.prepared[kafka.Version] = kafka, kafka
 	return kafka, nil
+}
+
+// Install gets a version's jars, which is enough for Answer. Unlike Prepare, it starts no node.
+func (l *Launcher) Install(ctx context.Context, version string) (*Kafka, error) {
+	kafka, err := l.install(ctx, version)
+	if err == nil {
+		kafka.Version = kafka.version.String()
+	}
+	return kafka, err
 }
 
 func (l *Launcher) install(ctx context.Context, version string) (*Kafka, error) {

@@ -11,10 +11,13 @@ import java.util.*;
  * Asks the Kafka on the class path which settings it has, and which of the given ones it refuses.
  *
  * Question N is the file N.base, which Kafka is known to accept, with either N.node or N.topic.
+ * The file classes, if there is one, has classes as its keys.
  * The answer has lines of tab-separated fields:
  *
  *   broker NAME DEFAULT, topic NAME DEFAULT, dynamic NAME   a setting; a dynamic one is not read at start-up
  *   refused N NAME REASON                                   Kafka's refusal, and the setting that causes it
+ *   absent CLASS                                            one of those classes that this Kafka lacks
+
  */
 public class CheckSettings {
     static PrintWriter answer;
@@ -32,6 +35,13 @@ public class CheckSettings {
         for (int n = 0; Files.exists(Path.of(n + ".base")); n++) {
             boolean topic = Files.exists(Path.of(n + ".topic"));
             check(n, read(n + ".base"), read(n + (topic ? ".topic" : ".node")), topic);
+        }
+        if (Files.exists(Path.of("classes"))) {
+            for (String name : new TreeSet<>(read("classes").stringPropertyNames())) {
+                if (ClassLoader.getSystemResource(name.replace('.', '/') + ".class") == null) {
+                    line("absent", name);
+                }
+            }
         }
         answer.close();
         System.exit(answer.checkError() ? 1 : 0);
@@ -63,7 +73,7 @@ public class CheckSettings {
         }
     }
 
-    /** Blames the setting without which the refusal goes or changes, and of several such, one that it names. */
+    /** Blames the setting without which the refusal goes or changes, and of several such, one that it names. Then asks again without that one. */
     static void check(int n, Properties base, Properties given, boolean topic) throws Exception {
         String reason = refusal(base, given, topic);
         if (reason == null) {
@@ -84,6 +94,8 @@ public class CheckSettings {
             throw new IllegalStateException("Kafka refuses Highwater's own settings: " + reason);
         }
         line("refused", n, blamed, reason);
+        given.remove(blamed);
+        check(n, base, given, topic);
     }
 
     /** Does what a node does at start-up, and for a topic what the controller then does to create it. */

@@ -30,13 +30,15 @@ type answer struct {
 	// broker, topic and dynamic hold each setting's default. A dynamic one is a broker's, but is not read at start-up.
 	broker, topic, dynamic map[string]string
 	// refusals are by the index of the question.
-	refusals map[int]refusal
+	refusals map[int][]refusal
+	// absent are the classes that were asked for, and that the version lacks.
+	absent []string
 }
 
 type refusal struct{ name, reason string }
 
 func readAnswer(output string) (answer, error) {
-	a := answer{map[string]string{}, map[string]string{}, map[string]string{}, map[int]refusal{}}
+	a := answer{map[string]string{}, map[string]string{}, map[string]string{}, map[int][]refusal{}, nil}
 	scopes := map[string]map[string]string{"broker": a.broker, "topic": a.topic, "dynamic": a.dynamic}
 	for line := range strings.Lines(output) {
 		fields := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
@@ -44,9 +46,13 @@ func readAnswer(output string) (answer, error) {
 			scope[fields[1]] = fields[2]
 			continue
 		}
+		if fields[0] == "absent" && len(fields) == 2 {
+			a.absent = append(a.absent, fields[1])
+			continue
+		}
 		if fields[0] == "refused" && len(fields) == 4 {
 			if i, err := strconv.Atoi(fields[1]); err == nil {
-				a.refusals[i] = refusal{fields[2], fields[3]}
+				a.refusals[i] = append(a.refusals[i], refusal{fields[2], fields[3]})
 				continue
 			}
 		}

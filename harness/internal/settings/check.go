@@ -53,10 +53,10 @@ func Unchecked(version scenario.Version, cause error) string {
 
 func (a answer) firstRefusal(questions []question) error {
 	for i, q := range questions {
-		refused, ok := a.refusals[i]
-		if !ok || q.exitExpected {
+		if a.refusals[i] == nil || q.exitExpected {
 			continue
 		}
+		refused := a.refusals[i][0]
 		setting, wayOut := q.given[refused.name], "change or remove it"
 		if _, known := a.topic[setting.Name]; q.topic && !known {
 			wayOut = nearest(setting.Name, a.topic)

@@ -102,8 +102,9 @@ func TestARackIsReadWholeOrRefused(t *testing.T) {
 		"broker,owner,rack\n1,data team,a\n2,web,b\n":   "1a 2b ",
 		"broker,rack\n1,zu\u0308rich\n2,zürich\n":       "1zürich 2zürich ",
 		"h:9092 (id: 1 rack: a isFenced: false) -> (\n": "1a ",
-		"Broker ID,Rack\n1,east 1\n2,east 2\n":          "f:2:1: a rack's name may not have a space",
-		"h:9092 (id: 1 rack: east 1) -> (\n":            "f:1:1: a rack's name may not have a space",
+		"Broker ID,Rack\n1,east 1\n2,east 2\n":          "1east 1 2east 2 ",
+		"1,Zone A\n2,Zone B\n":                          "1Zone A 2Zone B ",
+		"h:9092 (id: 1 rack: east 1) -> (\n":            "1east 1 ",
 		"broker,rack\n1,\n":                             "f:2:1: the rack of broker 1 is empty",
 	} {
 		c := &forecast.Cluster{}

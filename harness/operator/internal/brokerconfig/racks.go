@@ -15,7 +15,7 @@ import (
 )
 
 var (
-	rackName = regexp.MustCompile(`^[\pL\pN/][\pL\pN._/:-]{0,99}$`)
+	rackName = regexp.MustCompile(`^[\pL\pN/][\pL\pN._/: -]{0,99}$`)
 	// rackList is `a=1,2`, and with its quotes and brackets gone, an entry of a YAML or JSON map.
 	rackList = regexp.MustCompile(`^[\s,;]*([^\s=,;]+?)\s*[=:]\s*(\d+(?:\s*,\s*\d+)*)`)
 	// brokerRack is `1=a`, or an entry of a map from broker to rack.
@@ -81,7 +81,7 @@ func (r *rackReader) read(line string) string {
 			r.width = len(whole)
 			return ""
 		}
-		if r.width > 0 {
+		if r.width > 0 || len(whole) == 2 && isNumber(whole[0]) {
 			cells = whole
 		}
 		if r.width > 0 && len(cells) > r.width && strings.Join(cells[r.width:], "") != "" {
@@ -170,10 +170,8 @@ func place(c *forecast.Cluster, id scenario.NodeID, rack string) (problem string
 	switch rack = norm.NFC.String(rack); {
 	case rack == "":
 		return fmt.Sprintf("the rack of broker %d is empty: fill it in", id)
-	case strings.Contains(rack, " "):
-		return "a rack's name may not have a space: write - in its place, or take off the comment"
 	case !rackName.MatchString(rack):
-		return "a rack's name may have letters, digits and . _ - / : only: take off any quotes or comment, and fill in any template"
+		return "a rack's name may have letters, digits, spaces and . _ - / : only: take off any quotes or comment, and fill in any template"
 	}
 	broker := c.AddBroker(id)
 	if broker.Rack != "" && broker.Rack != rack {

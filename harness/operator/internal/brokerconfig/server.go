@@ -23,7 +23,8 @@ var Kept = []string{
 
 var identity = []string{"node.id", "broker.id", "broker.rack", "process.roles"}
 
-func isRead(name string) bool { return slices.Contains(Kept, name) || slices.Contains(identity, name) }
+// IsRead reports whether a setting's value bears on a forecast.
+func IsRead(name string) bool { return slices.Contains(Kept, name) || slices.Contains(identity, name) }
 
 // A name is listed only if it looks like a setting's. A stray line of a password does not.
 var settingName = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,40}(\.[a-z0-9_-]{1,40}){1,12}$|^listeners$`)
@@ -45,11 +46,13 @@ func Apply(c *forecast.Cluster, files []*Properties) error {
 		if err := p.placeBroker(c); err != nil {
 			return err
 		}
+		p.describeNode(c)
 		configs = append(configs, config)
+
 		known := false
 		for name, value := range p.Values {
 			known = known || settingName.MatchString(name)
-			if !isRead(name) && value != "" && settingName.MatchString(name) {
+			if !IsRead(name) && value != "" && settingName.MatchString(name) {
 				dropped[name] = true
 			}
 		}
@@ -83,7 +86,7 @@ func (p *Properties) kept() (scenario.Config, error) {
 		}
 		config[name] = strings.ToLower(value)
 	}
-	return config, p.CheckSpelling(isRead)
+	return config, p.CheckSpelling(IsRead)
 }
 
 func (p *Properties) placeBroker(c *forecast.Cluster) error {
@@ -99,6 +102,37 @@ func (p *Properties) placeBroker(c *forecast.Cluster) error {
 		return p.Errorf("broker.rack", "%s", problem)
 	}
 	return nil
+}
+
+var voterID = regexp.MustCompile(`(?:^|,)\s*(\d{1,9})@`)
+
+// describeNode takes the disks, the quorum and the kind of management from a node's settings.
+func (p *Properties) describeNode(c *forecast.Cluster) {
+	roles := strings.ToLower(p.Values["process.roles"])
+	if dirs := p.Values["log.dirs"]; dirs != "" && roles != "controller" {
+		c.Disks = max(c.Disks, strings.Count(strings.Trim(dirs, ","), ",")+1)
+	}
+	if roles == "" && p.Values["zookeeper.connect"] != "" {
+		c.Management = forecast.ZooKeeper
+		return
+	}
+	var voters []forecast.Broker
+	for _, match := range voterID.FindAllStringSubmatch(p.Values["controller.quorum.voters"], -1) {
+		id, _ := strconv.Atoi(match[1])
+		voter := forecast.Broker{ID: scenario.NodeID(id)}
+		if known := slices.IndexFunc(c.Voters, func(b forecast.Broker) bool { return b.ID == voter.ID }); known >= 0 {
+			voter = c.Voters[known]
+		}
+		voters = append(voters, voter)
+	}
+	if voters != nil && c.Management != forecast.Strimzi {
+		c.Voters = voters
+	}
+	for i, voter := range c.Voters {
+		if fmt.Sprint(voter.ID) == p.Values["node.id"] {
+			c.Voters[i].Rack = cmp.Or(p.Values["broker.rack"], voter.Rack)
+		}
+	}
 }
 
 // Merge sets the cluster's settings from those of its nodes. Where they differ it takes the highest, and says so.

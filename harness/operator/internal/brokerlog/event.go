@@ -79,4 +79,6 @@ type Event struct {
 	// Unclean is an election that may have lost data. Mislabelled is a change that Kafka
 	// calls UNCLEAN although it is none (KAFKA-19212).
 	Unclean, Mislabelled bool
+	// LastKnownLeader is set if the one that is elected uncleanly led last, which under ELR needs no setting.
+	LastKnownLeader bool
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"regexp"
 	"slices"
 	"time"
 
@@ -24,11 +25,14 @@ type Log struct {
 	Backwards int
 	// Unread counts the lines that speak of an ISR change in a form that was not understood.
 	Unread, FirstUnread int
+	// Errors counts the other lines at the level ERROR or FATAL that were not understood.
+	Errors, FirstError int
 
-	lines *input.Lines
-	clock clock
-	next  Event
-	words string
+	lines     *input.Lines
+	clock     clock
+	next      Event
+	words     string
+	lastError int
 }
 
 // Open starts to read a log.
@@ -58,15 +62,35 @@ func (l *Log) advance(ctx context.Context) (bool, error) {
 		if l.next, l.words, ok = parse(line); ok {
 			l.next.At, l.next.File = l.clock.now, l.Name()
 			l.Events++
+			// An error's exception is on the line after it.
+			if l.lastError > 0 && l.lastError == l.lines.Number-1 && !errorLevel.Match(line) {
+				l.Errors--
+			}
+
 			return true, nil
 		}
 		if slices.ContainsFunc(telling, func(words []byte) bool { return bytes.Contains(line, words) }) {
 			if l.Unread++; l.Unread == 1 {
 				l.FirstUnread = l.lines.Number
 			}
+		} else if isError(line) {
+			if l.Errors, l.lastError = l.Errors+1, l.lines.Number; l.Errors == 1 {
+				l.FirstError = l.lines.Number
+			}
 		}
 	}
 	return false, l.lines.Err()
+}
+
+// errorLevel matches the first level that a line has, if that is ERROR or FATAL.
+var errorLevel = regexp.MustCompile(`\b(?:(ERROR|FATAL)|WARN|INFO|DEBUG|TRACE)\b`)
+
+func isError(line []byte) bool {
+	if !bytes.Contains(line, []byte("ERROR")) && !bytes.Contains(line, []byte("FATAL")) {
+		return false
+	}
+	match := errorLevel.FindSubmatch(line)
+	return match != nil && match[1] != nil
 }
 
 // telling are the words of lines that matter, so that one which is not understood is not passed over in silence.

@@ -66,7 +66,9 @@ var messages = []message{
 	newMessage("to unfence", `The request from broker (\d+) to unfence has been granted`, aboutBrokers(Return)),
 	newMessage("startup callback", `New broker startup callback for `+idList, aboutBrokers(Return)),
 	newMessage("for fetch request", `\[ReplicaFetcher replicaId=(\d+),[^\]]*\] Error in response for fetch request`, aboutBrokers(FetchError)),
-	newMessage("Stopping serving", `(?:broker=(\d+)\] )?Stopping serving replicas in dir`, aboutBrokers(DiskFailure)),
+	newMessage("Stopping serving", `(?:broker=(\d+)\] )?Stopping serving (?:replicas|logs) in dir`, aboutBrokers(DiskFailure)),
+	newMessage("all log dirs", `()Shutdown broker because all log dirs in .* have failed`, aboutBrokers(DiskFailure)),
+	newMessage("none of the specified", `()Shutdown broker because none of the specified log dirs`, aboutBrokers(DiskFailure)),
 	newMessage("No space", `()No space left on device`, aboutBrokers(DiskFull)),
 	newMessage("SHUTTING_DOWN", `\[BrokerServer id=(\d+)\] Transition from STARTED to SHUTTING_DOWN`, aboutBrokers(Stop)),
 	newMessage("UNSUPPORTED_VERSION", `Unable to register broker (\d+) because the controller returned error UNSUPPORTED_VERSION`, aboutBrokers(Unsupported)),
@@ -109,6 +111,7 @@ var (
 	isrDiff      = regexp.MustCompile(`\bisr:\s+\[([\d,\s]*)\]\s+->\s+\[([\d,\s]*)\]`)
 	epochDiff    = regexp.MustCompile(`partitionEpoch:\s+\d+\s+->\s+(\d+)`)
 	recovering   = regexp.MustCompile(`->\s+RECOVERING`)
+	lastKnown    = regexp.MustCompile(`lastKnownElr:\s+\[(\d+)\]\s+->`)
 	replicasDiff = regexp.MustCompile(`(?:adding|removing)Replicas:`)
 )
 
@@ -124,6 +127,9 @@ func readControllerChange(m []string) Event {
 	// Before 3.2 there is no recovery state; an unclean election then shows as an ISR of one newcomer.
 	newcomer := len(event.ISR) == 1 && len(event.From) > 0 && !slices.Contains(event.From, event.ISR[0])
 	event.Unclean = recovering.MatchString(diff) || labelled && newcomer && !replicasDiff.MatchString(diff)
+	if last := lastKnown.FindStringSubmatch(diff); last != nil {
+		event.LastKnownLeader = event.Unclean && slices.Equal(ids(last[1]), event.ISR)
+	}
 	event.Mislabelled = labelled && !event.Unclean
 	return event
 }

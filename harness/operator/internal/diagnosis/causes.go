@@ -12,6 +12,8 @@ import (
 var remedies = map[string]string{
 	"unclean_election": "Records that only the old leader had are lost, acknowledged ones too. Replay them from their source. " +
 		"Set unclean.leader.election.enable=false where loss is worse than waiting.",
+	"last_known_leader": "Under ELR, Kafka does this whatever unclean.leader.election.enable says. That broker had shut down uncleanly, and may have lost " +
+		"the end of its log. Check for missing records, and look for what took all the replicas at once.",
 	"truncation": "The replica dropped committed records. Look for an unclean election, or for a leader that came back " +
 		"with less than it had, and replay the records from their source.",
 	"disk_failure":        "Replace or repair the disk, then restart that broker.",
@@ -35,8 +37,12 @@ func causes(r *Report, in *incident) []Cause {
 	add := func(id, format string, args ...any) {
 		found = append(found, Cause{ID: id, Evidence: fmt.Sprintf(format, args...), Remedy: remedies[id]})
 	}
-	if len(r.Unclean) > 0 {
-		add("unclean_election", "Unclean election: a replica from outside the ISR took over %s.", text.List(r.Unclean, 3))
+	if len(in.byOutsider) > 0 {
+		add("unclean_election", "Unclean election: a replica from outside the ISR took over %s.", text.List(slices.Sorted(maps.Keys(in.byOutsider)), 3))
+	}
+	if len(in.byLastKnown) > 0 {
+		add("last_known_leader", "Last known leader: %s had no replica left in the ISR or the ELR, so the one that led last took over.",
+			text.List(slices.Sorted(maps.Keys(in.byLastKnown)), 3))
 	}
 	if len(r.Truncated) > 0 {
 		add("truncation", "Data loss: a replica of %s was cut below the high watermark.", text.List(r.Truncated, 3))

@@ -67,6 +67,9 @@ func addLogs(r *Report, logs []*brokerlog.Log) time.Time {
 		if log.Backwards > 0 {
 			notef(r, "%s:%d: time goes backwards. If several logs were joined, give them as separate files.", log.Name(), log.Backwards)
 		}
+		if log.Errors > 0 {
+			notef(r, "%s:%d: this error is of no kind that is known here, so read it yourself (%d in all).", log.Name(), log.FirstError, log.Errors)
+		}
 		if log.Unread > 0 {
 			notef(r, "%s:%d: an ISR change, an election or a refusal is cut short, wrapped or in an unknown form, and was not counted (%d in all).",
 				log.Name(), log.FirstUnread, log.Unread)

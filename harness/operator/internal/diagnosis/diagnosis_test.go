@@ -230,3 +230,20 @@ func FuzzDiagnose(f *testing.F) {
 		}
 	})
 }
+
+func TestNoErrorPassesUnmentioned(t *testing.T) {
+	for text, want := range map[string]string{
+		"2026-03-02 09:00:01,130 ERROR Shutdown broker because all log dirs in /a have failed (kafka.log.LogManager)\n": "disk_failure",
+		line(1, "Started") + "[2026-03-02 09:00:01,130] FATAL Something new (kafka.Kafka$)\n":                           "log0:2: this error is of no kind",
+		line(1, "UNCLEAN partition change for a-0 with topic ID x: isr: [] -> [2], leaderRecoveryState: RECOVERED -> RECOVERING, "+
+			"lastKnownElr: [2] -> [], partitionEpoch: 3 -> 4"): "last_known_leader",
+	} {
+		r := mustDiagnose(t, text)
+		if said := fmt.Sprint(r.Causes, r.Notes); !strings.Contains(said, want) || strings.Contains(said, "unclean_election") {
+			t.Errorf("%q: got %s, want %s", text, said, want)
+		}
+	}
+	if r := mustDiagnose(t, line(1, "The last ERROR was long ago")); strings.Contains(fmt.Sprint(r.Notes), "this error") {
+		t.Errorf("a line at the level INFO is taken for an error: %s", r.Notes)
+	}
+}

@@ -29,6 +29,8 @@ type incident struct {
 	owner          map[string]scenario.NodeID
 	disks          map[string]disk
 	sawLeaderState bool
+	// byLastKnown has the partitions whose last known leader was elected, and byOutsider those with any other unclean election.
+	byLastKnown, byOutsider map[string]bool
 }
 
 type disk struct{ failed, full bool }
@@ -38,6 +40,7 @@ func newIncident(minISR int) *incident {
 		partitions: map[string]*history{}, byTopic: map[string][]*history{}, brokers: map[scenario.NodeID]*Broker{},
 		minISR: map[string]int{}, assumedMinISR: minISR, evictedBy: map[scenario.NodeID]int{}, leaving: map[scenario.NodeID]bool{},
 		stops: map[scenario.NodeID]int{}, unsupported: map[scenario.NodeID]bool{}, owner: map[string]scenario.NodeID{}, disks: map[string]disk{},
+		byLastKnown: map[string]bool{}, byOutsider: map[string]bool{},
 	}
 }
 
@@ -54,6 +57,11 @@ func (in *incident) apply(e brokerlog.Event) {
 			}
 		}
 	case brokerlog.Commit, brokerlog.LeaderState, brokerlog.ControllerChange:
+		if e.LastKnownLeader {
+			in.byLastKnown[strings.Clone(e.Partition)] = true
+		} else if e.Unclean {
+			in.byOutsider[strings.Clone(e.Partition)] = true
+		}
 		in.sawLeaderState = in.sawLeaderState || e.Kind == brokerlog.LeaderState
 		if shrink := in.partition(e.Partition).observe(e, in.minISROf(e.Partition)); shrink != nil {
 			for _, id := range shrink.dropped {

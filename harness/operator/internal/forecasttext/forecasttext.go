@@ -25,12 +25,31 @@ func Forecast(f *forecast.Forecast) string {
 		heading += " Down: " + text.List(f.Down, 12) + "."
 	}
 	page.Wrap("", heading)
+	writeQuorum(&page, f)
 	writeCases(&page, f.Cases)
 	writePlan(&page, f.Plan)
 	writeLists(&page, f)
 	writeDetails(&page, f.Details)
 	page.Bullets("Assumed", f.Assumptions, sentences)
 	return page.String()
+}
+
+func writeQuorum(page *text.Page, f *forecast.Forecast) {
+	if !f.QuorumLost {
+		return
+	}
+	var cases []string
+	for _, c := range f.Cases {
+		if c.QuorumLost {
+			cases = append(cases, c.Name)
+		}
+	}
+	lead := "The controllers' quorum is lost."
+	if cases != nil {
+		lead = "The controllers' quorum is lost without any of these: " + strings.Join(cases[:min(len(cases), rows)], "; ") + "."
+	}
+	page.Linef("")
+	page.Wrap("", lead+" No leader is elected then, no ISR shrinks and no admin request is answered.")
 }
 
 func writeCases(page *text.Page, cases []forecast.Case) {
@@ -119,6 +138,10 @@ func why(d forecast.Detail) string {
 		fmt.Fprintf(&out, ", without %s,", d.Case)
 	}
 	switch {
+	case d.QuorumLost && d.Leader == scenario.NoLeader:
+		out.WriteString(" has no leader, and no controller to elect one.")
+	case d.QuorumLost:
+		fmt.Fprintf(&out, " has leader %d and ISR %s, which no controller can change.", d.Leader, ids(d.ISR))
 	case d.Leader != scenario.NoLeader:
 		fmt.Fprintf(&out, " has leader %d and ISR %s, with min ISR %d.", d.Leader, ids(d.ISR), d.MinISR)
 	case len(d.CleanLeaders) > 0:

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"highwater/internal/input"
 	"highwater/internal/text"
@@ -15,11 +16,19 @@ import (
 
 // Finish settles the nodes. It follows the last Add.
 func (d *Definition) Finish() error {
+	if d.Choice != "" && !d.chosen {
+		return input.Errorf("--cluster", 0, "%s has no cluster, service or profile %.60q: name one that it has, or leave the flag out", d.first, d.Choice)
+	}
+
+	if d.services != nil && d.Nodes == nil && d.strimzi.kafka.Line == 0 {
+		return input.Errorf(d.first, 0, "this is a Compose file, and none of its services is a node of Kafka by its image or its variables: "+
+			"give the output of kafka-topics --describe, and the server.properties that the nodes mount")
+	}
 	if d.strimzi.kafka.Line == 0 && d.strimzi.pools == nil && d.Topics == nil && d.Nodes == nil {
 		return input.Errorf(d.first, 0, "this is a Kubernetes manifest with no Kafka, KafkaNodePool or KafkaTopic of Strimzi's, and no other kind is read: "+
 			"give the output of kafka-topics --describe, and a node's server.properties")
 	}
-	if d.ZooKeeper {
+	if d.Management == forecast.ZooKeeper {
 		d.assumef("The cluster uses ZooKeeper. The rules here are those of KRaft.")
 	}
 	return d.addStrimziNodes()
@@ -28,6 +37,7 @@ func (d *Definition) Finish() error {
 // Describe gives a cluster the definition's version and brokers. One that has partitions keeps its own brokers, and gains those whose ids are known.
 func (d *Definition) Describe(c *forecast.Cluster) {
 	c.Kafka, c.Assumptions = cmp.Or(d.Kafka, c.Kafka), append(c.Assumptions, d.Assumptions...)
+	c.Metadata, c.Management, c.Disks = d.Metadata, d.Management, d.Disks
 	described, controllers, combined := len(c.Topics) > 0, 0, 0
 	var guessed, empty []scenario.NodeID
 	for _, node := range d.Nodes {
@@ -47,21 +57,35 @@ func (d *Definition) Describe(c *forecast.Cluster) {
 		}
 	}
 	switch {
-	case combined >= 3, combined > 0 && len(c.Brokers) < 3:
+	case controllers < 5 && combined >= 3, controllers == 1 && combined == 1 && len(c.Brokers) < 3:
 		c.Controllers = scenario.Combined
 	case controllers >= 5:
 		c.Controllers = scenario.FiveControllers
 	case controllers >= 3:
 		c.Controllers = scenario.ThreeControllers
-	case controllers == 1 && combined == 0:
+	case controllers > 0:
 		c.Controllers = scenario.OneController
 	}
-	if guessed != nil {
+	if c.Voters = d.voters(c); guessed != nil {
 		c.Assumptions = append(c.Assumptions, "No file gives their ids, so these are assumed: "+text.Named("broker", guessed)+".")
 	}
 	if described && empty != nil {
 		c.Assumptions = append(c.Assumptions, "Named only in the definition, and so assumed to be running and empty: "+text.Named("broker", empty)+".")
 	}
+}
+
+// voters returns the nodes that are controllers. It returns nil if an id that was guessed does not fit the cluster's brokers.
+func (d *Definition) voters(c *forecast.Cluster) (voters []forecast.Broker) {
+	for _, node := range d.Nodes {
+		if !node.Controller {
+			continue
+		}
+		if node.Guessed && node.Broker != (c.Broker(node.ID) != nil) {
+			return nil
+		}
+		voters = append(voters, forecast.Broker{ID: node.ID, Rack: node.Rack})
+	}
+	return voters
 }
 
 // AddTopics gives the definition's settings to the topics that a cluster has. To one that has none, it gives the topics themselves.
@@ -98,10 +122,37 @@ func (d *Definition) AddTopics(c *forecast.Cluster) error {
 	}
 	c.Assumptions = append(c.Assumptions, "A definition does not say where partitions are, so an even spread with every replica in sync is assumed. "+
 		"Add the output of kafka-topics --describe for the real one.")
-	if offsets := d.number("offsets.topic.replication.factor", 3); offsets < min(len(c.Brokers), 3) {
-		c.Assumptions = append(c.Assumptions, fmt.Sprintf("The answer leaves out __consumer_offsets, although offsets.topic.replication.factor is only %d.", offsets))
-	}
+	d.addInternalTopics(c)
 	return nil
+}
+
+// addInternalTopics adds those whose replication factor the brokers' settings give.
+func (d *Definition) addInternalTopics(c *forecast.Cluster) {
+	place := c.Striper()
+	var unsaid []string
+	for _, internal := range [][2]string{{scenario.OffsetsTopic, "offsets.topic."}, {scenario.TransactionsTopic, "transaction.state.log."}} {
+		name, prefix := internal[0], internal[1]
+		factor := d.number(prefix+"replication.factor", 0)
+		switch {
+		case d.topics[name]:
+		case factor == 0:
+			unsaid = append(unsaid, name)
+		case factor > min(len(c.Brokers), forecast.MaxReplicas):
+			c.Assumptions = append(c.Assumptions, fmt.Sprintf("Kafka cannot create %s, since %sreplication.factor is %d. The answer leaves it out.", name, prefix, factor))
+		default:
+			topic := forecast.Topic{Name: name, Implied: true}
+			if name == scenario.TransactionsTopic {
+				topic.Config = scenario.Config{forecast.MinISRSetting: strconv.Itoa(d.number(prefix+"min.isr", 2)), forecast.UncleanSetting: "false"}
+			}
+			for i := range min(d.number(prefix+"num.partitions", 50), maxNodes) {
+				topic.Partitions = append(topic.Partitions, forecast.Healthy(int32(i), place(i, factor)))
+			}
+			c.Topics = append(c.Topics, topic)
+		}
+	}
+	if unsaid != nil {
+		c.Assumptions = append(c.Assumptions, fmt.Sprintf("The answer leaves out %s, for which no file gives a replication factor.", strings.Join(unsaid, " and ")))
+	}
 }
 
 func (d *Definition) provideBrokers(c *forecast.Cluster) error {
@@ -120,7 +171,10 @@ func (d *Definition) provideBrokers(c *forecast.Cluster) error {
 		for i := range c.Brokers {
 			c.Brokers[i].Rack = fmt.Sprint("zone-", i%3+1)
 		}
-		c.Assumptions = append(c.Assumptions, "Kubernetes chooses the brokers' racks, so three zones in turn are assumed. Give the real ones with --racks.")
+		for i := range c.Voters {
+			c.Voters[i].Rack = fmt.Sprint("zone-", i%3+1)
+		}
+		c.Assumptions = append(c.Assumptions, "Kubernetes chooses the brokers' racks, so three zones in turn are assumed, for any dedicated controllers too. Give the real ones with --racks.")
 	}
 	return nil
 }

@@ -3,9 +3,9 @@ package manifest
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,12 +17,13 @@ import (
 
 	"highwater/harness/operator/internal/brokerconfig"
 	"highwater/internal/input"
+	"highwater/model/forecast"
 	"highwater/model/scenario"
 )
 
 func isCompose(root *yaml.Node) bool {
 	services := child(root, "services")
-	return services != nil && services.Kind == yaml.MappingNode && child(root, "kind") == nil
+	return (services != nil && services.Kind == yaml.MappingNode || services == nil && child(root, "networks") != nil) && child(root, "kind") == nil
 }
 
 // A service has the keys that bear on Kafka. Compose allows several forms for each, which its own loader tells apart.
@@ -34,159 +35,217 @@ type service struct {
 	Entrypoint  any `yaml:"entrypoint,omitempty"`
 	EnvFile     any `yaml:"env_file,omitempty"`
 	Volumes     any `yaml:"volumes,omitempty"`
+	NetworkMode any `yaml:"network_mode,omitempty"`
+	Profiles    any `yaml:"profiles,omitempty"`
+	Scale       any `yaml:"scale,omitempty"`
+	Deploy      struct {
+		Replicas any `yaml:"replicas,omitempty"`
+	} `yaml:"deploy,omitempty"`
+}
+
+// A member is a service that is a node of Kafka.
+type member struct {
+	at scenario.Position
+	types.ServiceConfig
+	written service
+	// version is that of its image, if the name tells it, and values are its settings.
+	version string
+	values  map[string]string
+	// unread names a file of its variables that could not be opened.
+	unread string
 }
 
 func (d *Definition) addCompose(file string, root *yaml.Node) error {
-	listed := child(root, "services")
-	services, err := decode[map[string]service](file, listed)
+	listed, folder := cmp.Or(child(root, "services"), &yaml.Node{Kind: yaml.MappingNode}), folderOf(file)
+	defer folder.close()
+	variables, err := folder.projectVariables()
 	if err != nil {
 		return err
 	}
-	lineOfService := func(name string) int { return cmp.Or(child(listed, name), listed).Line }
-	given := map[string]service{}
-	for name, s := range services {
-		// The loader would open the file that a service extends.
-		if extends, _ := s.Extends.(map[string]any); extends["file"] != nil {
-			if kafkaWord.MatchString(fmt.Sprint(name, s.Image, extends["service"])) {
-				return input.Errorf(file, lineOfService(name), "this service extends another file, which is not opened: give the output of `docker compose config`")
-			}
-			s.Extends = nil
-		}
-		if !strings.HasPrefix(name, "x-") {
-			given[name] = service{Image: s.Image, Environment: s.Environment, Extends: s.Extends}
-		}
-	}
-	project, err := load(given)
+	members, err := readMembers(file, listed, folder, variables)
 	if err != nil {
-		return input.Errorf(file, listed.Line, "Compose cannot read these services: see what `docker compose config` says, and give its output")
+		return err
 	}
-	before := len(d.Nodes)
-	var unnumbered []Node
-	for _, name := range slices.Sorted(maps.Keys(project.Services)) {
-		node, err := d.addService(position(file, lineOfService(name)), project.Services[name], services[name])
-		if err != nil {
-			return err
-		}
-		if node.Guessed {
-			unnumbered = append(unnumbered, node)
-		}
+	if err := d.noteServices(file, listed, members); err != nil || members == nil {
+		return err
 	}
-	for _, node := range unnumbered {
-		if err := d.guessNodes(position(file, listed.Line), node, 1); err != nil {
+	if members, err = d.choose(members, variables["COMPOSE_PROFILES"]); err != nil {
+		return err
+	}
+	// The ids that are given go first, so that none of them is guessed for another.
+	slices.SortStableFunc(members, func(a, b member) int { return cmp.Compare(b.id(), a.id()) })
+	for _, m := range members {
+		if err := d.addMember(m); err != nil {
 			return err
 		}
 	}
 	if child(root, "include") != nil {
 		d.assumef("The files that %s includes are not opened, and are assumed to have no node.", file)
 	}
-	if len(d.Nodes) == before {
-		return input.Errorf(file, listed.Line, "this is a Compose file, and none of its services is a node of Kafka: give the output of `docker compose config`")
+	return nil
+}
+
+// noteServices refuses a node that two files define together, since Compose would merge them.
+func (d *Definition) noteServices(file string, listed *yaml.Node, members []member) error {
+	if d.services == nil {
+		d.services = map[string]bool{}
+	}
+	nodes := map[string]bool{}
+	for _, m := range members {
+		nodes[m.Name] = true
+	}
+	for i := 0; i < len(listed.Content); i += 2 {
+		name := listed.Content[i].Value
+		if wasNode, seen := d.services[name]; seen && (wasNode || nodes[name]) {
+			return input.Errorf(file, listed.Content[i].Line, "another file has the service %.60q too: give one of them, or the output of `docker compose config`", name)
+		}
+		d.services[name] = nodes[name]
 	}
 	return nil
 }
 
-// load fills in the defaults of variables. It takes no value from the environment or from .env, which may hold secrets.
-func load(services map[string]service) (*types.Project, error) {
+func readMembers(file string, listed *yaml.Node, folder folder, variables types.Mapping) (members []member, _ error) {
+	services, err := decode[map[string]service](file, listed)
+	if err != nil {
+		return nil, err
+	}
+	at := func(name string) scenario.Position { return position(file, cmp.Or(child(listed, name), listed).Line) }
+	given := map[string]service{}
+	for name, s := range services {
+		// The loader would open the file that a service extends.
+		if extends, _ := s.Extends.(map[string]any); extends["file"] != nil {
+			if kafkaWord.MatchString(fmt.Sprint(name, s.Image, extends["service"])) {
+				return nil, input.Errorf(file, at(name).Line, "this service extends another file, which is not opened: give the output of `docker compose config`")
+			}
+			s.Extends = nil
+		}
+		if !strings.HasPrefix(name, "x-") {
+			s.Command, s.Entrypoint, s.Volumes = nil, nil, nil
+			given[name] = s
+		}
+	}
+	project, err := load(given, variables)
+	if errors.Is(err, errTooManyVariables) {
+		return nil, input.Errorf(file, listed.Line, "%v: write it out", errTooManyVariables)
+	} else if err != nil {
+		return nil, input.Errorf(file, listed.Line, "Compose cannot read these services: see what `docker compose config` says, and give its output")
+	}
+	for _, name := range slices.Sorted(maps.Keys(project.Services)) {
+		m := member{at: at(name), ServiceConfig: project.Services[name], written: services[name]}
+		m.Name = name
+		isNode := m.readSettings()
+
+		if m.unread, err = folder.addVariables(&m.ServiceConfig, variables); err != nil {
+			return nil, err
+		}
+		// An env_file is often shared by all services, so it makes a node only of one that is named like one.
+		if m.readSettings() && (isNode || kafkaWord.MatchString(name+m.Image)) && !m.isTool() && m.GetScale() > 0 {
+			members = append(members, m)
+		}
+	}
+	return members, nil
+}
+
+// load fills in the variables. It takes none from Highwater's own environment.
+func load(services map[string]service, variables types.Mapping) (*types.Project, error) {
 	content, err := yaml.Marshal(map[string]map[string]service{"services": services})
 	if err != nil {
 		return nil, err
 	}
-	details := types.ConfigDetails{ConfigFiles: []types.ConfigFile{{Filename: "compose.yaml", Content: content}}, Environment: types.Mapping{}}
-	return loader.LoadWithContext(context.Background(), details, func(o *loader.Options) {
+	details := types.ConfigDetails{ConfigFiles: []types.ConfigFile{{Filename: "compose.yaml", Content: content}}, Environment: variables}
+	var refused error
+	project, err := loader.LoadWithContext(context.Background(), details, func(o *loader.Options) {
 		o.SetProjectName("highwater", true)
 		o.SkipValidation, o.SkipConsistencyCheck, o.SkipNormalization, o.SkipInclude, o.SkipResolveEnvironment, o.SkipResolveLabels = true, true, true, true, true, true
-		o.ResolvePaths = false
-		o.Interpolate.Substitute = func(value string, lookUp composetemplate.Mapping) (string, error) {
-			// A variable that is required and not set leaves its value empty, which matters only if that is read.
-			value, _ = composetemplate.SubstituteWithOptions(value, lookUp, composetemplate.WithoutLogging)
+		o.ResolvePaths, o.Profiles = false, []string{"*"}
+		o.Interpolate.Substitute = func(value string, _ composetemplate.Mapping) (string, error) {
+			value, err := substitute(value, variables)
+			refused = cmp.Or(refused, err)
 			return value, nil
 		}
 	})
+	return project, cmp.Or(refused, err)
 }
 
-var (
-	kafkaWord  = regexp.MustCompile(`(?i)kafka|broker|controller`)
-	kafkaImage = regexp.MustCompile(`(?i)(?:^|/)(apache/kafka(?:-native)?|bitnami\w*/kafka|wurstmeister/kafka|confluentinc/(?:cp-kafka|cp-server|cp-enterprise-kafka|confluent-local))(?::([\w.-]+))?(?:@.*)?$`)
-	// launcherVariable matches what an image's scripts take for themselves.
-	launcherVariable = regexp.MustCompile(`^(VERSION|LOG|CLUSTER_ID|(\w+_)?OPTS|(JMX|LOG4J|TOOLS_LOG4J)_\w+)$`)
-	underscores      = strings.NewReplacer("___", "-", "__", "_", "_", ".")
-	override         = regexp.MustCompile(`--override[ =]+['"]?([a-z][\w.]*)=([^\s'"\]]*)`)
-)
+// readSettings reports whether the service is a node.
+func (m *member) readSettings() bool {
+	image := append(kafkaImage.FindStringSubmatch(m.Image), "", "", "")
+	name := strings.ToLower(image[1])
+	m.version, m.values = versionOf(name, image[2]), settingsOf(m.Environment, name)
+	for _, match := range override.FindAllStringSubmatch(fmt.Sprint(m.written.Command), -1) {
+		m.values[match[1]] = match[2]
+	}
+	listens := m.values["listeners"]+m.values["advertised.listeners"] != ""
+	asShipped := name != "" && m.written.Command == nil && m.written.Entrypoint == nil
+	return asShipped || m.values["process.roles"] != "" || listens && m.id()+m.values["zookeeper.connect"] != ""
+}
 
-// addService adds a service's settings if it is a node, and the node too unless its id is still to be guessed.
-func (d *Definition) addService(at scenario.Position, s types.ServiceConfig, written service) (Node, error) {
-	image := append(kafkaImage.FindStringSubmatch(s.Image), "", "", "")
-	name, tag := strings.ToLower(image[1]), image[2]
-	values := settingsOf(s.Environment, name)
-	for _, match := range override.FindAllStringSubmatch(fmt.Sprint(written.Command), -1) {
-		values[match[1]] = match[2]
+// isTool reports whether a service is one of those that stand beside Kafka, or only runs one of its commands.
+func (m member) isTool() bool {
+	command := fmt.Sprint(m.written.Command, m.written.Entrypoint)
+	return !kafkaImage.MatchString(m.Image) && toolImage.MatchString(m.Image) || toolCommand.MatchString(command) && !serverCommand.MatchString(command)
+}
+
+// id is empty if the node gets one as it starts.
+func (m member) id() string {
+	if id := cmp.Or(m.values["node.id"], m.values["broker.id"]); id != "-1" {
+		return id
 	}
-	id, roles := cmp.Or(values["node.id"], values["broker.id"]), strings.ToLower(values["process.roles"])
-	listens := values["listeners"]+values["advertised.listeners"] != ""
-	asShipped := name != "" && written.Command == nil && written.Entrypoint == nil
-	if !asShipped && roles == "" && (!listens || id+values["zookeeper.connect"] == "") {
-		return Node{}, nil
+	return ""
+}
+
+// checkKnown refuses a node if a value on which the answer rests cannot be known.
+func (m member) checkKnown() error {
+	for _, name := range slices.Sorted(maps.Keys(m.values)) {
+		if match := unsetVariable.FindStringSubmatch(m.values[name]); match != nil && decides(name) {
+			return input.Errorf(m.at.File, m.at.Line, "%s of this service needs the variable %.60s, which has no default and is in no .env beside this file: "+
+				"set it there, or give the output of `docker compose config`", name, match[1])
+		}
 	}
-	d.ZooKeeper = d.ZooKeeper || roles == "" && values["zookeeper.connect"] != ""
-	if !d.runs(versionOf(name, tag)) {
-		d.assumef("An image's name does not tell its version of Kafka.")
+	if m.unread != "" && m.values[forecast.MinISRSetting] == "" {
+		return input.Errorf(m.at.File, m.at.Line, "this service's settings may be in %.100q, which is not in this file's folder: "+
+			"put it there, or give the output of `docker compose config`", m.unread)
 	}
-	if written.EnvFile != nil || strings.Contains(fmt.Sprint(written.Volumes), ".properties") {
-		d.assumef("The files that a node's env_file or volumes name are not opened, and are assumed to set nothing. Give any server.properties among them too.")
+	return nil
+}
+
+func decides(setting string) bool {
+	return brokerconfig.IsRead(setting) || strings.HasSuffix(setting, "replication.factor") || strings.HasSuffix(setting, "num.partitions") || strings.HasSuffix(setting, ".min.isr")
+}
+
+func (d *Definition) addMember(m member) error {
+	if err := m.checkKnown(); err != nil {
+		return err
+	}
+	roles := strings.ToLower(m.values["process.roles"])
+	if roles == "" && m.values["zookeeper.connect"] != "" {
+		d.Management = forecast.ZooKeeper
+	}
+	if !d.runs(m.version) {
+		d.assumef("The name of the image %.80s does not tell its version of Kafka.", m.Image)
+	}
+	if m.unread != "" {
+		d.assumef("A node's env_file is not in the folder of %s, and is assumed to set nothing.", m.at.File)
+	}
+	if strings.Contains(fmt.Sprint(m.written.Volumes), ".properties") {
+		d.assumef("The files that a node's volumes name are not opened, and are assumed to set nothing. Give any server.properties among them too.")
 	}
 	lines := map[string]int{}
-	for setting := range values {
-		lines[setting] = at.Line
+	for setting := range m.values {
+		lines[setting] = m.at.Line
 	}
-	d.Settings = append(d.Settings, brokerconfig.FromManifest(at.File, values, lines))
-	node := Node{ID: 1, Broker: roles == "" || strings.Contains(roles, "broker"), Controller: strings.Contains(roles, "controller"), Guessed: id == "" || id == "-1"}
-	if node.Guessed {
-		return node, nil
+	d.Settings = append(d.Settings, brokerconfig.FromManifest(m.at.File, m.values, lines))
+	node := Node{ID: 1, Broker: roles == "" || strings.Contains(roles, "broker"), Controller: strings.Contains(roles, "controller"), Rack: m.values["broker.rack"]}
+	if m.id() == "" {
+		return d.guessNodes(m.at, node, min(m.GetScale(), maxNodes+1))
 	}
-	number, err := strconv.ParseUint(id, 10, 31)
-	if err != nil || !node.Broker && !node.Controller {
-		return node, input.Errorf(at.File, at.Line, "this node needs a whole number as its id, and broker or controller among its roles: give the output of `docker compose config`")
+	number, err := strconv.ParseUint(m.id(), 10, 31)
+	switch {
+	case err != nil || !node.Broker && !node.Controller:
+		return input.Errorf(m.at.File, m.at.Line, "this node needs a whole number as its id, and broker or controller among its roles: give the output of `docker compose config`")
+	case m.GetScale() > 1:
+		return input.Errorf(m.at.File, m.at.Line, "this service has %d replicas, which would all be node %d: give each node a service of its own", m.GetScale(), number)
 	}
 	node.ID = scenario.NodeID(number)
-	return node, d.addNodes(at, node)
-}
-
-// settingsOf reads variables as the image's scripts do. Bitnami's take only those that begin with KAFKA_CFG_.
-func settingsOf(env types.MappingWithEquals, image string) map[string]string {
-	prefix := "KAFKA_"
-	for name := range env {
-		if strings.HasPrefix(image, "bitnami") || image == "" && strings.HasPrefix(name, "KAFKA_CFG_") {
-			prefix = "KAFKA_CFG_"
-		}
-	}
-	values := map[string]string{}
-	for name, value := range env {
-		if name == "KAFKA_BROKER_ID" {
-			name = prefix + "BROKER_ID"
-		}
-		if rest, ok := strings.CutPrefix(name, prefix); ok && !launcherVariable.MatchString(rest) {
-			values[strings.ToLower(underscores.Replace(rest))] = strings.TrimSpace(*cmp.Or(value, new("")))
-		}
-	}
-	return values
-}
-
-// versionOf returns the version of Kafka in an image. Confluent Platform 7.N has Kafka 3.N, and 8.N has 4.N.
-func versionOf(image, tag string) string {
-	var major, minor int
-	switch _, err := fmt.Sscanf(tag, "%d.%d", &major, &minor); {
-	case err != nil:
-		return ""
-	case strings.HasPrefix(image, "wurstmeister"):
-		return tag[strings.Index(tag, "-")+1:]
-	case !strings.HasPrefix(image, "confluentinc"):
-		return tag
-	case major >= 7:
-		return fmt.Sprintf("%d.%d", major-4, minor)
-	case major == 6:
-		return fmt.Sprintf("2.%d", 6+minor)
-	case major == 5:
-		return fmt.Sprintf("2.%d", minor)
-	}
-	return "1.1"
+	return d.addNodes(m.at, node)
 }

@@ -1,5 +1,5 @@
 // Package manifest reads a cluster from its definition: Strimzi's resources, or a Compose file.
-// Those hold secrets, so no error quotes a value. No file that they name is opened.
+// Those hold secrets, so no error quotes a value. Of the files that they name, only those of variables are opened, and only in their own folder.
 package manifest
 
 import (
@@ -10,6 +10,7 @@ import (
 
 	"highwater/harness/operator/internal/brokerconfig"
 	"highwater/internal/input"
+	"highwater/model/forecast"
 	"highwater/model/scenario"
 )
 
@@ -21,13 +22,18 @@ const (
 
 // Definition is what some manifests say about one cluster.
 type Definition struct {
+	// Choice names the cluster to read, where the files have several: by a Kafka resource, or by a Compose service or profile.
+	Choice string
+
 	// Kafka is zero if no file tells it. Older is the real version, where the oldest that is modelled stands in for it.
 	Kafka scenario.Version
 	Older string
-	// Metadata is the metadata version, if it is pinned.
-	Metadata  string
-	ZooKeeper bool
-	Nodes     []Node
+	// Metadata is the level of the metadata version, if a file tells it.
+	Metadata   int16
+	Management forecast.Management
+	// Disks is the most log directories that a broker has.
+	Disks int
+	Nodes []Node
 	// Zoned is set if Kubernetes gives the brokers racks, which no file names.
 	Zoned       bool
 	Settings    []*brokerconfig.Properties
@@ -39,6 +45,10 @@ type Definition struct {
 	strimzi        strimzi
 	topics         map[string]bool
 	partitions     int
+	// services has those of the Compose files so far, and is true for the nodes.
+	services map[string]bool
+	// chosen is set once something has matched Choice.
+	chosen bool
 }
 
 // Node is a broker, a controller or both.
@@ -47,6 +57,7 @@ type Node struct {
 	Broker, Controller bool
 	// Guessed is set if no file gives the id.
 	Guessed bool
+	Rack    string
 }
 
 // Topic is a topic that a file declares. A count that it leaves to the brokers is 0.

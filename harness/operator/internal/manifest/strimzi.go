@@ -29,7 +29,8 @@ type pool struct {
 	at       scenario.Position
 	like     Node
 	replicas int
-	ids      []scenario.NodeID
+	// ids are those that its nodes have, and next those that it asks for.
+	ids, next []scenario.NodeID
 }
 
 type resource struct {
@@ -42,20 +43,27 @@ type resource struct {
 			Version, Replicas scalar
 			MetadataVersion   scalar `yaml:"metadataVersion"`
 			Rack              yaml.Node
-			Config            map[string]scalar
+			Storage           storage
+
+			Config map[string]scalar
 		}
 		ZooKeeper yaml.Node `yaml:"zookeeper"`
 
-		Roles                []string
+		Roles   []string
+		Storage storage
+
 		TopicName            string `yaml:"topicName"`
 		Partitions, Replicas scalar
 		Config               map[string]scalar
 	}
 	Status struct {
-		NodeIDs      []scenario.NodeID `yaml:"nodeIds"`
-		KafkaVersion scalar            `yaml:"kafkaVersion"`
+		NodeIDs         []scenario.NodeID `yaml:"nodeIds"`
+		KafkaVersion    scalar            `yaml:"kafkaVersion"`
+		MetadataVersion scalar            `yaml:"kafkaMetadataVersion"`
 	}
 }
+
+type storage struct{ Volumes []yaml.Node }
 
 // otherKinds are Strimzi's resources that say nothing of the cluster.
 var otherKinds = []string{"kafkauser", "kafkaconnect", "kafkaconnects2i", "kafkaconnector", "kafkabridge", "kafkamirrormaker", "kafkamirrormaker2", "kafkarebalance"}
@@ -83,8 +91,11 @@ func (d *Definition) addResource(file string, root *yaml.Node) error {
 	if strings.EqualFold(kind.Value, "kafka") {
 		cluster = r.Metadata.Name
 	}
+	if d.chosen = d.chosen || cluster == d.Choice; d.Choice != "" && cluster != "" && cluster != d.Choice {
+		return nil
+	}
 	if d.cluster = cmp.Or(d.cluster, cluster); cluster != "" && cluster != d.cluster {
-		return input.Errorf(file, root.Line, "this resource belongs to the cluster %.60q, and an earlier one to %.60q: give the resources of one cluster", cluster, d.cluster)
+		return input.Errorf(file, root.Line, "this resource belongs to the cluster %.60q, and an earlier one to %.60q: give the resources of one cluster, or choose with --cluster", cluster, d.cluster)
 	}
 	return add[strings.ToLower(kind.Value)](position(file, root.Line), r)
 }
@@ -97,8 +108,15 @@ func (d *Definition) addKafka(at scenario.Position, r resource) (err error) {
 	if version := cmp.Or(kafka.Version, r.Status.KafkaVersion); version.line > 0 && !d.runs(version.text) {
 		return input.Errorf(at.File, version.line, "this is not a version of Kafka: write one such as 3.9.0, and render any template first")
 	}
-	d.strimzi.kafka, d.Zoned, d.Metadata = at, !kafka.Rack.IsZero(), kafka.MetadataVersion.text
-	d.ZooKeeper = !r.Spec.ZooKeeper.IsZero() && r.Metadata.Annotations["strimzi.io/kraft"].text != "enabled"
+	d.strimzi.kafka, d.Zoned, d.Disks, d.Management = at, !kafka.Rack.IsZero(), max(d.Disks, len(kafka.Storage.Volumes)), forecast.Strimzi
+	if !r.Spec.ZooKeeper.IsZero() && r.Metadata.Annotations["strimzi.io/kraft"].text != "enabled" {
+		d.Management = forecast.ZooKeeper
+	}
+	if metadata := cmp.Or(r.Status.MetadataVersion, kafka.MetadataVersion); metadata.line > 0 {
+		if d.Metadata = scenario.MetadataLevel(metadata.text); d.Metadata == 0 {
+			return input.Errorf(at.File, metadata.line, "this is no metadata version that is known: write one such as 3.9-IV0, and render any template first")
+		}
+	}
 	values, lines := map[string]string{}, map[string]int{}
 	for name, value := range kafka.Config {
 		values[name], lines[name] = value.text, value.line
@@ -108,7 +126,20 @@ func (d *Definition) addKafka(at scenario.Position, r resource) (err error) {
 	return err
 }
 
-var firstNumber = regexp.MustCompile(`\d{1,9}`)
+var idRange = regexp.MustCompile(`(\d{1,9})(?:\s*-\s*(\d{1,9}))?`)
+
+// listedIDs reads a list such as [0, 1, 10-20], as far as it is needed.
+func listedIDs(list string, most int) (ids []scenario.NodeID) {
+	for _, match := range idRange.FindAllStringSubmatch(list, most) {
+		from, _ := strconv.Atoi(match[1])
+		to, _ := strconv.Atoi(cmp.Or(match[2], match[1]))
+		for id := from; id <= to && len(ids) < most; id++ {
+			ids = append(ids, scenario.NodeID(id))
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
 
 func (d *Definition) addPool(at scenario.Position, r resource) (err error) {
 	p := pool{name: r.Metadata.Name, at: at, ids: r.Status.NodeIDs}
@@ -120,8 +151,9 @@ func (d *Definition) addPool(at scenario.Position, r resource) (err error) {
 	case slices.ContainsFunc(d.strimzi.pools, func(other pool) bool { return other.name == p.name }):
 		return input.Errorf(at.File, at.Line, "there is already a pool %.60q: give each once", p.name)
 	}
-	first, _ := strconv.Atoi(firstNumber.FindString(r.Metadata.Annotations["strimzi.io/next-node-ids"].text))
-	p.like.ID = scenario.NodeID(first)
+	if p.next = listedIDs(r.Metadata.Annotations["strimzi.io/next-node-ids"].text, maxNodes); p.like.Broker {
+		d.Disks = max(d.Disks, len(r.Spec.Storage.Volumes))
+	}
 	p.replicas, err = r.Spec.Replicas.count(at.File, "replicas", maxNodes)
 	d.strimzi.pools = append(d.strimzi.pools, p)
 	return err
@@ -161,7 +193,7 @@ func (d *Definition) addTopic(at scenario.Position, r resource) (err error) {
 	return nil
 }
 
-// addStrimziNodes numbers nodes as Strimzi does a new cluster's: from 0, pool by pool in the order of their names.
+// addStrimziNodes numbers nodes as Strimzi does a new cluster's: pool by pool in the order of their names, with the ids that each asks for, and then from 0.
 func (d *Definition) addStrimziNodes() error {
 	pools := slices.SortedFunc(slices.Values(d.strimzi.pools), func(a, b pool) int { return cmp.Compare(a.name, b.name) })
 	if pools == nil {
@@ -177,7 +209,17 @@ func (d *Definition) addStrimziNodes() error {
 		}
 	}
 	for _, p := range pools {
-		if err := d.guessNodes(p.at, p.like, p.replicas-len(p.ids)); err != nil {
+		taken, lacking := d.takenIDs(), p.replicas-len(p.ids)
+		var asked []Node
+		for _, id := range p.next {
+			if !taken[id] && len(asked) < lacking {
+				asked = append(asked, Node{ID: id, Broker: p.like.Broker, Controller: p.like.Controller})
+			}
+		}
+		if err := d.addNodes(p.at, asked...); err != nil {
+			return err
+		}
+		if err := d.guessNodes(p.at, p.like, lacking-len(asked)); err != nil {
 			return err
 		}
 	}

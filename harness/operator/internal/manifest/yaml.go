@@ -18,13 +18,15 @@ const (
 	maxBytes  = 32 << 20
 	maxKeys   = 2000
 	maxGrowth = 1_000_000
+	// maxValues bounds the parser's memory, which is some hundred bytes for each value.
+	maxValues = 1_500_000
 )
 
 // Documents are those of a manifest.
 type Documents []*yaml.Node
 
 var (
-	manifestKey = regexp.MustCompile(`(?im)(^|[{,])\s*(- +)?["']?(apiVersion|services)["']?\s*:(\s|["{])`)
+	manifestKey = regexp.MustCompile(`(?im)(^|[{,])\s*(- +)?["']?(apiVersion|services|networks)["']?\s*:(\s|["{])`)
 	template    = regexp.MustCompile(`(?m)^[^#\n]*(\{\{-? *[.$a-z]|\{% |^\s*%\{)`)
 	errorLine   = regexp.MustCompile(`line (\d+)`)
 )
@@ -69,6 +71,9 @@ func IsNested(text string) bool {
 }
 
 func parse(file, text string) (documents Documents, err error) {
+	if values := strings.Count(text, "\n") + strings.Count(text, ",") + strings.Count(text, "[") + strings.Count(text, "{"); values > maxValues {
+		return nil, input.Errorf(file, 0, "the manifest has more than the limit of %d lines and list items: split it into several files", maxValues)
+	}
 	sizes, budget := map[*yaml.Node]int{}, len(text)+maxGrowth
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var document yaml.Node
