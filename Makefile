@@ -15,7 +15,7 @@ LIVE = $(shell go list -f '{{if .IgnoredGoFiles}}{{.ImportPath}}{{end}}' ./...)
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 .NOTPARALLEL:
-.PHONY: build install run test test-all unit live lint compat matrix traces libraries healthy busy twins bench dist
+.PHONY: build install run test test-all unit live lint compat matrix traces libraries healthy busy twins regressions bench dist
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/highwater ./cmd/highwater
@@ -98,6 +98,10 @@ busy:
 # Each wrong page and its mended copy five times, and the shipped pages with and without their waits.
 twins:
 	go test -tags live -count 1 -timeout 0 -v -run '^TestLive(EachWrongPage|EachShippedPage|TheShippedRunbooks)' ./cmd/highwater -twin-rounds 5 $(ARGS)
+
+# Each known bug three times on either side of its fix, and two bisections.
+regressions:
+	go test -tags live -count 1 -timeout 0 -v -run '^TestLive(EachKnownBug|Bisect|TheRehearsalOfAnUpgrade)' ./cmd/highwater -known-bugs
 
 bench:
 	go test -tags live -p 1 -timeout 0 -run '^$$' -bench . -benchtime 1x ./...

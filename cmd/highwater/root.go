@@ -47,6 +47,7 @@ model disagree; 4 inconclusive; 5 nothing was shown; 70 a bug; 130 interrupted.`
 		newImportCommand(),
 		newWhatifCommand(),
 		newUpgradeCommand(),
+		newBisectCommand(),
 		newDiagnoseCommand(),
 		newListCommand(),
 		newInitCommand(),
