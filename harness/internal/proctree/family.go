@@ -2,6 +2,7 @@ package proctree
 
 import (
 	"errors"
+	"slices"
 	"syscall"
 )
 
@@ -48,18 +49,20 @@ func (f *family) members() (found []process) {
 // count sends the signal that only checks.
 func (f *family) count() census { return f.signal(0) }
 
-// signal sends each member but the keeper one signal.
+// signal sends each member but the keeper one signal, and returns those that there were before it.
 func (f *family) signal(signal syscall.Signal) (left census) {
-	members, grouped := f.members(), false
-	for _, p := range members {
+	var apart []int
+	grouped := false
+	for _, p := range f.members() {
 		if p.pid == f.session {
 			continue
 		}
-		own := signal
 		if p.group == f.group && f.group != 0 {
-			own, grouped = 0, true
+			grouped = true
+		} else {
+			apart = append(apart, p.pid)
 		}
-		switch err := syscall.Kill(p.pid, own); {
+		switch err := syscall.Kill(p.pid, 0); {
 		case errors.Is(err, syscall.EPERM):
 			left.beyondReach++
 		case err == nil && !p.zombie:
@@ -67,8 +70,12 @@ func (f *family) signal(signal syscall.Signal) (left census) {
 		}
 	}
 	// A signal to the group also reaches a process that was forked while the list was made.
+	// It comes first, or a shell would see its child die and go on to its next command.
 	if grouped {
-		_ = syscall.Kill(-f.group, signal) // This fails only if all have ended meanwhile.
+		apart = slices.Insert(apart, 0, -f.group)
+	}
+	for _, pid := range apart {
+		_ = syscall.Kill(pid, signal) // This fails only for one that has ended meanwhile, or is beyond reach.
 	}
 	return left
 }
