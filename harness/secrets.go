@@ -49,7 +49,7 @@ func hideTrace(t *trace.Trace, s *scenario.Scenario, secrets *secret.Set) {
 }
 
 func hideSetup(setup trace.Setup, secrets *secret.Set) trace.Setup {
-	setup.Settings = secrets.HideSettings(setup.Settings)
+	setup.Settings, setup.ControllerSettings = secrets.HideSettings(setup.Settings), secrets.HideSettings(setup.ControllerSettings)
 	return setup
 }
 

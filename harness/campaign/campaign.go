@@ -167,6 +167,10 @@ func (c *campaign) play(ctx context.Context, s *scenario.Scenario, job harness.J
 	for _, step := range s.Steps {
 		// What goes wrong in a step is in the run's outcome.
 		judged, err := cluster.Do(ctx, step)
+		if err != nil && judged.Number == 0 && ctx.Err() == nil {
+			c.Say("%s ends early, since the step `%s` was refused: %v", job.ID(), step, err)
+			break
+		}
 		diverged = diverged || judged.Agreement == verdict.Diverges
 		if !more(judged, diverged) || err != nil || slices.ContainsFunc(judged.Checks, func(c verdict.Check) bool { return c.Fails }) {
 			break

@@ -242,7 +242,7 @@ func (p *pagePlayer) scale(ctx context.Context, set []scenario.NodeID, to wiki.S
 // harmless are the verbs that cannot make worse use of a replica's being behind. Any other is a fault.
 var harmless = []string{
 	"produce", "consume", "load", "start", "resume", "heal", "add_broker", "create_topic", "add_partitions", "reassign", "finalize",
-	"add_controller", "remove_controller", "unregister", "wait", "alter",
+	"add_controller", "remove_controller", "unregister", "wait", "alter", "quota", "stall", "leave",
 }
 
 // readyFor starts the nodes of a roll that are down, as their manager would.

@@ -101,3 +101,27 @@ func TestWhereFeaturesMeetTheRunIsJudgedInFull(t *testing.T) {
 	}
 	NewWithT(t).Expect(judgeCase(t, "purged-under-protocol-1", judge.Flip("last-stable-offset")).Outcome).To(Equal(verdict.Diverged))
 }
+
+func TestWhatPredictCannotSayIsStillJudgedInARealRun(t *testing.T) {
+	for _, name := range []string{"request-without-quorum", "controller-setting", "retention-then-power-cut", "unhealthy"} {
+		NewWithT(t).Expect(judgeCase(t, name)).To(And(HaveField("Outcome", verdict.Passed), HaveField("Complete", true)), name)
+	}
+}
+
+func TestAHeldFrameIsAGapOnlyInItsPartitionsAndOnlyUntilItsRelease(t *testing.T) {
+	g, run := NewWithT(t), judgeCase(t, "held-fetch")
+	g.Expect(run.Outcome).To(Equal(verdict.Passed))
+	g.Expect(run.Coverage).To(ContainElement(And(HaveField("Checker", verdict.ReplicationChecker), HaveField("Gaps", ConsistOf(
+		And(HaveField("Step", 1), HaveField("Through", 4), HaveField("Partition.Topic", "orders")),
+	)))))
+}
+
+func TestAZombieMemberIsRefusedAndBreaksNoGuarantee(t *testing.T) {
+	NewWithT(t).Expect(judgeCase(t, "zombie-member")).To(And(HaveField("Outcome", verdict.Passed), HaveField("Violations", BeEmpty())))
+}
+
+func TestOffsetsThatAreLostFromACommittedTransactionAreCaught(t *testing.T) {
+	g, run := NewWithT(t), judgeCase(t, "group-deleted-under-its-transaction")
+	g.Expect(run.Outcome).To(Equal(verdict.Diverged))
+	g.Expect(run.Violations).To(ContainElement(And(HaveField("Guarantee", scenario.CommitStays), HaveField("Permitted", false))))
+}

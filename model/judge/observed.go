@@ -20,7 +20,7 @@ func (f *Follower) observedFacts(probe *trace.Probe) expect.Facts {
 	}
 	if probe != nil {
 		facts.Configs, facts.Logs, facts.Clients = probe.Configs, probe.Logs, new([]trace.Client)
-		if probe.Quorum != nil {
+		if facts.Health = probe.Health; probe.Quorum != nil {
 			facts.Active, facts.Voters = &probe.Quorum.Active, probe.Quorum.Voters
 		}
 		for _, group := range probe.Groups {

@@ -24,7 +24,7 @@ func Predict(s *scenario.Scenario, setup trace.Setup, opts ...Option) (*verdict.
 		return nil, o.err
 	}
 	start, skip := s.Plan(setup.Kafka, setup.ELRFlag)
-	setup.Nodes, setup.Settings = trace.NodesOf(s.Cluster, start.Kafka), s.StaticConfig()
+	setup.Nodes, setup.Settings, setup.ControllerSettings = trace.NodesOf(s.Cluster, start.Kafka), s.StaticConfig(), s.Cluster.ControllerConfig
 	p := &prediction{scoreboard: scoreboard{scenario: s, flipped: o.flipped}, profile: start}
 	if skip == "" {
 		if err := p.play(simulate.Player{Version: setup.Kafka, Explain: true, Audit: true, Flipped: o.flipped}); err != nil {

@@ -73,6 +73,10 @@ func (c shapeChecker) step(number int, step scenario.Step, recorded trace.Step) 
 	} else if consume, reads := step.Action.(scenario.Consume); reads {
 		c.groups[consume.Group] = true
 	}
+	if recorded.Done && slices.ContainsFunc(recorded.Events, func(e trace.Event) bool { return e.TriesHealth }) &&
+		(recorded.Probe == nil || recorded.Probe.Health == nil || len(recorded.Probe.Health.Trials) == 0) {
+		return errors.New("the outcome of the check of health is missing")
+	}
 	var probes []trace.Probe
 	if recorded.Probe != nil {
 		probes = append([]trace.Probe{*recorded.Probe}, recorded.Later...)
@@ -129,6 +133,15 @@ func (c shapeChecker) event(number int, step scenario.Step, e trace.Event) error
 		named = append(named, e.PowerCut.Node)
 	case e.DiskFailed != nil, e.Replaced != nil:
 		named = append(named, cmp.Or(e.DiskFailed, e.Replaced).Node)
+	case e.Damaged != nil:
+		if named = append(named, e.Damaged.Node); step.Action == nil || step.Action.Verb() != (scenario.Damage{}).Verb() {
+			return errors.New("a damaged file does not match the scenario")
+		}
+	case e.Caught != nil, e.Delivered != nil:
+		frame := cmp.Or(e.Caught, e.Delivered)
+		if named = append(named, frame.From, frame.To); !c.traps[frame.Step] && (frame.Step != number || !step.Is(scenario.Arms)) {
+			return errors.New("a frame is caught by a step that does not arm the relay")
+		}
 	case e.Controller != nil:
 		named = append(named, *e.Controller)
 	case e.Voters != nil:

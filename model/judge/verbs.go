@@ -42,7 +42,7 @@ func (r *record) count(e trace.Event) {
 		r.exits++
 	case e.PowerCut != nil:
 		r.cuts++
-	case e.DiskFailed != nil, e.Replaced != nil:
+	case e.DiskFailed != nil, e.Replaced != nil, e.Damaged != nil:
 		r.disks++
 	case e.Crashed != nil:
 		r.crashes++
@@ -57,6 +57,7 @@ var leaves = map[string]func(record) bool{
 	"power_off": func(r record) bool { return r.cuts >= max(r.signals[scenario.Kill], 1) },
 	"fail_disk": func(r record) bool { return r.disks == 1 },
 	"replace":   func(r record) bool { return r.disks > 0 },
+	"damage":    func(r record) bool { return r.disks == 1 },
 
 	"kill": signalled, "pause": signalled, "resume": signalled, "wipe": signalled,
 	"stop":       func(r record) bool { return signalled(r) && r.stopped() && r.answered(r.signals[scenario.Stop]) },
@@ -72,7 +73,7 @@ var leaves = map[string]func(record) bool{
 	},
 	"app": func(r record) bool { return r.clientReplies == 1 },
 	// A release with nothing to deliver is a gap.
-	"release": nothing, "wait": nothing, "external": nothing,
+	"release": nothing, "wait": nothing, "stall": nothing, "external": nothing,
 }
 
 func leavesOf(verb string) func(record) bool {

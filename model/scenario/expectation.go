@@ -52,6 +52,8 @@ type Expectation struct {
 	Drained Targets
 	// Active are the controllers that act as the quorum's leader. It may also hold TargetActiveController.
 	Active, Voters Targets
+	// Healthy is whether all partitions and the quorum are whole, and the cluster does a client's work.
+	Healthy *bool
 	// Exited are the nodes that are down because they ended by themselves.
 	Exited Targets
 	// Violates are the guarantees that have been broken so far without permission.

@@ -86,7 +86,7 @@ func writeCluster(c Cluster) *written {
 		putIf(c.DefaultTimers, "timers", bare("default")).
 		putIf(!c.Kafka.IsZero(), "kafka", bare(c.Kafka)).
 		putAny("security", writeSecurity(c.Security)).
-		putAny("config", writeConfig(c.Config))
+		putAny("config", writeConfig(c.Config)).putAny("controller_config", writeConfig(c.ControllerConfig))
 }
 
 func writeTopic(w *written, t Topic) *written {
@@ -207,6 +207,9 @@ func writeExpectation(e Expectation, inherited Selection) *written {
 		putIf(e.Consumed != nil, "consumed", sequence(e.Consumed, quoted)).
 		putIf(e.Lost != nil, "lost", sequence(e.Lost, quoted)).
 		putIf(e.Node != nil, "node", writeTargets(e.Node)).putAny("config", writeConfig(e.Config))
+	if e.Healthy != nil {
+		w.put("healthy", bare(*e.Healthy))
+	}
 	if log := e.Log; log != nil {
 		w.put("log", mapping().put("node", writeTargets(log.Nodes)).put("matches", quoted(log.Matches.String())).
 			putIf(log.Count != atLeastOnce, "count", writeRange(log.Count)))

@@ -108,6 +108,28 @@ after:
 - expect: {drained: 2}
 `
 
+const everyKeyOfSingleParts = `
+cluster: {disks: 2, controller_config: {unclean.leader.election.enable: true}}
+topics: {orders: {partitions: 2, replication_factor: 3}}
+steps:
+- drop: {request: Fetch, from: 1, traffic: controller}
+- hold: {response: Fetch, from: 1, to: 2, traffic: replication, for: 1 session}
+- move_disk: {broker: 1, topic: orders, partition: 1, disk: 2}
+- stop: 1
+- damage: {broker: 1, topic: orders, partition: 1, file: snapshot, how: empty}
+- quota: {client: pay, produce: 1000, fetch: 2000}
+- quota: {loads: true}
+- producer: copy
+- consume: {group: g, member: a, session: 2s, producer: copy, metadata: [0, 5000]}
+- stall: a
+- leave: a
+  expect: {healthy: false}
+after:
+- drop: {request: Fetch, from: 1, traffic: controller}
+- hold: {response: Fetch, from: 1, to: 2, traffic: replication, for: 1 session}
+- expect: {healthy: true}
+`
+
 // The round trip proves that the reader takes in every key that is written. If the written files
 // also fit the schema and use all of its keys, the schema neither lacks nor invents one.
 func TestSchemaAgreesWithTheReader(t *testing.T) {
@@ -116,7 +138,8 @@ func TestSchemaAgreesWithTheReader(t *testing.T) {
 		t.Fatal(err)
 	}
 	used := map[string]bool{}
-	files := []string{example(t), string(Starter()), "version: 1\ncluster: {racks: {a: [1]}}\nsteps: [{kill: {rack: a}}]", everyKeyOfClients, everyKeyOfCoordinators, everyKeyOfStorage, everyKeyOfSetups, everyKeyOfBugs}
+	files := []string{example(t), string(Starter()), "version: 1\ncluster: {racks: {a: [1]}}\nsteps: [{kill: {rack: a}}]", everyKeyOfClients, everyKeyOfCoordinators, everyKeyOfStorage, everyKeyOfSetups, everyKeyOfBugs, everyKeyOfSingleParts}
+	checkRoundTrip(t, mustParse(t, everyKeyOfSingleParts))
 	checkRoundTrip(t, mustParse(t, everyKeyOfStorage))
 	checkRoundTrip(t, mustParse(t, everyKeyOfCoordinators))
 	checkRoundTrip(t, mustParse(t, everyKeyOfClients))

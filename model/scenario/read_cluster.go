@@ -21,6 +21,9 @@ func (n *node) cluster() Cluster {
 	if controllers := f.get("controllers"); controllers != nil {
 		c.Controllers = choice(controllers, OneController, ThreeControllers, FiveControllers, Combined)
 	}
+	if c.ControllerConfig = f.orEmpty("controller_config").nodeConfig(); c.ControllerConfig != nil && c.Controllers == Combined {
+		f.first("controller_config").fail("a combined node has one set of settings for both roles: move these to config")
+	}
 	if quorum := f.get("quorum"); quorum != nil {
 		c.Dynamic = choice(quorum, "static", "dynamic") == "dynamic"
 	}

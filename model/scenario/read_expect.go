@@ -12,7 +12,7 @@ var (
 	// historyKeys are those that the metadata history holds.
 	historyKeys = []string{"leader", "isr", "elr", "adding", "removing", "replicas", "isr_size", "racks", "fenced"}
 	probeKeys   = []string{"result", "hw", "leo", "readable", "lost", "config", "log", "load", "client", "exited", "violates", "committed", "lso", "consumed", "group",
-		"log_start", "latest", "drained", "active", "voters"}
+		"log_start", "latest", "drained", "active", "voters", "healthy"}
 	// partitionKeys say nothing where there is no partition.
 	partitionKeys = []string{"leader", "isr", "elr", "adding", "removing", "replicas", "isr_size", "racks", "hw", "leo", "readable", "lost", "committed", "lso", "log_start", "latest"}
 	groupKeys     = []string{"offset", "lag", "rebalances", "redelivered", "skipped"}
@@ -50,6 +50,7 @@ func (r *reader) expectation(n *node, consumes bool, result func(*node) Result, 
 		Drained:   optional(f.get("drained"), func(n *node) Targets { return distinct(n.atLeastOne(), r.member) }, nil),
 		Active:    optional(f.get("active"), r.expectedControllers, nil),
 		Voters:    optional(f.get("voters"), r.expectedControllers, nil),
+		Healthy:   optional(f.get("healthy"), func(n *node) *bool { return new(n.flag()) }, nil),
 		Fenced:    optional(f.get("fenced"), r.members, nil),
 		Exited:    optional(f.get("exited"), r.exited, nil),
 		Violates:  optional(f.get("violates"), (*node).guarantees, nil),
@@ -116,6 +117,9 @@ func (r *reader) checkKeys(f fields) {
 	}
 	if key := f.first("exited", "violates"); key != nil && f.get("for") != nil {
 		key.fail("%s looks at the whole run so far, so it cannot go with for: expect it after a wait step", key.keyword())
+	}
+	if key := f.first("healthy"); key != nil && f.get("for") != nil {
+		key.fail("healthy is tried once, so it cannot go with for: expect it again after a wait step")
 	}
 	if key := f.first("since"); key != nil && f.first("seen", "log") == nil {
 		key.fail("since widens seen or log, and there is neither: add `seen: true`, or remove it")

@@ -40,6 +40,7 @@ func (r *reader) step(n *node) Step {
 			e.key.fail("%s is not a key of a step: indent it under expect, or under the verb", e.key.describe())
 		}
 	}
+	refuseVerbKeys(n)
 	f := n.fields(stepForm)
 	step := Step{
 		Position: n.Position,
@@ -62,7 +63,7 @@ func (r *reader) step(n *node) Step {
 		key.fail("keep is what survives a power_off, and this step is none: remove it")
 	}
 	if key := f.first("disk"); key != nil && !slices.Contains(row.usage.Beside, "disk") {
-		key.fail("disk goes with replace or fail_disk, and this step is neither: remove it")
+		key.fail("disk goes with replace, fail_disk or move_disk, and this step is none of them: remove it")
 	}
 	if as := f.get("as"); as != nil {
 		step.As = as.alias(step.Targets())
@@ -81,6 +82,18 @@ func (r *reader) step(n *node) Step {
 		return step.Expect
 	})
 	return step
+}
+
+// refuseVerbKeys finds a key of a step's verb that stands beside it.
+func refuseVerbKeys(step *node) {
+	for _, named := range step.entries {
+		row := verbNamed(named.key.keyword())
+		for _, e := range step.entries {
+			if name := e.key.keyword(); row.name != "" && !stepForm.has(name) && row.shape.hasKey(name) {
+				e.key.fail("%s is a key of %s, and not of the step: move it inside", e.key.describe(), row.name)
+			}
+		}
+	}
 }
 
 // verb returns the row of a step's verb, which has no name if the step only expects.

@@ -35,7 +35,9 @@ type reader struct {
 	// producers holds each scripted producer's transactional id, and loadGroups each load's group.
 	producers, loadGroups map[string]string
 	groups                map[string]bool
-	coordinated           int
+	// seated has the consume step by which each named member is in its group.
+	seated      map[string]Consume
+	coordinated int
 	// outsiders is set once an `external` step has let other clients in, and holds once a step may have held a request.
 	outsiders, holds bool
 	// pageRan is set for the steps under `after`.
@@ -68,6 +70,7 @@ func newReader(s *Scenario) *reader {
 		producers:  map[string]string{},
 		loadGroups: map[string]string{},
 		groups:     map[string]bool{},
+		seated:     map[string]Consume{},
 		static:     s.StaticConfig(),
 		replaced:   s.fastConfig(),
 	}
@@ -85,6 +88,7 @@ func newReader(s *Scenario) *reader {
 		r.claims[claim.ID] = true
 	}
 	r.set(s.Cluster.Config)
+	r.set(s.Cluster.ControllerConfig)
 	return r
 }
 

@@ -116,6 +116,8 @@ type Cluster struct {
 	// DefaultTimers leaves Kafka's settings as shipped.
 	DefaultTimers bool
 	Config        Config
+	// ControllerConfig is added to Config on dedicated controllers.
+	ControllerConfig Config
 	// Kafka is the version to start on. If it is zero, the run's version is used.
 	Kafka    Version
 	Security Security

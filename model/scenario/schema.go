@@ -4,6 +4,7 @@ import (
 	"bytes"
 	_ "embed"
 	"encoding/json"
+	"slices"
 )
 
 //go:embed starter.yaml
@@ -84,3 +85,7 @@ var (
 	partitions = either(aCount, listOf(aCount), words("all"))
 	anAcks     = either(integer(-1, 1), words("all", "0", "1"))
 )
+
+func (s *shape) hasKey(name string) bool {
+	return s.Properties[name] != nil || slices.ContainsFunc(s.AnyOf, func(other *shape) bool { return other.hasKey(name) })
+}

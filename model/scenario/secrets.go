@@ -23,7 +23,7 @@ type rewriter struct {
 func (s *Scenario) rewrite(r rewriter) *Scenario {
 	c := *s
 	c.Cluster.Security.Users = rewriteMap(s.Cluster.Security.Users, r.password)
-	c.Cluster.Config = rewriteMap(s.Cluster.Config, r.setting)
+	c.Cluster.Config, c.Cluster.ControllerConfig = rewriteMap(s.Cluster.Config, r.setting), rewriteMap(s.Cluster.ControllerConfig, r.setting)
 	c.Topics, c.Steps = slices.Clone(s.Topics), slices.Clone(s.Steps)
 	for i, topic := range c.Topics {
 		c.Topics[i].Config = rewriteMap(topic.Config, r.setting)

@@ -23,7 +23,9 @@ type Setting struct {
 	// Step counts from 1. It is 0 for cluster.config and for the topics at the start.
 	Step int
 	// Topic is set in TopicScope.
-	Topic       string
+	Topic string
+	// Controllers is set for one of cluster.controller_config.
+	Controllers bool
 	Name, Value string
 }
 
@@ -32,10 +34,14 @@ type Setting struct {
 func (s *Scenario) Settings() []Setting {
 	var all []Setting
 	add := func(like Setting, config Config, owner *node) {
+		section := "config"
+		if like.Controllers {
+			section = "controller_config"
+		}
 		for _, name := range slices.Sorted(maps.Keys(config)) {
 			setting := like
 			setting.Name, setting.Value = name, config[name]
-			if key := owner.find("config").value.find(name).key; key != nil {
+			if key := owner.find(section).value.find(name).key; key != nil {
 				setting.Position = key.Position
 			}
 			all = append(all, setting)
@@ -43,6 +49,7 @@ func (s *Scenario) Settings() []Setting {
 	}
 	root, file := s.reread(), Position{File: s.File}
 	add(Setting{Position: file, Scope: StaticBrokerScope}, s.Cluster.Config, root.find("cluster").value)
+	add(Setting{Position: file, Scope: StaticBrokerScope, Controllers: true}, s.Cluster.ControllerConfig, root.find("cluster").value)
 	topics, steps := map[string]*node{}, map[Position]*node{}
 	if n := root.find("topics").value; n != nil {
 		for _, e := range slices.Backward(n.entries) {

@@ -28,13 +28,13 @@ steps:
 	}
 	s.Steps = append(s.Steps, later...)
 	want := []Setting{
-		{Position{"f.yaml", 3, 5}, StaticBrokerScope, 0, "", "num.io.threads", "many"},
-		{Position{"f.yaml", 5, 36}, TopicScope, 0, "Orders", "retention.ms", "1"},
-		{Position{"f.yaml", 8, 14}, StaticBrokerScope, 1, "", "a", "1"},
-		{Position{"f.yaml", 9, 35}, DynamicBrokerScope, 2, "", "b", "2"},
-		{Position{"f.yaml", 10, 20}, TopicScope, 3, "Orders", "c", "3"},
-		{Position{"f.yaml", 11, 55}, TopicScope, 4, "audit", "d", "4"},
-		{Position{"do", 1, 1}, StaticBrokerScope, 5, "", "e", "5"},
+		{Position{"f.yaml", 3, 5}, StaticBrokerScope, 0, "", false, "num.io.threads", "many"},
+		{Position{"f.yaml", 5, 36}, TopicScope, 0, "Orders", false, "retention.ms", "1"},
+		{Position{"f.yaml", 8, 14}, StaticBrokerScope, 1, "", false, "a", "1"},
+		{Position{"f.yaml", 9, 35}, DynamicBrokerScope, 2, "", false, "b", "2"},
+		{Position{"f.yaml", 10, 20}, TopicScope, 3, "Orders", false, "c", "3"},
+		{Position{"f.yaml", 11, 55}, TopicScope, 4, "audit", false, "d", "4"},
+		{Position{"do", 1, 1}, StaticBrokerScope, 5, "", false, "e", "5"},
 	}
 	if diff := cmp.Diff(want, s.Settings()); diff != "" {
 		t.Error(diff)

@@ -1,6 +1,9 @@
 package scenario
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Step is one action, or none, and what is expected after it.
 type Step struct {
@@ -81,4 +84,9 @@ func (s *Scenario) Step(number int) Step {
 func (s *Scenario) Write(number int) Produce {
 	write, _ := s.Step(number).Action.(Produce)
 	return write
+}
+
+// TriesHealth reports whether the step expects `healthy` on a cluster with this profile.
+func (s Step) TriesHealth(profile Profile) bool {
+	return slices.ContainsFunc(s.Expect, func(e Expectation) bool { return e.Healthy != nil && e.When.Holds(profile) })
 }

@@ -100,7 +100,7 @@ func (s *Scenario) LongerTimers() Config {
 	}
 	longer := fastTimers[next].config()
 	for name := range longer {
-		if _, own := s.Cluster.Config[name]; own {
+		if s.Cluster.Config[name] != "" || s.Cluster.ControllerConfig[name] != "" {
 			return nil
 		}
 	}

@@ -30,7 +30,22 @@ type Consume struct {
 	Count    int
 	NoCommit bool
 	Reset    Reset
+	// Member names one that stays in the group, and reads only the partitions that it owns. Session is its timeout, or zero.
+	Member  string
+	Session Duration
+	// Producer names the one in whose transaction the offsets are committed.
+	Producer string
+	// Metadata has the bytes that go with each partition's offset. Its last is for all that follow.
+	Metadata []int64
 	Membership
+}
+
+// MetadataOf returns the bytes of metadata that are committed with a partition's offset.
+func (c Consume) MetadataOf(index int32) int64 {
+	if len(c.Metadata) == 0 {
+		return 0
+	}
+	return c.Metadata[min(int(index), len(c.Metadata)-1)]
 }
 
 // Verb implements Action.
@@ -53,6 +68,10 @@ var consumeForm = newForm("consume", "{group: billing}",
 	may("count", integer(1, math.MaxInt32), "The most records to read. Default: all that there are."),
 	may("commit", aFlag, "Whether it commits its position. Default: true."),
 	may("reset", words("earliest", "latest", "none"), "Where it starts without a usable offset. Default: earliest."),
+	may("member", aScalar, "Names a member that stays in the group until it leaves, and reads only its own partitions."),
+	may("session", aDuration, "The session timeout of a named member of the classic protocol. Default: 30s."),
+	may("producer", aScalar, "Commits in this producer's transaction."),
+	may("metadata", oneOrList(aSize), "The bytes of metadata in the commit: one size, or one for each partition."),
 	isolationKey, groupProtocolKey,
 )
 
@@ -67,8 +86,18 @@ func (s stepReader) consume(value *node) Action {
 		Count:      optional(f.get("count"), func(n *node) int { return int(n.number(1, math.MaxInt32)) }, 0),
 		NoCommit:   !optional(f.get("commit"), (*node).flag, true),
 		Reset:      optional(f.get("reset"), func(n *node) Reset { return choice(n, ResetEarliest, ResetLatest, ResetNone) }, ResetEarliest),
+		Member:     optional(f.get("member"), (*node).name, ""),
+		Session:    optional(f.get("session"), (*node).timeout, Duration{}),
+		Producer:   optional(f.get("producer"), s.producerName, ""),
 		Membership: f.membership(),
 	}
+	for _, size := range optional(f.get("metadata"), (*node).atLeastOne, nil) {
+		c.Metadata = append(c.Metadata, size.bytes(0, math.MaxInt16))
+	}
+	if key := f.first("producer", "metadata"); key != nil && c.NoCommit {
+		key.fail("%s goes with a commit, and this step makes none: remove one of the two", key.keyword())
+	}
+	s.checkSeat(f, c)
 	refuseInternal(f.Position, c.Topic)
 	for name, running := range s.loads {
 		if running && s.loadGroups[name] == c.Group {
@@ -96,11 +125,14 @@ func (w *written) putMembership(m Membership) *written {
 func (c Consume) write(r writer) *written {
 	return r.putSelection(mapping().put("group", quoted(c.Group)), Selection{Topic: c.Topic}, nil).
 		putIf(c.Count != 0, "count", bare(c.Count)).putIf(c.NoCommit, "commit", bare(false)).
-		putIf(c.Reset != ResetEarliest, "reset", bare(c.Reset)).putMembership(c.Membership)
+		putIf(c.Reset != ResetEarliest, "reset", bare(c.Reset)).putText("member", c.Member).putDuration("session", c.Session).
+		putText("producer", c.Producer).putAny("metadata", sequence(c.Metadata, bare)).putMembership(c.Membership)
 }
 
 func (c Consume) describe() string {
 	return "consume " + when(c.Count > 0, text.Count(c.Count, "record")+" of ") + c.Topic + " in group " + c.Group +
+		when(c.Member != "", " as "+c.Member) + when(c.Producer != "", ", in the transaction of "+c.Producer) +
+
 		when(c.ReadCommitted, ", committed only") + when(c.Reset != ResetEarliest, ", reset "+string(c.Reset)) + when(c.NoCommit, ", without a commit")
 }
 
@@ -111,6 +143,8 @@ func (c Consume) traits() traits {
 }
 
 func (c Consume) track(r *reader) func(Expectation) { //nolint:unparam // It implements tracked.
-	r.groups[c.Group] = true
+	if r.groups[c.Group] = true; c.Member != "" {
+		r.seated[c.Member] = c
+	}
 	return nil
 }

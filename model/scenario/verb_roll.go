@@ -38,6 +38,9 @@ func rollResult(n *node, step Step) Result {
 	if roll, _ := step.Action.(Roll); roll.Careful {
 		return choice(n, ResultOK, ResultExited, ResultNotJoined, ResultUnsafe)
 	}
+	if n.keyword() == string(ResultUnsafe) {
+		n.fail("only a careful roll can end as unsafe: add `careful: true` inside roll")
+	}
 	return startResult(n, step)
 }
 

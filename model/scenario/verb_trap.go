@@ -22,20 +22,25 @@ func APIs() []API {
 	}
 }
 
-func (n *node) api() API {
-	i := slices.IndexFunc(APIs(), func(api API) bool { return strings.EqualFold(string(api), n.keyword()) })
+func (n *node) api() API { return n.apiAmong(APIs(), "a step can name") }
+
+func (n *node) apiAmong(apis []API, which string) API {
+	i := slices.IndexFunc(apis, func(api API) bool { return strings.EqualFold(string(api), n.keyword()) })
 	if i < 0 {
-		n.fail("%s is not a request that a step can name: %s", n.describe(), wayOut(n.text, "write one of", spellings(APIs())))
+		n.fail("%s is not a request that %s: %s", n.describe(), which, wayOut(n.text, "write one of", spellings(apis)))
 	}
-	return APIs()[i]
+	return apis[i]
 }
 
-// Frames picks the next few requests or responses of apps, scripted producers and outside clients.
+// Frames picks the next few requests or responses of apps, scripted producers and outside clients, or of some nodes.
 type Frames struct {
 	API API
 	// Client is the name of an app or a scripted producer, or a client id; nil for any.
 	Client *string
-	// To are the brokers that are asked; nil for any.
+	// From are the nodes that ask, and Traffic is the kind of their connections. Both are unset for clients.
+	From    Targets
+	Traffic Traffic
+	// To are the nodes that are asked; nil for any.
 	To    Targets
 	Count int
 }
@@ -46,8 +51,13 @@ type Drop struct {
 	Response bool
 }
 
-// Hold arms the relay to keep requests, and to close their clients' side of the connection.
-type Hold struct{ Frames }
+// Hold arms the relay to keep requests, and to close their clients' side of the connection. A node's connection stays open.
+type Hold struct {
+	Frames
+	// Response and For are only for nodes. With no For, a frame is kept until a release.
+	Response bool
+	For      Duration
+}
 
 // Release delivers the requests that are held.
 type Release struct{}
@@ -63,11 +73,11 @@ func (Release) Verb() string { return "release" }
 
 var (
 	dropVerb = verb{
-		key:  may("drop", object(dropForm), "Loses a client's next requests or responses of one kind, and closes their connection."),
+		key:  may("drop", object(dropForm), "Loses the next requests or responses of one kind of a client or a node, and closes their connection."),
 		read: stepReader.drop, types: []knownAction{Drop{}}, result: noResult, is: Arms,
 	}
 	holdVerb = verb{
-		key:  may("hold", object(holdForm), "Keeps a client's next request of one kind until release, and closes the client's side."),
+		key:  may("hold", object(holdForm), "Keeps the next request of one kind of a client or a node until release."),
 		read: stepReader.hold, types: []knownAction{Hold{}}, result: noResult, is: Arms,
 	}
 	releaseVerb = verb{
@@ -76,23 +86,37 @@ var (
 	}
 )
 
-var holdForm = newForm("hold", "{request: Produce, client: pay}",
+var dropForm = newForm("drop", "{response: Produce, client: pay}",
 	may("request", aString, "The name of a request, such as Produce."),
 	may("client", aScalar, "The name of an app or a scripted producer, or an outside client's id. Default: any of them."),
-	may("to", aTarget, "The brokers that are asked. Default: any."),
+	may("response", aString, "The name of the request whose response is caught."),
+	may("from", aTarget, "The nodes whose requests are meant, in place of a client's."),
+	may("traffic", words("replication", "controller"), "Whether a node's Fetch is for topics or for the metadata. Default: replication, between brokers."),
+	may("to", aTarget, "The nodes that are asked. Default: any."),
 	may("count", integer(1, math.MaxInt32), "How many. Default: 1."),
 )
 
-var dropForm = holdForm.with("drop", "{response: Produce, client: pay}",
-	may("response", aString, "The name of the request whose response is lost."),
+var holdForm = dropForm.with("hold", "{request: Produce, client: pay}",
+	may("for", aDuration, "How long a node's frame is kept. Default: until release."),
 )
 
 func (s stepReader) frames(f fields, api string) Frames {
+	if f.atMostOne("client", "from") == "from" {
+		return s.nodeFrames(f, f.get(api))
+	}
+	if key := f.first("traffic", "for"); key != nil {
+		key.fail("%s goes with the requests of a node: name one in from, or remove it", key.keyword())
+	}
+	if name := f.get(api); slices.ContainsFunc(slices.Concat(brokerAPIs, controllerAPIs), func(a API) bool {
+		return strings.EqualFold(string(a), name.keyword()) && !slices.Contains(APIs(), a)
+	}) {
+		name.fail("only nodes send %s: add one, as in `from: 2`", name.text)
+	}
 	return Frames{
 		API:    f.get(api).api(),
 		Client: optional(f.get("client"), s.trappedClient, nil),
 		To:     optional(f.get("to"), func(n *node) Targets { return s.brokerTargets(n, s.beside) }, nil),
-		Count:  optional(f.get("count"), func(n *node) int { return int(n.number(1, math.MaxInt32)) }, 1),
+		Count:  f.frameCount(),
 	}
 }
 
@@ -109,7 +133,11 @@ func (s stepReader) drop(value *node) Action {
 
 func (s stepReader) hold(value *node) Action {
 	f := value.fields(holdForm)
-	return Hold{s.frames(f, f.exactlyOne("request"))}
+	side := f.exactlyOne("request", "response")
+	if side == "response" && f.get("from") == nil {
+		f.first(side).fail("only the response to a node can be held: name one in from, or lose a client's with drop")
+	}
+	return Hold{s.frames(f, side), side == "response", optional(f.get("for"), (*node).timeout, Duration{})}
 }
 
 func (s stepReader) release(value *node) Action {
@@ -124,6 +152,7 @@ func (f Frames) written(side string) *written {
 	if f.Client != nil {
 		w.put("client", quoted(*f.Client))
 	}
+	w.putIf(f.From != nil, "from", writeTargets(f.From)).putIf(f.API == "Fetch" && f.From != nil, "traffic", bare(f.Traffic))
 	return w.putIf(f.To != nil, "to", writeTargets(f.To)).putIf(f.Count != 1, "count", bare(f.Count))
 }
 
@@ -137,23 +166,25 @@ func (f Frames) described(side string) string {
 	if f.Client != nil {
 		line += " of " + printable(*f.Client, 30)
 	}
-	return line + when(f.To != nil, " at "+f.To.String())
+	return line + when(f.From != nil, " of node "+f.From.String()) + when(f.To != nil, " at "+f.To.String())
 }
 
-func (d Drop) side() string {
-	if d.Response {
+func sideOf(response bool) string {
+	if response {
 		return "response"
 	}
 	return "request"
 }
 
-func (d Drop) write(writer) *written { return d.written(d.side()) }
-func (d Drop) describe() string      { return "drop " + d.described(d.side()) }
-func (d Drop) traits() traits        { return traits{targets: d.To} }
+func (d Drop) write(writer) *written { return d.written(sideOf(d.Response)) }
+func (d Drop) describe() string      { return "drop " + d.described(sideOf(d.Response)) }
+func (d Drop) traits() traits        { return traits{targets: slices.Concat(d.From, d.To)} }
 
-func (h Hold) write(writer) *written { return h.written("request") }
-func (h Hold) describe() string      { return "hold " + h.described("request") }
-func (h Hold) traits() traits        { return traits{targets: h.To} }
+func (h Hold) write(writer) *written { return h.written(sideOf(h.Response)).putDuration("for", h.For) }
+func (h Hold) describe() string {
+	return "hold " + h.described(sideOf(h.Response)) + when(!h.For.IsZero(), " for "+h.For.String())
+}
+func (h Hold) traits() traits { return traits{targets: slices.Concat(h.From, h.To)} }
 
 func (Hold) track(r *reader) func(Expectation) { //nolint:unparam // It implements tracked.
 	r.holds = true
@@ -162,3 +193,7 @@ func (Hold) track(r *reader) func(Expectation) { //nolint:unparam // It implemen
 
 func (Release) write(writer) *written { return bare("all") }
 func (Release) describe() string      { return "release what is held" }
+
+func (f fields) frameCount() int {
+	return optional(f.get("count"), func(n *node) int { return int(n.number(1, math.MaxInt32)) }, 1)
+}

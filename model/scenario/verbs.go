@@ -16,10 +16,10 @@ type Action interface {
 var verbs = []verb{
 	produceVerb, killVerb, stopVerb, startVerb, pauseVerb, resumeVerb, wipeVerb,
 	cutVerb, isolateVerb, slowVerb, dropAcksVerb, healVerb,
-	alterVerb, createTopicVerb, reassignVerb, electVerb, addBrokerVerb, rollVerb, loadVerb, waitVerb, externalVerb,
+	alterVerb, quotaVerb, createTopicVerb, reassignVerb, electVerb, addBrokerVerb, rollVerb, loadVerb, waitVerb, externalVerb,
 	appVerb, dropVerb, holdVerb, releaseVerb,
-	producerVerb, commitVerb, abortVerb, consumeVerb,
-	powerOffVerb, failDiskVerb, replaceVerb, deleteRecordsVerb, addPartitionsVerb, deleteTopicVerb,
+	producerVerb, commitVerb, abortVerb, consumeVerb, stallVerb, leaveVerb,
+	powerOffVerb, failDiskVerb, replaceVerb, damageVerb, moveDiskVerb, deleteRecordsVerb, addPartitionsVerb, deleteTopicVerb,
 	unregisterVerb, finalizeVerb, addControllerVerb, removeControllerVerb,
 }
 

@@ -44,8 +44,13 @@ var examples = map[string]map[string]string{
 
 	"producer":          {"producer: pay": "start producer pay", "producer: {name: b, transactional_id: a, protocol: 1, timeout: 5s}": "start producer b with the id a, protocol 1, timeout 5s"},
 	"power_off":         {"power_off: 1": "power off 1", "kill: 1\n- {power_off: [1, c1], keep: torn}": "power off 1, c1, tearing a batch"},
-	"fail_disk":         {"fail_disk: {broker: 1}": "fail disk 1 of 1", "fail_disk: {broker: leader, topic: orders}": "fail the disk of leader that holds orders-0"},
+	"fail_disk":         {"fail_disk: {broker: 1, disk: 1}": "fail disk 1 of 1", "fail_disk: {broker: leader, topic: orders}": "fail the disk of leader that holds orders-0"},
 	"replace":           {"kill: c1\n- replace: c1": "replace the volume of c1", "kill: 1\n- {replace: 1, disk: 1}": "replace disk 1 of 1"},
+	"damage":            {"kill: 1\n- damage: {broker: 1, file: Index, how: garble}": "garble the index file of orders-0 on 1"},
+	"move_disk":         {"move_disk: {broker: leader}": "move orders-0 to the next disk of leader", "move_disk: {broker: 1, disk: 2}": "move orders-0 to disk 2 of 1"},
+	"quota":             {"quota: {client: pay, fetch: 1KB/s}": "set the quota of pay, to read 1000 B/s", "quota: {loads: true}": "lift the quota of loads"},
+	"stall":             {"consume: {group: g, member: a}\n- stall: a": "stall member a"},
+	"leave":             {"consume: {group: g, member: a}\n- {leave: a, expect: {result: ok}}": "have member a leave"},
 	"delete_records":    {"delete_records: {before: 3, timeout: 1s}": "delete the records of orders-0 before offset 3"},
 	"add_partitions":    {"add_partitions: {count: 9}": "add partitions to orders, up to 9"},
 	"delete_topic":      {"delete_topic: orders": "delete topic orders"},
@@ -68,7 +73,7 @@ func TestEveryVerbIsCompleteAndReadsBack(t *testing.T) {
 			g.Expect([]any{row.shape, row.doc, row.read, row.result, row.types, examples[row.name]}).NotTo(ContainElement(BeZero()))
 			var read []string
 			for steps, want := range examples[row.name] {
-				s := mustParse(t, strings.Replace(oneTopic, "cluster: {", "cluster: {quorum: dynamic, ", 1)+"- "+steps)
+				s := mustParse(t, strings.Replace(oneTopic, "cluster: {", "cluster: {quorum: dynamic, disks: 2,  ", 1)+"- "+steps)
 				step := s.Steps[len(s.Steps)-1]
 				g.Expect(step.Action.Verb()).To(Equal(row.name))
 				g.Expect(step.String()).To(Equal(want))

@@ -44,21 +44,30 @@ func NewGenerator(seed uint64, model Model) *Generator {
 	return &Generator{model: model, seed: seed, random: rand.New(rand.NewPCG(seed, stream.Sum64())), seen: tally{}}
 }
 
-// Next returns the next schedule. Each of its steps is possible and modelled in every state that the model allows.
+// Next returns the next schedule. Each of its steps is possible and modelled in every state that the model allows,
+// and it ends with a repair after which the cluster must be healthy.
 // An error is a bug.
 func (g *Generator) Next() (*scenario.Scenario, error) {
-	var best *draft
+	var written []*draft
 	for range drafts {
 		d := &draft{model: g.model, random: g.random, scripted: g.made%2 == 1, seen: maps.Clone(g.seen), idle: tally{}, length: fewestSteps + g.random.IntN(mostSteps-fewestSteps+1)}
 		if err := d.write(); err != nil {
 			return nil, err
 		}
-		if len(d.scenario.Steps) < d.length {
-			// It has come to a state from which no step that was drawn leads on.
-			d.gain = 0
+		written = append(written, d)
+	}
+	// One that is cut short has come to a state from which no step that was drawn leads on, or no repair.
+	slices.SortStableFunc(written, func(a, b *draft) int { return b.gain - a.gain })
+	best := written[0]
+	for _, d := range written {
+		if err := d.mend(); err != nil {
+			return nil, err
 		}
-		if best == nil || d.gain > best.gain {
+		if len(d.before) > len(best.before) || len(d.before) == d.length {
 			best = d
+		}
+		if len(best.before) == best.length {
+			break
 		}
 	}
 	g.seen = best.seen
@@ -77,6 +86,8 @@ type draft struct {
 	// scripted is set if it has transactions and groups, as every second schedule does.
 	scripted bool
 	at       position
+	// before has the position before each step.
+	before []position
 	// credit is the cluster time that it has left to spend. One dear step may overdraw it.
 	credit time.Duration
 	// unsettled counts the latest steps that did not settle.
@@ -227,6 +238,7 @@ func (d *draft) take(c candidate) {
 	if d.unsettled++; c.step.Settles() {
 		d.unsettled = 0
 	}
+	d.before = append(d.before, d.at)
 	d.scenario.Steps, d.at, d.credit = append(d.scenario.Steps, c.step), c.next, d.credit+allowance-c.cost
 }
 

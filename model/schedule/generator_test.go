@@ -56,17 +56,20 @@ func TestTheSameSeedGivesTheSameSchedules(t *testing.T) {
 }
 
 func TestEveryScheduleParsesAndIsPredicted(t *testing.T) {
-	g := NewWithT(t)
+	g, steps, count := NewWithT(t), 0, 0
 	for model, schedules := range samples() {
 		for _, s := range schedules {
 			read, err := scenario.Parse(s.File, []byte(s.Source))
 			g.Expect(err).NotTo(HaveOccurred())
-			g.Expect(len(read.Steps)).To(BeNumerically("~", 50, 10), s.Source)
+			g.Expect(len(read.Steps)).To(BeNumerically("<=", mostSteps+mostRepairs+1), s.Source)
+			steps, count = steps+len(read.Steps), count+1
+			g.Expect(read.Steps[len(read.Steps)-1].Expect).To(ConsistOf(HaveField("Healthy", HaveValue(BeTrue()))))
 			run := predict(g, read, model)
 			g.Expect(run.Outcome).To(Equal(verdict.Passed), "%s\n%s", run.Summary, s.Source)
 			g.Expect(run.Steps).To(HaveEach(HaveField("Agreement", verdict.Predicted)))
 		}
 	}
+	g.Expect(steps/count).To(BeNumerically(">=", (fewestSteps+mostSteps)/2), "few schedules are cut short for want of a repair")
 }
 
 // leftOut is the verbs that no schedule uses. Give the reason beside each.

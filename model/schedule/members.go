@@ -5,6 +5,7 @@ import (
 
 	"highwater/model/internal/kafka"
 	"highwater/model/scenario"
+	"highwater/model/trace"
 	"highwater/model/verdict"
 )
 
@@ -31,6 +32,9 @@ func (d *draft) addMembers(s *scenario.Scenario) scenario.Version {
 		s.Cluster.Kafka = start
 	}
 	s.Cluster.Controllers = pick(d, scenario.OneController, scenario.OneController, scenario.OneController, scenario.OneController, scenario.ThreeControllers, scenario.Combined)
+	if s.Cluster.Controllers != scenario.Combined && d.oneIn(8) {
+		s.Cluster.ControllerConfig = pick(d, scenario.Config{uncleanSetting: "true"}, scenario.Config{trace.MinISRSetting: "2"})
+	}
 	s.Cluster.Dynamic = s.Cluster.Controllers == scenario.ThreeControllers && start.AtLeast(3, 9) && !d.oneIn(3)
 	return start
 }

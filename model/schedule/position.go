@@ -92,6 +92,11 @@ func (p position) after(step scenario.Step) (position, bool) {
 	if !p.admits(step) {
 		return p, false
 	}
+	// A repair has no choice of steps, and few follow it.
+	room := int64(1)
+	if step.Note == repairNote {
+		room = 8
+	}
 	next := position{tracks: slices.Clone(p.tracks), played: p.played + 1, loads: p.loads, tied: p.tied}
 	if advance := traitsOf(step.Action).advance; advance != nil {
 		advance(&next)
@@ -109,8 +114,8 @@ func (p position) after(step scenario.Step) (position, bool) {
 			worlds[j] = w.Clone()
 		}
 		var err error
-		t.player.MaxWork = t.player.Work + maxWork
-		if t.worlds, err = t.player.Play(worlds, next.played, step); err != nil || t.player.Obstacle != "" || len(t.worlds) > maxWorlds {
+		t.player.MaxWork = t.player.Work + room*maxWork
+		if t.worlds, err = t.player.Play(worlds, next.played, step); err != nil || t.player.Obstacle != "" || len(t.worlds) > int(room)*maxWorlds {
 			return p, false
 		}
 		for _, w := range t.worlds {
@@ -131,6 +136,10 @@ func playable(w simulate.World, step scenario.Step) bool {
 	// A schedule fails only by a finding, so it stays clear of the defects of Kafka's that the model knows.
 	if slices.ContainsFunc(w.Broken(), func(v verdict.Violation) bool { return !v.Permitted }) {
 		return false
+	}
+	if step.TriesHealth(w.Profile()) {
+		health := w.Health()
+		return w.Whole() && health != nil && health.Trials == nil
 	}
 	if step.Is(scenario.Writes) {
 		return true

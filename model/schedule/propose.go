@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -38,7 +39,9 @@ var proposals = []proposal{
 	{20, (*draft).start},
 	{12, func(d *draft) scenario.Action { return signal(scenario.Resume, d.someThatAre(verdict.Paused)) }},
 	{4, func(d *draft) scenario.Action { return signal(scenario.Wipe, d.someThatAre(verdict.Down)) }},
-	{1, (*draft).roll},
+	{2, (*draft).roll},
+	{3, (*draft).dropBetweenNodes},
+	{2, (*draft).quota},
 	{1, (*draft).addBroker},
 	{4, (*draft).createTopic},
 	{2, (*draft).load},
@@ -223,6 +226,23 @@ func (d *draft) heal() scenario.Action {
 	return scenario.Heal{Link: link}
 }
 
+// dropBetweenNodes draws a request that is sure to come, since a trap that catches nothing leaves the run incomplete.
+func (d *draft) dropBetweenNodes() scenario.Action {
+	link, fetches := d.fetch()
+	frames := scenario.Frames{API: "BrokerHeartbeat", From: link.From, Traffic: scenario.ControllerTraffic, Count: 1}
+	if fetches && d.oneIn(2) {
+		frames.API, frames.To, frames.Traffic = "Fetch", link.To, scenario.ReplicationTraffic
+	}
+	return scenario.Drop{Frames: frames}
+}
+
+func (d *draft) quota() scenario.Action {
+	if !d.within(20) {
+		return nil
+	}
+	return scenario.Quota{Client: scenario.LoadClient, Produce: pick[int64](d, 0, 30_000, 100_000)}
+}
+
 // victims draws healthy brokers on which some partition depends. It leaves one to take admin requests.
 func (d *draft) victims() []nodeID {
 	p, _ := d.partition()
@@ -282,7 +302,7 @@ func (d *draft) start() scenario.Action {
 }
 
 func (d *draft) roll() scenario.Action {
-	return scenario.Roll{Nodes: scenario.Nodes(d.broker()), How: pick(d, scenario.Stop, scenario.Kill), WaitForISR: true}
+	return scenario.Roll{Nodes: scenario.Nodes(d.broker()), How: pick(d, scenario.Stop, scenario.Kill), WaitForISR: true, Careful: d.oneIn(2)}
 }
 
 func (d *draft) addBroker() scenario.Action {
@@ -295,8 +315,11 @@ func (d *draft) addBroker() scenario.Action {
 
 func (d *draft) createTopic() scenario.Action {
 	topic := scenario.Topic{Name: "late", Partitions: 1, ReplicationFactor: pick(d, 2, 3), Config: scenario.Config{trace.MinISRSetting: "2"}}
-	if d.at.cluster().Topic("audit") == nil {
-		topic.Name = "audit"
+	if d.at.cluster().Topic(deletedTopic) == nil {
+		// It gets the old one's settings, since a broker that starts later may apply those too (docs/defects.md).
+		first := d.scenario.Topics[slices.IndexFunc(d.scenario.Topics, func(t scenario.Topic) bool { return t.Name == deletedTopic })]
+		topic.Name = deletedTopic
+		maps.Copy(topic.Config, first.Config)
 	} else if d.at.cluster().Topic(topic.Name) != nil || !d.within(25) {
 		return nil
 	}

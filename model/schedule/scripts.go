@@ -13,13 +13,18 @@ import (
 // producers are the names of a schedule's scripted producers. The last has the transactional id of the first, so each fences the other.
 var producers = []string{"pay", "ship", "pay-again"}
 
+// memberName is the one consumer that stays in its group, which is that of its name.
+const memberName = "stock"
+
 var scriptProposals = []proposal{
 	{25, (*draft).producer},
 	{150, (*draft).transact},
 	{130, func(d *draft) scenario.Action {
 		return scenario.EndTransaction{Producer: d.producerName(), Commit: !d.oneIn(3)}
 	}},
-	{40, (*draft).consume},
+	{60, (*draft).consume},
+	{6, func(*draft) scenario.Action { return scenario.Leave{Member: memberName} }},
+	{1, func(*draft) scenario.Action { return scenario.Stall{Member: memberName} }},
 	{40, (*draft).trap},
 	{30, func(*draft) scenario.Action { return scenario.Release{} }},
 }
@@ -78,11 +83,23 @@ func (d *draft) transact() scenario.Action {
 
 func (d *draft) consume() scenario.Action {
 	_, selection := d.dataPartition()
-	return scenario.Consume{
+	consume := scenario.Consume{
 		Group: pick(d, "billing", "billing", "mail"), Topic: selection.Topic, Count: pick(d, 0, 0, 1, 2), NoCommit: d.oneIn(6),
 		Reset:      pick(d, scenario.ResetEarliest, scenario.ResetEarliest, scenario.ResetLatest, scenario.ResetNone),
 		Membership: scenario.Membership{ReadCommitted: !d.oneIn(3), ConsumerProtocol: d.oneIn(3)},
 	}
+	if d.oneIn(4) {
+		consume.Group, consume.Member, consume.Topic = memberName, memberName, d.scenario.Topics[0].Name
+		consume.ConsumerProtocol = d.model.Kafka.AtLeast(4, 0) && d.length%2 == 0
+	}
+	switch n := d.random.IntN(12); {
+	case consume.NoCommit:
+	case n < 5:
+		consume.Producer = d.producerName()
+	case n == 5:
+		consume.Metadata = []int64{pick[int64](d, 100, 5000), 100}
+	}
+	return consume
 }
 
 func (d *draft) trap() scenario.Action {
@@ -114,8 +131,32 @@ func endTraits(a scenario.EndTransaction) traits {
 
 func consumeTraits(a scenario.Consume) traits {
 	refusals := []scenario.Result{scenario.ResultNoReply, scenario.ResultNoLeader, scenario.ResultNoOffset, "COORDINATOR_NOT_AVAILABLE", "OFFSET_OUT_OF_RANGE"}
+	if a.Producer != "" || a.Metadata != nil {
+		refusals = append(refusals, "PRODUCER_FENCED", "INVALID_PRODUCER_ID_MAPPING", "OFFSET_METADATA_TOO_LARGE")
+	}
 	return traits{cost: twoFetches, topic: a.Topic, refusals: refusals, within: scenario.Selection{Topic: a.Topic}, fits: func(p position, w simulate.World) bool {
-		return p.tied && (!a.ConsumerProtocol || w.Profile().Kafka.AtLeast(4, 0))
+		return p.tied && hasStarted(a.Producer)(p, w) && (!a.ConsumerProtocol || w.Profile().Kafka.AtLeast(4, 0))
+	}}
+}
+
+func memberTraits(name string) traits {
+	return traits{cost: twoFetches, neverIdle: true, fits: func(_ position, w simulate.World) bool { return w.Members.GroupOf(name) != "" }}
+}
+
+// dropTraits admits a node's request only where nothing keeps it from being sent.
+func dropTraits(a scenario.Drop) traits {
+	if a.From == nil {
+		return trapTraits
+	}
+	return traits{cost: oneHeartbeat, neverIdle: true, fits: func(p position, w simulate.World) bool {
+		from := a.From[0].Node
+		follows := func(t track) bool {
+			return !slices.ContainsFunc(t.worlds, func(w simulate.World) bool {
+				partition := w.Partition(t.id)
+				return partition.Placement.Leader != a.To[0].Node || partition.Replica(from) == nil || !w.KeepsUp(partition, partition.Replica(from))
+			})
+		}
+		return w.Node(from).Healthy() && len(w.Faults) == 0 && !p.pending() && (a.To == nil || slices.ContainsFunc(p.tracks[1:], follows))
 	}}
 }
 

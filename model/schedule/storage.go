@@ -17,6 +17,8 @@ var storageProposals = []proposal{
 	{8, (*draft).deleteRecords},
 	{2, (*draft).addPartitions},
 	{1, (*draft).deleteTopic},
+	{8, (*draft).damage},
+	{8, (*draft).moveDisk},
 }
 
 // Kafka cleans a log with these settings within a schedule's time. Tombstones stay, since their expiry is a known defect.
@@ -34,8 +36,7 @@ func (d *draft) addStorage(s *scenario.Scenario, start scenario.Version) {
 	}
 	for i := range s.Topics {
 		extra := pick(d, nil, nil, nil, flushed, compacted, expiring)
-		// Transactions are modelled only in logs that stay whole.
-		if extra == nil || d.scripted && extra["segment.ms"] != "" {
+		if extra == nil {
 			continue
 		}
 		config := maps.Clone(extra)
@@ -86,10 +87,36 @@ func (d *draft) replace() scenario.Action {
 	return onNodes(ids, func(nodes scenario.Targets) scenario.Action { return scenario.Replace{Nodes: nodes} })
 }
 
+// damage draws an index of a replica that is sure to have one: its broker has had records of it, and has not lost its files since.
+func (d *draft) damage() scenario.Action {
+	p, _ := d.dataPartition()
+	down := d.someThatAre(verdict.Down)
+	if down == nil {
+		return nil
+	}
+	id := down[0]
+	lacks := func(w simulate.World) bool {
+		here := w.Partition(p.ID)
+		return here != nil && (here.Replica(id) == nil || len(here.Replica(id).Log) == 0 || here.Inexact || here.Cleaned() || len(w.Node(id).Failed) > 0)
+	}
+	if d.at.some(lacks) || len(scenario.ActionsOf[scenario.Damage](d.scenario.Steps)) > 0 {
+		return nil
+	}
+	return scenario.Damage{Broker: scenario.Nodes(id), Partition: p.ID, File: pick(d, scenario.OffsetIndexFile, scenario.TimeIndexFile), How: scenario.DeleteFile}
+}
+
+func (d *draft) moveDisk() scenario.Action {
+	p, _ := d.dataPartition()
+	if d.scenario.Cluster.Disks == 0 {
+		return nil
+	}
+	return scenario.MoveDisk{Broker: scenario.Nodes(pick(d, p.Placement.Replicas...)), Partition: p.ID}
+}
+
 func (d *draft) deleteRecords() scenario.Action {
 	p, selection := d.dataPartition()
 	leader := p.Replica(p.Placement.Leader)
-	if leader == nil || d.scripted && !d.within(15) {
+	if leader == nil || d.scripted && !d.within(30) {
 		return nil
 	}
 	return scenario.DeleteRecords{Selection: selection, Before: 1 + d.random.Int64N(leader.LEO()+1), Timeout: scenario.Duration{Sessions: 1}}
@@ -108,11 +135,14 @@ func (d *draft) addPartitions() scenario.Action {
 	return add
 }
 
+// deletedTopic is the one that a schedule may delete, and make again.
+const deletedTopic = "audit"
+
 func (d *draft) deleteTopic() scenario.Action {
 	if d.at.tied || len(d.at.loads) > 0 {
 		return nil
 	}
-	return scenario.DeleteTopic{Topic: "audit"}
+	return scenario.DeleteTopic{Topic: deletedTopic}
 }
 
 func failDiskTraits(a scenario.FailDisk) traits {

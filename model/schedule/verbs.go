@@ -7,6 +7,7 @@ import (
 	"highwater/model/internal/kafka"
 	"highwater/model/internal/simulate"
 	"highwater/model/scenario"
+	"highwater/model/verdict"
 )
 
 // traits is what making and shrinking a schedule must know of an action.
@@ -37,7 +38,7 @@ var verbs = map[string]func(scenario.Action) traits{
 	"kill": of(signalTraits), "stop": of(signalTraits), "start": of(signalTraits),
 	"pause": of(signalTraits), "resume": of(signalTraits), "wipe": of(signalTraits),
 	"add_broker": always(traits{cost: takes(bootTime)}),
-	"roll":       always(traits{cost: takes(bootTime * 3 / 2), neverIdle: true}),
+	"roll":       of(rollTraits),
 
 	"cut":       always(traits{cost: twoFetches, startsTimer: true}),
 	"isolate":   always(traits{cost: twoFetches, startsTimer: true}),
@@ -61,7 +62,16 @@ var verbs = map[string]func(scenario.Action) traits{
 	"fail_disk": of(failDiskTraits), "delete_records": of(deleteRecordsTraits), "add_partitions": of(addPartitionsTraits), "delete_topic": of(deleteTopicTraits),
 	"unregister": always(traits{cost: oneHeartbeat, refusals: []scenario.Result{"BROKER_ID_NOT_REGISTERED"}}),
 	"finalize":   always(finalizeTraits), "add_controller": always(voteTraits), "remove_controller": always(voteTraits),
-	"drop": always(trapTraits), "hold": always(trapTraits), "release": always(releaseTraits),
+	"damage": of(func(a scenario.Damage) traits {
+		return traits{cost: takes(0), topic: a.Partition.Topic, neverIdle: true}
+	}),
+	"move_disk": of(func(a scenario.MoveDisk) traits {
+		return traits{cost: takes(cheap), topic: a.Partition.Topic, neverIdle: true}
+	}),
+	"quota": always(traits{cost: oneHeartbeat, neverIdle: true}),
+	"stall": of(func(a scenario.Stall) traits { return memberTraits(a.Member) }),
+	"leave": of(func(a scenario.Leave) traits { return memberTraits(a.Member) }),
+	"drop":  of(dropTraits), "hold": always(trapTraits), "release": always(releaseTraits),
 }
 
 var neverAdmitted = traits{cost: twoFetches, fits: func(position, simulate.World) bool { return false }}
@@ -96,16 +106,29 @@ func signalTraits(a scenario.SignalNodes) traits {
 	return t
 }
 
+func rollTraits(a scenario.Roll) traits {
+	t := traits{cost: takes(bootTime * 3 / 2), neverIdle: true}
+	if a.Careful {
+		t.refusals = []scenario.Result{scenario.ResultUnsafe}
+		t.fits = func(_ position, w simulate.World) bool { return w.Node(a.Nodes[0].Node).Healthy() }
+	}
+	return t
+}
+
 func alterTraits(a scenario.Alter) traits {
 	t := traits{cost: oneHeartbeat, topic: a.Topic}
 	if a.Cluster || a.Brokers != nil {
-		t.refusals = []scenario.Result{"INVALID_CONFIG", "INVALID_REQUEST"}
+		t.refusals = []scenario.Result{"INVALID_CONFIG", "INVALID_REQUEST", scenario.ResultNoReply}
 	}
 	return t
 }
 
 func createTraits(a scenario.CreateTopic) traits {
-	return traits{cost: oneHeartbeat, nodes: slices.Concat(a.Assignment...), advance: func(next *position) {
+	// The new track cannot know which brokers still have a deleted topic of that name, so none may be out of touch.
+	informed := func(_ position, w simulate.World) bool {
+		return a.Name != deletedTopic || brokers(w, func(n *kafka.Node) bool { return n.Process != verdict.Down && !n.Healthy() }) == nil
+	}
+	return traits{cost: oneHeartbeat, nodes: slices.Concat(a.Assignment...), fits: informed, advance: func(next *position) {
 		for index := range a.Partitions {
 			next.tracks = append(next.tracks, next.tracks[0].following(scenario.Partition{Topic: a.Name, Index: index}))
 		}

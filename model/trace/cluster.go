@@ -19,6 +19,8 @@ type Cluster struct {
 	Partitions map[scenario.Partition]PartitionState
 	Faults     LinkFaults
 	Hold       Hold
+	// Held are the frames between nodes that the relay keeps. It is never changed in place.
+	Held []Frame
 	// Controller is the last one known to be active.
 	Controller NodeID
 	Features   map[string]int16
@@ -31,7 +33,7 @@ type Cluster struct {
 	// Revision is the trace's.
 	Revision int
 
-	static scenario.Config
+	static, ofControllers scenario.Config
 }
 
 // NodeFacts is what is known of one node.
@@ -64,7 +66,8 @@ type NodeFacts struct {
 func NewCluster(setup Setup) *Cluster {
 	c := &Cluster{
 		Nodes: map[NodeID]*NodeFacts{}, Partitions: map[scenario.Partition]PartitionState{}, Controller: scenario.NoLeader,
-		Features: map[string]int16{}, Defaults: scenario.Config{}, Topics: map[string]scenario.Config{}, static: setup.Settings, Revision: setup.Revision,
+		Features: map[string]int16{}, Defaults: scenario.Config{}, Topics: map[string]scenario.Config{}, Revision: setup.Revision,
+		static: setup.Settings, ofControllers: setup.ControllerSettings,
 	}
 	for _, node := range setup.Nodes {
 		c.applySignal(Signal{Signal: scenario.Start, Node: node})
@@ -74,6 +77,7 @@ func NewCluster(setup Setup) *Cluster {
 
 // Apply adds one event.
 func (c *Cluster) Apply(e Event) {
+	c.applyFrames(e)
 	switch {
 	case e.Signal != nil:
 		c.applySignal(*e.Signal)
@@ -127,7 +131,9 @@ func (c *Cluster) applySignal(s Signal) {
 	node := c.Nodes[s.Node.ID]
 	if node == nil {
 		node = &NodeFacts{Static: scenario.Config{}, Dynamic: scenario.Config{}}
-		maps.Copy(node.Static, c.static)
+		if maps.Copy(node.Static, c.static); !s.Node.Broker {
+			maps.Copy(node.Static, c.ofControllers)
+		}
 		c.Nodes[s.Node.ID] = node
 	}
 	node.Node = s.Node

@@ -22,6 +22,14 @@ type Event struct {
 	DiskFailed *DiskChange `json:"disk_failed,omitempty"`
 	Replaced   *DiskChange `json:"replaced,omitempty"`
 
+	Damaged *Damage `json:"damaged,omitempty"`
+
+	// Caught is a frame between nodes that the relay has lost or kept, and Delivered one that it has let go.
+	Caught    *Frame `json:"caught,omitempty"`
+	Delivered *Frame `json:"delivered,omitempty"`
+	// TriesHealth comes before the requests of Probe.Health.
+	TriesHealth bool `json:"tries_health,omitempty"`
+
 	// What came of it.
 	Exited  *NodeID `json:"exited,omitempty"` // after a stop
 	Crashed *Crash  `json:"crashed,omitempty"`
@@ -32,6 +40,7 @@ type Event struct {
 	Partition  *PartitionChange `json:"partition,omitempty"`
 	Config     *ConfigChange    `json:"config,omitempty"`
 	Feature    *FeatureChange   `json:"feature,omitempty"`
+	Quota      *QuotaChange     `json:"quota,omitempty"`
 	Controller *NodeID          `json:"controller,omitempty"` // became the active one
 	Deleted    string           `json:"deleted,omitempty"`    // a topic
 	Voters     *[]NodeID        `json:"voters,omitempty"`     // of a dynamic quorum
@@ -64,7 +73,7 @@ type Request struct {
 	Replicas []NodeID `json:"replicas,omitempty"`
 	// Released is the number of the step of a scripted producer whose held request is being released.
 	Released int `json:"released,omitempty"`
-	// Node is the broker to unregister, the controller to add or remove, or the leader that is asked to delete records, which may be scenario.NoLeader.
+	// Node is the broker to unregister or to move a replica on, the controller to add or remove, or the leader that is asked to delete records, which may be scenario.NoLeader.
 	Node *NodeID `json:"node,omitempty"`
 	// Brokers are the brokers whose settings are altered.
 	Brokers []NodeID `json:"brokers,omitempty"`
@@ -150,4 +159,11 @@ type ConfigChange struct {
 type FeatureChange struct {
 	Name  string `json:"name"`
 	Level int16  `json:"level"`
+}
+
+// QuotaChange is a limit of a client id, by Kafka's name for it. A rate of 0 is its removal.
+type QuotaChange struct {
+	Client string `json:"client"`
+	Name   string `json:"name"`
+	Rate   int64  `json:"rate"`
 }

@@ -29,6 +29,8 @@ type Probe struct {
 	// Quorum is nil unless the step expects `active` or `voters`, and Replicas unless it expects `violates`.
 	Quorum   *QuorumProbe `json:"quorum,omitempty"`
 	Replicas *Comparison  `json:"replicas,omitempty"`
+	// Health is nil unless the step expects `healthy`, and every partition was whole.
+	Health *Health `json:"health,omitempty"`
 }
 
 // PartitionProbe is one partition, as its replicas have it.

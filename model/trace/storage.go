@@ -67,3 +67,10 @@ type QuorumProbe struct {
 	Active []NodeID `json:"active"`
 	Voters []NodeID `json:"voters,omitempty"`
 }
+
+// Damage is a file of a replica that has been spoiled. The step says how.
+type Damage struct {
+	Node      NodeID             `json:"node"`
+	Partition scenario.Partition `json:"partition"`
+	File      string             `json:"file"`
+}

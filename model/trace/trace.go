@@ -88,6 +88,8 @@ type Setup struct {
 	Nodes []Node `json:"nodes,omitempty"`
 	// Settings is every static setting that differs from Kafka's default, addresses aside.
 	Settings scenario.Config `json:"settings,omitempty"`
+	// ControllerSettings are added to those on dedicated controllers.
+	ControllerSettings scenario.Config `json:"controller_settings,omitempty"`
 	// Warnings are what was noticed about the scenario's settings before the start.
 	Warnings []string `json:"warnings,omitempty"`
 	// Features are the finalized feature levels at the start.

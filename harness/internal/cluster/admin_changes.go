@@ -66,3 +66,36 @@ func (c *Cluster) DeleteRecords(ctx context.Context, leader NodeID, p scenario.P
 	}
 	return replyOf(p, response.Topics[0].Partitions[0].ErrorCode, nil)
 }
+
+// SetQuota goes straight to a broker, as CreateTopic does.
+func (a *Admin) SetQuota(ctx context.Context, quota scenario.Quota) trace.Reply {
+	entry := kmsg.AlterClientQuotasRequestEntry{Entity: []kmsg.AlterClientQuotasRequestEntryEntity{{Type: "client-id", Name: &quota.Client}}}
+	for name, rate := range quota.Rates() {
+		entry.Ops = append(entry.Ops, kmsg.AlterClientQuotasRequestEntryOp{Key: name, Value: float64(rate), Remove: rate == 0})
+	}
+	response, err := (&kmsg.AlterClientQuotasRequest{Entries: []kmsg.AlterClientQuotasRequestEntry{entry}}).RequestWith(ctx, a.raw.SeedBrokers()[0])
+	if err == nil && len(response.Entries) != 1 {
+		err = errNoResult
+	}
+	if err != nil {
+		return replyTo(scenario.Partition{}, err, "")
+	}
+	return replyOf(scenario.Partition{}, response.Entries[0].ErrorCode, response.Entries[0].ErrorMessage)
+}
+
+// MoveReplica asks a broker, once and at its own address, to move its replica to a disk.
+func (c *Cluster) MoveReplica(ctx context.Context, broker NodeID, p scenario.Partition, disk int, timeout time.Duration) trace.Reply {
+	node := c.Node(broker)
+	request := &kmsg.AlterReplicaLogDirsRequest{Version: 2, Dirs: []kmsg.AlterReplicaLogDirsRequestDir{{
+		Dir: node.LogDir(disk), Topics: []kmsg.AlterReplicaLogDirsRequestDirTopic{{Topic: p.Topic, Partitions: []int32{p.Index}}},
+	}}}
+	var response kmsg.AlterReplicaLogDirsResponse
+	err := c.call(ctx, node.Address(launch.Client), request, &response, timeout)
+	if err == nil && (len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1) {
+		err = errNoResult
+	}
+	if err != nil {
+		return replyTo(scenario.Partition{}, err, "")
+	}
+	return replyOf(scenario.Partition{}, response.Topics[0].Partitions[0].ErrorCode, nil)
+}

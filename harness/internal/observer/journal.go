@@ -45,6 +45,8 @@ type View struct {
 	Moved map[scenario.Partition]bool
 	// VoterDirectories has the directory of each voter of a dynamic quorum.
 	VoterDirectories map[NodeID][16]byte
+	// VotersChanged is when those last did.
+	VotersChanged trace.Time
 	// Offset is that of the last metadata record that changed something.
 	Offset int64
 	// Events counts the events that have not been taken yet, and Latest is the time of the last of all.
@@ -107,6 +109,9 @@ func (j *Journal) record(events []trace.Event) {
 		}
 		if e.Controller != nil {
 			j.view.Activated = time.Now()
+		}
+		if e.Voters != nil {
+			j.view.VotersChanged = now
 		}
 		if e.Deleted != "" {
 			j.view.Deleted[e.Deleted] = now

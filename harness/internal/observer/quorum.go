@@ -20,6 +20,9 @@ type Leadership struct {
 	Leads  bool
 	Epoch  int32
 	Voters []NodeID
+	// Committed is the high watermark, and Behind lists the voters that lack some of what is below it.
+	Committed int64
+	Behind    []NodeID
 	// CaughtUp lists the nodes without a vote that have had the whole log, by the id of their directory.
 	CaughtUp [][16]byte
 }
@@ -42,9 +45,11 @@ func DescribeQuorum(ctx context.Context, address string, dynamic bool) (Leadersh
 	if log.ErrorCode == kerr.NotLeaderForPartition.Code {
 		return Leadership{}, nil
 	}
-	said := Leadership{Leads: true, Epoch: log.LeaderEpoch}
+	said := Leadership{Leads: true, Epoch: log.LeaderEpoch, Committed: log.HighWatermark}
 	for _, voter := range log.CurrentVoters {
-		said.Voters = append(said.Voters, voter.ReplicaID)
+		if said.Voters = append(said.Voters, voter.ReplicaID); voter.LogEndOffset < log.HighWatermark {
+			said.Behind = append(said.Behind, voter.ReplicaID)
+		}
 	}
 	for _, other := range log.Observers {
 		if other.LastCaughtUpTimestamp > 0 {

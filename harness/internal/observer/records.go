@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kbin"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"highwater/model/scenario"
 	"highwater/model/trace"
@@ -25,12 +26,13 @@ const (
 	unfenceBrokerRecord      = 8
 	removeTopicRecord        = 9
 	featureLevelRecord       = 12
+	clientQuotaRecord        = 14
 	registrationChangeRecord = 17
 	clearELRRecord           = 28
 )
 
 // image turns metadata records, which say what changed, into events that say what is so.
-// It leaves out records that change nothing, and the topic of share groups.
+// It leaves out records that change nothing, the topic of share groups, and those of checks of health.
 type image struct {
 	topics       map[[16]byte]string
 	partitions   map[scenario.Partition]trace.PartitionState
@@ -49,7 +51,12 @@ func newImage() *image {
 	}
 }
 
-func unrecorded(topic string) bool { return topic == "__share_group_state" }
+// HealthPrefix begins the name of the topic that a check of health makes, uses and deletes.
+const HealthPrefix = "highwater-health-"
+
+func unrecorded(topic string) bool {
+	return topic == "__share_group_state" || strings.HasPrefix(topic, HealthPrefix)
+}
 
 // apply reads one record's value.
 func (m *image) apply(value []byte) ([]trace.Event, error) {
@@ -87,6 +94,8 @@ func (m *image) apply(value []byte) ([]trace.Event, error) {
 		events = m.clearELR(in.CompactString())
 	case configRecord:
 		events = readConfig(in)
+	case clientQuotaRecord:
+		events = readQuota(in)
 	case featureLevelRecord:
 		events = []trace.Event{{Feature: &trace.FeatureChange{Name: in.CompactString(), Level: in.Int16()}}}
 	}
@@ -240,4 +249,24 @@ func readConfig(in *kbin.Reader) []trace.Event {
 		change.Broker = new(NodeID(id))
 	}
 	return []trace.Event{{Config: &change}}
+}
+
+// readQuota reports only the limits of one client id, whoever its user is.
+func readQuota(in *kbin.Reader) []trace.Event {
+	var change trace.QuotaChange
+	parts := in.CompactArrayLen()
+	for range max(parts, 0) {
+		if kind, name := in.CompactString(), in.CompactNullableString(); kind == "client-id" && name != nil {
+			change.Client = *name
+		}
+		kmsg.SkipTags(in)
+	}
+	change.Name, change.Rate = in.CompactString(), int64(in.Float64())
+	if removed := in.Bool(); removed {
+		change.Rate = 0
+	}
+	if parts != 1 || change.Client == "" {
+		return nil
+	}
+	return []trace.Event{{Quota: &change}}
 }

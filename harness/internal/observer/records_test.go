@@ -67,6 +67,8 @@ func stories(events []trace.Event) map[string][]string {
 			tell(e.Deleted, "deleted")
 		case e.Feature != nil:
 			tell("features", "%s=%d", e.Feature.Name, e.Feature.Level)
+		case e.Quota != nil && e.Quota.Name == "producer_byte_rate":
+			tell("quota of "+e.Quota.Client, "%d", e.Quota.Rate)
 		case e.Voters != nil:
 			tell("voters", "%v", *e.Voters)
 		case e.Config != nil:
@@ -101,6 +103,7 @@ func told() map[string][]string {
 			"replicas [1 3] +[] -[] isr [3] elr [] leader 3 epoch 2",
 		},
 		"settings of orders":      {"min.insync.replicas=2", "retention.ms=60000", "retention.ms=unset", "min.insync.replicas=1"},
+		"quota of pay":            {"1000", "0"},
 		"settings of broker 1":    {"background.threads=3"},
 		"settings of the cluster": {"log.retention.ms=70000"},
 	}
@@ -110,7 +113,7 @@ func told() map[string][]string {
 // that are older than any which Highwater formats.
 var sharedKinds = []byte{
 	registerBrokerRecord, unregisterBrokerRecord, topicRecord, partitionRecord, configRecord, partitionChangeRecord,
-	removeTopicRecord, featureLevelRecord, registrationChangeRecord,
+	removeTopicRecord, featureLevelRecord, clientQuotaRecord, registrationChangeRecord,
 }
 
 func TestEachKindOfRecordOfKafka36IsDecoded(t *testing.T) {

@@ -108,6 +108,9 @@ func (c *connection) carry(socket net.Conn, first frame, requests flow) {
 			c.trapped(server, requests, f, kept)
 			break
 		}
+		if h, ok := wire.ReadHeader(f.bytes); ok && !c.passes(h.Key, false) {
+			return
+		}
 		passed := c.withoutHeld(f)
 		c.asking(passed.bytes, nil)
 		if write(server, passed) != nil {

@@ -101,7 +101,7 @@ func (c *connection) asking(frame []byte, answer chan<- []byte) {
 			return
 		}
 		request.heartbeat = Heartbeat{time.Now(), heartbeat.CurrentMetadataOffset, c.port.Node}
-	default:
+	case !c.betweenNodes():
 		return
 	}
 	c.asked[h.Correlation] = request
@@ -152,6 +152,9 @@ func (c *connection) answered(frame []byte) bool {
 		accepted = c.acceptedFetches(request.version, in.Src)
 	}
 	c.mu.Unlock()
+	if known && !c.passes(request.key, true) {
+		return false
+	}
 
 	r := c.relay
 	r.mu.Lock()

@@ -44,6 +44,7 @@ type Relay struct {
 	dismissed bool
 	traps     []*Trap
 	held      []*Held
+	stalls    []stall
 	// sprung is the trap that has caught a frame of a scripted producer since Sprung was last called.
 	sprung *Trap
 }

@@ -20,6 +20,8 @@ type Trap struct {
 	Key kmsg.Key
 	// Response is set to catch the answer, after the broker has acted on the request.
 	Response bool
+	// Between is nil unless the frames are those of nodes.
+	Between *Between
 	// Client is the name of an app or a scripted producer, or else a client id. It is nil for any, and so is Brokers.
 	Client  *string
 	Brokers []NodeID
@@ -31,6 +33,10 @@ type Trap struct {
 
 	// caught is guarded by the relay's lock.
 	caught int
+}
+
+func (t *Trap) awaits(key kmsg.Key, response bool, to NodeID) bool {
+	return t.caught < t.Count && t.Key == key && t.Response == response && (t.Brokers == nil || slices.Contains(t.Brokers, to))
 }
 
 // Arm sets a trap. Of several that match a frame, the oldest catches it.
@@ -57,8 +63,7 @@ func (r *Relay) Caught(trap *Trap) int {
 // spring returns the trap that catches a frame of this connection, or nil. The caller holds the relay's lock.
 func (c *connection) spring(key kmsg.Key, response bool) *Trap {
 	for _, t := range c.relay.traps {
-		if c.catchable() && t.caught < t.Count && t.Key == key && t.Response == response &&
-			(t.Client == nil || c.goesBy(*t.Client)) && (t.Brokers == nil || slices.Contains(t.Brokers, c.link.To)) {
+		if c.catchable() && t.Between == nil && t.awaits(key, response, c.link.To) && (t.Client == nil || c.goesBy(*t.Client)) {
 			if t.caught++; c.script != "" {
 				c.relay.sprung = t
 			}

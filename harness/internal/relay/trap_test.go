@@ -93,3 +93,41 @@ func TestOnlyAPortForClientsRefusesWhileItsNodeIsDown(t *testing.T) {
 	clients.dial()
 	nodes.dial()
 }
+
+func TestANodesFrameIsHeldOnItsOpenConnectionUntilItIsLetGo(t *testing.T) {
+	for _, response := range []bool{false, true} {
+		b, told := newBench(t, scenario.ControllerTraffic), make(chan string, 2)
+		b.Arm(&Trap{Key: kmsg.AlterPartition, Response: response, Count: 9, Hold: true, Between: &Between{
+			From: []NodeID{2}, Traffic: scenario.ControllerTraffic,
+			Caught: func(trace.Link) { told <- "caught" }, Delivered: func(trace.Link) { told <- "delivered" },
+		}})
+		b.dial().request("3", 1, kmsg.NewPtrAlterPartitionRequest())
+		b.Eventually(b.server().frames).Should(Receive(correlation(1)))
+
+		caller := b.dial()
+		caller.request("2", 2, kmsg.NewPtrAlterPartitionRequest())
+		server := b.server()
+		waiting := server.frames
+		if response {
+			b.Eventually(server.frames).Should(Receive(correlation(2)))
+			server.respond(2, kmsg.NewPtrAlterPartitionResponse())
+			waiting = caller.frames
+		}
+		b.Eventually(told).Should(Receive(Equal("caught")))
+		b.Consistently(waiting, silence).ShouldNot(Receive())
+		b.LetGo()
+		b.Expect(told).To(Receive(Equal("delivered")))
+		b.Eventually(waiting).Should(Receive(Not(BeNil())))
+		b.dial().request("2", 3, kmsg.NewPtrAlterPartitionRequest())
+		b.Eventually(b.server().frames).Should(Receive(correlation(3)), "a release ends the hold")
+	}
+}
+
+func TestANodesFrameThatIsDroppedTakesItsConnectionWithIt(t *testing.T) {
+	b := newBench(t, scenario.ControllerTraffic)
+	b.Arm(&Trap{Key: kmsg.AlterPartition, Count: 1, Between: &Between{From: []NodeID{2}, Traffic: scenario.ControllerTraffic, Caught: func(trace.Link) {}}})
+	caller := b.dial()
+	caller.request("2", 1, kmsg.NewPtrAlterPartitionRequest())
+	b.Expect(<-b.server().frames).To(BeNil())
+	b.Expect(<-caller.frames).To(BeNil())
+}

@@ -165,3 +165,7 @@ func (r *Runner) ask(ctx context.Context, view observer.View, action scenario.Ac
 	replies, err := r.administer(ctx, func(ctx context.Context, admin *cluster.Admin) []trace.Reply { return send(admin, ctx, requests) })
 	return r.answer(err, replies...)
 }
+
+func (r *Runner) quota(ctx context.Context, _ call, quota scenario.Quota) error {
+	return r.change(ctx, trace.Request{Verb: quota.Verb()}, func(ctx context.Context, admin *cluster.Admin) trace.Reply { return admin.SetQuota(ctx, quota) })
+}

@@ -145,7 +145,8 @@ func (w *wait) checkTransaction(t trace.TransactionProbe, limit time.Duration) {
 		leader := w.view.Partitions[p].Leader
 		// A coordinator may keep the marker of a partition that has no leader, or drop it.
 		mayDrop := leader == scenario.NoLeader && w.within(choiceTime)
-		if t.State.Prepared() && (mayDrop || w.commits(p) && !w.view.Faults.On(coordinator, leader, scenario.ReplicationTraffic).Cut()) {
+		blocked := w.view.Faults.On(coordinator, leader, scenario.ReplicationTraffic).Cut() || w.view.Stalls(coordinator, leader, scenario.ReplicationTraffic)
+		if t.State.Prepared() && (mayDrop || w.commits(p) && !blocked) {
 			w.await(true, "the marker of %s in %s", t.ID, p)
 		}
 	}

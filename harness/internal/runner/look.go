@@ -6,8 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"highwater/harness/internal/launch"
-	"highwater/harness/internal/script"
 	"highwater/harness/internal/segment"
 	"highwater/model/scenario"
 	"highwater/model/trace/history"
@@ -139,11 +137,10 @@ func (r *Runner) readLog(ctx context.Context, at rest, replica history.Replica, 
 	if log.Batches, err = segment.Digest(files, known, log.Compacted); err != nil {
 		return log, fmt.Errorf("broker %d's replica: %w", replica.Node, err)
 	}
-	// Retention may have taken a segment since the broker answered, and its records must not look lost.
-	if len(log.Batches) == 0 || log.Batches[0].Offset > log.Start {
-		if log.Start, err = script.LogStart(ctx, node.Address(launch.Client), p); err != nil {
-			return log, stuck("broker %d did not say where %s starts: %w", replica.Node, p, err)
-		}
+	first := log.End
+	if len(log.Batches) > 0 {
+		first = log.Batches[0].Offset
 	}
-	return log, nil
+	log.Start, err = r.startBelow(ctx, replica, log.Start, first, log.Compacted)
+	return log, err
 }

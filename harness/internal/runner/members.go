@@ -73,10 +73,10 @@ func (r *Runner) askActive(ctx context.Context, c call, ask func(active NodeID) 
 	}
 	if reply.Result == scenario.ResultOK {
 		// A leader that has removed itself steps down, and only the next one can show the record.
-		adds := c.step.Action.Verb() == scenario.AddController{}.Verb()
+
 		err := r.until(ctx, 2*patience, "the voters had not changed", func() (bool, error) {
 			view := r.view()
-			return r.tail.Sync() && slices.Contains(view.Voters, c.nodes[0]) == adds || view.Quorum() == nil, r.tail.Err()
+			return r.tail.Sync() && view.VotersChanged > began || view.Quorum() == nil, r.tail.Err()
 		})
 		if err != nil {
 			return err
@@ -115,14 +115,14 @@ func (r *Runner) addController(ctx context.Context, c call, _ scenario.AddContro
 
 // bringUp starts a controller that is new or down. A new one gets the version of the active one.
 func (r *Runner) bringUp(ctx context.Context, c call, id NodeID) error {
-	node, settings := trace.Node{ID: id, Controller: true, Kafka: c.view.Nodes[c.view.Controller].Kafka}, r.trace.Setup.Settings
+	node := trace.Node{ID: id, Controller: true, Kafka: c.view.Nodes[c.view.Controller].Kafka}
 	if known := c.view.Nodes[id]; known != nil && known.Running {
 		return nil
 	} else if known != nil {
-		node, settings = known.Node, known.Static
+		node = known.Node
 	}
 	r.journal.Record(trace.Event{Signal: &trace.Signal{Signal: scenario.Start, Node: node}})
-	if err := r.launch(ctx, node, settings); err != nil {
+	if err := r.launch(ctx, node); err != nil {
 		return err
 	}
 	reply, err := r.outcome(ctx, id, 1)

@@ -17,7 +17,7 @@ func (r *Runner) signalNodes(ctx context.Context, c call, action scenario.Signal
 	err := together(c.nodes, func(id NodeID) error {
 		switch node := c.view.Nodes[id]; action.Signal {
 		case scenario.Start:
-			return r.start(ctx, c.step, node.Node, node.Static, len(c.nodes))
+			return r.start(ctx, c.step, node.Node, len(c.nodes))
 		case scenario.Stop:
 			reply, err := r.stop(ctx, c, id)
 			return r.answer(err, reply)
@@ -59,8 +59,8 @@ func (r *Runner) send(ctx context.Context, signal scenario.Signal, id NodeID) er
 }
 
 // start launches one of so many nodes, and records its outcome unless the step neither settles nor expects one.
-func (r *Runner) start(ctx context.Context, step scenario.Step, node trace.Node, settings scenario.Config, starting int) error {
-	if err := r.launch(ctx, node, settings); err != nil {
+func (r *Runner) start(ctx context.Context, step scenario.Step, node trace.Node, starting int) error {
+	if err := r.launch(ctx, node); err != nil {
 		return err
 	}
 	profile := r.view().Profile()
@@ -113,7 +113,7 @@ func (r *Runner) addBroker(ctx context.Context, c call, add scenario.AddBroker) 
 		return err
 	}
 	r.journal.Record(trace.Event{Signal: &trace.Signal{Signal: scenario.Start, Node: node}})
-	return r.start(ctx, c.step, node, r.trace.Setup.Settings, 1)
+	return r.start(ctx, c.step, node, 1)
 }
 
 // rolled returns the nodes that a roll restarts, in order.
@@ -130,7 +130,7 @@ func rolled(c call, roll scenario.Roll) []NodeID {
 // roll restarts one node after another, and goes no further than one that does not come back.
 func (r *Runner) roll(ctx context.Context, c call, roll scenario.Roll) error {
 	for _, id := range rolled(c, roll) {
-		r.progress(fmt.Sprintf("step %d of %d: restarting %s", len(r.trace.Steps), len(r.scenario.Steps), scenario.NodeName(id)))
+
 		reply, err := r.restart(ctx, c, roll, id)
 		if err := r.answer(err, reply); err != nil || reply.Result != scenario.ResultOK {
 			return err
@@ -151,10 +151,11 @@ func (r *Runner) restart(ctx context.Context, c call, roll scenario.Roll, id Nod
 	now := r.view()
 	for _, p := range now.All() {
 		if roll.Careful && now.Partitions[p].Needs(id, now.MinISR(p)) {
-			message := fmt.Sprintf("%s has the ISR %v and min ISR %d", p, now.Partitions[p].ISR, now.MinISR(p))
+			message := fmt.Sprintf("%s has the ISR %s and min ISR %d", p, trace.List(now.Partitions[p].ISR), now.MinISR(p))
 			return trace.Reply{Node: &id, Result: scenario.ResultUnsafe, Message: message}, nil
 		}
 	}
+	r.progress(fmt.Sprintf("step %d of %d: restarting %s", len(r.trace.Steps), len(r.scenario.Steps), scenario.NodeName(id)))
 	err := r.announce(roll.How, []NodeID{id})
 	var stopped trace.Reply
 	if err == nil && roll.How == scenario.Stop {
@@ -168,7 +169,7 @@ func (r *Runner) restart(ctx context.Context, c call, roll scenario.Roll, id Nod
 	node := c.view.Nodes[id].Node
 	node.Kafka = roll.Version(node.Kafka, r.trace.Setup.Kafka)
 	r.journal.Record(trace.Event{Signal: &trace.Signal{Signal: scenario.Start, Node: node, Config: roll.Config}})
-	if err := r.launch(ctx, node, r.view().Nodes[id].Static); err != nil {
+	if err := r.launch(ctx, node); err != nil {
 		return trace.Reply{}, err
 	}
 	return r.outcome(ctx, id, 1)

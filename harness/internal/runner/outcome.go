@@ -41,10 +41,10 @@ func (r *Runner) jvms() (all []*launch.JVM) {
 	return all
 }
 
-// launch starts a node, and watches for the end of its process.
-func (r *Runner) launch(ctx context.Context, node trace.Node, settings scenario.Config) error {
+// launch starts a node with the settings that the journal has for it, and watches for the end of its process.
+func (r *Runner) launch(ctx context.Context, node trace.Node) error {
 	p := &process{began: r.journal.Now(), recorded: make(chan struct{})}
-	if err := r.Cluster.Start(ctx, node, settings); err != nil {
+	if err := r.Cluster.Start(ctx, node, r.view().Nodes[node.ID].Static); err != nil {
 		return err
 	}
 	p.JVM = r.Cluster.Node(node.ID).JVM()

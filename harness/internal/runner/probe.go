@@ -22,6 +22,7 @@ import (
 	"highwater/internal/text"
 	"highwater/model/scenario"
 	"highwater/model/trace"
+	"highwater/model/trace/history"
 )
 
 const (
@@ -41,12 +42,20 @@ func (r *Runner) observe(ctx context.Context, step scenario.Step, scene trace.Sc
 		at.noteIn(recorded)
 		return err
 	}
+	var health *trace.Health
+	if step.TriesHealth(r.view().Profile()) {
+		var err error
+		if health, err = r.tryHealth(ctx, step.Settles()); err != nil {
+			return err
+		}
+	}
 	probe, at, err := r.probeAtRest(ctx, step, scene, step.Settles())
 	at.noteIn(recorded)
 	if recorded.Probe = probe; err != nil {
 		return err
 	}
-	last := probe
+	last := new(*probe)
+	probe.Health = health
 	for end := probe.At + step.Hold(at.view.Timers(), at.view.Profile()); r.journal.Now() < end; {
 		if err := sleep(ctx, min(holdPoll, end-r.journal.Now())); err != nil {
 			return err
@@ -153,7 +162,7 @@ func (r *Runner) probePartition(ctx context.Context, p scenario.Partition, expec
 			replica.Answer = &answer.ReplicaAnswer
 		}
 		if replica.Answer != nil || !r.stray(at.view, id, p) {
-			if err := r.readDisk(ctx, p, &replica); err != nil {
+			if err := r.readDisk(ctx, p, &replica, at.view.Compacted[p.Topic]); err != nil {
 				return probe, err
 			}
 		}
@@ -210,7 +219,7 @@ func (r *Runner) readValues(ctx context.Context, p scenario.Partition, expected 
 }
 
 // readDisk adds a replica's log to its broker's answer.
-func (r *Runner) readDisk(ctx context.Context, p scenario.Partition, replica *trace.ReplicaProbe) (err error) {
+func (r *Runner) readDisk(ctx context.Context, p scenario.Partition, replica *trace.ReplicaProbe, compacted bool) (err error) {
 	node := r.Cluster.Node(replica.Node)
 	open := func() (io.ReadCloser, error) { return node.Segments(ctx, p.Topic, p.Index) }
 	// A file that a follower truncates and fills again in the middle of a read seems damaged, but only once.
@@ -223,13 +232,31 @@ func (r *Runner) readDisk(ctx context.Context, p scenario.Partition, replica *tr
 	if folder, _, missing := node.Locate(p); replica.Answer == nil && len(replica.Log) == 0 && missing == nil {
 		_, replica.Base, _ = power.LastSegment(folder)
 	}
-	// Retention may have taken a segment since the broker answered, and its records must not look lost.
-	if a := replica.Answer; a != nil && a.Start < a.LEO && (len(replica.Log) == 0 || replica.Log[0].Offset > a.Start) {
-		if a.Start, err = script.LogStart(ctx, node.Address(launch.Client), p); err != nil {
-			return stuck("broker %d did not say where %s starts: %w", replica.Node, p, err)
-		}
+	a := replica.Answer
+	if a == nil {
+		return nil
 	}
-	return nil
+	first := a.LEO
+	if len(replica.Log) > 0 {
+		first = replica.Log[0].Offset
+	}
+	a.Start, err = r.startBelow(ctx, history.Replica{Partition: p, Node: replica.Node}, a.Start, first, compacted)
+	return err
+}
+
+// startBelow returns a log's start, and asks again if its files begin later. Retention may have taken a segment since the broker
+// answered, and its records must not look lost. Some releases move the start only a moment after that (UnifiedLog.deleteSegments).
+func (r *Runner) startBelow(ctx context.Context, replica history.Replica, start, first int64, compacted bool) (_ int64, err error) {
+	for end := r.journal.Now() + choiceTime; start < first; {
+		if start, err = script.LogStart(ctx, r.Cluster.Node(replica.Node).Address(launch.Client), replica.Partition); err != nil {
+			return 0, stuck("broker %d did not say where %s starts: %w", replica.Node, replica.Partition, err)
+		}
+		if start >= first || compacted || r.journal.Now() > end {
+			break
+		}
+		err = sleep(ctx, quickPoll)
+	}
+	return start, err
 }
 
 // probeConfig reads a topic's settings from a healthy broker, and a node's from that node.

@@ -77,7 +77,7 @@ func New(s *scenario.Scenario, setup trace.Setup, commands Commands, progress fu
 	r := &Runner{
 		scenario: s, trace: t, commands: commands, progress: progress,
 		aliases: map[string][]NodeID{}, spans: segment.NewSpans(), apps: map[string]*program{}, processes: map[NodeID]*process{},
-		scripts: scripts{producers: map[string]*script.Producer{}, groups: map[string]bool{}},
+		scripts: scripts{producers: map[string]*script.Producer{}, members: map[string]*script.Member{}, groups: map[string]bool{}},
 	}
 	r.life, r.end = context.WithCancelCause(context.Background())
 	return r
@@ -210,6 +210,9 @@ func (r *Runner) Close() error {
 	r.watchers.Wait()
 	for _, l := range r.loads {
 		l.Stop(r.life)
+	}
+	for _, member := range r.scripts.members {
+		member.Rest()
 	}
 	if r.Cluster == nil || r.closed {
 		return nil

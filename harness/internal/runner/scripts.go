@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -15,6 +16,8 @@ import (
 // scripts is what the scripted producers and consumers have left behind.
 type scripts struct {
 	producers map[string]*script.Producer
+	// members are the named consumers that are in their groups.
+	members map[string]*script.Member
 	// transactionalIDs are in the order of their first steps.
 	transactionalIDs []string
 	// groups has those of consume steps and of loads. Consumed is set after the first such step.
@@ -129,6 +132,11 @@ func (r *Runner) endTransaction(ctx context.Context, c call, end scenario.EndTra
 }
 
 func consumeFeasible(c call, consume scenario.Consume) error {
+	if consume.Producer != "" {
+		if err := c.runner.started(consume.Producer); err != nil {
+			return err
+		}
+	}
 	return present(c.view, scenario.Selection{Topic: consume.Topic})
 }
 
@@ -139,17 +147,47 @@ func (r *Runner) consume(ctx context.Context, c call, consume scenario.Consume) 
 	if err := r.require(ctx, scenario.OffsetsTopic); err != nil {
 		return err
 	}
-	member := script.Member{
-		Script: r.script(c.view.Timers().ProduceTimeout()), Spec: consume,
+	visit := script.Visit{
+		Script: r.script(c.view.Timers().ProduceTimeout()), Spec: consume, Session: consume.Session.In(c.view.Timers()), Producer: r.scripts.producers[consume.Producer],
 		Coordinator: r.coordinatorOf(scenario.OffsetsTopic, consume.Group), Partitions: c.view.Select(scenario.Selection{Topic: consume.Topic}),
 	}
 	for _, e := range c.step.Expect {
 		if e.Consumed != nil {
-			member.Listed = max(member.Listed, len(e.Consumed)+extraValues)
+			visit.Listed = max(visit.Listed, len(e.Consumed)+extraValues)
 		}
 	}
 	r.scripts.groups[consume.Group], r.scripts.consumed = true, true
 	r.journal.Record(trace.Event{Request: &trace.Request{Verb: consume.Verb()}})
-	reply := member.Run(ctx)
+	member := cmp.Or(r.scripts.members[consume.Member], &script.Member{})
+	if consume.Member != "" {
+		r.scripts.members[consume.Member] = member
+	}
+	reply := member.Run(ctx, r.life, visit)
+	return r.answer(ctx.Err(), reply)
+}
+
+func (r *Runner) seated(member string) error {
+	if r.scripts.members[member] == nil {
+		return ImpossibleError{fmt.Errorf("no group has a member %s at that point", member)}
+	}
+	return nil
+}
+
+func (r *Runner) stall(_ context.Context, _ call, stall scenario.Stall) error {
+	if err := r.seated(stall.Member); err != nil {
+		return err
+	}
+
+	r.scripts.members[stall.Member].Stall()
+	return nil
+}
+
+func (r *Runner) leave(ctx context.Context, _ call, leave scenario.Leave) error {
+	if err := r.seated(leave.Member); err != nil {
+		return err
+	}
+	r.journal.Record(trace.Event{Request: &trace.Request{Verb: leave.Verb()}})
+	reply := r.scripts.members[leave.Member].Leave(ctx)
+	delete(r.scripts.members, leave.Member)
 	return r.answer(ctx.Err(), reply)
 }

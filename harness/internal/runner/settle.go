@@ -184,7 +184,7 @@ func (w *wait) checkNodes(synced bool) {
 	for _, node := range w.view.SortedNodes() {
 		heartbeat := w.runner.Cluster.Relay.Heartbeat(node.ID)
 		switch connected := w.connected(node); {
-		case !node.Broker:
+		case !node.Broker, connected && w.outOfTouch(node.ID):
 		case node.Awake() && w.view.Faults.Reach(node.ID, w.quorum) == trace.PartlyReached && w.view.Faults.Reach(node.ID, []NodeID{w.view.Controller}) == trace.Reached:
 		case !connected, !node.Joined && w.abandoned(node.ID):
 			if w.timers && node.Status != "" && !node.Fenced() && !w.unheard() {
@@ -205,6 +205,18 @@ func (w *wait) checkNodes(synced bool) {
 	}
 }
 
+// stalled reports whether the relay keeps a frame between a node and a controller. What Kafka makes of that is not waited for.
+func (w *wait) stalled(id NodeID) bool {
+	return w.view.Stalls(id, scenario.NoLeader, scenario.ControllerTraffic)
+}
+
+// outOfTouch is stalled for the requests by which a broker keeps its session and learns the metadata.
+func (w *wait) outOfTouch(id NodeID) bool {
+	return slices.ContainsFunc(w.view.Held, func(f trace.Frame) bool {
+		return f.From == id && f.Traffic == scenario.ControllerTraffic && slices.Contains([]scenario.API{"BrokerRegistration", "BrokerHeartbeat", "Fetch", "FetchSnapshot"}, f.API)
+	})
+}
+
 func (w *wait) abandoned(id NodeID) bool { return w.runner.process(id).abandoned }
 
 // checkReplicas asks the brokers. The relay's notes are taken first, so a leader's answer reflects every fetch in them.
@@ -218,7 +230,7 @@ func (w *wait) checkReplicas(ctx context.Context) (err error) {
 		for i, id := range state.Replicas {
 			node := w.view.Nodes[id]
 			answer, answered := w.answers[p][id]
-			if node.Serving() && w.connected(node) {
+			if node.Serving() && w.connected(node) && !w.stalled(id) {
 				if w.checkDisk(p, i, answered); answered && answer.Epoch != state.Epoch || !answered && !node.Offline(p) && !w.refused(p, id) {
 					w.await(true, "broker %d to take up %s", id, p)
 				}
@@ -249,7 +261,7 @@ func (w *wait) checkElection(p scenario.Partition) {
 func (w *wait) checkFollowers(p scenario.Partition, leader NodeID, led observer.Answer) {
 	state := w.view.Partitions[p]
 	// Only the elected leader, and only while it reaches the controller, can change the ISR.
-	proposes := state.Leader == leader && w.connected(w.view.Nodes[leader])
+	proposes := state.Leader == leader && w.connected(w.view.Nodes[leader]) && !w.stalled(leader)
 	underLoad := slices.ContainsFunc(w.runner.loads, func(l *startedLoad) bool { return l.running && feeds(l.spec, p) })
 	busy := underLoad || w.runner.isOpen()
 	// Coordinators write to their logs by themselves, and a load's markers may come after it has stopped.
@@ -266,7 +278,7 @@ func (w *wait) checkFollowers(p scenario.Partition, leader NodeID, led observer.
 		fetch, fetched := w.fetches.Of(id, leader, w.view.TopicIDs[p.Topic], p.Index)
 		link, inSync := w.view.Faults.On(id, leader, scenario.ReplicationTraffic), slices.Contains(state.ISR, id)
 
-		if w.view.Hold.Holds(p, state.ISR, id) {
+		if w.view.Hold.Holds(p, state.ISR, id) || w.view.Stalls(id, leader, scenario.ReplicationTraffic) || w.stalled(id) {
 			continue
 		}
 		if !answered || answer.Leader != leader || answer.Epoch != led.Epoch || link.Cut() {

@@ -36,6 +36,7 @@ func (r *Runner) Start(ctx context.Context, launcher *launch.Launcher, confineme
 		return trace.Step{}, err
 	}
 	setup.Nodes, setup.Settings, setup.Source = spec.Nodes, spec.Settings, r.Cluster.Source
+	setup.ControllerSettings = r.scenario.Cluster.ControllerConfig
 	r.journal = observer.NewJournal(r.trace.Began, *setup)
 	r.machine = watchMachine(r.journal, r.Cluster.Relay, r.jvms)
 	r.brokers = observer.NewBrokers(func(id NodeID) string { return r.Cluster.Node(id).Address(launch.Client) })
@@ -121,7 +122,7 @@ func (r *Runner) launchAll(ctx context.Context) error {
 			first = append(first, node)
 		}
 	}
-	start := func(node trace.Node) error { return r.launch(ctx, node, setup.Settings) }
+	start := func(node trace.Node) error { return r.launch(ctx, node) }
 	if err := together(first, start); err != nil || len(later) == 0 {
 		return err
 	}

@@ -142,5 +142,5 @@ func (s *silences) checkFetches(now trace.Time, view observer.View, offset func(
 
 func sound(view observer.View, from, to NodeID, traffic scenario.Traffic) bool {
 	fault := view.Faults.On(from, to, traffic)
-	return !fault.Cut() && !fault.Sluggish()
+	return !fault.Cut() && !fault.Sluggish() && !view.Stalls(from, to, traffic)
 }

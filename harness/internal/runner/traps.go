@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -36,30 +37,45 @@ func (r *Runner) arm(trap relay.Trap) *relay.Trap {
 	return &trap
 }
 
-func trapFor(c call, frames scenario.Frames) relay.Trap {
-	trap := relay.Trap{Key: keyOf(frames.API), Client: frames.Client, Count: frames.Count}
-	if frames.To != nil {
-		trap.Brokers = append([]NodeID{}, c.nodes...)
+func (r *Runner) drop(ctx context.Context, c call, drop scenario.Drop) error {
+	return r.catch(ctx, c, drop.Frames, relay.Trap{Response: drop.Response}, 0)
+}
+
+func (r *Runner) hold(ctx context.Context, c call, hold scenario.Hold) error {
+	return r.catch(ctx, c, hold.Frames, relay.Trap{Response: hold.Response, Hold: true}, hold.For.In(c.view.Timers()))
+}
+
+// catch arms the relay. It gives a frame that nodes send all the time its chance to come, so that the next step finds it caught.
+func (r *Runner) catch(ctx context.Context, c call, frames scenario.Frames, trap relay.Trap, keep time.Duration) error {
+	// The step's targets have been resolved together, so neither can fail.
+	scene, step, timers := c.view.Scene(r.aliases), len(r.trace.Steps), c.view.Timers()
+	from, _ := scene.Resolve(frames.From)
+	to, _ := scene.Resolve(frames.To)
+	if trap.Key, trap.Client, trap.Count = keyOf(frames.API), frames.Client, frames.Count; frames.To != nil {
+		trap.Brokers = append([]NodeID{}, to...)
 	}
-	return trap
-}
-
-func (r *Runner) drop(_ context.Context, c call, drop scenario.Drop) error {
-	trap := trapFor(c, drop.Frames)
-	trap.Response = drop.Response
-	r.arm(trap)
-	return nil
-}
-
-func (r *Runner) hold(_ context.Context, c call, hold scenario.Hold) error {
-	trap := trapFor(c, hold.Frames)
-	trap.Hold = true
-	r.arm(trap)
+	if frames.From != nil {
+		frame := func(link trace.Link) *trace.Frame {
+			return &trace.Frame{Link: link, Step: step, API: frames.API, Held: trap.Hold}
+		}
+		trap.Between = &relay.Between{
+			From: from, Traffic: frames.Traffic, For: keep,
+			Caught:    func(link trace.Link) { r.journal.Record(trace.Event{Caught: frame(link)}) },
+			Delivered: func(link trace.Link) { r.journal.Record(trace.Event{Delivered: frame(link)}) },
+		}
+	}
+	set := r.arm(trap)
+	for end := r.journal.Now() + timers.Session/2; frames.Periodic() && r.Cluster.Relay.Caught(set) == 0 && r.journal.Now() < end; {
+		if err := sleep(ctx, quickPoll); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
 // release delivers one request after another. What each sets off has happened before the next, so that their order decides the outcome.
 func (r *Runner) release(ctx context.Context, c call, release scenario.Release) error {
+	r.Cluster.Relay.LetGo()
 	for _, held := range r.Cluster.Relay.TakeHeld() {
 		var call *trace.Call
 		if held.Scripted {

@@ -3,6 +3,7 @@ package script
 import (
 	"cmp"
 	"context"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -17,63 +18,123 @@ const (
 	memberRebalance = 3 * time.Second
 	memberSession   = 30 * time.Second
 	heartbeatPause  = 25 * time.Millisecond
-	// memberName is the id that a member chooses under the consumer protocol, so that it takes the place of such a one.
+	// memberName is the id that a member chooses under the consumer protocol, so that it takes the place of such a one. A named one adds its name.
 	memberName = "highwater"
 )
 
-// Member is the scripted consumer of one step.
+// Member is a scripted consumer. One with a name stays in its group after its step, and sends heartbeats until it stalls or leaves.
 type Member struct {
+	Visit
+
+	id         string
+	generation int32
+	// owned are the partitions that it has been given. Assigned is set while that holds for its generation.
+	owned    []int32
+	assigned bool
+	// dealt is how many partitions the topic had when it last joined under the classic protocol.
+	dealt int
+	// topicID is known from an assignment under the consumer protocol.
+	topicID [16]byte
+	stalled bool
+	// rest ends the heartbeats between steps, and waits for them. It is nil while there are none.
+	rest func()
+}
+
+// Visit is one consume step.
+type Visit struct {
 	Script
 	Spec        scenario.Consume
+	Session     time.Duration
 	Coordinator scenario.Partition
 	// Partitions are all that its topic has, in order.
 	Partitions []scenario.Partition
 	// Listed is how many of the values that it reads are kept. With 0 it keeps none.
 	Listed int
-
-	id         string
-	generation int32
+	// Producer is nil unless the offsets go into its transaction.
+	Producer *Producer
 }
 
 func askGroup[R kmsg.Response](ctx context.Context, m *Member, request kmsg.Request, code func(R) int16) (R, trace.Reply) {
 	return errand[R]{wire.StepClient, m.Coordinator, request, code}.run(ctx, m.Script)
 }
 
-// Run joins, reads, commits and leaves. The reply is that of the first request that failed, or else of the last before it left.
-func (m *Member) Run(ctx context.Context) trace.Reply {
-	began, join := time.Now(), m.joinClassic
-	if m.Spec.ConsumerProtocol {
-		join = m.joinConsumer
+// Run joins if need be, reads and commits. The reply is that of the first request that failed, or else of the last of those.
+// A member without a name then leaves. Any other sends heartbeats for as long as life lasts.
+func (m *Member) Run(ctx, life context.Context, visit Visit) trace.Reply {
+	m.Rest()
+	m.Visit = visit
+	began, reply := time.Now(), trace.Reply{Result: scenario.ResultOK}
+	if !m.stalled {
+		reply = m.join(ctx)
 	}
-	reply := join(ctx)
 	if reply.Result == scenario.ResultOK {
 		reply = m.read(ctx)
 	}
-	if reply.Result == scenario.ResultOK && !m.Spec.NoCommit {
+	if reply.Result == scenario.ResultOK && !m.Spec.NoCommit && len(reply.Call.Readings) > 0 {
 		reply = m.commit(ctx, reply.Call)
 	}
-	m.leave(ctx)
+	if m.Spec.Member == "" {
+		m.leave(ctx)
+	} else if !m.stalled {
+		m.keepUp(life)
+	}
 	reply.Latency = time.Since(began)
 	return reply
 }
 
-func (m *Member) joinClassic(ctx context.Context) trace.Reply {
-	subscription := kmsg.ConsumerMemberMetadata{Topics: []string{m.Spec.Topic}}
-	// Version 3 is the last that gives a member its id without making it ask twice (KIP-394).
-	joined, reply := askGroup(ctx, m, &kmsg.JoinGroupRequest{
-		Version: 3, Group: m.Spec.Group, ProtocolType: "consumer",
-		SessionTimeoutMillis: int32(memberSession.Milliseconds()), RebalanceTimeoutMillis: int32(memberRebalance.Milliseconds()),
-		Protocols: []kmsg.JoinGroupRequestProtocol{{Name: "range", Metadata: subscription.AppendTo(nil)}},
-	}, func(r *kmsg.JoinGroupResponse) int16 { return r.ErrorCode })
-	if reply.Result != scenario.ResultOK {
-		return reply
+func (m *Member) keepUp(life context.Context) {
+	ctx, cancel := context.WithCancel(life)
+	done := make(chan struct{})
+	m.rest = func() {
+		cancel()
+		<-done
 	}
-	m.id, m.generation = joined.MemberID, joined.Generation
-	assignment := kmsg.ConsumerMemberAssignment{Topics: []kmsg.ConsumerMemberAssignmentTopic{{Topic: m.Spec.Topic, Partitions: m.indexes()}}}
-	_, reply = askGroup(ctx, m, &kmsg.SyncGroupRequest{
-		Version: 3, Group: m.Spec.Group, Generation: m.generation, MemberID: m.id,
-		GroupAssignment: []kmsg.SyncGroupRequestGroupAssignment{{MemberID: m.id, MemberAssignment: assignment.AppendTo(nil)}},
-	}, func(r *kmsg.SyncGroupResponse) int16 { return r.ErrorCode })
+	go func() {
+		defer close(done)
+		for wire.Sleep(ctx, 4*heartbeatPause) {
+			m.beat(ctx)
+		}
+	}()
+}
+
+// Rest ends its heartbeats until its next step.
+func (m *Member) Rest() {
+	if m.rest != nil {
+		m.rest()
+		m.rest = nil
+	}
+}
+
+// Stall ends them for good.
+func (m *Member) Stall() {
+	m.Rest()
+	m.stalled = true
+}
+
+// Leave takes a named member out of its group. Unless it has stalled, it first makes sure that it is in.
+func (m *Member) Leave(ctx context.Context) trace.Reply {
+	m.Rest()
+	began, reply := time.Now(), trace.Reply{Result: scenario.ResultOK}
+	if !m.stalled {
+		reply = m.beat(ctx)
+	}
+	if reply.Result == scenario.ResultOK {
+		reply = m.leave(ctx)
+	}
+	reply.Call, reply.Latency = nil, time.Since(began)
+	return reply
+}
+
+func (m *Member) leave(ctx context.Context) (reply trace.Reply) {
+	switch {
+	case m.id == "":
+		reply.Result = unknownMember
+	case m.Spec.ConsumerProtocol:
+		_, reply = m.heartbeat(ctx, -1)
+	default:
+		request := &kmsg.LeaveGroupRequest{Version: 2, Group: m.Spec.Group, MemberID: m.id}
+		_, reply = askGroup(ctx, m, request, func(r *kmsg.LeaveGroupResponse) int16 { return r.ErrorCode })
+	}
 	return reply
 }
 
@@ -84,59 +145,34 @@ func (m *Member) indexes() (indexes []int32) {
 	return indexes
 }
 
-// joinConsumer sends heartbeats until the coordinator has assigned it every partition.
-func (m *Member) joinConsumer(ctx context.Context) trace.Reply {
-	for deadline := time.Now().Add(m.Timeout); ; {
-		response, reply := m.heartbeat(ctx, m.generation)
-		if reply.Result != scenario.ResultOK {
-			return reply
-		}
-		m.id, m.generation = memberName, response.MemberEpoch
-		if given := response.Assignment; given != nil && len(given.Topics) == 1 && len(given.Topics[0].Partitions) == len(m.Partitions) {
-			return reply
-		}
-		if time.Now().After(deadline) || !wire.Sleep(ctx, heartbeatPause) {
-			reply.Result, reply.Message = scenario.ResultNoReply, "the coordinator has not assigned it every partition: the group may have other members"
-			return reply
-		}
-	}
-}
-
-func (m *Member) heartbeat(ctx context.Context, epoch int32) (*kmsg.ConsumerGroupHeartbeatResponse, trace.Reply) {
-	return askGroup(ctx, m, &kmsg.ConsumerGroupHeartbeatRequest{
-		Version: 1, Group: m.Spec.Group, MemberID: memberName, MemberEpoch: epoch, RebalanceTimeoutMillis: int32(memberRebalance.Milliseconds()),
-		SubscribedTopicNames: []string{m.Spec.Topic}, Topics: []kmsg.ConsumerGroupHeartbeatRequestTopic{},
-	}, func(r *kmsg.ConsumerGroupHeartbeatResponse) int16 { return r.ErrorCode })
-}
-
 // commit names no leader epoch, as a tool's commit or an application's own does not.
-func (m *Member) commit(ctx context.Context, read *trace.Call) trace.Reply {
+func (m *Member) commit(ctx context.Context, read *trace.Call) (reply trace.Reply) {
 	topic := kmsg.OffsetCommitRequestTopic{Topic: m.Spec.Topic}
 	for _, reading := range read.Readings {
-		topic.Partitions = append(topic.Partitions, kmsg.OffsetCommitRequestTopicPartition{Partition: reading.Index, Offset: reading.To, LeaderEpoch: -1})
+		offset := kmsg.OffsetCommitRequestTopicPartition{Partition: reading.Index, Offset: reading.To, LeaderEpoch: -1}
+		if size := m.Spec.MetadataOf(reading.Index); size > 0 {
+			offset.Metadata = new(strings.Repeat("m", int(size)))
+		}
+		topic.Partitions = append(topic.Partitions, offset)
 	}
 	request := &kmsg.OffsetCommitRequest{Version: 8, Group: m.Spec.Group, Generation: m.generation, MemberID: m.id, Topics: []kmsg.OffsetCommitRequestTopic{topic}}
 	if m.Spec.ConsumerProtocol {
 		request.Version = 9
 	}
-	_, reply := askGroup(ctx, m, request, func(r *kmsg.OffsetCommitResponse) (code int16) {
-		for _, topic := range r.Topics {
-			for _, p := range topic.Partitions {
-				code = cmp.Or(code, p.ErrorCode)
-			}
-		}
-		return code
-	})
+	if m.Producer == nil {
+		_, reply = askGroup(ctx, m, request, firstCommitError)
+	} else {
+		reply = m.Producer.commitOffsets(ctx, m, request)
+	}
 	reply.Call.Readings, reply.Call.Values = read.Readings, read.Values
 	return reply
 }
 
-func (m *Member) leave(ctx context.Context) {
-	switch {
-	case m.id == "":
-	case m.Spec.ConsumerProtocol:
-		m.heartbeat(ctx, -1)
-	default:
-		askGroup(ctx, m, &kmsg.LeaveGroupRequest{Version: 2, Group: m.Spec.Group, MemberID: m.id}, func(r *kmsg.LeaveGroupResponse) int16 { return r.ErrorCode })
+func firstCommitError(r *kmsg.OffsetCommitResponse) (code int16) {
+	for _, topic := range r.Topics {
+		for _, p := range topic.Partitions {
+			code = cmp.Or(code, p.ErrorCode)
+		}
 	}
+	return code
 }

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -98,5 +99,34 @@ func (p *Producer) End(ctx context.Context, s Script, commit bool) trace.Reply {
 	if reply.Result == scenario.ResultOK && p.protocol == 2 {
 		p.become(response.ProducerID, response.ProducerEpoch, s.Step, reply.Call)
 	}
+	return reply
+}
+
+// commitOffsets puts a member's commit into the producer's transaction. No trap catches the requests of a consume step.
+func (p *Producer) commitOffsets(ctx context.Context, m *Member, commit *kmsg.OffsetCommitRequest) trace.Reply {
+	if p.protocol == 1 {
+		add := &kmsg.AddOffsetsToTxnRequest{Version: 3, TransactionalID: p.transactionalID, ProducerID: p.id.Producer, ProducerEpoch: p.id.Epoch, Group: commit.Group}
+		_, reply := errand[*kmsg.AddOffsetsToTxnResponse]{
+			wire.StepClient, p.coordinator, add, func(r *kmsg.AddOffsetsToTxnResponse) int16 { return r.ErrorCode },
+		}.run(ctx, m.Script)
+		if reply.Result != scenario.ResultOK {
+			return reply
+		}
+	}
+	topic := kmsg.TxnOffsetCommitRequestTopic{Topic: m.Spec.Topic}
+	for _, o := range commit.Topics[0].Partitions {
+		topic.Partitions = append(topic.Partitions, kmsg.TxnOffsetCommitRequestTopicPartition{Partition: o.Partition, Offset: o.Offset, LeaderEpoch: -1, Metadata: o.Metadata})
+	}
+	_, reply := askGroup(ctx, m, &kmsg.TxnOffsetCommitRequest{
+		Version: wire.TransactionVersions[p.protocol].Offsets, TransactionalID: p.transactionalID, ProducerID: p.id.Producer, ProducerEpoch: p.id.Epoch,
+		Group: commit.Group, Generation: commit.Generation, MemberID: commit.MemberID, Topics: []kmsg.TxnOffsetCommitRequestTopic{topic},
+	}, func(r *kmsg.TxnOffsetCommitResponse) (code int16) {
+		for _, topic := range r.Topics {
+			for _, p := range topic.Partitions {
+				code = cmp.Or(code, p.ErrorCode)
+			}
+		}
+		return code
+	})
 	return reply
 }

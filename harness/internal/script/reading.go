@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -40,6 +41,9 @@ func (m *Member) read(ctx context.Context) trace.Reply {
 	}
 	left := int64(cmp.Or(m.Spec.Count, math.MaxInt))
 	for _, p := range m.Partitions {
+		if m.Spec.Member != "" && !slices.Contains(m.owned, p.Index) {
+			continue
+		}
 		reading := trace.Reading{Partition: p, Found: found[p.Index]}
 		if reply = m.readPartition(ctx, &reading, left, values); reply.Result != scenario.ResultOK {
 			break

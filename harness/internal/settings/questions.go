@@ -34,12 +34,13 @@ type question struct {
 // questionsOf returns one question for each different way in which a node starts or a first topic is made, in the scenario's order.
 func questionsOf(s *scenario.Scenario, start, run scenario.Version) []question {
 	type owner struct {
-		step  int
-		topic string
+		step        int
+		topic       string
+		controllers bool
 	}
 	settings := map[owner]given{}
 	for _, setting := range s.Settings() {
-		key := owner{setting.Step, setting.Topic}
+		key := owner{setting.Step, setting.Topic, setting.Controllers}
 		if settings[key] == nil {
 			settings[key] = given{}
 		}
@@ -65,10 +66,12 @@ func questionsOf(s *scenario.Scenario, start, run scenario.Version) []question {
 	nodes, static := trace.NodesOf(s.Cluster, start), map[scenario.NodeID]given{}
 	var controller map[string]string
 	for _, node := range nodes {
-		static[node.ID] = settings[owner{}]
+		if static[node.ID] = settings[owner{}]; !node.Broker {
+			static[node.ID] = merged(static[node.ID], settings[owner{controllers: true}])
+		}
 		ask(question{kafka: start, base: base(node), given: static[node.ID]})
 		if node.Controller {
-			controller = merged(base(node), s.Cluster.Config)
+			controller = merged(merged(base(node), s.Cluster.Config), s.Cluster.ControllerConfig)
 		}
 	}
 	for _, topic := range s.Topics {

@@ -11,6 +11,8 @@ import (
 	"net"
 	"time"
 
+	"highwater/model/scenario"
+
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -32,7 +34,7 @@ const (
 // The client ids under which Highwater writes records. The relay records every other client's requests.
 const (
 	StepClient = "highwater-step"
-	LoadClient = "highwater-load"
+	LoadClient = scenario.LoadClient
 )
 
 // ScriptPrefix and a scripted producer's name make its client id. The relay may catch its requests, but does not record them.

@@ -14,8 +14,8 @@ import (
 // ReplyGrace is how long after a request's own timeout the broker's answer may still come.
 const ReplyGrace = time.Second
 
-// TransactionVersions are the versions of Produce and EndTxn that choose each protocol (KIP-890).
-var TransactionVersions = map[int]struct{ Produce, End int16 }{1: {ProduceVersion, 3}, 2: {12, 5}}
+// TransactionVersions are the versions of Produce, TxnOffsetCommit and EndTxn that choose each protocol (KIP-890).
+var TransactionVersions = map[int]struct{ Produce, Offsets, End int16 }{1: {ProduceVersion, 3, 3}, 2: {12, 5, 5}}
 
 // AddPartitionsVersion is the last that a client may send. Later ones are for brokers.
 const AddPartitionsVersion = 3

@@ -104,6 +104,7 @@ func (c *Checks) check(index int, e scenario.Expectation, facts Facts) {
 	r.set("exited", "", e.Exited, facts.Exited, r.record)
 	if r.drained(); !facts.BetweenProbes {
 		r.quorum()
+		r.healthy()
 		r.violates()
 		r.config()
 		r.log()

@@ -29,6 +29,8 @@ type Facts struct {
 	// Active are the controllers that act as the leader, or nil if that is not known. Voters is nil if none has named them.
 	Active *[]NodeID
 	Voters []NodeID
+	// Health is nil if it is not known whether the cluster does a client's work.
+	Health *trace.Health
 	// Partitions are sorted.
 	Partitions []Partition
 	// Replies are the outcomes of the step's requests. An empty result is not known.

@@ -54,6 +54,7 @@ var asks = map[string]func(expectation) bool{
 	"drained":    func(e expectation) bool { return e.Drained != nil },
 	"active":     func(e expectation) bool { return e.Active != nil },
 	"voters":     func(e expectation) bool { return e.Voters != nil },
+	"healthy":    func(e expectation) bool { return e.Healthy != nil },
 	"offset":     func(e expectation) bool { return groupIn(e).Offset != nil },
 	"lag":        func(e expectation) bool { return groupIn(e).Lag != nil },
 	"rebalances": func(e expectation) bool { return groupIn(e).Rebalances != nil },

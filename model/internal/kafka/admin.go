@@ -106,7 +106,7 @@ func (s *State) AlterResult(alter scenario.Alter, brokers []NodeID) scenario.Res
 	rules := s.Controller().Rules
 	value, sets := alter.Config[trace.MinISRSetting]
 	unsets := slices.Contains(alter.Unset, trace.MinISRSetting)
-	if s.ELR && rules.Has(ELRGuardsMinISR) && (len(brokers) > 0 && sets || alter.Cluster && unsets) {
+	if s.ELR && rules.Has(ELRGuardsMinISR) && (len(brokers) > 0 && (sets || unsets) || alter.Cluster && unsets) {
 		s.note(ELRGuardsMinISR, nil, "Under ELR, min ISR is kept by the controller for the cluster or a topic, so this change is refused.")
 		return "INVALID_CONFIG"
 	}
@@ -166,4 +166,15 @@ func (s *State) Configure(change trace.ConfigChange) {
 		}
 	}
 	s.react()
+}
+
+// Stranded reports whether there are brokers to take an admin request, and none of them reaches a controller.
+func (s *State) Stranded() bool {
+	return !slices.ContainsFunc(s.Nodes, func(n Node) bool { return n.Broker && (n.connected || n.captive) }) && s.rival == none
+}
+
+// QuotaResult returns the outcome of a quota step.
+func (s *State) QuotaResult() scenario.Result {
+	s.checkAdmin()
+	return scenario.ResultOK
 }

@@ -181,7 +181,7 @@ func (c *cluster) form(cmd command) {
 	for i := range cmd.number(cmd.text("controllers", "1")) {
 		nodes = append(nodes, trace.Node{ID: scenario.FirstControllerID + kafka.NodeID(i), Controller: true, Kafka: c.version})
 	}
-	c.State, c.values = kafka.New(nodes, cmd.config(), cmd.HasArg("elr"), c.flipped), nil
+	c.State, c.values = kafka.New(trace.Setup{Nodes: nodes, Settings: cmd.config()}, cmd.HasArg("elr"), c.flipped), nil
 	c.runUntil(func() bool { return false })
 	if c.Explain = true; cmd.HasArg("replicas") {
 		c.create(cmd)

@@ -289,7 +289,11 @@ func (s *State) mark(log *Partition, id string, to NodeID) {
 			s.giveUp("a marker whose epoch is below that of its producer's last batch is not modelled")
 		}
 		s.note(PrepareThenMarkers, p, "Broker %d appends the %s marker of %s.", to, by.marker(), id)
-		s.append(p, leader, Batch{End: 1, Bytes: 1, by: by})
+		batch := Batch{End: 1, Bytes: 1, by: by}
+		if partition.Topic == scenario.OffsetsTopic {
+			batch.entries = entriesOf(leader).withMarker(t.Producer, by.commits)
+		}
+		s.append(p, leader, batch)
 		s.marked = append(slices.Clip(s.marked), marker{id, partition})
 		s.await(id, p, leader)
 		s.replicate(p)

@@ -122,3 +122,31 @@ func (s *State) checkOffline(p *Partition, r *Replica) {
 	}
 	r.dropped = r.dropped || !assigned
 }
+
+// MoveDisk moves a broker's replica to another disk, and returns the outcome. The copy has the same records, and may not be synced.
+func (s *State) MoveDisk(p *Partition, id NodeID, awaited bool) scenario.Result {
+	n, r := s.Node(id), p.Replica(id)
+	switch {
+	case !awaited:
+		s.giveUp("a move between disks that is still under way at the end of its step is not modelled")
+	case r == nil || !n.Healthy() || n.misdirected || len(n.Failed) > 0 || s.Leader(p) == nil || p.Placement.Reassigning() || !slices.Contains(p.Placement.ISR, id):
+		s.giveUp("a move between disks is modelled only on a sound broker, for a replica in the ISR of a partition that has a leader and is not being reassigned")
+	case p.Cleaned() || r.HW.Min < r.LEO():
+		s.giveUp("a move between disks is not modelled for a log that is being cleaned, or has records above its high watermark")
+	default:
+		r.synced, r.lostEpoch, p.syncsAtWill = 0, r.emptyEpoch, true
+		s.appended(r)
+		return scenario.ResultOK
+	}
+	return ""
+}
+
+// DamageGap says why the model has no word on a partition once a file is spoiled, or is empty. A broker makes
+// a missing index again as it starts (LogLoader.loadSegmentFiles). A file that it cannot read may take a whole disk offline.
+func DamageGap(d scenario.Damage, broker NodeID, p scenario.Partition, replicas []NodeID) string {
+	deleted := d.How == scenario.DeleteFile
+	if deleted && (d.File == scenario.OffsetIndexFile || d.File == scenario.TimeIndexFile || p != d.Partition) || !slices.Contains(replicas, broker) {
+		return ""
+	}
+	return "what a broker makes of a spoiled " + string(d.File) + " file is not modelled"
+}

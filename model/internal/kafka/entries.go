@@ -14,6 +14,8 @@ import (
 type entries struct {
 	transactions []transaction
 	offsets      []committed
+	// pending are the offsets of transactions that have no marker in this log yet.
+	pending []pendingOffsets
 	// forgotten is set where the model has taken a log up from an observation, which shows only what its end says.
 	forgotten bool
 	digest    Digest
@@ -30,6 +32,12 @@ type transaction struct {
 type committed struct {
 	group string
 	trace.GroupOffset
+}
+
+type pendingOffsets struct {
+	producer int
+	group    string
+	offsets  []trace.GroupOffset
 }
 
 // entriesOf returns what a replica's whole log says.
@@ -78,6 +86,29 @@ func (e *entries) withOffsets(group string, offsets []trace.GroupOffset) *entrie
 	}
 	next.digest = next.digest.WithText(group)
 	return &next
+}
+
+func (e *entries) withPending(p pendingOffsets) *entries {
+	next := *e
+	next.pending, next.digest = append(slices.Clip(e.pending), p), e.digest.WithText(fmt.Sprint(p))
+	return &next
+}
+
+// withMarker ends a producer's transaction. Its offsets count from a commit marker on.
+func (e *entries) withMarker(producer int, commits bool) *entries {
+	next := *e
+	for _, p := range e.pending {
+		if p.producer == producer && commits {
+			next = *next.withOffsets(p.group, p.offsets)
+		}
+	}
+	next.pending = slices.DeleteFunc(slices.Clone(e.pending), func(p pendingOffsets) bool { return p.producer == producer })
+	next.digest = next.digest.With(int64(producer))
+	return &next
+}
+
+func (e *entries) unstable(group string) bool {
+	return slices.ContainsFunc(e.pending, func(p pendingOffsets) bool { return p.group == group })
 }
 
 func (e *entries) group(name string) trace.GroupProbe {

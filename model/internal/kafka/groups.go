@@ -27,9 +27,19 @@ func (s *State) Group(name string) (trace.GroupProbe, bool) {
 	return entriesOf(leader).group(name), s.Node(leader.Node).Healthy() && leader.HW.Min == leader.LEO() && !entriesOf(leader).forgotten
 }
 
+// Visit is a consume step, with what it meets.
+type Visit struct {
+	scenario.Consume
+	// Members are those from before the step. Transaction is the producer that it commits through, if it names one.
+	Members     Members
+	Transaction Call
+	// Seen is what a real consumer has read. It shows how far retention had got, which is Kafka's choice.
+	Seen []trace.Reading
+}
+
 // Consume has a scripted member join, read and commit, which sets Answer. It returns what the member has read.
 // The state must follow the group's coordinator, and every partition of the topic.
-func (s *State) Consume(c scenario.Consume) (got []Excerpt) {
+func (s *State) Consume(c Visit) (got []Excerpt) {
 	s.rememberProposals()
 	s.Answer = Answer{}
 	log := s.Partition(s.CoordinatorOf(scenario.OffsetsTopic, c.Group))
@@ -50,8 +60,16 @@ func (s *State) Consume(c scenario.Consume) (got []Excerpt) {
 	}
 	leader := s.Leader(log)
 	s.checkCoordinator(leader)
+	switch {
+	case !c.Members.Alone(c.Member, c.Group):
+		s.giveUp("which partitions a member owns is not modelled if it has stalled, or its group has other members")
+	case c.Members.GroupOf(c.Member) != "" && s.underMinISR(leader):
+		s.giveUp("whether a member has to join again is not modelled while its coordinator's log is below min ISR")
+	case entriesOf(leader).unstable(c.Group):
+		s.giveUp("a consumer that waits for the offsets of an open transaction is not modelled")
+	}
 	// Joining writes the group's members to the log.
-	if !s.record(log, leader, entriesOf(leader)) {
+	if c.Members.GroupOf(c.Member) == "" && !s.record(log, leader, entriesOf(leader)) {
 		s.Answer.Result = notAvailable
 		return nil
 	}
@@ -61,16 +79,12 @@ func (s *State) Consume(c scenario.Consume) (got []Excerpt) {
 		return nil
 	}
 	if got = s.readTopic(c, group); s.Answer.Result == scenario.ResultOK && !c.NoCommit {
-		var offsets []trace.GroupOffset
-		for _, reading := range s.Answer.Call.Readings {
-			offsets = append(offsets, trace.GroupOffset{Partition: reading.Partition, Offset: reading.To})
-		}
-		s.record(log, leader, entriesOf(leader).withOffsets(c.Group, offsets))
+		s.commitOffsets(log, leader, c)
 	}
 	return got
 }
 
-func (s *State) readTopic(c scenario.Consume, group trace.GroupProbe) (got []Excerpt) {
+func (s *State) readTopic(c Visit, group trace.GroupProbe) (got []Excerpt) {
 	left := int64(cmp.Or(c.Count, math.MaxInt))
 	for id := (scenario.Partition{Topic: c.Topic}); s.Partition(id) != nil && left > 0; id.Index++ {
 		p, reading := s.Partition(id), trace.Reading{Partition: id, Found: group.Offset(id)}
@@ -98,7 +112,7 @@ func (s *State) readTopic(c scenario.Consume, group trace.GroupProbe) (got []Exc
 }
 
 // open returns the leader that a consumer reads from, and where it must stop.
-func (s *State) open(p *Partition, c scenario.Consume, found int64) (leader *Replica, end int64, failure scenario.Result) {
+func (s *State) open(p *Partition, c Visit, found int64) (leader *Replica, end int64, failure scenario.Result) {
 	if found == scenario.NoOffset && c.Reset == scenario.ResetNone {
 		s.note(OffsetReset, p, "The group has no commit, and may not choose an offset.")
 		return nil, 0, scenario.ResultNoOffset
@@ -119,21 +133,37 @@ func (s *State) open(p *Partition, c scenario.Consume, found int64) (leader *Rep
 	if p.Inexact || limit.Min != limit.Max || s.Timed() || slices.ContainsFunc(p.Placement.ISR, func(id NodeID) bool { return s.Trails(p, p.Replica(id)) }) {
 		s.giveUp("what a consumer reads is not modelled while the end of the log is not known exactly")
 	}
-	if leader.Start.Min != leader.Start.Max || p.Thinned() {
+	if _, known := c.start(p.ID, leader.Start); !known || p.Thinned() {
 		s.giveUp("what a group reads is not modelled while retention or compaction may take records at any time")
 	}
 	return leader, limit.Min, ""
 }
 
-func (s *State) position(p *Partition, leader *Replica, c scenario.Consume, found, end int64) (int64, scenario.Result) {
+// start returns where a log started as the consumer came to it, as far as that made a difference to what it read.
+func (c Visit) start(p scenario.Partition, allowed scenario.Range) (offset int64, known bool) {
+	i := slices.IndexFunc(c.Seen, func(r trace.Reading) bool { return r.Partition == p })
+	if i < 0 {
+		return allowed.Min, allowed.Min == allowed.Max
+	}
+	switch seen := c.Seen[i]; {
+	case seen.From == seen.Found:
+		return allowed.Min, true
+	case c.Reset == scenario.ResetEarliest:
+		return min(max(seen.From, allowed.Min), allowed.Max), true
+	}
+	return allowed.Max, true
+}
+
+func (s *State) position(p *Partition, leader *Replica, c Visit, found, end int64) (int64, scenario.Result) {
 	rules := s.Node(leader.Node).Rules
+	start, _ := c.start(p.ID, leader.Start)
 	switch {
-	case found >= leader.Start.Min && found <= leader.LEO() && rules.Has(CommittedOffset):
+	case found >= start && found <= leader.LEO() && rules.Has(CommittedOffset):
 		s.note(CommittedOffset, p, "Group %s goes on from its commit at offset %d.", c.Group, found)
 		return found, ""
 	case c.Reset == scenario.ResetEarliest || !rules.Has(OffsetReset):
 		s.note(OffsetReset, p, "Group %s has no commit that the log has, and starts at the earliest offset.", c.Group)
-		return leader.Start.Min, ""
+		return start, ""
 	case c.Reset == scenario.ResetLatest:
 		s.note(OffsetReset, p, "Group %s has no commit that the log has, and starts at the latest offset, %d.", c.Group, end)
 		return end, ""

@@ -19,9 +19,9 @@ func (s *State) spreadHW(p *Partition, settled bool) {
 		late := !settled && (s.slow(p, leader, r) || s.fleeting(p, leader, r))
 		if s.takeStart(p, leader, r, !late && !r.missedHW); late {
 			told = scenario.Range{Min: min(told.Min, r.HW.Min), Max: max(told.Max, r.HW.Max)}
-		} else if r.missedHW && r.HW.Min < told.Min && s.Node(r.Node).Rules.Has(TruncationDropsHW) {
+		} else if r.missedHW && (r.HW.Min < told.Min || r.HW.Max > told.Max) && s.Node(r.Node).Rules.Has(TruncationDropsHW) {
 			s.note(TruncationDropsHW, p, "Broker %d had to truncate and has nothing to copy, so it may keep its old high watermark.", r.Node)
-			told.Min = r.HW.Min
+			told = scenario.Range{Min: min(told.Min, r.HW.Min), Max: max(told.Max, r.HW.Max)}
 		}
 		r.HW = told
 	}

@@ -12,7 +12,7 @@ import (
 func (s *State) AppendKey(key []byte) []byte {
 	k := keyWriter(key)
 	k.numbers(int64(s.Now.Min), int64(s.Now.Max), int64(len(s.loads)), int64(len(s.Faults)), int64(len(s.Unmodelled)))
-	k.flags(s.ELR, s.Open, s.unheard)
+	k.flags(s.ELR, s.Open, s.unheard, s.limited)
 	k.settings(s.Defaults)
 	k.numbers(s.topicEdits, int64(s.voters), int64(s.rival), int64(len(s.strays)), int64(s.features[scenario.MetadataFeature]))
 	for _, f := range s.Faults {
@@ -60,7 +60,7 @@ func (k *keyWriter) partition(p *Partition) {
 	for i := range p.Replicas {
 		r := &p.Replicas[i]
 		k.numbers(int64(r.Node), r.HW.Min, r.HW.Max, int64(len(r.Log)), int64(len(r.followers)))
-		if k.flags(r.view == nil, r.view == p.Placement, r.unread != nil, r.emptyEpoch, r.missedHW); r.view != nil {
+		if k.flags(r.view == nil, r.view == p.Placement, r.unread != nil, r.emptyEpoch, r.missedHW, r.lostEpoch); r.view != nil {
 			k.numbers(int64(r.minISR))
 		}
 		if r.view != nil && r.view != p.Placement {

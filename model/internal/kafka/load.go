@@ -84,6 +84,9 @@ func (s *State) flow(p *Partition) bool {
 		return false
 	}
 	leader := s.Leader(p)
+	if s.limited && slices.ContainsFunc(leader.followers, func(f follower) bool { return s.source(p, p.Replica(f.node)) != leader }) {
+		s.giveUp("when a follower falls behind a load that has a quota is not modelled")
+	}
 	matters := len(leader.Log) == 0 || s.Frozen(leader) && leader.HW.Max == leader.LEO()
 	if !matters {
 		last := leader.Log[len(leader.Log)-1]
@@ -98,4 +101,12 @@ func (s *State) flow(p *Partition) bool {
 		s.advanceHW(p, leader)
 	}
 	return matters
+}
+
+// SetQuota applies a limit that the controller has committed. Only that of the loads bears on what the model follows.
+func (s *State) SetQuota(change trace.QuotaChange) {
+	if change.Client == scenario.LoadClient && change.Name == "producer_byte_rate" {
+		s.limited = change.Rate > 0
+		s.react()
+	}
 }

@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"slices"
+	"strings"
 
 	"highwater/model/scenario"
 	"highwater/model/trace"
@@ -167,4 +168,22 @@ func (s *State) Active() (ids []NodeID, known bool) {
 		return s.quorum, true
 	}
 	return nil, false
+}
+
+const autoJoinSetting = "controller.quorum.auto.join.enable"
+
+// Joiners returns the controllers that may make themselves voters at any time.
+func (s *State) Joiners() (ids []NodeID) {
+	for i := range s.Nodes {
+		n := &s.Nodes[i]
+		if s.dynamic != nil && n.Controller && n.awake() && strings.EqualFold(strings.TrimSpace(n.Static.Raw[autoJoinSetting]), "true") && !s.votes(n) {
+			ids = append(ids, n.ID)
+		}
+	}
+	return ids
+}
+
+// Joins reports whether some voters differ from the present ones only in one that has joined by itself, or has removed its former volume to do so.
+func (s *State) Joins(voters []NodeID) bool {
+	return slices.ContainsFunc(s.Joiners(), func(id NodeID) bool { return slices.Equal(without(voters, id), without(s.dynamic, id)) })
 }

@@ -125,7 +125,11 @@ func (s *State) Signal(signal trace.Signal) {
 
 func (s *State) start(signal trace.Signal) {
 	if s.Node(signal.Node.ID) == nil {
-		s.Nodes = append(s.Nodes, Node{Node: signal.Node, Static: s.static, Dynamic: newSettings(nil)})
+		static := s.static
+		if !signal.Node.Broker {
+			static = s.ofControllers
+		}
+		s.Nodes = append(s.Nodes, Node{Node: signal.Node, Static: static, Dynamic: newSettings(nil)})
 		slices.SortFunc(s.Nodes, func(a, b Node) int { return cmp.Compare(a.ID, b.ID) })
 		if signal.Node.Controller && s.dynamic == nil {
 			s.voters++

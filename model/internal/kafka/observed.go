@@ -92,6 +92,9 @@ func (s *State) observedEntries(log scenario.Partition, probe *trace.Probe) (*en
 	found := &entries{}
 	for _, t := range probe.Transactions {
 		switch {
+		case slices.Contains(t.Partitions, log):
+			// No probe shows the offsets that a transaction has pending.
+			return nil, false
 		case s.CoordinatorOf(scenario.TransactionsTopic, t.ID) != log, Absent(t):
 		case t.Result != scenario.ResultOK, t.Producer == 0, t.State.Prepared(), t.State == trace.Ongoing && s.timeouts[t.ID] < scenario.DefaultTransactionTimeout:
 			return nil, false

@@ -73,6 +73,8 @@ type Replica struct {
 	// emptyEpoch is set if it has begun an epoch as the leader and appended nothing in it, which its next leader has it truncate.
 	// missedHW is set if it has truncated and copied nothing since, so that it may lack the leader's high watermark.
 	emptyEpoch, missedHW bool
+	// lostEpoch is set once a move between disks has taken that empty epoch from its cache, until it begins another.
+	lostEpoch bool
 	// unread is a write that reached the broker's socket while it was paused.
 	unread *unreadWrite
 }

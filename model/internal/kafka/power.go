@@ -45,9 +45,10 @@ func (s *State) CutPower(p *Partition, r *Replica, keep scenario.Keep, batches i
 	if batches > r.synced && keep != scenario.KeepAll && !r.offline {
 		s.note(RollSyncs, p, "Broker %d has synced some of its log since it started.", r.Node)
 	}
+	// Retention moves the start only to that of a segment, below which nothing is cut.
 	start := r.Start.Max
 	r.cutTo(batches)
-	if r.synced, r.emptyEpoch = batches, true; start > r.LEO() {
+	if r.synced, r.emptyEpoch = batches, true; start > r.LEO() && p.Trimmed {
 		s.giveUp("a power cut that takes a log's end back before its start is not modelled")
 	}
 	s.replicate(p)

@@ -56,9 +56,12 @@ func (ps Producers) Write(step int, write scenario.Produce, to scenario.Partitio
 	return c
 }
 
+// Of returns the ids, the epoch and the protocol of a producer that has been started.
+func (ps Producers) Of(name string) Call { return ps.started[ps.find(name)].Call }
+
 // End returns the call of a commit or an abort.
 func (ps Producers) End(step int, end scenario.EndTransaction, wait time.Duration) Call {
-	c := ps.started[ps.find(end.Producer)].Call
+	c := ps.Of(end.Producer)
 	c.API, c.Step, c.Commit, c.Wait = EndAPI, step, end.Commit, wait
 	return c
 }

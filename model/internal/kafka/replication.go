@@ -60,6 +60,10 @@ func (s *State) fetchAll(p *Partition) {
 			r.trailing = stamp{}
 			continue
 		}
+		// The copy has only the epochs of its batches (LogManager.replaceCurrentWithFutureLog), so a later one may get OFFSET_OUT_OF_RANGE.
+		if leader.lostEpoch && leader.emptyEpoch && (r.emptyEpoch || shared(r.Log, leader.Log) < len(r.Log)) {
+			s.giveUp("a follower may never catch up with a leader that has moved its log to another disk in an epoch without records (KAFKA-20961), and whether it does is not modelled")
+		}
 		fleeting := s.fleeting(p, leader, r)
 		if r.emptyEpoch && !fleeting {
 			r.emptyEpoch, r.missedHW = false, true

@@ -51,7 +51,7 @@ func configOf(pairs string) scenario.Config {
 // clusterWith returns three unfenced brokers with Highwater's fast profile and some more static settings.
 func clusterWith(version scenario.Version, static string) *State {
 	cluster := scenario.Cluster{Brokers: []scenario.Broker{{ID: 1}, {ID: 2}, {ID: 3}}, Config: configOf(static)}
-	s := New(trace.NodesOf(cluster, version), (&scenario.Scenario{Cluster: cluster}).StaticConfig(), false, Rules{})
+	s := New(trace.Setup{Nodes: trace.NodesOf(cluster, version), Settings: (&scenario.Scenario{Cluster: cluster}).StaticConfig()}, false, Rules{})
 	for _, id := range cluster.BrokerIDs() {
 		s.setStatus(s.Node(id), trace.Registered)
 		s.setStatus(s.Node(id), trace.Unfenced)

@@ -47,9 +47,12 @@ type State struct {
 	// topicEdits tells states apart in which a change to some topic was taken or refused.
 	topicEdits int64
 
-	loads   []scenario.Load // running; never changed in place
-	static  *Settings
-	flipped Rules
+	loads []scenario.Load // running; never changed in place
+	// limited is set while the loads have a quota.
+	limited bool
+	// static are the settings that brokers start with, and ofControllers those of dedicated controllers.
+	static, ofControllers *Settings
+	flipped               Rules
 	// quorum is the controllers that can commit, or nil. Voters counts all of them.
 	quorum []NodeID
 	voters int
@@ -64,11 +67,14 @@ type State struct {
 }
 
 // New returns a cluster whose nodes have just been started. Flipped holds rules to turn round, to test the judge.
-func New(nodes []trace.Node, static scenario.Config, elr bool, flipped Rules) *State {
-	s := &State{ELR: elr, Defaults: newSettings(nil), static: newSettings(static), flipped: flipped, leader: none, rival: none}
+func New(setup trace.Setup, elr bool, flipped Rules) *State {
+	nodes := setup.Nodes
+	s := &State{ELR: elr, Defaults: newSettings(nil), static: newSettings(setup.Settings), flipped: flipped, leader: none, rival: none}
+	if s.ofControllers = s.static; setup.ControllerSettings != nil {
+		s.ofControllers = s.static.with(setup.ControllerSettings)
+	}
 	for _, node := range nodes {
 		s.start(trace.Signal{Node: node})
-
 	}
 	if len(nodes) > 0 {
 		if s.features = nodes[0].Kafka.Features(); s.features != nil {

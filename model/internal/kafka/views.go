@@ -97,7 +97,7 @@ func (s *State) applyView(p *Partition, r *Replica) {
 		return
 	}
 	if newEpoch {
-		r.epochStart, r.emptyEpoch = r.LEO(), true
+		r.epochStart, r.emptyEpoch, r.lostEpoch = r.LEO(), true, false
 	}
 	if p.ID.Topic == scenario.TransactionsTopic && (newEpoch || s.Node(r.Node).Rules.Has(CoordinatorReloads)) {
 		s.load(p, r, newEpoch, old != nil && old.Leader == r.Node)

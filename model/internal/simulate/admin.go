@@ -150,3 +150,12 @@ func (p *Player) place(w World, slots []Slot) ([]World, error) {
 	}
 	return worlds, nil
 }
+
+func (p *Player) quota(w World, _ turn, quota scenario.Quota) ([]World, error) {
+	if w.answer(w.QuotaResult()) {
+		for name, rate := range quota.Rates() {
+			w.SetQuota(trace.QuotaChange{Client: quota.Client, Name: name, Rate: rate})
+		}
+	}
+	return p.only(w)
+}

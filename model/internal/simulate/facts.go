@@ -19,7 +19,9 @@ func (w World) Facts(s *scenario.Scenario, number int) expect.Facts {
 	if _, reads := s.Steps[number-1].Action.(scenario.Consume); reads && len(w.Replies) == 1 {
 		facts.Replies = []trace.Reply{{Result: w.Replies[0].Result, Call: &trace.Call{Values: new(expect.Excerpts(s, w.consumed))}}}
 	}
-	facts.Voters = w.Voters()
+	if facts.Voters = w.Voters(); s.Steps[number-1].TriesHealth(facts.Profile) {
+		facts.Health = w.Health()
+	}
 	if active, known := w.Active(); known {
 		facts.Active = &active
 	}
@@ -148,4 +150,9 @@ func (l *ledger) missing() []int {
 	}
 	slices.Sort(steps)
 	return steps
+}
+
+// Whole reports whether each partition that the world follows has a leader and a full ISR.
+func (w World) Whole() bool {
+	return !slices.ContainsFunc(w.Partitions, func(p kafka.Partition) bool { return !p.Placement.Whole() })
 }

@@ -55,7 +55,7 @@ func (p *Player) Start(s *scenario.Scenario, start scenario.Profile) ([]World, e
 // Boot returns a world in which a scenario's cluster is up and knows its topics, and which follows no partition yet.
 func (p *Player) Boot(s *scenario.Scenario, start scenario.Profile) (World, error) {
 	p.number, p.static, p.disks = 0, s.StaticConfig(), s.Cluster.Disks
-	state := kafka.New(trace.NodesOf(s.Cluster, start.Kafka), p.static, start.ELR, p.Flipped)
+	state := kafka.New(trace.Setup{Nodes: trace.NodesOf(s.Cluster, start.Kafka), Settings: p.static, ControllerSettings: s.Cluster.ControllerConfig}, start.ELR, p.Flipped)
 	if s.Cluster.Dynamic {
 		state.SetVoters(s.Cluster.ControllerIDs())
 	}
@@ -115,9 +115,17 @@ func (p *Player) Play(worlds []World, number int, step scenario.Step) ([]World, 
 		return nil, err
 	}
 	for _, w := range worlds {
-		w.checkExits(step)
+		if w.checkExits(step); w.Joiners() != nil {
+			w.giveUp("when a controller makes itself a voter is not predicted")
+		}
 	}
-	return p.finish(worlds, step.Settles())
+	worlds, err = p.finish(worlds, step.Settles())
+	for _, w := range worlds {
+		if step.TriesHealth(w.Profile()) && w.Whole() {
+			w.TryHealth()
+		}
+	}
+	return worlds, err
 }
 
 // act does a step's action, and waits for what the step itself waits for.

@@ -15,7 +15,9 @@ import (
 // scripts is what the scripted producers and consumers have left behind. It is never changed in place.
 type scripts struct {
 	producers kafka.Producers
-	traps     []trap
+	// Members are the named consumers that are in their groups.
+	Members kafka.Members
+	traps   []trap
 	// Book is judged only if the Player audits.
 	Book script.Book
 	// consumed is what the latest consume step has read.
@@ -154,6 +156,9 @@ func (w *World) spring(c kafka.Call) {
 }
 
 func (p *Player) drop(w World, t turn, drop scenario.Drop) ([]World, error) {
+	if kafka.SentAgainAtOnce(drop) && drop.From != nil {
+		return p.only(w)
+	}
 	return p.arm(w, t, drop.Frames, kafka.Trap{Response: drop.Response})
 }
 
@@ -162,10 +167,30 @@ func (p *Player) hold(w World, t turn, hold scenario.Hold) ([]World, error) {
 }
 
 func (p *Player) arm(w World, t turn, frames scenario.Frames, armed kafka.Trap) ([]World, error) {
+	if frames.From != nil {
+		return p.catchBetweenNodes(w, t, frames)
+	}
 	if armed.Step, armed.API = p.number, frames.API; frames.To != nil {
 		armed.To = append([]NodeID{}, t.nodes...)
 	}
 	w.traps = append(slices.Clip(w.traps), trap{armed, frames.Client, frames.Count})
+	return p.only(w)
+}
+
+// catchBetweenNodes gives up on a world that follows something which the frames may bear on, since it does not know when they come.
+func (p *Player) catchBetweenNodes(w World, t turn, frames scenario.Frames) ([]World, error) {
+	// The step's targets have been resolved together, so neither can fail.
+	senders, _ := t.scene.Resolve(frames.From)
+	asked, _ := t.scene.Resolve(frames.To)
+	for _, from := range senders {
+		for _, to := range w.Nodes {
+			frame := trace.Frame{Link: trace.Link{From: from, To: to.ID, Traffic: frames.Traffic}, API: frames.API}
+			bears := func(partition kafka.Partition) bool { return kafka.FrameBears(frame, partition.Placement.Replicas) }
+			if (frames.To == nil || slices.Contains(asked, to.ID)) && (kafka.FrameBears(frame, nil) || slices.ContainsFunc(w.Partitions, bears)) {
+				w.giveUp(kafka.FrameGap(frames.API))
+			}
+		}
+	}
 	return p.only(w)
 }
 
@@ -202,9 +227,28 @@ func (p *Player) releaseNext(w World) ([]World, error) {
 }
 
 func (p *Player) consume(w World, _ turn, consume scenario.Consume) ([]World, error) {
-	if w.consumed = w.Consume(consume); w.Unmodelled == "" {
+	visit := kafka.Visit{Consume: consume, Members: w.Members}
+	if consume.Producer != "" {
+		if err := w.started(consume.Producer); err != nil {
+			return nil, err
+		}
+		visit.Transaction = w.producers.Of(consume.Producer)
+	}
+	w.Members = w.Members.After(consume)
+	if w.consumed = w.Consume(visit); w.Unmodelled == "" {
 		w.tell(trace.Reply{})
 		p.book(&w, consume)
 	}
+	return p.only(w)
+}
+
+func (p *Player) stall(w World, _ turn, stall scenario.Stall) ([]World, error) {
+	w.Members = w.Members.After(stall)
+	return p.only(w)
+}
+
+func (p *Player) leave(w World, _ turn, leave scenario.Leave) ([]World, error) {
+	w.answer(w.LeaveResult(w.Members, leave.Member))
+	w.Members = w.Members.After(leave)
 	return p.only(w)
 }

@@ -153,3 +153,35 @@ func (p *Player) deleteRecords(w World, _ turn, d scenario.DeleteRecords) ([]Wor
 	}
 	return p.collect(w)
 }
+
+// replicaOn returns the one broker of a step that acts on its replica of a partition.
+func (w World) replicaOn(t turn, id scenario.Partition) (NodeID, error) {
+	if named := w.Partition(id); len(t.nodes) > 1 || named != nil && named.Replica(t.nodes[0]) == nil {
+		return 0, ImpossibleError{fmt.Errorf("%s is not one broker with a replica of %s at that point", t.Targets(), id)}
+	}
+	return t.nodes[0], nil
+}
+
+func (p *Player) damage(w World, t turn, damage scenario.Damage) ([]World, error) {
+	id, err := w.replicaOn(t, damage.Partition)
+	if err != nil {
+		return nil, err
+	} else if w.Node(id).Process != verdict.Down {
+		return nil, ImpossibleError{fmt.Errorf("cannot damage a file of broker %d, which is up at that point", id)}
+	}
+	for i := range w.Partitions {
+		w.giveUp(kafka.DamageGap(damage, id, w.Partitions[i].ID, w.Partitions[i].Placement.Replicas))
+	}
+	return p.only(w)
+}
+
+func (p *Player) moveDisk(w World, t turn, move scenario.MoveDisk) ([]World, error) {
+	id, err := w.replicaOn(t, move.Partition)
+	if err != nil {
+		return nil, err
+	}
+	if moved := w.Partition(move.Partition); moved != nil {
+		w.answer(w.MoveDisk(moved, id, t.Settles()))
+	}
+	return p.only(w)
+}

@@ -189,6 +189,9 @@ func Settings(run *verdict.Run) []string {
 	for name, value := range run.Setup.Settings {
 		lines = append(lines, name+"="+value)
 	}
+	for name, value := range run.Setup.ControllerSettings {
+		lines = append(lines, name+"="+value+" (controllers)")
+	}
 	slices.Sort(lines)
 	return lines
 }

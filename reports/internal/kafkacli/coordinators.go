@@ -47,13 +47,17 @@ func (s step) transactionalID(name string) string {
 
 func (s step) consume(a scenario.Consume) []string {
 	line := s.consoleConsumer(a.Topic, a.Group, a.Membership) + s.consumerProperty("auto.offset.reset="+string(a.Reset))
-	if a.NoCommit {
+	if a.NoCommit || a.Producer != "" {
 		line += s.consumerProperty("enable.auto.commit=false")
 	}
 	if a.Count > 0 {
 		line += fmt.Sprint(" --max-messages ", a.Count)
 	}
-	return []string{line + " --timeout-ms 10000", "kafka-consumer-groups.sh" + bootstrap + " --describe --group " + text.ShellQuote(a.Group)}
+	lines := []string{line + " --timeout-ms 10000"}
+	if a.Producer != "" {
+		lines = append(lines, transactionCall(s.transactionalID(a.Producer), "sendOffsetsToTransaction()")...)
+	}
+	return append(lines, "kafka-consumer-groups.sh"+bootstrap+" --describe --group "+text.ShellQuote(a.Group))
 }
 
 func (s step) consoleConsumer(topic, group string, m scenario.Membership) string {

@@ -3,11 +3,14 @@ package kafkacli
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"highwater/internal/text"
 	"highwater/model/scenario"
 	"highwater/model/trace"
+	"highwater/reports/internal/words"
 )
 
 func (s step) powerOff(a scenario.PowerOff) []string {
@@ -60,4 +63,33 @@ func (s step) addPartitions(a scenario.AddPartitions) []string {
 
 func (step) deleteTopic(a scenario.DeleteTopic) []string {
 	return []string{"kafka-topics.sh" + bootstrap + " --delete --topic " + text.ShellQuote(a.Topic)}
+}
+
+func (s step) damage(a scenario.Damage) []string {
+	name := "$FILE"
+	for _, e := range s.events {
+		if e.Damaged != nil {
+			name = text.ShellQuote(e.Damaged.File)
+		}
+	}
+	command := map[scenario.FileFault]string{scenario.DeleteFile: "rm", scenario.EmptyFile: "truncate --size=0", scenario.GarbleFile: "shred --exact"}[a.How]
+	return []string{"# on " + s.nodes(a.Broker), fmt.Sprintf(`%s "$LOG_DIR"/%s/%s`, command, text.ShellQuote(a.Partition.String()), name)}
+}
+
+func (s step) moveDisk(a scenario.MoveDisk) []string {
+	return []string{
+		words.Line(fmt.Sprintf(`# in plan.json, keep the replicas of %s, and give "log_dirs" the new directory for %s and "any" for the others`, a.Partition, s.nodes(a.Broker))),
+		"kafka-reassign-partitions.sh" + bootstrap + " --reassignment-json-file plan.json --execute",
+	}
+}
+
+func (step) quota(a scenario.Quota) (lines []string) {
+	for _, name := range slices.Sorted(maps.Keys(a.Rates())) {
+		change := "--delete-config " + name
+		if rate := a.Rates()[name]; rate > 0 {
+			change = fmt.Sprintf("--add-config %s=%d", name, rate)
+		}
+		lines = append(lines, "kafka-configs.sh"+bootstrap+" --alter --entity-type clients --entity-name "+text.ShellQuote(a.Client)+" "+change)
+	}
+	return lines
 }

@@ -25,9 +25,9 @@ func stepFor(args ...string) (text string, err error) {
 func TestDoWritesEveryVerbAsAScenarioDoes(t *testing.T) {
 	g := NewWithT(t)
 	base, err := scenario.Parse("base", []byte(`
-cluster: {racks: {a: [1, 2], b: [3]}, quorum: dynamic}
+cluster: {racks: {a: [1, 2], b: [3]}, quorum: dynamic, disks: 2}
 topics: {orders: {partitions: 2, replication_factor: 3}}
-steps: [{load: {name: old}}, {external: anything}, {app: {name: old, run: x}}, {hold: {request: Fetch}}, {producer: books}]`))
+steps: [{load: {name: old}}, {external: anything}, {app: {name: old, run: x}}, {hold: {request: Fetch}}, {producer: books}, {consume: {group: mail, member: a}}]`))
 	g.Expect(err).NotTo(HaveOccurred())
 	canonical := func(text string) string {
 		steps, err := base.ParseSteps("step", 1, []byte(text))
@@ -63,6 +63,11 @@ steps: [{load: {name: old}}, {external: anything}, {app: {name: old, run: x}}, {
 		"power-off 1 2 --keep torn":                      "{power_off: [1, 2], keep: torn}",
 		"fail-disk 1 --disk 1":                           "fail_disk: {broker: 1, disk: 1}",
 		"replace leader":                                 "replace: leader",
+		"damage leader --file index --how empty":         "damage: {broker: leader, file: index, how: empty}",
+		"move-disk 1 --disk 2":                           "move_disk: {broker: 1, disk: 2}",
+		"quota pay --produce 1KB/s":                      "quota: {client: pay, produce: 1000}",
+		"stall a":                                        "stall: a",
+		"leave a":                                        "leave: a",
 		"delete-records 3":                               "delete_records: {before: 3}",
 		"add-partitions 9":                               "add_partitions: {count: 9}",
 		"delete-topic orders":                            "delete_topic: orders",

@@ -46,6 +46,9 @@ func TestACutKeepsWhatTheAccountSaysIsSynced(t *testing.T) {
 	const prefix = "[UnifiedLog partition=orders-0, dir=/a b] "
 	flush := line(0, "t1", prefix+"Flushing log up to offset 4 (exclusive) with recovery point 4")
 	begin := line(0, "t1", "Beginning execution of scheduled task 'kafka-log-flusher'.")
+	copying := line(1, "t2", "Created log for partition orders-0 in /c d/orders-0.1f-future with properties {}")
+	copySynced := line(1, "t2", "[UnifiedLog partition=orders-0, dir=/c d] Flushing log up to offset 6 (exclusive)")
+	moved := line(2, "t2", "The current replica is successfully replaced with the future replica for orders-0")
 	for name, c := range map[string]struct {
 		account    string
 		keep       scenario.Keep
@@ -58,6 +61,9 @@ func TestACutKeepsWhatTheAccountSaysIsSynced(t *testing.T) {
 		"another log's flush":  {strings.Replace(flush, "orders-0", "orders-1", 1), scenario.KeepNone, 0, 0},
 		"a truncation since":   {flush + line(1, "t2", prefix+"Truncating to offset 2"), scenario.KeepNone, 2, 100},
 		"a log made anew":      {flush + line(1, "t2", "Created log for partition orders-0 in /a b/orders-0"), scenario.KeepNone, 0, 0},
+		"a move under way":     {flush + copying + copySynced, scenario.KeepNone, 4, 200},
+		"a move":               {flush + copying + moved, scenario.KeepNone, 0, 0},
+		"a move, synced":       {flush + copying + copySynced + moved, scenario.KeepNone, 6, 300},
 		"a timed sync":         {begin + flush + line(2, "t1", "Completed execution of scheduled task 'kafka-log-flusher'."), scenario.KeepNone, 6, 300},
 		"a timed sync, cut":    {begin + flush, scenario.KeepNone, 8, 400},
 		"another thread's":     {strings.Replace(begin, "t1", "t2", 1) + flush, scenario.KeepNone, 4, 200},

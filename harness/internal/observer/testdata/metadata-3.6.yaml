@@ -8,6 +8,8 @@ steps:
   - alter: {topic: orders, unset: [retention.ms]}
   - alter: {broker: 1, config: {background.threads: 3}}
   - alter: {cluster: true, config: {log.retention.ms: 70000}}
+  - quota: {client: pay, produce: 1000}
+  - quota: {client: pay}
   - delete_topic: scratch
   - reassign: {topic: orders, replicas: [1, 3]}
   - stop: 2

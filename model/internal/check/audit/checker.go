@@ -74,7 +74,7 @@ func (c *Checker) Begin(number int, step scenario.Step, recorded trace.Step) {
 	c.number, c.step, c.starts, c.probed, c.grown = number, step, append(c.starts, recorded.From), false, map[string]bool{}
 	c.begin(step, recorded)
 	_, releases := step.Action.(scenario.Release)
-	if releases && !slices.ContainsFunc(recorded.Events, func(e trace.Event) bool { return e.Reply != nil }) {
+	if releases && !slices.ContainsFunc(recorded.Events, func(e trace.Event) bool { return e.Reply != nil || e.Delivered != nil }) {
 		c.emptyReleases = append(c.emptyReleases, number)
 	}
 }

@@ -182,12 +182,12 @@ func unjudged(title string, figures trace.Load) (reasons []string) {
 	return reasons
 }
 
-// idleTraps returns a gap for each fault on a client's frames that never happened in full, since nothing was shown to survive it.
+// idleTraps returns a gap for each fault on single frames that never happened in full, since nothing was shown to survive it.
 func (c *Checker) idleTraps(traps []trace.Trap) (gaps []verdict.Gap) {
 	for _, trap := range traps {
 		if trap.Caught < trap.Wanted {
 			gaps = append(gaps, verdict.Gap{Step: trap.Step, Through: trap.Step, Reason: fmt.Sprintf(
-				"the step waited for %s of an app or an outside client, and %d came", text.Count(trap.Wanted, "frame"), trap.Caught)})
+				"the step was to catch %s, and %d came", text.Count(trap.Wanted, "frame"), trap.Caught)})
 		}
 	}
 	for _, step := range c.emptyReleases {

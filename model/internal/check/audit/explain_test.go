@@ -96,6 +96,6 @@ func TestWhatWasNotDecodedOrNeverCaughtIsAGap(t *testing.T) {
 	garbled.Unjudged = []string{"sent a frame that is not Kafka's"}
 	g.Expect(isolated(t).auditedClient(garbled).Coverage).To(gap("app pay sent a frame"))
 	g.Expect(isolated(t).auditedClient(pay("")).Coverage[0].Gaps).To(BeEmpty())
-	g.Expect(isolated(t).Finish(&trace.Audit{Traps: []trace.Trap{{Step: 2, Wanted: 2, Caught: 1}}}).Coverage).To(gap("waited for 2 frames"))
+	g.Expect(isolated(t).Finish(&trace.Audit{Traps: []trace.Trap{{Step: 2, Wanted: 2, Caught: 1}}}).Coverage).To(gap("was to catch 2 frames"))
 	g.Expect(tell(t, "- hold: {request: Produce}\n- release: all\n").step().step().Finish(&trace.Audit{}).Coverage).To(gap("nothing was released"))
 }

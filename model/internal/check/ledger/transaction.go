@@ -38,7 +38,7 @@ type session struct {
 
 // enlist returns a session's open transaction, and begins one if there is none.
 func (r *reader) enlist(client *Client, id string, by history.Session, at trace.Time) *Transaction {
-	key := session{client, by}
+	key := sessionOf(client, by)
 	open := r.unfinished[key]
 	if len(open) == 0 || open[len(open)-1].Closed {
 		t := &Transaction{Client: client, ID: id, Interval: trace.Interval{From: at}}
@@ -61,7 +61,7 @@ type ending struct {
 
 func (r *reader) end(client *Client, e *history.Ending) *ending {
 	client.Protocol = oldest(client.Protocol, e.Protocol)
-	end := &ending{session: session{client, e.Session}}
+	end := &ending{session: sessionOf(client, e.Session)}
 	for _, t := range r.unfinished[end.session] {
 		end.transactions, end.before = append(end.transactions, t), append(end.before, t.Requests)
 		t.Closed, t.AbortAsked, t.To = true, t.AbortAsked || !e.Commit, e.At
@@ -90,4 +90,12 @@ func (e *ending) answer(r *reader, a *history.Answered) {
 	if len(r.unfinished[e.session]) == 0 {
 		delete(r.unfinished, e.session)
 	}
+}
+
+// sessionOf leaves the client out for scripted steps, since a scripted consumer commits in a producer's transaction.
+func sessionOf(client *Client, by history.Session) session {
+	if client.Role == history.Script {
+		client = nil
+	}
+	return session{client, by}
 }

@@ -55,6 +55,9 @@ func (t *Tracker) Apply(step int, e trace.Event, facts *trace.Cluster) {
 		t.wipe(trace.DiskChange{Node: e.Signal.Node.ID}, facts)
 	case e.Replaced != nil:
 		t.wipe(*e.Replaced, facts)
+	case e.Damaged != nil && e.Damaged.File == string(scenario.TopicIDFile):
+		// A broker sets aside a log whose topic it cannot tell (LogManager.isStrayKraftReplica).
+		t.of(e.Damaged.Partition).wiped = append(t.of(e.Damaged.Partition).wiped, e.Damaged.Node)
 	case e.PowerCut != nil:
 		for _, log := range e.PowerCut.Logs {
 			if l := t.of(log.Partition); log.Kept < log.End {

@@ -1,6 +1,7 @@
 package replication
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -42,6 +43,14 @@ func (m *checker) Event(events []trace.Event) {
 		m.do(m.all(), e.At, func(c candidate) { c.FailDisk(e.DiskFailed.Node, e.DiskFailed.Disk, e.DiskFailed.Holds) })
 	case e.Replaced != nil:
 		m.do(m.all(), e.At, func(c candidate) { c.Replace(e.Replaced.Node, e.Replaced.Disk, e.Replaced.Holds) })
+	case e.Damaged != nil:
+		m.damage(*e.Damaged)
+	case e.Caught != nil, e.Delivered != nil:
+		m.frame(*cmp.Or(e.Caught, e.Delivered))
+	case e.TriesHealth:
+		m.do(m.all(), e.At, func(c candidate) { c.TryHealth() })
+	case e.Quota != nil:
+		m.quota(e.At, *e.Quota)
 	case e.Feature != nil:
 		m.do(m.all(), e.At, func(c candidate) { c.SetFeature(*e.Feature) })
 	case e.Config != nil:
@@ -116,7 +125,7 @@ func (m *checker) reply(at trace.Time, reply trace.Reply) {
 	}
 	for _, t := range tracks {
 		if m.step.Is(scenario.Administers) && (reply.Result == scenario.ResultNoReply || reply.Result == "REQUEST_TIMED_OUT") {
-			t.pendingUntil = at + forwardingTime
+			t.pendingUntil = max(t.pendingUntil, at+forwardingTime)
 		}
 	}
 	switch {
@@ -152,10 +161,17 @@ func (m *checker) clusterReply(at trace.Time, result scenario.Result) {
 		}
 	case slices.Contains(m.results, result) && m.carriedOut && m.alone(at):
 		m.diverge(at, scenario.Partition{}, &mismatch{predicted: "a refusal changes nothing", observed: "result " + string(result) + " after the change"})
+	case slices.Contains(m.results, result) && m.stranded && creates:
+		m.late = append(m.late, create.Topic)
+	case slices.Contains(m.results, result) && m.stranded && m.grown != nil:
+		m.late = append(m.late, *m.grown)
 	case slices.Contains(m.results, result):
 	case m.results == nil, creates && len(create.Config) > 0 && result == "INVALID_CONFIG":
 		// A refusal changes nothing, so the next step is judged again.
 		m.nodes.unjudged = "the model does not know which values Kafka takes for this setting or feature"
+		if !m.step.Is(scenario.Administers) {
+			m.nodes.unjudged = "the model does not know why Kafka has refused this request"
+		}
 	default:
 		allowed := make([]string, len(m.results))
 		for i, result := range m.results {
@@ -226,4 +242,13 @@ func (c candidate) untouchedEviction(state trace.PartitionState) []trace.NodeID 
 		evicted = append(evicted, id)
 	}
 	return evicted
+}
+
+// quota applies a committed limit, which must be one that the step asked for.
+func (m *checker) quota(at trace.Time, change trace.QuotaChange) {
+	asked, _ := m.step.Action.(scenario.Quota)
+	if (asked.Client != change.Client || asked.Rates()[change.Name] != change.Rate) && m.alone(at) {
+		m.diverge(at, scenario.Partition{}, &mismatch{predicted: "quotas change as the step asks", observed: "another change of " + change.Name})
+	}
+	m.do(m.all(), at, func(c candidate) { c.SetQuota(change) })
 }

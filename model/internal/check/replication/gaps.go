@@ -47,7 +47,7 @@ func (m *checker) adopt(at trace.Time, tracks []*track, probe *trace.Probe, prob
 	c.Notes = nil
 	fresh, adopted := poolOf(c), make([]track, len(tracks))
 	for i, t := range tracks {
-		if at < t.pendingUntil || !c.Adopt(m.run.Facts.Partitions[t.id], probes[t.id], probe, m.writesIn(t.id)) {
+		if at < t.pendingUntil || m.stalls(t) || !c.Adopt(m.run.Facts.Partitions[t.id], probes[t.id], probe, m.writesIn(t.id)) {
 			return
 		}
 		adopted[i], fresh.unjudged = track{id: t.id, pool: fresh, lastGap: t.lastGap}, t.unjudged
@@ -70,7 +70,7 @@ func (m *checker) resumeNodes(at trace.Time) bool {
 		}
 	}
 	c := m.cluster().clone()
-	if c.Now = kafka.At(at); at < m.nodes.pendingUntil || !c.Resume() {
+	if c.Now = kafka.At(at); at < m.nodes.pendingUntil || m.stalls(&m.nodes) || !c.Resume() {
 		return false
 	}
 	resumed := track{pool: &pool{candidates: []candidate{c}, unjudged: m.nodes.unjudged}, lastGap: m.nodes.lastGap}
@@ -116,7 +116,12 @@ func (m *checker) addGap(t *track, reason string) {
 	if t.id.Topic == "" {
 		m.findings.Gap = reason
 	} else {
-		m.findings.Gap, m.findings.GapIn = cmp.Or(m.findings.Gap, t.id.String()+": "+reason), append(m.findings.GapIn, t.id)
+		// The step's reason names one of its own partitions, if any has a gap.
+		own := func(p scenario.Partition) bool { return m.step.Selection().Covers(p) }
+		if m.findings.Gap == "" || own(t.id) && !slices.ContainsFunc(m.findings.GapIn, own) {
+			m.findings.Gap = t.id.String() + ": " + reason
+		}
+		m.findings.GapIn = append(m.findings.GapIn, t.id)
 	}
 	gaps := m.coverage.Gaps
 	if i := t.lastGap - 1; i >= 0 && gaps[i].Through == m.number-1 && gaps[i].Reason == reason {

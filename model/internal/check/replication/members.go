@@ -15,7 +15,7 @@ func (m *checker) unregister(at trace.Time, request *trace.Request) {
 
 func (m *checker) finalize(at trace.Time, _ *trace.Request, finalize scenario.Finalize) {
 	m.levels = finalize.Levels(m.run.Setup.Kafka, m.run.Facts.Features)
-	m.do([]*track{&m.nodes}, at, func(c candidate) { m.foresee(c.FeatureResult(m.levels)) })
+	m.forward(at, func(c candidate) { m.foresee(c.FeatureResult(m.levels)) })
 }
 
 func (m *checker) vote(at trace.Time, request *trace.Request) {
@@ -27,16 +27,19 @@ func (m *checker) vote(at trace.Time, request *trace.Request) {
 	})
 }
 
-// setVoters applies a committed set of voters, which must be the first or the one that the step asked for.
+// setVoters applies a committed set of voters, which must be the first, the one that the step asked for, or one that a controller has joined by itself.
 func (m *checker) setVoters(at trace.Time, voters []trace.NodeID) {
 	predicted := m.voters
 	if predicted == nil {
 		predicted = m.cluster().Voters()
 	}
-	if !slices.Equal(predicted, voters) && m.alone(at) {
+	if !slices.Equal(predicted, voters) && !m.cluster().Joins(voters) && m.alone(at) {
 		m.diverge(at, scenario.Partition{}, &mismatch{predicted: "voters " + trace.List(predicted), observed: "voters " + trace.List(voters)})
 	}
 	m.carriedOut = m.carriedOut || !slices.Equal(m.cluster().Voters(), voters)
+	if slices.Equal(m.voters, voters) {
+		m.voters = nil
+	}
 	m.do(m.all(), at, func(c candidate) { c.SetVoters(voters) })
 }
 

@@ -29,6 +29,8 @@ type checker struct {
 	unsure map[trace.NodeID]bool
 	// dismissed holds the brokers that ended a controlled shutdown whose fence has yet to be read.
 	dismissed map[trace.NodeID]bool
+	// late are the topics whose creation or growth got no answer, and may yet be carried out.
+	late []scenario.Topic
 	// invited is set once other clients may come.
 	invited  bool
 	coverage verdict.Coverage
@@ -46,6 +48,8 @@ type current struct {
 	beatsTimers bool
 	// results are what the model allows of the step's cluster-wide request; nil if it cannot say.
 	results []scenario.Result
+	// stranded is set if that request cannot reach a controller.
+	stranded bool
 	// carriedOut is set once the metadata log has a partition, a deletion or voters that the request asks for.
 	carriedOut bool
 	// created are the topics whose partitions must have come by the step's end.
@@ -70,7 +74,7 @@ type current struct {
 // New returns the checker for a run that has begun. Flipped holds rules to turn round.
 func New(run *check.Run, flipped kafka.Rules) check.Checker {
 	start, _ := run.Scenario.Plan(run.Setup.Kafka, run.Setup.ELRFlag)
-	state := kafka.New(run.Setup.Nodes, run.Setup.Settings, start.ELR, flipped)
+	state := kafka.New(run.Setup, start.ELR, flipped)
 	state.Explain = true
 	return &checker{
 		run: run, nodes: track{pool: poolOf(candidate{State: state})}, topics: map[string]map[int32]*track{},
@@ -111,6 +115,9 @@ func (m *checker) Begin(number int, step scenario.Step, recorded trace.Step) {
 		m.created = m.run.Scenario.Topics
 	} else if step.Is(scenario.Asks) && requests[step.Action.Verb()] == nil {
 		m.stop("the model has no handler for the verb " + step.Action.Verb())
+	}
+	if stall, stalls := step.Action.(scenario.Stall); stalls {
+		m.members = m.members.After(stall)
 	}
 	m.invited = m.invited || step.Is(scenario.Opens)
 	m.beatsTimers = step.NoSettle && !step.Is(scenario.Waits) && step.Grace.IsZero()

@@ -20,6 +20,7 @@ type scripts struct {
 	// untied are the partitions that were among them when their topics were deleted.
 	untied    []scenario.Partition
 	producers kafka.Producers
+	members   kafka.Members
 	sequences map[write]int32
 	// call is the one that waits for its reply, and coordinator has the track of that call's coordinator.
 	call        kafka.Call
@@ -96,15 +97,29 @@ func (m *checker) trapsOf(number int) []kafka.Trap {
 }
 
 func (m *checker) consume(at trace.Time, _ *trace.Request, consume scenario.Consume) {
-	log := m.cluster().CoordinatorOf(scenario.OffsetsTopic, consume.Group)
-	m.coordinator = m.tie(at, append([]scenario.Partition{log}, m.run.Facts.Select(scenario.Selection{Topic: consume.Topic})...)...)
+	visit := kafka.Visit{Consume: consume, Members: m.members}
+	ids := []scenario.Partition{m.cluster().CoordinatorOf(scenario.OffsetsTopic, consume.Group)}
+	if consume.Producer != "" && m.started(consume.Producer) {
+		visit.Transaction = m.producers.Of(consume.Producer)
+		ids = append(ids, m.cluster().CoordinatorOf(scenario.TransactionsTopic, visit.Transaction.ID))
+	}
+	m.members = m.members.After(consume)
+	m.coordinator = m.tie(at, append(ids, m.run.Facts.Select(scenario.Selection{Topic: consume.Topic})...)...)
 	if len(m.events) > 1 && m.events[1].Reply == nil && m.coordinator != nil {
 		m.suspend(m.coordinator[0], "what a consumer reads while the cluster changes is not modelled")
+	} else if len(m.events) > 1 && m.events[1].Reply != nil && m.events[1].Reply.Call != nil {
+		visit.Seen = m.events[1].Reply.Call.Readings
 	}
 	m.do(m.coordinator, at, func(c candidate) {
-		got := c.Consume(consume)
+		got := c.Consume(visit)
 		c.Answer.Call.Values = new(expect.Excerpts(m.run.Scenario, got))
 	})
+}
+
+func (m *checker) leave(at trace.Time, _ *trace.Request, leave scenario.Leave) {
+	log := m.cluster().CoordinatorOf(scenario.OffsetsTopic, m.members.GroupOf(leave.Member))
+	m.do(m.only(log), at, func(c candidate) { m.foresee(c.LeaveResult(m.members, leave.Member)) })
+	m.members = m.members.After(leave)
 }
 
 // answer checks the reply to a call or a consume step.

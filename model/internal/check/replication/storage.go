@@ -108,3 +108,18 @@ func (c candidate) compareLatest(run *check.Run, probe trace.PartitionProbe) *mi
 	}
 	return nil
 }
+
+// damage ends the judging of what a spoiled file bears on, since no probe shows when its effect is over.
+func (m *checker) damage(spoiled trace.Damage) {
+	damage := m.step.Action.(scenario.Damage)
+	for _, t := range m.all()[1:] {
+		if gap := kafka.DamageGap(damage, spoiled.Node, t.id, m.run.Facts.Partitions[t.id].Replicas); gap != "" {
+			m.suspend(t, gap)
+			t.pendingUntil = math.MaxInt64
+		}
+	}
+}
+
+func (m *checker) moveDisk(at trace.Time, request *trace.Request, move scenario.MoveDisk) {
+	m.do(m.only(move.Partition), at, func(c candidate) { m.foresee(c.MoveDisk(c.partition(), *request.Node, m.step.Settles())) })
+}

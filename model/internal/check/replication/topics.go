@@ -22,7 +22,7 @@ func (m *checker) addPartition(at trace.Time, id scenario.Partition, state trace
 		// The first new partition shows which number Kafka has taken, and the others have the same.
 		m.grown.ReplicationFactor, m.factors, m.asked = len(state.Replicas), nil, nil
 	}
-	switch topic, asked := m.askedFor(id); {
+	switch topic, asked := m.askedFor(at, id); {
 	case c.Open:
 	case !asked:
 		miss.predicted = "no such partition"
@@ -54,8 +54,8 @@ func (m *checker) addPartition(at trace.Time, id scenario.Partition, state trace
 	m.retie(at, id)
 }
 
-// askedFor returns the topic that the step creates, if it has this partition.
-func (m *checker) askedFor(id scenario.Partition) (scenario.Topic, bool) {
+// askedFor returns the topic that the step or an unanswered request creates, if it has this partition.
+func (m *checker) askedFor(at trace.Time, id scenario.Partition) (scenario.Topic, bool) {
 	if m.asked == nil {
 		m.asked = map[string]scenario.Topic{}
 		if create, ok := m.step.Action.(scenario.CreateTopic); ok {
@@ -69,6 +69,9 @@ func (m *checker) askedFor(id scenario.Partition) (scenario.Topic, bool) {
 		}
 	}
 	topic, ok := m.asked[id.Topic]
+	if i := slices.IndexFunc(m.late, func(t scenario.Topic) bool { return t.Name == id.Topic }); i >= 0 && at < m.nodes.pendingUntil {
+		topic, ok = m.late[i], true
+	}
 	// Kafka creates a coordinator's topic when a client first asks for that coordinator.
 	if !ok && scenario.Internal(id.Topic) {
 		topic, ok = scenario.InternalTopic(id.Topic, m.run.Setup.Settings), true
@@ -104,7 +107,7 @@ func (m *checker) addPartitions(at trace.Time, _ *trace.Request, add scenario.Ad
 	slices.Sort(m.factors)
 	m.factors = slices.Compact(m.factors)
 	m.grown.ReplicationFactor = m.factors[0]
-	m.do([]*track{&m.nodes}, at, func(c candidate) {
+	m.forward(at, func(c candidate) {
 		for _, factor := range m.factors {
 			m.foresee(c.AddPartitionsResult(add, factor))
 		}
@@ -112,7 +115,7 @@ func (m *checker) addPartitions(at trace.Time, _ *trace.Request, add scenario.Ad
 }
 
 func (m *checker) askToDelete(at trace.Time, _ *trace.Request, d scenario.DeleteTopic) {
-	m.do([]*track{&m.nodes}, at, func(c candidate) { m.foresee(c.DeleteResult(d.Topic)) })
+	m.forward(at, func(c candidate) { m.foresee(c.DeleteResult(d.Topic)) })
 }
 
 // deleteTopic ends a topic's tracks.

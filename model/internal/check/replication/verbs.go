@@ -18,6 +18,7 @@ var requests = map[string]requestFunc{
 	"create_topic": on((*checker).createTopic), "add_partitions": on((*checker).addPartitions), "delete_topic": on((*checker).askToDelete),
 	"unregister": (*checker).unregister, "add_controller": (*checker).vote, "remove_controller": (*checker).vote,
 	"producer": on((*checker).startProducer), "commit": on((*checker).endTransaction), "abort": on((*checker).endTransaction),
+	"leave": on((*checker).leave), "move_disk": on((*checker).moveDisk), "quota": (*checker).askForQuota,
 	"consume": on((*checker).consume), "release": (*checker).release,
 }
 
@@ -42,11 +43,32 @@ func (m *checker) ask(at trace.Time, request *trace.Request) {
 
 func (m *checker) alter(at trace.Time, request *trace.Request, alter scenario.Alter) {
 	m.levels = alter.Features
-	m.do([]*track{&m.nodes}, at, func(c candidate) { m.foresee(c.AlterResult(alter, request.Brokers)) })
+	result := func(c candidate) { m.foresee(c.AlterResult(alter, request.Brokers)) }
+	if alter.Topic == "" && alter.Features == nil {
+		// A broker checks its own kind of settings before it forwards them, and may refuse them without a controller.
+		m.do([]*track{&m.nodes}, at, result)
+		return
+	}
+	m.forward(at, result)
 }
 
 func (m *checker) createTopic(at trace.Time, _ *trace.Request, create scenario.CreateTopic) {
-	m.do([]*track{&m.nodes}, at, func(c candidate) { m.foresee(c.CreateResult(create.Topic)) })
+	m.forward(at, func(c candidate) { m.foresee(c.CreateResult(create.Topic)) })
+}
+
+func (m *checker) askForQuota(at trace.Time, _ *trace.Request) {
+	m.forward(at, func(c candidate) { m.foresee(c.QuotaResult()) })
+}
+
+// forward foresees a request that a broker passes on to the controller as it is. If no broker can, it gets no answer.
+func (m *checker) forward(at trace.Time, foresee func(candidate)) {
+	m.do([]*track{&m.nodes}, at, func(c candidate) {
+		if m.stranded = c.Stranded(); m.stranded {
+			m.results = []scenario.Result{scenario.ResultNoReply, "REQUEST_TIMED_OUT"}
+		} else {
+			foresee(c)
+		}
+	})
 }
 
 // foresee notes the outcome of the step's cluster-wide request. It is empty where the model cannot say.

@@ -161,9 +161,13 @@ func (b *Book) consume(c Call, consume scenario.Consume) {
 	if result != scenario.ResultOK {
 		result = scenario.ResultNoReply
 	}
+	by, _ := b.producer(consume.Producer)
 	for _, read := range c.Reply.Call.Readings {
 		b.ask(c, stamp.Link, result, func(stamp history.Stamp) history.Entry {
-			return &history.Committing{Stamp: stamp, Member: history.Member{Group: consume.Group}, Place: history.PlaceOf(read.Partition), Offset: read.To}
+			return &history.Committing{
+				Stamp: stamp, Member: history.Member{Group: consume.Group}, Place: history.PlaceOf(read.Partition), Offset: read.To,
+				Transactional: by.id, Session: by.session(),
+			}
 		})
 	}
 }
