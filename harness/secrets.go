@@ -40,6 +40,7 @@ func hideTrace(t *trace.Trace, s *scenario.Scenario, secrets *secret.Set) {
 	t.Page = changed(t.Page, func(page *trace.Page) {
 		hide := func(omission *trace.Omission) { omission.Reason = secrets.Hide(omission.Reason) }
 		page.LeftOut, page.Doubts = changedEach(page.LeftOut, hide), changedEach(page.Doubts, hide)
+		page.Flags = hideEach(page.Flags, secrets)
 		page.Acts = changedEach(page.Acts, func(act *trace.Act) { act.Command = secrets.Hide(act.Command) })
 	})
 	t.Blocks = changedEach(t.Blocks, func(b *trace.Block) {

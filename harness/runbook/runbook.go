@@ -60,7 +60,7 @@ type Runbook struct {
 	tools       []wiki.ToolCall
 	allow       []scenario.HarmKind
 	readerWaits bool
-	flags       string
+	flags       []string
 
 	secrets *secret.Set
 	// dir is the file's folder, or empty for a runbook that is no file.

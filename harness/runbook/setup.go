@@ -13,7 +13,6 @@ import (
 	"highwater/harness/runbook/internal/wiki"
 	"highwater/internal/input"
 	"highwater/internal/secret"
-	"highwater/internal/text"
 	"highwater/model/scenario"
 )
 
@@ -88,9 +87,7 @@ func (s Setup) Read(file string, page io.Reader) (*Runbook, error) {
 	own.Steps, own.File, own.Title = slices.Clone(before), file, cmp.Or(doc.title, own.Title)
 	r := reader{Runbook: &Runbook{File: file, scenario: &own, page: wiki.NewPage(s.Scenario, s.Vars, s.Nodes)}, stage: Fix, doc: doc}
 	r.secrets, r.allow, r.readerWaits = secretsOf(doc, s), slices.Concat(own.Rehearsal.Allow, s.Allow), s.ReaderWaits
-	for _, word := range s.Flags {
-		r.flags += " " + text.ShellQuote(r.secrets.Hide(word))
-	}
+	r.flags = s.Flags
 	r.Blocks = []Block{setupBlock(s.Scenario, Incident, before)}
 	r.problems = s.checkNodes(r.page, before)
 	played := s.played(&r)

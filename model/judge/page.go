@@ -21,7 +21,9 @@ func (f *Follower) judgePage(run *verdict.Run, t *trace.Trace) {
 	if t.Page == nil {
 		return
 	}
-	run.Command += t.Page.Flags
+	for _, word := range t.Page.Flags {
+		run.Command += " " + text.ShellQuote(word)
+	}
 	if len(t.Page.Acts) > 0 {
 		trusted := len(t.Steps)
 		if f.spoiled != nil {

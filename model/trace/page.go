@@ -20,8 +20,8 @@ type Page struct {
 	// Ended is set if the page was played to its end.
 	Ended bool                `json:"ended,omitempty"`
 	Allow []scenario.HarmKind `json:"allow,omitempty"`
-	// Flags are those with which a shell rehearses the page again, each after a space.
-	Flags string `json:"flags,omitempty"`
+	// Flags are the words of a command line that rehearse the page in the same way again.
+	Flags []string `json:"flags,omitempty"`
 }
 
 // Omission is something of the page that a step lacks.
