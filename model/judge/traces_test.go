@@ -139,6 +139,8 @@ func TestWhatCampaignsFoundIsJudgedRightly(t *testing.T) {
 		"eviction-waits-at-a-former-controller":  "Kafka did what the model allows",
 		"elected-below-min-isr-under-load":       "Kafka did what the model allows",
 		"registration-written-twice":             "Kafka did what the model allows",
+		"leader-without-a-majority-fences":       "while it led without a majority",
+		"broker-never-registers":                 "disagree at step 47 (start 3)",
 		"former-leader-keeps-a-higher-watermark": "Kafka did what the model allows",
 		"deleted-topics-settings-return":         "predicted broker 3 has log start 0; observed broker 3 has log start 2",
 		"min-isr-unset-for-one-broker":           "Kafka did what the model allows",

@@ -95,7 +95,7 @@ func (p position) after(step scenario.Step) (position, bool) {
 	// A repair has no choice of steps, and few follow it.
 	room := int64(1)
 	if step.Note == repairNote {
-		room = 8
+		room = 4
 	}
 	next := position{tracks: slices.Clone(p.tracks), played: p.played + 1, loads: p.loads, tied: p.tied}
 	if advance := traitsOf(step.Action).advance; advance != nil {

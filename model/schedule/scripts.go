@@ -24,7 +24,7 @@ var scriptProposals = []proposal{
 	}},
 	{60, (*draft).consume},
 	{6, func(*draft) scenario.Action { return scenario.Leave{Member: memberName} }},
-	{1, func(*draft) scenario.Action { return scenario.Stall{Member: memberName} }},
+	{4, func(*draft) scenario.Action { return scenario.Stall{Member: memberName} }},
 	{40, (*draft).trap},
 	{30, func(*draft) scenario.Action { return scenario.Release{} }},
 }

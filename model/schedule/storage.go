@@ -171,7 +171,11 @@ func addPartitionsTraits(a scenario.AddPartitions) traits {
 }
 
 func deleteTopicTraits(a scenario.DeleteTopic) traits {
-	return traits{cost: oneHeartbeat, topic: a.Topic, advance: func(next *position) {
+	// A broker that is in a cleared ELR of a deleted topic can never register again (docs/defects.md).
+	safe := func(_ position, w simulate.World) bool {
+		return !slices.ContainsFunc(w.Partitions, func(p kafka.Partition) bool { return p.ID.Topic == a.Topic && p.Placement.StaleELR() })
+	}
+	return traits{cost: oneHeartbeat, topic: a.Topic, fits: safe, advance: func(next *position) {
 		next.tracks = slices.DeleteFunc(next.tracks, func(t track) bool { return t.id.Topic == a.Topic })
 	}}
 }

@@ -34,13 +34,28 @@ type heldRequest struct {
 }
 
 func (r *Runner) script(timeout time.Duration) script.Script {
-	return script.Script{Step: len(r.trace.Steps), Timeout: timeout, Route: func(p scenario.Partition) (string, trace.Reply) {
+	return script.Script{Step: len(r.trace.Steps), Timeout: timeout, Await: r.awaitLeader, Route: func(p scenario.Partition) (string, trace.Reply) {
 		view := r.view()
 		if state, known := view.Partitions[p]; known {
 			return r.route(view, state.Leader)
 		}
 		return r.route(view, scenario.NoLeader)
 	}}
+}
+
+// awaitLeader waits, for a session at most, until a leader that reaches the controller has applied the metadata which names it.
+func (r *Runner) awaitLeader(ctx context.Context, p scenario.Partition) {
+	r.tail.Sync()
+	view := r.view()
+	leader := view.Nodes[view.Partitions[p].Leader]
+	if leader == nil || !leader.Serving() || !view.Connected(leader, view.Quorum()) {
+		return
+	}
+	for end := r.journal.Now() + view.Timers().Session; r.Cluster.Relay.Heartbeat(leader.ID).MetadataOffset < view.Offset && r.journal.Now() < end; {
+		if sleep(ctx, quickPoll) != nil {
+			return
+		}
+	}
 }
 
 // route returns a broker's address for clients. If it is not up, the address is empty and the reply says so.

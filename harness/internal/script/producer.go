@@ -65,6 +65,9 @@ func (p *Producer) Write(ctx context.Context, s Script, to scenario.Partition, w
 		if p.added[to] = reply.Result == scenario.ResultOK; !p.added[to] {
 			return reply
 		}
+		if s.Await != nil {
+			s.Await(ctx, to)
+		}
 	}
 	var builder segment.Builder
 	for i := range write.Records() {

@@ -24,6 +24,8 @@ type Script struct {
 	Timeout time.Duration
 	// Route returns the address of a partition's leader. If there is none that is up, the address is empty and the reply says why.
 	Route func(scenario.Partition) (address string, failure trace.Reply)
+	// Await gives a partition's leader time to learn of an election that came during the step. It may be nil.
+	Await func(context.Context, scenario.Partition)
 }
 
 // errand is one request of a script to the leader of a partition, on a connection of its own.

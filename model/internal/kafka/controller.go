@@ -321,3 +321,6 @@ func sorted(ids []NodeID) []NodeID {
 	slices.Sort(ids)
 	return slices.Compact(ids)
 }
+
+// StaleELR reports whether the controller still has a broker down as eligible here, although the ELR was cleared.
+func (p Placement) StaleELR() bool { return len(p.formerELR) > 0 }

@@ -104,6 +104,9 @@ func (s *State) Signal(signal trace.Signal) {
 	}
 	switch signal.Signal {
 	case scenario.Start:
+		if n != nil && n.Controller {
+			s.checkReturn()
+		}
 		s.start(signal)
 	case scenario.Kill:
 		s.doubtSyncs(n, n.Process == verdict.Stopping)

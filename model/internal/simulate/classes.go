@@ -208,10 +208,6 @@ func (m *mentions) noteAction(action scenario.Action) {
 		if a.Disk == 0 {
 			m.anchored[a.Partition], m.topics[a.Partition.Topic] = true, true
 		}
-	case scenario.Damage:
-		m.anchored[a.Partition] = true
-	case scenario.MoveDisk:
-		m.anchored[a.Partition] = true
 	case scenario.Roll:
 		m.minISR = max(m.minISR, minISRIn(a.Config))
 	}
