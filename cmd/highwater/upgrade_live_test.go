@@ -47,7 +47,7 @@ func TestLiveTheRehearsalOfAnUpgradeCatchesBugsThatItIsNotAimedAt(t *testing.T) 
 	}
 	withRemoved := strings.Replace(strimziCluster, `message.format.version: "2.8"`, "message.downconversion.enable: false", 1)
 	for _, c := range []struct{ name, definition, to, fails string }{
-		{"KAFKA-20322", strimziCluster, "4.2.0", "commit the transaction of work-3"}, {"KAFKA-19851", withRemoved, "4.2.0", "INVALID_CONFIG"}, {"neither", withRemoved, "4.2.1", ""},
+		{"KAFKA-20322", strimziCluster, "4.2.0", "commit the transaction of work-3"}, {"KAFKA-19851", withRemoved, "4.0.0", "INVALID_CONFIG"}, {"neither", withRemoved, "4.2.1", ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			g, dir := NewWithT(t), t.TempDir()
