@@ -134,12 +134,17 @@ func TestWhatCampaignsFoundIsJudgedRightly(t *testing.T) {
 		"marker-that-outlives-a-reload":          "Kafka did what the model allows",
 		"moved-replica-loses-its-disk":           "judged 3 of 4 steps in full (orders-0: the loss of a disk with a replica that a move",
 		"late-write-hides-the-log-start":         "Kafka did what the model allows",
-		"blank-volume-has-no-stray":              "Kafka did what the model allows",
+		"blank-volume-has-no-stray":              "judged 31 of 46 steps in full (what a controller has decided",
 		"protocol-that-is-not-finalized":         "Step 21 (consume 1 record of orders in group mail, committed only) expected",
 		"eviction-waits-at-a-former-controller":  "Kafka did what the model allows",
 		"elected-below-min-isr-under-load":       "Kafka did what the model allows",
 		"registration-written-twice":             "Kafka did what the model allows",
 		"leader-without-a-majority-fences":       "while it led without a majority",
+		"healed-leader-without-a-majority":       "while it led without a majority",
+		"record-outwaits-its-transaction":        "may wait for as long as its own timeout",
+		"assigned-disk-clears-the-elr":           "disagree at step 44 (start 3)",
+		"broker-searches-for-the-leader":         "Kafka did what the model allows",
+		"registered-before-it-is-fenced":         "disagree at step 28 (start 1, 2, 3)",
 		"broker-never-registers":                 "disagree at step 47 (start 3)",
 		"former-leader-keeps-a-higher-watermark": "Kafka did what the model allows",
 		"deleted-topics-settings-return":         "predicted broker 3 has log start 0; observed broker 3 has log start 2",
@@ -148,6 +153,6 @@ func TestWhatCampaignsFoundIsJudgedRightly(t *testing.T) {
 		g := NewWithT(t)
 		recorded, err := trace.ReadFile("testdata/found/" + name + ".trace.json.gz")
 		g.Expect(err).NotTo(HaveOccurred())
-		g.Expect(judge.Judge(recorded)).To(HaveField("Summary", ContainSubstring(want)))
+		g.Expect(judge.Judge(recorded)).To(HaveField("Summary", ContainSubstring(want)), name)
 	}
 }

@@ -63,8 +63,12 @@ func (d *draft) vote() scenario.Action {
 	if !d.scenario.Cluster.Dynamic {
 		return nil
 	}
+	voters := d.at.cluster().Voters()
+	if removed := d.someNodes(func(n *kafka.Node) bool { return n.Controller && !slices.Contains(voters, n.ID) }); len(removed) > 0 && d.oneIn(2) {
+		return scenario.AddController{Controller: scenario.Nodes(removed...)}
+	}
 	controller := scenario.Nodes(d.someNodes(func(n *kafka.Node) bool { return n.Controller })...)
-	if slices.Contains(d.at.cluster().Voters(), controller[0].Node) != d.oneIn(5) {
+	if slices.Contains(voters, controller[0].Node) != d.oneIn(5) {
 		return scenario.RemoveController{Controller: controller}
 	}
 	return scenario.AddController{Controller: controller}

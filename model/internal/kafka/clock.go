@@ -50,6 +50,7 @@ const shutdownTimeout = 5 * time.Minute
 
 // stamps calls visit for every moment that the state holds, the present aside.
 func (s *State) stamps(visit func(*stamp)) {
+	visit(&s.alone)
 	for i := range s.Nodes {
 		visit(&s.Nodes[i].silent)
 		visit(&s.Nodes[i].started)

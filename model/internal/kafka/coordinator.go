@@ -76,6 +76,14 @@ func (s *State) coordinate() {
 // markerTimeout is request.timeout.ms, after which a coordinator sends a marker again.
 const markerTimeout = 30 * time.Second
 
+// timeout is how long it may wait at its leader. A record has its transaction's own (TransactionStateManager.appendTransactionToLog).
+func (a pendingAppend) timeout(leader *Replica) time.Duration {
+	if a.partition.Topic == scenario.TransactionsTopic {
+		return entriesOf(leader).transaction(a.id).timeout
+	}
+	return markerTimeout
+}
+
 func (s *State) completeAppends() {
 	s.appends = slices.DeleteFunc(slices.Clone(s.appends), func(a pendingAppend) bool {
 		r, n := s.Partition(a.partition).Replica(a.node), s.Node(a.node)
@@ -86,7 +94,7 @@ func (s *State) completeAppends() {
 			s.giveUp("an ISR that falls below min ISR while a coordinator's record or marker is being replicated is not modelled")
 		case r.HW.Min >= a.end:
 			return true
-		case n.Timers.Lag*3/2 >= markerTimeout:
+		case n.Timers.Lag*3/2 >= a.timeout(r):
 			s.giveUp("a coordinator's record or marker that may wait for as long as its own timeout is not modelled")
 		}
 		return false

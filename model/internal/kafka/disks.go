@@ -92,14 +92,21 @@ func (s *State) electable(p *Partition, rules Rules) func(NodeID) bool {
 }
 
 // diskMoves are a broker's reports on where its replica is.
-func (s *State) diskMoves(moves []Move, r *Replica) []Move {
+func (s *State) diskMoves(moves []Move, p *Partition, r *Replica) []Move {
 	switch {
+	case r.assigning && !r.unreported && !r.unplaced && s.Node(r.Node).Heartbeating() && s.touchChanges(p):
+		return append(moves, Move{Kind: PlaceReplica, Node: r.Node, When: s.Now.After(0, slowestBoot), Pace: Gradual, Optional: true})
 	case !r.unreported && (!r.unplaced || r.offline) || !s.Node(r.Node).Heartbeating():
 		return moves
 	case r.unreported:
 		return append(moves, Move{Kind: ReportDisk, Node: r.Node, When: s.Now.After(0, slowestExit)})
 	}
 	return append(moves, Move{Kind: PlaceReplica, Node: r.Node, When: s.Now.After(0, slowestBoot), Pace: Gradual})
+}
+
+// touchChanges reports whether the controller would change a partition just by looking at it.
+func (s *State) touchChanges(p *Partition) bool {
+	return !s.controllerFor(p).Touch(*p.Placement).Equal(p.Placement.PartitionState)
 }
 
 func (s *State) reportDisk(p *Partition, r *Replica) {
@@ -111,7 +118,7 @@ func (s *State) reportDisk(p *Partition, r *Replica) {
 func (s *State) placeReplica(p *Partition, r *Replica) {
 	// The controller still goes by the old directory (handleAssignReplicasToDirs), so this cannot elect the replica itself.
 	s.commit(p, s.controllerFor(p).Touch(*p.Placement))
-	r.unplaced = false
+	r.unplaced, r.assigning = false, false
 }
 
 // checkOffline gives up where a replica on a failed disk has been taken from its broker and given back.

@@ -66,7 +66,7 @@ func (k *keyWriter) partition(p *Partition) {
 		if r.view != nil && r.view != p.Placement {
 			k.placement(r.view)
 		}
-		k.flags(r.offline, r.unreported, r.dropped, r.unplaced, r.refused == p.Placement)
+		k.flags(r.offline, r.unreported, r.dropped, r.unplaced, r.assigning, r.refused == p.Placement)
 		if k.numbers(r.Start.Min, r.Start.Max, int64(r.synced)); r.Leads() {
 			k.numbers(r.epochStart)
 		}

@@ -188,11 +188,13 @@ func (s *State) Joins(voters []NodeID) bool {
 	return slices.ContainsFunc(s.Joiners(), func(id NodeID) bool { return slices.Equal(without(voters, id), without(s.dynamic, id)) })
 }
 
-// checkReturn gives up as a voter comes back to a leader that has gone on without a majority, and so has records waiting
-// to be committed. Those may fence any broker, since no heartbeat was answered meanwhile.
-func (s *State) checkReturn() {
+// checkReturn gives up as a voter comes back to a leader that has gone on without a majority for a session, and so has records
+// waiting to be committed. Those may fence any broker, since no heartbeat was answered meanwhile.
+func (s *State) checkReturn(quorum []NodeID) {
 	stays := func(n Node) bool { return n.ID == s.leader && n.awake() && !n.Rules.Has(LeaderResigns) }
-	if s.quorum == nil && slices.ContainsFunc(s.Nodes, stays) {
+	leads, timers := slices.ContainsFunc(s.Nodes, stays), s.Controller().Timers
+	if leads && quorum != nil && s.alone.set && s.Now.Max >= s.alone.Min+timers.Session-timers.Heartbeat {
 		s.giveUp("what a controller has decided while it led without a majority is not modelled before Kafka 3.7")
 	}
+	s.alone.keep(leads && quorum == nil, s.Now)
 }

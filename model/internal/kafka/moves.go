@@ -138,7 +138,7 @@ func (s *State) partitionMoves(moves []Move, p *Partition) []Move {
 	}
 	for i := range p.Replicas {
 		r := &p.Replicas[i]
-		if moves = s.diskMoves(moves, r); r.unread != nil && s.Node(r.Node).Serving() {
+		if moves = s.diskMoves(moves, p, r); r.unread != nil && s.Node(r.Node).Serving() {
 			moves = append(moves, Move{Kind: ReadLate, Node: r.Node, When: s.soon(), Optional: true})
 		}
 		if !r.trailing.set {

@@ -104,9 +104,6 @@ func (s *State) Signal(signal trace.Signal) {
 	}
 	switch signal.Signal {
 	case scenario.Start:
-		if n != nil && n.Controller {
-			s.checkReturn()
-		}
 		s.start(signal)
 	case scenario.Kill:
 		s.doubtSyncs(n, n.Process == verdict.Stopping)
@@ -122,6 +119,7 @@ func (s *State) Signal(signal trace.Signal) {
 		}
 	case scenario.Wipe:
 		s.wipe(n)
+	case scenario.Evict: // That is for apps.
 	}
 	s.react()
 }

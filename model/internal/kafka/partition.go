@@ -55,6 +55,8 @@ type Replica struct {
 	// offline is set while its disk has failed, unreported until the controller knows that, and dropped once it has left the assignment since.
 	// unplaced is set while the controller knows no sound directory for it.
 	offline, unreported, dropped, unplaced bool
+	// assigning is set while the broker may be telling the controller the disk of a replica that a move has given it.
+	assigning bool
 	// reopened is set once its broker has ended since the failure.
 	reopened bool
 	// fileless is set until its broker has made a folder for it: from its assignment, a wipe or a blank volume on.
@@ -176,6 +178,9 @@ func (s *State) commit(p *Partition, d Decision) {
 	}
 	p.Placement, p.mayLeave, p.mayJoin = &d.Placement, nil, nil
 	for _, id := range d.Replicas {
+		if r := p.Replica(id); r != nil && slices.Contains(p.unassigned, id) && !slices.Equal(old.Replicas, d.Replicas) {
+			r.assigning = true
+		}
 		if !slices.Contains(old.Replicas, id) && s.Node(id).Disks > 1 {
 			p.unassigned = sorted(append(slices.Clip(p.unassigned), id))
 		}

@@ -13,6 +13,13 @@ func (s *State) Failover() {
 	s.unheard = true
 	s.restartSessions()
 	s.listen()
+	// A broker looks for the leader of a dynamic quorum at a random bootstrap address (RequestManager.findReadyBootstrapServer).
+	// That of the silent former leader is among them under another id, and each try at it takes a request's timeout.
+	for i := range s.Nodes {
+		if n := &s.Nodes[i]; s.dynamic != nil && n.misdirected && !n.Fenced() {
+			n.lapsed = true
+		}
+	}
 }
 
 // listen notes the first heartbeat that reaches a new controller. Sessions that have ended meanwhile are found only now.
@@ -40,6 +47,7 @@ func (s *State) connect() {
 	if quorum == nil && s.quorum != nil {
 		s.note(QuorumNeeded, nil, "The controllers have no majority, so the metadata is frozen.")
 	}
+	s.checkReturn(quorum)
 	if s.leader == none && !s.unheard && quorum != nil && without(s.quorum, quorum...) != nil && s.Controller().Rules.Has(FencingNeedsHeartbeat) &&
 		!slices.ContainsFunc(s.Nodes, func(n Node) bool { return n.registered && n.awake() && s.Faults.Reach(n.ID, quorum) == trace.Reached }) {
 		s.giveUp("whether a controller that is lost with the last broker was the active one is not known: name it as `controller`")

@@ -62,6 +62,8 @@ type State struct {
 	strays   []stray
 	// leader is the active controller, if that is known, and rival a former one that goes on without a majority.
 	leader, rival NodeID
+	// alone is since when a leader that does not resign has had no majority.
+	alone stamp
 	// unheard is set while no broker has reached the controller that is active now.
 	unheard bool
 }
