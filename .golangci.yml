@@ -38,6 +38,7 @@ linters:
             - "**/harness/internal/observer/**"
             - "**/harness/internal/cluster/**"
             - "**/harness/internal/relay/**"
+            - "**/harness/internal/feed/**"
             - "**/harness/internal/load/**"
             - "**/harness/internal/proctree/**"
             - "**/harness/internal/recorder/**"

@@ -15,7 +15,7 @@ LIVE = $(shell go list -f '{{if .IgnoredGoFiles}}{{.ImportPath}}{{end}}' ./...)
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 .NOTPARALLEL:
-.PHONY: build install run test test-all unit live lint compat matrix traces libraries healthy busy twins regressions bench dist
+.PHONY: build install run test test-all unit live lint compat matrix traces libraries healthy busy twins services regressions blind bench dist
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/highwater ./cmd/highwater
@@ -99,9 +99,23 @@ busy:
 twins:
 	go test -tags live -count 1 -timeout 0 -v -run '^TestLive(EachWrongPage|EachShippedPage|TheShippedRunbooks)' ./cmd/highwater -twin-rounds 5 $(ARGS)
 
+# Each wrong service and its mended copy five times, against what an outside reader finds.
+services:
+	go test -tags live -count 1 -timeout 0 -v -run '^TestLive(EachWrongService|ADrillThatChecksNoWork)' ./cmd/highwater -twin-rounds 5 $(ARGS)
+
 # Each known bug three times on either side of its fix, and two bisections.
 regressions:
 	go test -tags live -count 1 -timeout 0 -v -run '^TestLive(EachKnownBug|Bisect|TheRehearsalOfAnUpgrade)' ./cmd/highwater -known-bugs
+
+# What knows of no bug, on four releases that have many. Runs are meant to fail, so each goes on to the next.
+blind: build
+	for pair in 3.6:3.7.0 3.8:3.9.0 3.9:4.0.0 3.9:4.2.0; do \
+		to=$${pair#*:}; out=out/blind/$$to; mkdir -p $$out; \
+		bin/highwater upgrade suites/blind/cluster.yaml --kafka $${pair%:*} --to $$to --emit $$out/upgrade.yaml >$$out/upgrade.txt; \
+		bin/highwater run $$out/upgrade.yaml --kafka $$to --out $$out/upgrade $(ARGS); \
+		bin/highwater run --kafka $$to --resume --out $$out/catalogue $(ARGS); \
+		bin/highwater explore --real --no-shrink --seed 1 --for 5m --kafka $$to --out $$out/explore $(ARGS); \
+	done; true
 
 bench:
 	go test -tags live -p 1 -timeout 0 -run '^$$' -bench . -benchtime 1x ./...

@@ -1,21 +1,42 @@
 package harness
 
 import (
+	"cmp"
 	"context"
+	"maps"
+	"slices"
+	"time"
 
 	"highwater/harness/internal/runner"
+	"highwater/harness/internal/wiretap"
 	"highwater/model/scenario"
 	"highwater/model/trace"
+	"highwater/model/verdict"
 )
 
 // spareApps is how many apps a cluster from Start can take beyond those of its scenario. Each needs a listener on every broker.
 const spareApps = 4
 
-// checkApps refuses a scenario whose commands may not run, or cannot.
+// CheckApps refuses a scenario whose commands have no folder to run in, or whose feeds have no good file.
+func CheckApps(s *scenario.Scenario) error { return checkApps(s, true) }
+
 func checkApps(s *scenario.Scenario, allowed bool) error {
-	for _, step := range s.AppSteps() {
-		if err := runner.CheckApp(s, step, allowed); err != nil {
+	for _, step := range s.Steps {
+		if err := runner.CheckStep(s, step, allowed); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// checkImages refuses a scenario with an app whose container cannot be started.
+func (e *Engine) checkImages(ctx context.Context, s *scenario.Scenario) error {
+	for _, command := range s.Commands() {
+		if command.Image == "" {
+			continue
+		}
+		if err := e.launcher.CheckAppImage(ctx, command.Image); err != nil {
+			return &scenario.Error{Position: command.Position, Message: err.Error()}
 		}
 	}
 	return nil
@@ -42,6 +63,15 @@ func (c *Cluster) Clients(ctx context.Context) ([]trace.Client, error) {
 	return c.judge.Clients(), nil
 }
 
+// Inputs says what had become of the inputs at the latest drain, by the logs as they are now. It is nil if there has been no drain.
+func (c *Cluster) Inputs(ctx context.Context) (*verdict.Inputs, error) {
+	if err := c.runner.Look(ctx); err != nil {
+		return nil, err
+	}
+	c.judge.Hear(c.runner.History())
+	return c.judge.Inputs(), nil
+}
+
 // Activity is a rough count of what one client has done so far. Unlike its figures, it costs no reading of logs.
 type Activity struct {
 	// Running is set for an app whose command has not ended.
@@ -50,8 +80,11 @@ type Activity struct {
 	Writes, Fetches, Commits int64
 	// Acknowledged and Fetched count records, each time that they pass.
 	Acknowledged, Fetched int64
-	// Wrote and Read are the partitions that it last wrote to and asked for.
-	Wrote, Read scenario.Partition
+	// Wrote and Read are the partitions that it has written to and asked for, the latest first. A framework's own are left out.
+	Wrote, Read []scenario.Partition
+	// Requests counts those of each kind that a step can name, and CommitGap is the usual time between two of its commits.
+	Requests  map[scenario.API]int64
+	CommitGap time.Duration
 	// Group and TransactionalID are the latest that it has used, or empty. InTransactions is set if it commits offsets in those.
 	Group, TransactionalID string
 	InTransactions         bool
@@ -59,22 +92,27 @@ type Activity struct {
 	Ended int64
 	// Complaint is the latest thing that was wrong with its connections.
 	Complaint string
-	// Armed is set while a `drop` or a `hold`, for any client, still waits for a frame.
+	// Armed is set while the latest `drop`, `hold` or kill at a request, for any client, still waits for a frame.
 	Armed bool
 }
 
 // Activity returns what the app of a name, or else the outside client with that id, has done so far.
 func (c *Cluster) Activity(client string) Activity {
-	done, wrote, read := c.runner.Activity(client)
-	activity := Activity{
+	done, partitions := c.runner.Activity(client)
+	latestFirst := func(when func(wiretap.Traffic) trace.Time) []scenario.Partition {
+		used := slices.DeleteFunc(slices.Collect(maps.Keys(partitions)), func(p scenario.Partition) bool { return when(partitions[p]) == 0 })
+		slices.SortFunc(used, func(a, b scenario.Partition) int {
+			return cmp.Or(cmp.Compare(when(partitions[b]), when(partitions[a])), trace.ComparePartitions(a, b))
+		})
+		return used
+	}
+	return Activity{
 		Running: c.runner.Running(client), Writes: done.Writes, Fetches: done.Fetches, Commits: done.Commits,
-		Acknowledged: done.Acknowledged, Fetched: done.Fetched, Wrote: wrote, Read: read, Complaint: done.Complaint,
+		Acknowledged: done.Acknowledged, Fetched: done.Fetched, Complaint: done.Complaint, Armed: c.runner.Armed(),
+		Wrote: latestFirst(func(t wiretap.Traffic) trace.Time { return t.Wrote }), Read: latestFirst(func(t wiretap.Traffic) trace.Time { return t.Asked }),
+		Requests: runner.ByName(done.Kinds), CommitGap: done.CommitGap,
 		Group: done.Group, TransactionalID: done.TransactionalID, InTransactions: done.InTransactions, Ended: done.Ended,
 	}
-	for _, trap := range c.runner.Traps() {
-		activity.Armed = activity.Armed || trap.Caught < trap.Wanted
-	}
-	return activity
 }
 
 // MarkDrill records that the steps so far were a drill, so that reports show a row for each of its faults.

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -21,7 +22,7 @@ func (e *Engine) CheckSettings(ctx context.Context, s *scenario.Scenario, option
 	if skip != "" {
 		return nil, nil
 	}
-	if err := checkApps(s, true); err != nil {
+	if err := cmp.Or(CheckApps(s), e.checkImages(ctx, s)); err != nil {
 		return nil, err
 	}
 	secrets := secret.FromEnvironment()

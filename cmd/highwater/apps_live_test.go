@@ -161,7 +161,7 @@ func TestLiveADrillOfAConsumerIsFedAndReplays(t *testing.T) {
 		t.Skip("not in the short sample")
 	}
 	g, out := NewWithT(t), t.TempDir()
-	got := highwater(t, "drill", "--strict", "--runtime", testRuntime, "--out", out, "--topic", "orders", "--",
+	got := highwater(t, "drill", "--wire-only", "--strict", "--runtime", testRuntime, "--out", out, "--topic", "orders", "--",
 		"kcat", "-q", "-E", "-b", "$BOOTSTRAP", "-G", "readers", "-X", "auto.offset.reset=earliest", "orders")
 	g.Expect(got.code).To(BeZero(), got.stdout+got.stderr)
 	g.Expect(readReport(t, out).Runs[0].Clients[0].Commits).To(BeNumerically(">", 0))

@@ -35,7 +35,7 @@ func TestBusyMachineExcusesNoHarm(t *testing.T) {
 	for number := range *busyDrills {
 		t.Run(fmt.Sprint(number+1), func(t *testing.T) {
 			g, out := NewWithT(t), t.TempDir()
-			got := highwater(t, "drill", "--runtime", testRuntime, "--out", out, "--topic", "drill", "--", command)
+			got := highwater(t, "drill", "--wire-only", "--runtime", testRuntime, "--out", out, "--topic", "drill", "--", command)
 			g.Expect(got.code).To(Equal(verdict.ExitFailed), got.stdout+got.stderr)
 			run := readReport(t, out).Runs[0]
 			t.Log(run.Summary)

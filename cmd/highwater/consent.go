@@ -55,14 +55,16 @@ func (f *yesFlag) confirm(cmd *cobra.Command) error {
 func (f *yesFlag) confirmApps(cmd *cobra.Command, scenarios ...*scenario.Scenario) error {
 	var page text.Page
 	for _, s := range scenarios {
-		for _, step := range s.Hide(secret.FromEnvironment()).AppSteps() {
-			app := step.Action.(scenario.App)
-			page.Linef("%s:%d: app %s runs", visible(step.File), step.Line, app.Name)
+		for _, app := range s.Hide(secret.FromEnvironment()).Commands() {
+			page.Linef("%s:%d: %s runs", visible(app.File), app.Line, app.Of)
 			if app.Dir != "" {
 				page.Linef("  | cd %s", visible(text.ShellQuote(app.Dir)))
 			}
 			for _, name := range slices.Sorted(maps.Keys(app.Env)) {
 				page.Linef("  | export %s=%s", name, visible(text.ShellQuote(app.Env[name])))
+			}
+			if app.Image != "" {
+				app.Run = "docker run --network host " + text.ShellQuote(app.Image) + " " + app.Run
 			}
 			for line := range strings.SplitSeq(strings.TrimSpace(app.Run), "\n") {
 				page.Linef("  | %s", visible(line))

@@ -29,11 +29,18 @@ func TestADrillRefusesBadInputBeforeAnythingStarts(t *testing.T) {
 	dir := t.TempDir()
 	fileWith(t, dir, "drill.yaml", "# my own\n")
 	for want, args := range map[string][]string{
-		"needs a command after --":                {},
-		"write lost, duplicated, skipped or torn": {"--allow", "all", "--", "true"},
-		"as a topic's name":                       {"--topic", "a b", "--", "true"},
-		"one version":                             {"--kafka", "3.9,4.4", "--", "true"},
-		"would be overwritten":                    {"--", "true"},
+		"needs a command after --":                     {},
+		"gone.jsonl: the feed's file cannot be opened": {"--out", t.TempDir(), "--feed", "in=" + filepath.Join(dir, "gone.jsonl"), "--", "true"},
+		"blank.jsonl: the feed's file is empty":        {"--out", t.TempDir(), "--feed", "in=" + fileWith(t, dir, "blank.jsonl", "\r\n \r\n"), "--", "true"},
+		"the feed has no {{id}}":                       {"--out", t.TempDir(), "--feed", "in=" + fileWith(t, dir, "plain.jsonl", "{}\n"), "--", "true"},
+		"--drive is empty":                             {"--drive", " ", "--", "true"},
+		"neither --results nor --thorough":             {"--wire-only", "--results", "true", "--", "true"},
+		"goes with no other --feed":                    {"--feed", "none", "--feed", "in", "--", "true"},
+		"a number from 1 to 7":                         {"--instances", "8", "--", "true"},
+		"write lost, duplicated, missing":              {"--allow", "all", "--", "true"},
+		"as a topic's name":                            {"--topic", "a b", "--", "true"},
+		"one version":                                  {"--kafka", "3.9,4.4", "--", "true"},
+		"would be overwritten":                         {"--", "true"},
 	} {
 		got := highwater(t, append([]string{"drill", "--out", dir}, args...)...)
 		NewWithT(t).Expect(got.stderr).To(ContainSubstring(want))

@@ -48,7 +48,7 @@ func TestLiveEachLibrarysTransactionsAreJudged(t *testing.T) {
 			}
 			g, out := NewWithT(t), t.TempDir()
 			command := install(t, c.name, c.tool, "copier")
-			got := highwater(t, "drill", "--runtime", testRuntime, "--out", out, "--topic", "drill", "--topic", "copies", "--", command)
+			got := highwater(t, "drill", "--wire-only", "--runtime", testRuntime, "--out", out, "--topic", "drill", "--topic", "copies", "--", command)
 			g.Expect(got.code).To(BeNumerically("<=", verdict.ExitFailed), got.stdout+got.stderr)
 			run := readReport(t, out).Runs[0]
 			c.check(g, run, got)

@@ -22,22 +22,23 @@ type drillCommand struct {
 	strictFlag
 	yesFlag
 	output
-	engine        harness.Options
-	topics, allow []string
-	setup         string
+	engine harness.Options
+	spec   drill.Spec
+	setup  string
 }
 
 func newDrillCommand() *cobra.Command {
 	var c drillCommand
 	cmd := &cobra.Command{
 		Use:   "drill [flags] -- COMMAND...",
-		Short: "Find out whether your own program survives Kafka's failures",
-		Long: "Start a cluster and your command, which finds the brokers in $BOOTSTRAP. Then lose an\n" +
-			"acknowledgement, and restart, kill, pause and isolate its leader. Each record that it\n" +
-			"loses, duplicates or skips is reported with its cause, and the setting that prevents it.",
-		Example: "  highwater drill --topic payments -- ./payments --brokers '$BOOTSTRAP'\n" +
-			"  highwater drill --setup cluster.yaml --allow duplicated -- python3 producer.py",
-		Args: atLeastOne("a command after --, as in `highwater drill --topic orders -- ./my-producer`"),
+		Short: "Find out whether your own program does its work exactly once, at least once, or loses some",
+		Long: "Start a cluster and your command, which finds the brokers in $BOOTSTRAP. Give it inputs with ids,\n" +
+			"break the brokers, crash and redeploy the command, and follow each input to its output.\n" +
+			"What is missing or repeated is reported with its cause, and the way to mend it.",
+		Example: "  highwater drill --feed orders=orders.jsonl --topic invoices -- ./billing\n" +
+			"  highwater drill --feed orders --results 'psql -c \"table invoices\"' -- ./billing\n" +
+			"  highwater drill --drive 'curl -fsS localhost:8080/orders/$ID' --topic orders -- ./gateway\n" +
+			"  highwater drill --topic payments -- ./payments --brokers '$BOOTSTRAP'",
 		RunE: c.execute,
 	}
 	cmd.Flags().SetInterspersed(false)
@@ -46,9 +47,25 @@ func newDrillCommand() *cobra.Command {
 	c.addYes(cmd, "run the commands of --setup without asking")
 	c.addFlags(cmd, "highwater-out")
 	addEngineFlags(cmd, &c.engine)
-	cmd.Flags().StringSliceVar(&c.topics, "topic", nil, "create a topic of this `NAME`, with three replicas and min ISR 2; repeatable")
-	cmd.Flags().StringVar(&c.setup, "setup", "", "take the cluster and topics from this `SCENARIO`, and play its steps first")
-	cmd.Flags().StringSliceVar(&c.allow, "allow", nil, "do not fail for this `KIND` of finding: lost, duplicated, skipped or torn; repeatable")
+	flags, spec := cmd.Flags(), &c.spec
+	flags.StringSliceVar(&spec.Topics, "topic", nil, "create a topic of this `NAME`, with three replicas and min ISR 2; repeatable")
+	flags.StringArrayVar(&spec.Feeds, "feed", nil, "create a topic, and write FILE's lines to it with a new id for {{id}}: `TOPIC[=FILE]`, or none; repeatable")
+	flags.StringVar(&spec.Key, "feed-key", "", "give each fed record this `KEY`, which may have {{id}}")
+	flags.StringVar(&spec.Separator, "feed-separator", "", "take what a line has before this `TEXT` as its key")
+	flags.StringArrayVar(&spec.Headers, "feed-header", nil, "give each fed record this header, as `NAME=VALUE`; repeatable")
+	flags.StringVar(&spec.Drive, "drive", "", "run this `COMMAND` again and again with a new $ID; status 0 means that the app accepted it")
+	flags.StringVar(&spec.Results, "results", "", "look for the ids in what this `COMMAND` prints too")
+	flags.IntVar(&spec.Rate, "rate", 0, "hand over `N` inputs a second (default 50, or 20 with --drive)")
+	flags.IntVar(&spec.Instances, "instances", 1, "run `N` copies, told apart by $INSTANCE")
+	flags.IntVar(&spec.Partitions, "partitions", 0, "give each topic `N` partitions (default 1, or one more than several instances)")
+	flags.DurationVar(&spec.Outage, "outage", drill.DefaultOutage, "let the long faults last this `DURATION`")
+	flags.DurationVar(&spec.Recover, "recover", scenario.DefaultRecovery, "fail unless work flows again within this `DURATION`")
+	flags.StringVar(&spec.Image, "container", "", "run the app as a container of this `IMAGE`, with COMMAND as its arguments")
+	flags.StringArrayVar(&spec.Env, "env", nil, "give the app this variable, as `NAME=VALUE`, which may use $BOOTSTRAP; repeatable")
+	flags.BoolVar(&spec.Thorough, "thorough", false, "also lose each kind of request and its answer, and crash the app before and after it")
+	flags.BoolVar(&spec.WireOnly, "wire-only", false, "follow no ids, and check only what the app's client does on the wire")
+	flags.StringVar(&c.setup, "setup", "", "take the cluster and topics from this `SCENARIO`, and play its steps first")
+	flags.StringSliceVar(&spec.Allow, "allow", nil, "do not fail for this `KIND` of finding: "+drill.Kinds+"; repeatable")
 	return cmd
 }
 
@@ -61,7 +78,13 @@ func (c *drillCommand) execute(cmd *cobra.Command, args []string) error {
 	if len(versions) > 1 || c.elr == "both" {
 		return badInputf("drill starts one cluster: give --kafka one version, and --elr on or off")
 	}
-	spec := drill.Spec{Command: args, Topics: c.topics, Allow: c.allow, File: filepath.Join(c.dir, "drill.yaml")}
+	for _, name := range []string{"drive", "results", "container"} {
+		if flag := cmd.Flags().Lookup(name); flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
+			return badInputf("--%s is empty: give it a value, or leave it out", name)
+		}
+	}
+	spec := c.spec
+	spec.Command, spec.File = args, filepath.Join(c.dir, "drill.yaml")
 	if spec.Dir, err = os.Getwd(); err != nil {
 		return err
 	}
@@ -109,7 +132,7 @@ func (c *drillCommand) drill(ctx context.Context, d *drill.Drill, spec drill.Spe
 	if err != nil {
 		return err
 	}
-	silence := d.Play(ctx, cluster, c.progress.Step)
+	silence := d.Play(ctx, cluster, drill.Progress{Step: c.progress.Step, Heading: func(heading string) { c.say("%s", heading) }})
 	cluster.SaveAs(results.Dir(harness.Job{Scenario: d.Scenario, RunOptions: options}.ID()), spec.File)
 	clearErr := results.Clear()
 	run, err := cluster.Close(ctx)

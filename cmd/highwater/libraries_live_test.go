@@ -110,7 +110,7 @@ func install(t *testing.T, library, tool, program string) string {
 // drill requires Highwater's figures to be those that the program has kept for itself and read back.
 func (l library) drill(t *testing.T, command string, fails bool) (outcome, []*verdict.Run) {
 	g, out := NewWithT(t), t.TempDir()
-	got := highwater(t, "drill", "--strict", "--runtime", testRuntime, "--out", out, "--topic", "drill", "--", command)
+	got := highwater(t, "drill", "--wire-only", "--allow", "abandoned", "--strict", "--runtime", testRuntime, "--out", out, "--topic", "drill", "--", command)
 	g.Expect(got.code).To(Equal(map[bool]int{true: verdict.ExitFailed}[fails]), got.stderr+got.stdout)
 	run := readReport(t, out).Runs[0]
 	g.Expect(run.Complete).To(BeTrue(), got.stdout)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"reflect"
+	"slices"
 	"time"
 
 	"highwater/harness"
@@ -57,7 +58,7 @@ func (c *runCommand) awaitSave(ctx context.Context, file *watched, last harness.
 		if err == nil {
 			jobs, err = c.plan([]*scenario.Scenario{s}, []scenario.Version{last.Kafka})
 		}
-		if err == nil && !reflect.DeepEqual(scenario.ActionsOf[scenario.App](s.Steps), scenario.ActionsOf[scenario.App](last.Scenario.Steps)) {
+		if err == nil && !slices.EqualFunc(s.Commands(), last.Scenario.Commands(), sameCommand) {
 			err = c.confirmApps(c.cmd, s)
 		}
 		if err == nil {
@@ -65,6 +66,11 @@ func (c *runCommand) awaitSave(ctx context.Context, file *watched, last harness.
 		}
 		c.say("%v", err)
 	}
+}
+
+func sameCommand(a, b scenario.Command) bool {
+	a.Position = b.Position
+	return reflect.DeepEqual(a, b)
 }
 
 // watched is a file as it was last seen. An editor may replace it, so it is found by its name each time.

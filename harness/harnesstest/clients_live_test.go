@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -186,4 +187,31 @@ func TestLiveTransactionsAndGroups(t *testing.T) {
 		g.Expect(own.EndTransaction(ctx, commit)).To(Succeed())
 	}
 	g.Expect(cluster.Client("own")).To(And(HaveAcknowledged(1), HaveLost(0), HaveDuplicated(0), HaveTorn(0)))
+}
+
+func TestLiveATestsOwnServiceIsHeldAgainstItsCalmStart(t *testing.T) {
+	g, cluster := NewWithT(t), start(t, harness.Brokers(1))
+	cluster.Topic("in")
+	cluster.Topic("out")
+	service := connect(t, cluster, "billing", kgo.ConsumeTopics("in"), kgo.DefaultProduceTopic("out"))
+	// It drops its next record for each count that is added here.
+	var drops atomic.Int64
+	go func() {
+		for t.Context().Err() == nil {
+			service.PollFetches(t.Context()).EachRecord(func(r *kgo.Record) {
+				if drops.Load() > 0 {
+					drops.Add(-1)
+				} else {
+					service.Produce(t.Context(), kgo.SliceRecord(r.Value), nil)
+				}
+			})
+		}
+	}()
+	inputs := cluster.Feed("in", "order {{id}}")
+	g.Expect(inputs).To(And(HaveMissing(0), HaveRepeated(0)))
+	drops.Add(3)
+	cluster.Do("await_work: 10s")
+	g.Eventually(drops.Load).Should(BeZero())
+	cluster.Do("drain: {within: 2s}")
+	g.Expect(inputs).To(And(HaveMissing(3), HaveRepeated(0)))
 }

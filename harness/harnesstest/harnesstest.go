@@ -137,6 +137,9 @@ func logVerdict(t testing.TB, run *verdict.Run) {
 	for _, v := range run.Violations {
 		t.Logf("harnesstest: %s was broken for %s of %s: %s", v.Guarantee, text.Count(v.Records, "record"), v.Writer, v.Why)
 	}
+	for _, finding := range cmp.Or(run.Inputs, &verdict.Inputs{}).Findings {
+		t.Logf("harnesstest: %s: %s %s", finding.Kind, finding.Cause, finding.Cure)
+	}
 	for _, client := range run.Clients {
 		for _, finding := range client.Findings {
 			t.Logf("harnesstest: %s: %s %s", client.Title(), finding.Cause, finding.Cure)

@@ -34,6 +34,10 @@ type (
 		Values    []string `json:"values"`
 		Producer  string   `json:"producer,omitempty"`
 	}
+	feedKeys struct {
+		Topic string   `json:"topic"`
+		Lines []string `json:"lines,omitempty"`
+	}
 	linkKeys struct {
 		From string `json:"from"`
 		To   string `json:"to"`

@@ -147,8 +147,8 @@ func (b *Runbook) Check(options harness.RunOptions) error {
 	if _, skip := b.scenario.Plan(setup.Kafka, setup.ELRFlag); skip != "" {
 		return fmt.Errorf("%w: %s", harness.ErrSkipped, skip)
 	}
-	if apps := b.scenario.AppSteps(); apps != nil {
-		return &scenario.Error{Position: apps[0].Position, Message: "a runbook runs its commands in shell blocks: move this one into one, or play it in a scenario with `highwater run`"}
+	if commands := b.scenario.Commands(); commands != nil {
+		return &scenario.Error{Position: commands[0].Position, Message: "a runbook runs its commands in shell blocks: move this one into one, or play it in a scenario with `highwater run`"}
 	}
 	// The model cannot foresee what a command will do.
 	known := *b.scenario

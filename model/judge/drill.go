@@ -1,22 +1,25 @@
 package judge
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
+	"time"
 
-	"highwater/internal/text"
 	"highwater/model/scenario"
 	"highwater/model/trace"
+	"highwater/model/trace/history"
 	"highwater/model/verdict"
 )
 
 // addDrill gives each fault of a drill its row. One that showed nothing is a gap.
 func addDrill(run *verdict.Run, t *trace.Trace) {
 	coverage := verdict.Coverage{Checker: verdict.DrillChecker, Of: int64(len(t.Drill.Faults)), Gaps: []verdict.Gap{}}
+	fetches := fetchTimes(t)
 	for _, fault := range t.Drill.Faults {
 		row := verdict.DrillRow{DrillFault: fault}
 		if fault.First > 0 {
 			fillRow(&row, run, t)
+			row.Outage = max(row.Outage, longestPause(fetches, t.Steps[row.First-1].To, t.Steps[row.Last].To))
 		}
 		if run.Drill = append(run.Drill, row); fault.NotShown == "" {
 			coverage.Judged++
@@ -29,27 +32,41 @@ func addDrill(run *verdict.Run, t *trace.Trace) {
 		coverage.Gaps = append(coverage.Gaps, gap)
 	}
 	run.Coverage, run.Complete = append(run.Coverage, coverage), run.Complete && len(coverage.Gaps) == 0
+	if run.Unchecked = t.Drill.Unchecked; run.Unchecked != "" {
+		run.Complete = false
+	}
 }
 
 func fillRow(row *verdict.DrillRow, run *verdict.Run, t *trace.Trace) {
-	name, steps := t.Drill.App, t.Steps[row.First:row.Last+1]
-	row.Exited = slices.ContainsFunc(steps, func(step trace.Step) bool {
-		return slices.ContainsFunc(step.AppEnds, func(end trace.AppEnd) bool { return end.Name == name && end.Status != 0 })
-	})
-	i := slices.IndexFunc(run.Clients, func(c verdict.Client) bool { return c.App && c.Name == name })
-	if i < 0 {
-		return
+	steps := t.Steps[row.First : row.Last+1]
+	for _, step := range steps {
+		row.Exited = row.Exited || slices.ContainsFunc(step.AppEnds, func(end trace.AppEnd) bool {
+			return t.Drill.Covers(appNamed(end.Name)) && end.Status != 0
+		})
+		row.Stalled = row.Stalled || slices.ContainsFunc(step.Events, func(e trace.Event) bool { return e.Reply != nil && e.Reply.Result == scenario.ResultStalled })
 	}
-	for _, finding := range run.Clients[i].Findings {
-		count := map[verdict.AnomalyKind]*int64{
-			verdict.Lost: &row.Lost, verdict.Duplicated: &row.Duplicated, verdict.SkippedRecords: &row.Skipped,
-			verdict.AbortedRead: &row.Torn, verdict.Torn: &row.Torn, verdict.Hanging: &row.Torn,
-		}[finding.Kind]
-		if count != nil && row.First <= finding.Step && finding.Step <= row.Last {
+	findings := slices.Clone(cmp.Or(run.Inputs, &verdict.Inputs{}).Findings)
+	for i, client := range run.Clients {
+		if t.Drill.Covers(client.Client) {
+			findings = append(findings, client.Findings...)
+			addTraffic(row, run.Audit.Clients[i], t.Steps[row.First-1].To, steps[len(steps)-1].To)
+		}
+	}
+	counts := map[verdict.AnomalyKind]*int64{
+		verdict.Lost: &row.Lost, verdict.Duplicated: &row.Duplicated, verdict.SkippedRecords: &row.Skipped,
+		verdict.AbortedRead: &row.Torn, verdict.Torn: &row.Torn, verdict.Hanging: &row.Torn,
+		verdict.Missing: &row.Missing, verdict.Repeated: &row.Repeated, verdict.Abandoned: &row.Abandoned,
+	}
+	for _, finding := range findings {
+		if count := counts[finding.Kind]; count != nil && row.First <= finding.Step && finding.Step <= row.Last {
 			*count += finding.Records
 		}
 	}
-	from, to, audited := t.Steps[row.First-1].To, steps[len(steps)-1].To, run.Audit.Clients[i]
+}
+
+func appNamed(name string) trace.Client { return trace.Client{Load: trace.Load{Name: name}, App: true} }
+
+func addTraffic(row *verdict.DrillRow, audited trace.Client, from, to trace.Time) {
 	for _, slice := range audited.Series {
 		if from <= slice.At && slice.At < to {
 			row.Acknowledged += slice.Acknowledged
@@ -62,18 +79,34 @@ func fillRow(row *verdict.DrillRow, run *verdict.Run, t *trace.Trace) {
 	}
 }
 
-// drillFailure says what a drill forbids and its app has come to, or is empty. A drill that is played to its end expects that in a step too.
-func drillFailure(run *verdict.Run, drill *trace.Drill) string {
-	for _, client := range run.Clients {
-		if drill == nil || !client.App || client.Name != drill.App {
-			continue
-		}
-		counts := map[scenario.Figure]int64{scenario.FigureLost: client.Lost, scenario.FigureDuplicated: client.Duplicated, scenario.FigureSkipped: client.Skipped}
-		for _, figure := range drill.Forbidden {
-			if counts[figure] > 0 {
-				return fmt.Sprintf("The drill ended early, and by then %s had %s %s.", client.Title(), figure, text.Count(counts[figure], "record"))
+// fetchTimes returns when the drill's app got records of a topic that was being fed.
+func fetchTimes(t *trace.Trace) (times []trace.Time) {
+	links, fed := map[int32]bool{}, false
+	for _, entry := range t.History.Entries {
+		switch e := entry.(type) {
+		case *history.Opened:
+			links[e.Link], fed = e.Role == history.App && t.Drill.Covers(appNamed(e.Name)), fed || e.Role == history.Load
+		case *history.Feeding:
+			fed = fed || e.Topic != ""
+		case *history.Fetched:
+			if fed && links[e.Link] {
+				times = append(times, e.At)
 			}
 		}
 	}
-	return ""
+	slices.Sort(times)
+	return times
+}
+
+// longestPause returns the longest stretch between two moments that has none of some times.
+func longestPause(times []trace.Time, from, to trace.Time) (longest time.Duration) {
+	if times == nil {
+		return 0
+	}
+	first, _ := slices.BinarySearch(times, from)
+	end, _ := slices.BinarySearch(times, to)
+	for _, at := range times[first:end] {
+		longest, from = max(longest, at-from), at
+	}
+	return max(longest, to-from)
 }

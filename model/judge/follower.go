@@ -67,6 +67,9 @@ func (f *Follower) Hear(recorded history.History) { f.seen.History = recorded }
 // Clients returns the figures of apps and outside clients at the history's latest look.
 func (f *Follower) Clients() []trace.Client { return f.audit.Clients(len(f.seen.History.Looks)) }
 
+// Inputs returns what had become of the inputs at that look, or nil if no feed has been drained.
+func (f *Follower) Inputs() *verdict.Inputs { return f.audit.Inputs(len(f.seen.History.Looks)) }
+
 // Hopeless reports whether playing on can show nothing more: the set-up is broken, or the machine has failed the run.
 func (f *Follower) Hopeless() bool { return f.brokenAt() > 0 || f.spoiled != nil }
 

@@ -72,7 +72,8 @@ func TestWhichLibrariesComeToHarmWithTheirDefaults(t *testing.T) {
 		}
 	}
 	NewWithT(t).Expect(harmed).To(And(HaveLen(5),
-		HaveKeyWithValue("sarama-producer", ConsistOf(verdict.Lost, verdict.Duplicated)), HaveKeyWithValue("kafka-go-producer", ConsistOf(verdict.Lost)),
+		HaveKeyWithValue("sarama-producer", ConsistOf(verdict.Lost, verdict.Duplicated, verdict.Abandoned)),
+		HaveKeyWithValue("kafka-go-producer", ConsistOf(verdict.Lost)),
 		HaveKeyWithValue("librdkafka-producer", ConsistOf(verdict.Duplicated)), HaveKeyWithValue("kafkajs-producer", ConsistOf(verdict.Duplicated)),
 		HaveKeyWithValue("librdkafka-copier", ConsistOf(verdict.AbortedRead))))
 }
@@ -108,5 +109,5 @@ func TestADrillThatEndsEarlyStillFailsForWhatItFound(t *testing.T) {
 	cut := copyOf(t, allDrills(t)["sarama-producer"].Trace)
 	last := len(cut.Steps) - 1
 	cut.Steps, cut.Ending.Kind, cut.Stalls = cut.Steps[:last], trace.Stuck, []trace.Interval{{From: cut.Steps[last-1].From, To: cut.Ending.At}}
-	NewWithT(t).Expect(judge.Judge(cut)).To(And(HaveField("Outcome", verdict.Failed), HaveField("Summary", ContainSubstring("by then the app had lost"))))
+	NewWithT(t).Expect(judge.Judge(cut)).To(And(HaveField("Outcome", verdict.Failed), HaveField("Summary", ContainSubstring("by then had found 332 lost"))))
 }

@@ -19,7 +19,7 @@ func (f *Follower) finish(t *trace.Trace) *verdict.Run {
 	run.Complete = t.Ending.Kind == trace.Completed && f.spoiled == nil
 	for _, c := range f.checkers {
 		report := c.Finish(t.Audit)
-		run.Clients = append(run.Clients, report.Clients...)
+		run.Clients, run.Inputs = append(run.Clients, report.Clients...), cmp.Or(report.Inputs, run.Inputs)
 		run.Violations, run.Audit = append(run.Violations, report.Violations...), cmp.Or(report.Audit, run.Audit)
 		for _, coverage := range report.Coverage {
 			if coverage.Checker == verdict.ReplicationChecker && f.spoiled != nil {
@@ -34,6 +34,9 @@ func (f *Follower) finish(t *trace.Trace) *verdict.Run {
 	f.judgePage(run, t)
 	run.Anomalies = anomalies(run.Violations)
 	run.Outcome, run.Summary = f.outcome(t, run)
+	if t.Drill != nil {
+		run.Summary = drillSummary(run, t.Drill)
+	}
 	return run
 }
 
@@ -89,11 +92,11 @@ func (f *Follower) outcome(t *trace.Trace, run *verdict.Run) (verdict.Outcome, s
 	case run.Page != nil && run.Page.Unproven != nil:
 		return verdict.Passed, describeUnproven(run.Page.Unproven)
 	case !run.Complete:
-		return verdict.Passed, fmt.Sprintf("%s, but the run is incomplete: %s.", f.held(run), describeGaps(run.Coverage)) + describeFindings(run.Clients)
+		return verdict.Passed, fmt.Sprintf("%s, but the run is incomplete: %s.", f.held(run), describeGaps(run.Coverage)) + describeFindings(run)
 	case slices.ContainsFunc(run.Violations, func(v verdict.Violation) bool { return v.Expected }):
 		return verdict.Passed, f.held(run) + ". Kafka broke a guarantee, as the scenario expects."
 	}
-	return verdict.Passed, f.held(run) + ", and Kafka did what the model allows." + describeFindings(run.Clients)
+	return verdict.Passed, f.held(run) + ", and Kafka did what the model allows." + describeFindings(run)
 }
 
 // leavesOpen reports whether a violation cannot fail the run: a step that was never checked might have expected it.
@@ -118,9 +121,12 @@ func stepsDone(t *trace.Trace) int {
 }
 
 // describeFindings keeps a pass from being read as a clean bill for a client.
-func describeFindings(clients []verdict.Client) string {
+func describeFindings(run *verdict.Run) string {
+	if in := run.Inputs; in != nil && in.Missing+in.Repeated > 0 {
+		return fmt.Sprintf(" Of the inputs, %s are missing and %s repeated all the same: see the findings.", text.Number(in.Missing), text.Number(in.Repeated))
+	}
 	var titles []string
-	for _, client := range clients {
+	for _, client := range run.Clients {
 		if len(client.Findings) > 0 {
 			titles = append(titles, client.Title())
 		}

@@ -71,7 +71,6 @@ var leaves = map[string]func(record) bool{
 		_, starts := r.step.Action.(scenario.Load)
 		return r.loads > 0 || !starts
 	},
-	"app": func(r record) bool { return r.clientReplies == 1 },
 	// A release with nothing to deliver is a gap.
 	"release": nothing, "wait": nothing, "stall": nothing, "external": nothing,
 }
@@ -84,6 +83,8 @@ func leavesOf(verb string) func(record) bool {
 		return func(r record) bool { return r.asked(1) }
 	case is&scenario.ChangesLinks != 0:
 		return func(r record) bool { return r.faults == 1 }
+	case is&scenario.OfApps != 0:
+		return func(r record) bool { return r.clientReplies == 1 }
 	case is&scenario.Arms != 0:
 		// The audit has what it caught.
 		return nothing

@@ -37,7 +37,7 @@ func TestMistakesAboutClientsAreRefusedWithTheWayOut(t *testing.T) {
 		oneTopic + "- consume: {group: g, session: 1s}":                      "add member",
 		"cluster: {controllers: combined, controller_config: {a: b}}":        "move these to config",
 		pay + "- release: all":                                               "no step so far holds a request",
-		"steps: [{app: {name: a}}]":                                          "app needs one of run, stop",
+		"steps: [{app: {name: a}}]":                                          "app needs one of run, image, stop",
 		"steps: [{app: {run: ' '}}]":                                         "run must be a command",
 		"steps: [{app: {run: x, env: {'A=B': c}}}]":                          "is not the name of an environment variable",
 		"cluster: {security: {protocol: TLS}}":                               "write one of SSL, SASL_PLAINTEXT, SASL_SSL",

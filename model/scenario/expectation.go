@@ -22,6 +22,9 @@ const (
 	ResultKilled    Result = "killed"     // it had not stopped when the step's grace was over
 )
 
+// ResultStalled is the outcome of a wait for work that the apps never did.
+const ResultStalled Result = "stalled"
+
 // Expectation is one map under `expect`. A nil field is not expected; an empty,
 // non-nil slice expects the empty set.
 type Expectation struct {
@@ -66,6 +69,8 @@ type Expectation struct {
 	Log *LogExpectation
 	// Load names a load, and Client an app or an outside client. At most one is set.
 	Load, Client *LoadExpectation
+	// Fed counts the inputs up to the latest drain. Missing are those of them that gave too few outputs, and Repeated too many.
+	Fed, Missing, Repeated *Range
 
 	// For is how long the other keys must stay true; zero for not at all.
 	For Duration
@@ -131,6 +136,13 @@ const (
 const (
 	FigureSkipped     Figure = "skipped"
 	FigureRedelivered Figure = "redelivered"
+	FigureAbandoned   Figure = "abandoned"
+)
+
+// The figures of the inputs.
+const (
+	FigureMissing  Figure = "missing"
+	FigureRepeated Figure = "repeated"
 )
 
 // IsDuration reports whether the figure is a time.
@@ -152,5 +164,10 @@ type Bound struct {
 
 // Audits reports whether the expectation needs the figures of loads and clients. What those have lost bears on `lost` and `violates` too.
 func (e Expectation) Audits() bool {
-	return e.Load != nil || e.Client != nil || e.Group != nil || e.Lost != nil || e.Violates != nil
+	return e.Load != nil || e.Client != nil || e.Group != nil || e.Lost != nil || e.Violates != nil || e.CountsInputs()
+}
+
+// CountsInputs reports whether the expectation is about the inputs of feeds.
+func (e Expectation) CountsInputs() bool {
+	return e.Fed != nil || e.Missing != nil || e.Repeated != nil
 }

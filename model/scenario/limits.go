@@ -13,7 +13,7 @@ const (
 	maxBrokers      = 64
 	maxDisks        = 8
 	maxPartitions   = 10_000 // of all topics together
-	maxApps         = 8
+	maxFeedRate     = 100_000
 	maxUsers        = 20
 	maxSteps        = 10_000
 	maxCoordinated  = 300 // steps of scripted producers and consumers
@@ -24,6 +24,13 @@ const (
 	maxMultiple     = 1000 // of a timer
 	maxNameBytes    = 100
 	maxPatternBytes = 1000
+)
+
+// The limits on apps and their feeds.
+const (
+	MaxApps      = 8
+	MaxFeeds     = 8
+	MaxFeedLines = 1000
 )
 
 // formatVersion is the newest `version` of the file format.

@@ -32,6 +32,11 @@ func Marshal(s *Scenario) []byte {
 	return []byte(out.String())
 }
 
+// MarshalAction writes a step that has only an action, on one line and with its topic spelled out.
+func MarshalAction(action Action) string {
+	return writer{newReader(&Scenario{})}.step(Step{Action: action}).oneLine()
+}
+
 func writeCondition(c Condition) *written {
 	w := mapping().putText("kafka", strings.Join(each(c.Kafka, Constraint.String), ", "))
 	if c.ELR != nil {
@@ -204,6 +209,7 @@ func writeExpectation(e Expectation, inherited Selection) *written {
 		putIf(e.Committed != nil, "committed", sequence(e.Committed, quoted)).putRange("lso", e.LSO).
 		putRange("log_start", e.LogStart).putIf(e.Latest != nil, "latest", writeMap(e.Latest, quoted)).
 		putSet("drained", e.Drained).putSet("active", e.Active).putSet("voters", e.Voters).
+		putRange("fed", e.Fed).putRange("missing", e.Missing).putRange("repeated", e.Repeated).
 		putIf(e.Consumed != nil, "consumed", sequence(e.Consumed, quoted)).
 		putIf(e.Lost != nil, "lost", sequence(e.Lost, quoted)).
 		putIf(e.Node != nil, "node", writeTargets(e.Node)).putAny("config", writeConfig(e.Config))

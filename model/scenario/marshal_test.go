@@ -130,6 +130,25 @@ after:
 - expect: {healthy: true}
 `
 
+const everyKeyOfInputs = `
+topics: {orders: {replicas: [1, 2, 3]}}
+steps:
+- app: {name: pay, image: pay, instance: 2}
+- feed: {topic: orders, file: orders.jsonl, separator: ":", headers: {trace: "{{id}}"}, rate: 10}
+- feed: {topic: orders, lines: [a, b], key: "{{id}}"}
+- feed: {run: ./order, dir: shop}
+- drain: {results: ./rows, dir: shop, within: 5s}
+- app: {kill: pay, holding: 2s}
+- app: {evict: pay}
+- app: {start: pay, after: JoinGroup}
+- await_work: 20s
+- feed: stop
+  expect: {fed: {min: 1}, missing: 0, repeated: 0}
+- expect: [{client: pay, abandoned: 0}, {fed: {min: 1}, missing: 0, repeated: 0}]
+after:
+- drain: {results: ./rows, dir: shop, within: 5s}
+`
+
 // The round trip proves that the reader takes in every key that is written. If the written files
 // also fit the schema and use all of its keys, the schema neither lacks nor invents one.
 func TestSchemaAgreesWithTheReader(t *testing.T) {
@@ -138,7 +157,11 @@ func TestSchemaAgreesWithTheReader(t *testing.T) {
 		t.Fatal(err)
 	}
 	used := map[string]bool{}
-	files := []string{example(t), string(Starter()), "version: 1\ncluster: {racks: {a: [1]}}\nsteps: [{kill: {rack: a}}]", everyKeyOfClients, everyKeyOfCoordinators, everyKeyOfStorage, everyKeyOfSetups, everyKeyOfBugs, everyKeyOfSingleParts}
+	files := []string{
+		example(t), string(Starter()), "version: 1\ncluster: {racks: {a: [1]}}\nsteps: [{kill: {rack: a}}]",
+		everyKeyOfClients, everyKeyOfCoordinators, everyKeyOfStorage, everyKeyOfSetups, everyKeyOfBugs, everyKeyOfSingleParts, everyKeyOfInputs,
+	}
+	checkRoundTrip(t, mustParse(t, everyKeyOfInputs))
 	checkRoundTrip(t, mustParse(t, everyKeyOfSingleParts))
 	checkRoundTrip(t, mustParse(t, everyKeyOfStorage))
 	checkRoundTrip(t, mustParse(t, everyKeyOfCoordinators))

@@ -12,11 +12,11 @@ var (
 	// historyKeys are those that the metadata history holds.
 	historyKeys = []string{"leader", "isr", "elr", "adding", "removing", "replicas", "isr_size", "racks", "fenced"}
 	probeKeys   = []string{"result", "hw", "leo", "readable", "lost", "config", "log", "load", "client", "exited", "violates", "committed", "lso", "consumed", "group",
-		"log_start", "latest", "drained", "active", "voters", "healthy"}
+		"log_start", "latest", "drained", "active", "voters", "healthy", "fed", "missing", "repeated"}
 	// partitionKeys say nothing where there is no partition.
 	partitionKeys = []string{"leader", "isr", "elr", "adding", "removing", "replicas", "isr_size", "racks", "hw", "leo", "readable", "lost", "committed", "lso", "log_start", "latest"}
 	groupKeys     = []string{"offset", "lag", "rebalances", "redelivered", "skipped"}
-	figureKeys    = []string{"lost", "duplicated", "reordered", "outage", "p50", "p99", "throughput", "acknowledged", "skipped", "redelivered"}
+	figureKeys    = []string{"lost", "duplicated", "reordered", "outage", "p50", "p99", "throughput", "acknowledged", "abandoned", "skipped", "redelivered"}
 )
 
 // ExpectationKeys returns every key under `expect`: those that test something, and those that
@@ -44,6 +44,9 @@ func (r *reader) expectation(n *node, consumes bool, result func(*node) Result, 
 		Readable:  optional(f.get("readable"), (*node).values, nil),
 		Committed: optional(f.get("committed"), (*node).values, nil),
 		Consumed:  optional(f.get("consumed"), (*node).values, nil),
+		Fed:       optional(f.get("fed"), (*node).countRange, nil),
+		Missing:   optional(f.get("missing"), (*node).countRange, nil),
+		Repeated:  optional(f.get("repeated"), (*node).countRange, nil),
 		LSO:       optional(f.get("lso"), (*node).countRange, nil),
 		LogStart:  optional(f.get("log_start"), (*node).countRange, nil),
 		Latest:    optional(f.get("latest"), (*node).latest, nil),
@@ -62,6 +65,9 @@ func (r *reader) expectation(n *node, consumes bool, result func(*node) Result, 
 	if key := f.first("consumed"); key != nil && !consumes {
 		key.fail("consumed is what a consume step has read, and this step is none: write readable or committed")
 	}
+	if key := f.first("fed", "missing", "repeated"); key != nil && !r.drained {
+		key.fail("%s counts the inputs up to the latest drain, and there is none so far: add `feed` and `drain` steps", key.keyword())
+	}
 	if key := f.first(groupKeys[:3]...); key != nil && f.get("group") == nil {
 		key.fail("%s is a figure of a group: add `group: NAME` to this map", key.keyword())
 	}
@@ -79,6 +85,9 @@ func (r *reader) expectation(n *node, consumes bool, result func(*node) Result, 
 	case "load":
 		if key := f.first("skipped", "redelivered"); key != nil {
 			key.fail("%s is a figure of a group or a client, not of a load: write `group: NAME` or `client: NAME`", key.keyword())
+		}
+		if key := f.first("abandoned"); key != nil {
+			key.fail("abandoned is a figure of a client, not of a load: expect its results")
 		}
 		e.Load = r.figures(f, "load", known(f.get("load"), "load", r.loads))
 	case "client":

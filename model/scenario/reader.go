@@ -40,6 +40,9 @@ type reader struct {
 	coordinated int
 	// outsiders is set once an `external` step has let other clients in, and holds once a step may have held a request.
 	outsiders, holds bool
+	// feeds counts those that have started. drained is set from the first drain, and results if that has any.
+	feeds            int
+	drained, results bool
 	// pageRan is set for the steps under `after`.
 	pageRan bool
 	// named holds the checks of names that a later step may introduce: a trap may be set before its app starts.

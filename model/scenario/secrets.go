@@ -45,6 +45,12 @@ func (r rewriter) action(action Action) Action {
 		a.Env = rewriteMap(a.Env, r.variable)
 		a.Run = r.command(a.Run)
 		return a
+	case Feed:
+		a.Run, a.Headers = r.command(a.Run), rewriteMap(a.Headers, r.setting)
+		return a
+	case Drain:
+		a.Results = r.command(a.Results)
+		return a
 	case External:
 		return External{r.prose(a.Description)}
 	case Alter:
@@ -70,7 +76,7 @@ func rewriteMap[M ~map[string]string](values M, rewrite func(name, value string)
 }
 
 // ownVariable is a value under `env` that only passes on what Highwater tells an app.
-var ownVariable = regexp.MustCompile(`^\$\{?(?:BOOTSTRAP|CA_FILE|CLIENT_PROPERTIES)\}?$`)
+var ownVariable = regexp.MustCompile(`^\$\{?(?:BOOTSTRAP|CA_FILE|CLIENT_PROPERTIES|INSTANCE)\}?$`)
 
 // Hide adds the scenario's secrets to a set. It returns a copy that has (secret:NAME) in place of each of the set's, in its Source too.
 func (s *Scenario) Hide(secrets *secret.Set) *Scenario {

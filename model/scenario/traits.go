@@ -18,6 +18,7 @@ const (
 	Outside                        // stands for what others do
 	ChangesLinks                   // changes the link faults
 	Arms                           // has the relay catch a later frame
+	OfApps                         // acts on the user's programs or their inputs, and records one outcome that the model cannot foresee
 )
 
 // TraitsOf returns what holds for every step of a verb.

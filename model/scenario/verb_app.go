@@ -4,14 +4,15 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
 )
 
 // App starts a command of the user's own, whose requests to Kafka are recorded and audited.
 type App struct {
 	Name string
-	// Run is a command for sh.
-	Run string
+	// Run is a command for sh. With an Image, the app is a container, and Run has its arguments.
+	Run, Image string
+	// Instance is its $INSTANCE; 0 for the first.
+	Instance int
 	// Dir is where it runs, relative to the scenario's folder.
 	Dir string
 	Env map[string]string
@@ -23,9 +24,15 @@ type App struct {
 type SignalApp struct {
 	Signal Signal
 	Name   string
-	// At puts a kill off until the app next sends this request; empty for at once.
-	At API
+	// At has the app killed in place of its next request of this kind, and After in place of getting the answer to it.
+	// They go with a kill or a start.
+	At, After API
+	// Holding is how long before a kill the relay begins to keep the app's writes from the brokers.
+	Holding Duration
 }
+
+// Evict removes the members of an app that is dead or frozen from their groups, as the end of their sessions would.
+const Evict Signal = "evict"
 
 // Verb implements Action.
 func (App) Verb() string { return "app" }
@@ -35,17 +42,19 @@ func (SignalApp) Verb() string { return "app" }
 
 const defaultAppName = "app"
 
-var appSignals = spellings([]Signal{Stop, Kill, Start, Pause, Resume})
+var appSignals = spellings([]Signal{Stop, Kill, Start, Pause, Resume, Evict})
 
 var appVerb = verb{
 	key:  may("app", object(appForm), "Starts a command of your own as a client of the cluster, or signals one."),
 	read: stepReader.app, types: []knownAction{App{}, SignalApp{}}, result: appResult,
-	is: Waits | Opens, usage: Usage{Key: "name", Beside: []string{"grace"}},
+	is: Waits | Opens | OfApps, usage: Usage{Key: "name", Beside: []string{"grace"}},
 }
 
 var appForm = newForm("app", "{name: pay, run: ./payments}",
 	may("name", aScalar, "Names the app. Default: app."),
 	may("run", aString, "A command for sh. It finds the brokers in $BOOTSTRAP."),
+	may("image", aString, "Makes the app a container of this image, on the host's network. Then run has its arguments."),
+	may("instance", integer(1, MaxApps), "Its $INSTANCE. Default: 1."),
 	may("dir", aString, "Where it runs. Default: the scenario's folder."),
 	may("env", mapOf(aScalar), "More environment variables."),
 	may("wait", aFlag, "Whether the step waits for the command's end. Default: only for its first request."),
@@ -54,36 +63,46 @@ var appForm = newForm("app", "{name: pay, run: ./payments}",
 	may("start", aScalar, "Runs the command of this app again."),
 	may("pause", aScalar, "Freezes the app of this name."),
 	may("resume", aScalar, "Lets the app of this name go on."),
-	may("at", aString, "With kill: waits until the app sends this request, such as OffsetCommit."),
+	may("evict", aScalar, "Removes the app of this name from its groups, as the end of its session would."),
+	may("at", aString, "With kill or start: kills the app in place of this request, such as OffsetCommit."),
+	may("after", aString, "With kill or start: kills the app once a broker has answered this request."),
+	may("holding", aDuration, "With kill: first keeps the app's writes from the brokers for this long."),
 )
 
 var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
 func (s stepReader) app(value *node) Action {
 	f := value.fields(appForm)
-	given := f.exactlyOne(append([]string{"run"}, appSignals...)...)
-	if at := f.first("at"); at != nil && given != string(Kill) {
-		at.fail("at says when to kill an app: write {kill: NAME, at: OffsetCommit}, or remove it")
+	given := f.atMostOne(append([]string{"run"}, appSignals...)...)
+	if given == "" && f.get("image") == nil {
+		f.exactlyOne(append([]string{"run", "image"}, appSignals...)...)
 	}
-	if given != "run" {
-		for _, name := range []string{"name", "dir", "env", "wait"} {
+	if moment := f.atMostOne("at", "after", "holding"); moment != "" && given != string(Kill) && (given != string(Start) || moment == "holding") {
+		f.first(moment).fail("%s says when to kill an app: write {kill: NAME, at: OffsetCommit}, or remove it", moment)
+	}
+	if slices.Contains(appSignals, given) {
+		for _, name := range []string{"name", "image", "instance", "dir", "env", "wait"} {
 			f.atMostOne(given, name)
 		}
-		return SignalApp{Signal(given), known(f.get(given), "app", s.apps), optional(f.get("at"), (*node).api, "")}
+		return SignalApp{
+			Signal: Signal(given), Name: known(f.get(given), "app", s.apps),
+			At: optional(f.get("at"), (*node).api, ""), After: optional(f.get("after"), (*node).api, ""),
+			Holding: optional(f.get("holding"), (*node).timeout, Duration{}),
+		}
 	}
 	app := App{
-		Name: optional(f.get("name"), (*node).name, defaultAppName),
-		Run:  f.get("run").withoutNul(),
-		Dir:  optional(f.get("dir"), (*node).line, ""),
-		Wait: optional(f.get("wait"), (*node).flag, false),
+		Name:     optional(f.get("name"), (*node).name, defaultAppName),
+		Run:      optional(f.get("run"), (*node).command, ""),
+		Image:    optional(f.get("image"), (*node).line, ""),
+		Instance: optional(f.get("instance"), func(n *node) int { return int(n.number(1, MaxApps)) }, 0),
+		Dir:      optional(f.get("dir"), (*node).line, ""),
+		Wait:     optional(f.get("wait"), (*node).flag, false),
 	}
 	switch {
-	case strings.TrimSpace(app.Run) == "":
-		f.get("run").mustBe("a command")
 	case s.apps[app.Name]:
 		f.orEmpty("name").fail("there is already an app %q: give each its own name, or run it again with {start: %[1]s}", app.Name)
-	case len(s.apps) == maxApps:
-		f.fail("this makes more than %d apps, which is the limit: start several programs from one command", maxApps)
+	case len(s.apps) == MaxApps:
+		f.fail("this makes more than %d apps, which is the limit: start several programs from one command", MaxApps)
 	}
 	for _, e := range f.orEmpty("env").pairs("{LOG_LEVEL: debug}", (*node).scalar) {
 		if !variableName.MatchString(e.key.text) {
@@ -97,19 +116,11 @@ func (s stepReader) app(value *node) Action {
 	return app
 }
 
-// withoutNul reads text that is passed to a process.
-func (n *node) withoutNul() string {
-	if strings.ContainsRune(n.scalar(), 0) {
-		n.mustBe("text without a NUL character")
-	}
-	return n.text
-}
-
 func appResult(n *node, step Step) Result {
 	switch signal, _ := step.Action.(SignalApp); signal.Signal {
 	case Stop:
 		return choice(n, ResultOK, ResultExited, ResultKilled)
-	case Kill, Pause, Resume:
+	case Kill, Pause, Resume, Evict:
 		return choice(n, ResultOK, ResultExited)
 	default:
 		return startResult(n, step)
@@ -117,12 +128,13 @@ func appResult(n *node, step Step) Result {
 }
 
 func (a App) write(writer) *written {
-	return mapping().putText("name", a.Name).putText("run", a.Run).putText("dir", a.Dir).
+	return mapping().putText("name", a.Name).putText("image", a.Image).putText("run", a.Run).
+		putIf(a.Instance != 0, "instance", bare(a.Instance)).putText("dir", a.Dir).
 		putAny("env", writeMap(a.Env, quoted)).putIf(a.Wait, "wait", bare(true))
 }
 
 func (a App) describe() string {
-	return "run " + describeApp(a.Name) + when(a.Wait, " to its end") + ": " + printable(strings.Join(strings.Fields(a.Run), " "), 60)
+	return "run " + describeApp(a.Name) + when(a.Wait, " to its end") + ": " + describeCommand(a.Image+" "+a.Run)
 }
 
 func describeApp(name string) string { return "app" + when(name != defaultAppName, " "+name) }
@@ -133,15 +145,17 @@ func (a App) track(r *reader) func(Expectation) { //nolint:unparam // It impleme
 }
 
 func (s SignalApp) write(writer) *written {
-	return mapping().putText(string(s.Signal), s.Name).putText("at", string(s.At))
+	return mapping().putText(string(s.Signal), s.Name).putText("at", string(s.At)).putText("after", string(s.After)).putDuration("holding", s.Holding)
 }
 
 func (s SignalApp) describe() string {
-	return string(s.Signal) + " " + describeApp(s.Name) + when(s.At != "", " at its next "+string(s.At))
+	return string(s.Signal) + " " + describeApp(s.Name) + when(s.Signal == Start && s.At+s.After != "", ", and kill it") +
+		when(s.At != "", " at its next "+string(s.At)) + when(s.After != "", " after its next "+string(s.After)) +
+		when(!s.Holding.IsZero(), " with its writes held for "+s.Holding.String())
 }
 
 func (s SignalApp) traits() traits {
-	if s.At != "" {
+	if s.At != "" || s.After != "" {
 		return traits{is: Arms}
 	}
 	return traits{}
@@ -155,14 +169,4 @@ func (r *reader) clientName(n *node) string {
 		n.fail("there is no app %s so far: %s", n.describe(), wayOut(name, "the scenario has", slices.Sorted(maps.Keys(r.apps))))
 	}
 	return n.text
-}
-
-// AppSteps returns the steps that introduce an app, and so a command.
-func (s *Scenario) AppSteps() (steps []Step) {
-	for _, step := range s.Steps {
-		if _, starts := step.Action.(App); starts {
-			steps = append(steps, step)
-		}
-	}
-	return steps
 }

@@ -17,7 +17,7 @@ var verbs = []verb{
 	produceVerb, killVerb, stopVerb, startVerb, pauseVerb, resumeVerb, wipeVerb,
 	cutVerb, isolateVerb, slowVerb, dropAcksVerb, healVerb,
 	alterVerb, quotaVerb, createTopicVerb, reassignVerb, electVerb, addBrokerVerb, rollVerb, loadVerb, waitVerb, externalVerb,
-	appVerb, dropVerb, holdVerb, releaseVerb,
+	appVerb, feedVerb, drainVerb, awaitWorkVerb, dropVerb, holdVerb, releaseVerb,
 	producerVerb, commitVerb, abortVerb, consumeVerb, stallVerb, leaveVerb,
 	powerOffVerb, failDiskVerb, replaceVerb, damageVerb, moveDiskVerb, deleteRecordsVerb, addPartitionsVerb, deleteTopicVerb,
 	unregisterVerb, finalizeVerb, addControllerVerb, removeControllerVerb,

@@ -35,7 +35,9 @@ func generate(seed uint64, model Model, count int) []*scenario.Scenario {
 }
 
 var samples = sync.OnceValue(func() map[Model][]*scenario.Scenario {
-	return map[Model][]*scenario.Scenario{withELR: generate(1, withELR, 18), older: generate(1, older, 8)}
+	// Few schedules have a dynamic quorum. The first of this seed removes a voter, and adds it again.
+	const changesVoters = 67
+	return map[Model][]*scenario.Scenario{withELR: append(generate(1, withELR, 18), generate(changesVoters, withELR, 1)...), older: generate(1, older, 8)}
 })
 
 func predict(g Gomega, s *scenario.Scenario, model Model) *verdict.Run {
@@ -80,7 +82,7 @@ func TestEveryScheduleParsesAndIsPredicted(t *testing.T) {
 
 // leftOut is the verbs that no schedule uses. Give the reason beside each.
 var leftOut = []string{
-	"app", // a random schedule runs nobody's commands
+	"app", "feed", "drain", "await_work", // a random schedule runs nobody's commands
 }
 
 // outOfReach is the rules that the samples cannot show.

@@ -53,7 +53,7 @@ var verbs = map[string]func(scenario.Action) traits{
 	"external": always(traits{cost: twoFetches}),
 
 	// A random schedule runs nobody's commands.
-	"app": always(neverAdmitted),
+	"app": always(neverAdmitted), "feed": always(neverAdmitted), "drain": always(neverAdmitted), "await_work": always(neverAdmitted),
 
 	"producer": always(traits{cost: twoFetches, fits: isTied, refusals: coordinatorRefusals, neverIdle: true}),
 	"commit":   of(endTraits), "abort": of(endTraits), "consume": of(consumeTraits),
@@ -101,7 +101,7 @@ func signalTraits(a scenario.SignalNodes) traits {
 		t.cost = takes(bootTime + time.Duration(len(a.Nodes)-1)*bootTime/3)
 	case scenario.Stop:
 		t.cost = takes(bootTime / 2)
-	case scenario.Kill, scenario.Pause, scenario.Resume, scenario.Wipe:
+	case scenario.Kill, scenario.Pause, scenario.Resume, scenario.Wipe, scenario.Evict:
 	}
 	return t
 }

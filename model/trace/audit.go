@@ -127,6 +127,7 @@ const (
 	VanishedRun   RunKind = "vanished"
 	UnreadRun     RunKind = "unread"
 	SkippedRun    RunKind = "skipped"
+	AbandonedRun  RunKind = "abandoned"
 )
 
 // The kinds of flaw, besides SkippedRun.

@@ -1,9 +1,11 @@
 package trace
 
 import (
+	"slices"
 	"strconv"
 
 	"highwater/model/scenario"
+	"highwater/model/trace/history"
 )
 
 // Client is what an app or an outside client asked and was told at the relay, held against the leaders' logs.
@@ -19,6 +21,11 @@ type Client struct {
 	Idempotent bool `json:"idempotent"`
 	// Ambiguous counts those of the duplicates whose content it also sent as other records, so that they may be new events.
 	Ambiguous int64 `json:"ambiguous,omitempty"`
+
+	// Abandoned counts the records that it sent without success and never again, although it went on. No log has them.
+	Abandoned int64 `json:"abandoned,omitempty"`
+	// Apart lists the topics of a framework's own that it wrote to. What it resent or abandoned there is in no figure.
+	Apart []string `json:"apart,omitempty"`
 
 	// Consumed counts the distinct records that it fetched, Redelivered the fetches beyond the first, and Vanished those that are gone since.
 	Consumed    int64 `json:"consumed"`
@@ -65,6 +72,9 @@ type Sending struct {
 	Acks   scenario.Acks   `json:"acks"`
 	Result scenario.Result `json:"result"`
 	Ended  Time            `json:"ended"`
+	// Library and Framework are those of the connection, as far as they are known.
+	Library   string            `json:"library,omitempty"`
+	Framework history.Framework `json:"framework,omitempty"`
 	// Idempotent is set if they had a producer id, and Resent if they were sent more than once.
 	Idempotent bool `json:"idempotent,omitempty"`
 	Resent     bool `json:"resent,omitempty"`
@@ -95,10 +105,20 @@ type Trap struct {
 
 // Drill says which of a run's steps were the standard faults, played against one app.
 type Drill struct {
-	App    string       `json:"app"`
-	Faults []DrillFault `json:"faults"`
+	App string `json:"app"`
+	// Others are the further instances of the app.
+	Others []string `json:"others,omitempty"`
+	// WireOnly is set if the drill was asked to leave the app's work unchecked. Unchecked says why it could not check that.
+	WireOnly  bool         `json:"wire_only,omitempty"`
+	Unchecked string       `json:"unchecked,omitempty"`
+	Faults    []DrillFault `json:"faults"`
 	// Forbidden lists the figures that fail the drill if they are above 0, however it ends.
 	Forbidden []scenario.Figure `json:"forbidden,omitempty"`
+}
+
+// Covers reports whether a client is an instance of the drill's app.
+func (d *Drill) Covers(c Client) bool {
+	return c.App && (c.Name == d.App || slices.Contains(d.Others, c.Name))
 }
 
 // DrillFault is one fault with its repair, and the wait for the app to recover.

@@ -151,7 +151,7 @@ func (c *Cluster) applySignal(s Signal) {
 		}
 	case scenario.Kill:
 		node.Running = false
-	case scenario.Pause:
+	case scenario.Pause, scenario.Evict:
 	}
 	node.Signal = s.Signal
 }

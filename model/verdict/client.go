@@ -18,12 +18,17 @@ type Client struct {
 type Finding struct {
 	Kind    AnomalyKind `json:"kind"`
 	Records int64       `json:"records"`
+	// Topic is where they were written or read. It is empty for the results of a command.
+	Topic string `json:"topic,omitempty"`
 	// Step is that of the fault behind it.
 	Step int `json:"step"`
 	// Cause says in a sentence what happened in the cluster.
 	Cause string `json:"cause"`
 	// Cure names the setting that prevents it. It is empty if Kafka broke a promise.
 	Cure string `json:"cure,omitempty"`
+	// Input is the id of the first input that a finding is about, and Way what happened to it.
+	Input int64      `json:"input,omitempty"`
+	Way   []Waypoint `json:"way,omitempty"`
 }
 
 // DrillRow is what became of an app's records during one fault of a drill.
@@ -34,11 +39,17 @@ type DrillRow struct {
 	Duplicated   int64 `json:"duplicated"`
 	Skipped      int64 `json:"skipped"`
 	// Torn counts the records of transactions that were committed unasked, torn or left hanging.
-	Torn   int64         `json:"torn,omitempty"`
-	Outage time.Duration `json:"outage"`
-	// Exited is set if the app ended with an error.
-	Exited bool `json:"exited,omitempty"`
+	Torn      int64         `json:"torn,omitempty"`
+	Outage    time.Duration `json:"outage"`
+	Missing   int64         `json:"missing,omitempty"`
+	Repeated  int64         `json:"repeated,omitempty"`
+	Abandoned int64         `json:"abandoned,omitempty"`
+	// Exited is set if the app ended with an error, and Stalled if its work did not flow again in time.
+	Exited  bool `json:"exited,omitempty"`
+	Stalled bool `json:"stalled,omitempty"`
 }
 
 // Harmed reports whether the app came to any harm.
-func (r DrillRow) Harmed() bool { return r.Lost+r.Duplicated+r.Skipped+r.Torn > 0 || r.Exited }
+func (r DrillRow) Harmed() bool {
+	return r.Lost+r.Duplicated+r.Skipped+r.Torn+r.Missing+r.Repeated+r.Abandoned > 0 || r.Exited || r.Stalled
+}

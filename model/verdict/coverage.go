@@ -17,12 +17,17 @@ const (
 	GroupsChecker       Checker = "groups"       // holds commits and assignments against their guarantees, and counts a group's partitions
 	ReplicasChecker     Checker = "replicas"     // holds in-sync replicas against each other, and counts partitions
 	DrillChecker        Checker = "drill"        // holds a drill to its faults having met traffic, and counts faults
+	InputsChecker       Checker = "inputs"       // holds the outputs of each input against the calm start, and counts inputs
 	PageChecker         Checker = "page"         // holds a rehearsal to having run all of its page, and counts commands
 )
 
 // Unit is what the checker's coverage counts.
 func (c Checker) Unit() string {
-	return cmp.Or(map[Checker]string{ReplicationChecker: "step", RecordsChecker: "record", TransactionsChecker: "transaction", GroupsChecker: "partition", ReplicasChecker: "partition", DrillChecker: "fault", PageChecker: "command"}[c], "item")
+	units := map[Checker]string{
+		ReplicationChecker: "step", RecordsChecker: "record", TransactionsChecker: "transaction", GroupsChecker: "partition",
+		ReplicasChecker: "partition", DrillChecker: "fault", InputsChecker: "input", PageChecker: "command",
+	}
+	return cmp.Or(units[c], "item")
 }
 
 // Coverage says how much of what it applies to a checker has judged.

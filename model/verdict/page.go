@@ -43,7 +43,7 @@ func (p *Page) Failure() *PageHarm {
 	return nil
 }
 
-// Unproven reports whether a rehearsal passed, but not on all that its page does to the cluster.
+// Unproven reports whether a rehearsal passed, but not on all that its page does to the cluster, or a drill without checking any work.
 func (r *Run) Unproven() bool {
-	return r.Outcome == Passed && r.Page != nil && len(r.Page.Unproven) > 0
+	return r.Outcome == Passed && (r.Unchecked != "" || r.Page != nil && len(r.Page.Unproven) > 0)
 }

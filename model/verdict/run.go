@@ -45,6 +45,10 @@ type Run struct {
 	Clients []Client `json:"clients"`
 	// Drill has a row for each fault, if the run was a drill.
 	Drill []DrillRow `json:"drill,omitempty"`
+	// Inputs is nil unless the run has drained a feed.
+	Inputs *Inputs `json:"inputs,omitempty"`
+	// Unchecked says why a drill has not checked the work of its app.
+	Unchecked string `json:"unchecked,omitempty"`
 	// Page is nil unless the run rehearsed one with a setup.
 	Page *Page `json:"page,omitempty"`
 	// Summary is the verdict in one sentence.
@@ -121,6 +125,13 @@ const (
 	CommitLost        AnomalyKind = "commit_lost"  // counts commits of offsets, not records
 	TwoOwners         AnomalyKind = "two_owners"   // counts partitions, not records
 	ReplicasDisagree  AnomalyKind = "replicas_disagree"
+)
+
+// The kinds of finding that break no guarantee of Kafka's.
+const (
+	Abandoned AnomalyKind = "abandoned" // sent without success, and given up on
+	Missing   AnomalyKind = "missing"   // counts inputs that gave too few outputs
+	Repeated  AnomalyKind = "repeated"  // counts inputs that gave too many
 )
 
 var anomalyKinds = map[scenario.Guarantee]AnomalyKind{

@@ -14,7 +14,7 @@ func TestAFigureThatWasNotMeasuredIsAnErrorAndNotZero(t *testing.T) {
 	for want, m := range map[string]types.GomegaMatcher{
 		"no record of its was acknowledged": HaveLost(0), "no commit": HaveSkipped(0), "fetched no record": HaveRedelivered(0), "no transaction": HaveTorn(0),
 	} {
-		NewWithT(t).Expect(m.(*figureMatcher).of(trace.Client{})).Error().To(MatchError(ContainSubstring(want)))
+		NewWithT(t).Expect(m.(*figureMatcher[trace.Client]).of(trace.Client{})).Error().To(MatchError(ContainSubstring(want)))
 	}
 }
 

@@ -2,8 +2,11 @@
 package app
 
 import (
+	"context"
 	"fmt"
 	"os/exec"
+	"syscall"
+	"time"
 
 	"highwater/harness/internal/proctree"
 )
@@ -16,9 +19,19 @@ type Spec struct {
 	Output *Output
 }
 
+// running is a tree of processes, or a container. Its methods are those of proctree.Tree.
+type running interface {
+	Ended() <-chan struct{}
+	Running() bool
+	Wait() proctree.Ending
+	Signal(syscall.Signal)
+	Kill()
+	Stop(ctx context.Context, grace time.Duration) (killed bool)
+}
+
 // Process is one run of a command. It is safe for concurrent use.
 type Process struct {
-	*proctree.Tree
+	running
 	output *Output
 	// outputStart is where its own output begins.
 	outputStart int64
@@ -30,7 +43,7 @@ func Start(spec Spec) (_ *Process, err error) {
 	cmd := exec.Command("/bin/sh", "-c", spec.Run)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = spec.Dir, spec.Output, spec.Output
 	cmd.Env = append(cmd.Environ(), spec.Env...)
-	p.Tree, err = proctree.Start(cmd)
+	p.running, err = proctree.Start(cmd)
 	return p, err
 }
 

@@ -48,6 +48,14 @@ func (o *Output) String() string {
 	return fmt.Sprintf("%s\n[%d bytes left out]\n%s", bytes.TrimSuffix(start, []byte("\n")), o.size-int64(len(start)+len(end)), end)
 }
 
+// Ending quotes the last few lines, to follow a sentence about the command. It is empty if nothing was printed.
+func (o *Output) Ending() string {
+	if words := o.lastLines(0); words != "" {
+		return "; its output ends:\n" + words
+	}
+	return ""
+}
+
 // lastLines returns the last few lines of what was printed from an offset on.
 func (o *Output) lastLines(from int64) string {
 	const longest, lines = 2000, 8

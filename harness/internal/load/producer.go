@@ -132,7 +132,7 @@ func (p *producer) build(batch *history.Sent) *kmsg.ProduceRequest {
 		p.builder.Add(segment.Record{Key: p.key, Value: l.value})
 	}
 	sealed := p.builder.Seal(p.sequence, l.spec.Transactional)
-	described, _ := segment.Describe(sealed, true) // The builder makes no batch that cannot be read.
+	described, _ := segment.Describe(sealed, true, nil) // The builder makes no batch that cannot be read.
 	batch.Content, batch.Sequence = described.Content, described.Sequence
 	request := wire.ProduceRequest(p.partition, l.spec.Acks, l.timeout, sealed)
 	if l.spec.Transactional {

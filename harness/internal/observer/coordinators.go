@@ -11,6 +11,7 @@ import (
 	"highwater/harness/internal/wire"
 	"highwater/model/scenario"
 	"highwater/model/trace"
+	"highwater/model/trace/history"
 )
 
 // FindCoordinator asks a broker who coordinates a key of an internal topic, and returns the error code.
@@ -114,4 +115,18 @@ func ListGroups(ctx context.Context, address string) (names []string, err error)
 		names = append(names, group.Group)
 	}
 	return names, err
+}
+
+// RemoveMember has a coordinator take a member out of a group, as if it had left. Beats is set for the protocol of KIP-848.
+func RemoveMember(ctx context.Context, address string, member history.Member, beats bool) (scenario.Result, error) {
+	if beats {
+		const leaving = -1
+		request := &kmsg.ConsumerGroupHeartbeatRequest{Group: member.Group, MemberID: member.ID, MemberEpoch: leaving, RebalanceTimeoutMillis: -1}
+		var response kmsg.ConsumerGroupHeartbeatResponse
+		err := callOnce(ctx, address, request, &response)
+		return resultOf(response.ErrorCode), err
+	}
+	var response kmsg.LeaveGroupResponse
+	err := callOnce(ctx, address, &kmsg.LeaveGroupRequest{Version: 3, Group: member.Group, Members: []kmsg.LeaveGroupRequestMember{{MemberID: member.ID}}}, &response)
+	return resultOf(response.ErrorCode), err
 }

@@ -104,7 +104,10 @@ func (c *connection) carry(socket net.Conn, first frame, requests flow) {
 	inward := lane{connection: c, flow: c.read(server, c.answered, nil), side: func(f trace.LinkFault) trace.Impairment { return f.Responses }}
 	r.work.Go(func() { c.answer(socket, inward) })
 	for f, ok := first, true; ok; ok = ok && outward.admit(f) {
-		if caught, kept := c.catch(f); caught {
+		if trap, kept := c.catch(f); trap != nil {
+			if trap.Swallow {
+				discard(requests)
+			}
 			c.trapped(server, requests, f, kept)
 			break
 		}
@@ -152,6 +155,11 @@ func (c *connection) answer(socket net.Conn, inward lane) {
 // hangUp closes the caller's side, and drops the requests that have not been passed on.
 func (c *connection) hangUp(requests flow) {
 	c.caller.Close()
+	discard(requests)
+}
+
+// discard returns once the sender has hung up.
+func discard(requests flow) {
 	for range requests.frames { //nolint:revive // Taking them is all that there is to do.
 	}
 }

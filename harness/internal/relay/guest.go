@@ -62,9 +62,12 @@ func (c *connection) identify(clientID string) bool {
 		c.script = strings.Clone(name)
 		return true
 	}
-	if name, ofLoad := strings.CutPrefix(clientID, wire.GroupPrefix); ofLoad && c.port.Slot == 0 {
-		// A load stops by itself, so it is not among the guests that are dismissed or waited for.
-		caller := history.Caller{Role: history.Group, Name: strings.Clone(name)}
+	if name, ofLoad := strings.CutPrefix(clientID, wire.GroupPrefix); (ofLoad || clientID == wire.FeedClient) && c.port.Slot == 0 {
+		// A load or a feed stops by itself, so it is not among the guests that are dismissed or waited for.
+		caller := history.Caller{Role: history.Feed}
+		if ofLoad {
+			caller = history.Caller{Role: history.Group, Name: strings.Clone(name)}
+		}
 		c.guest = &guest{caller, r.tap.Converse(caller, c.port.Node), c.caller}
 		return true
 	}

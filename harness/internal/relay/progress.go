@@ -152,7 +152,7 @@ func (c *connection) answered(frame []byte) bool {
 		accepted = c.acceptedFetches(request.version, in.Src)
 	}
 	c.mu.Unlock()
-	if known && !c.passes(request.key, true) {
+	if known && (!c.passes(request.key, true) || request.answer == nil && c.catchAnswer(request.key)) {
 		return false
 	}
 
@@ -166,8 +166,6 @@ func (c *connection) answered(frame []byte) bool {
 	case !known:
 	case request.answer != nil:
 		request.answer <- frame
-		return false
-	case c.spring(request.key, true) != nil:
 		return false
 	case request.key == kmsg.Produce:
 		return !r.faults.On(c.link.From, c.link.To, c.link.Traffic).DropAcks

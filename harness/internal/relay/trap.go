@@ -28,6 +28,8 @@ type Trap struct {
 	Count   int
 	// Hold keeps a request until it is released.
 	Hold bool
+	// Swallow takes a request, and all that follow it on its connection, in silence: the client hears nothing until it hangs up.
+	Swallow bool
 	// Then kills the client of each frame that is caught, before that notices. It may be nil.
 	Then func()
 
@@ -104,15 +106,15 @@ type Held struct {
 	gone   <-chan struct{}
 }
 
-// catch reports whether a trap has caught a request, and returns it if it is to be held.
-func (c *connection) catch(f frame) (caught bool, kept *Held) {
+// catch returns the trap that has caught a request, or nil, and the request if it is to be held.
+func (c *connection) catch(f frame) (trap *Trap, kept *Held) {
 	h, ok := wire.ReadHeader(f.bytes)
 	if !ok || !c.catchable() {
-		return false, nil
+		return nil, nil
 	}
 	r := c.relay
 	r.mu.Lock()
-	trap := c.spring(h.Key, false)
+	trap = c.spring(h.Key, false)
 	if trap != nil && trap.Hold {
 		kept = &Held{c.script, c.script != "", h, make(chan struct{}), make(chan []byte, 1), c.life.Done()}
 		if c.guest != nil {
@@ -127,7 +129,18 @@ func (c *connection) catch(f frame) (caught bool, kept *Held) {
 		}
 		trap.Then()
 	}
-	return trap != nil, kept
+	return trap, kept
+}
+
+// catchAnswer reports whether a trap has caught the response to a request.
+func (c *connection) catchAnswer(key kmsg.Key) bool {
+	c.relay.mu.Lock()
+	trap := c.spring(key, true)
+	c.relay.mu.Unlock()
+	if trap != nil && trap.Then != nil {
+		trap.Then()
+	}
+	return trap != nil
 }
 
 // TakeHeld returns the requests that are held, the oldest first, and forgets them.

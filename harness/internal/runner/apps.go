@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"highwater/harness/internal/app"
+	"highwater/harness/internal/feed"
 	"highwater/harness/internal/relay"
 	"highwater/harness/internal/wiretap"
 	"highwater/model/scenario"
@@ -40,6 +40,9 @@ type program struct {
 	// reported is set once the trace has this run's end, and doom is the trap that is to kill it, or nil.
 	reported bool
 	doom     *relay.Trap
+	// signal is how a step is to end this run, and noted is set once the history has its end.
+	signal scenario.Signal
+	noted  bool
 }
 
 func (p *program) caller() history.Caller {
@@ -53,29 +56,29 @@ type Commands struct {
 	Spare int
 }
 
-// CheckApp refuses a step that would run a command without leave, or in a folder that is not there.
-func CheckApp(s *scenario.Scenario, step scenario.Step, allowed bool) error {
-	spec, _ := step.Action.(scenario.App)
+// CheckStep refuses a step that would run a command without leave or in a folder that is not there, or feed a file that will not do.
+func CheckStep(s *scenario.Scenario, step scenario.Step, allowed bool) error {
+	if spec, feeds := step.Action.(scenario.Feed); feeds && spec.Run == "" {
+		_, err := feed.Lines(s, spec)
+		return err
+	}
+	command, runs := step.Command()
+	if !runs {
+		return nil
+	}
 	if !allowed {
 		return &scenario.Error{Position: step.Position, Message: "this step runs a command, which the caller has not allowed: use `highwater run`, or set RunCommands in Go"}
 	}
-	if info, err := os.Stat(appDir(s, spec)); err != nil || !info.IsDir() {
-		return &scenario.Error{Position: step.Position, Message: fmt.Sprintf("app %s is to run in %s, which is not a folder: correct its dir", spec.Name, appDir(s, spec))}
+	if info, err := os.Stat(s.Path(command.Dir)); err != nil || !info.IsDir() {
+		return &scenario.Error{Position: step.Position, Message: fmt.Sprintf("%s is to run in %s, which is not a folder: correct its dir", command.Of, s.Path(command.Dir))}
 	}
 	return nil
-}
-
-func appDir(s *scenario.Scenario, spec scenario.App) string {
-	if filepath.IsAbs(spec.Dir) {
-		return spec.Dir
-	}
-	return filepath.Join(filepath.Dir(s.File), spec.Dir)
 }
 
 // appPossible says why a step on an app cannot be done just now, or returns nil.
 func (r *Runner) appPossible(step scenario.Step) error {
 	if _, starts := step.Action.(scenario.App); starts {
-		if err := CheckApp(r.scenario, step, r.commands.Allowed); err != nil || len(r.apps) < r.slots {
+		if err := CheckStep(r.scenario, step, r.commands.Allowed); err != nil || len(r.apps) < r.slots {
 			return err
 		}
 		return fmt.Errorf("this cluster has listeners for %d apps, and all are taken: name every app in the scenario, or use `highwater up`", r.slots)
@@ -104,7 +107,7 @@ func (r *Runner) switchApp(ctx context.Context, c call) error {
 		p = &program{spec: action, slot: len(r.apps) + 1}
 		r.Cluster.Relay.NameApp(p.slot, action.Name)
 		p.link = r.Cluster.Tap.Converse(p.caller(), scenario.NoLeader)
-		reply, err = r.startApp(ctx, p)
+		reply, err = r.startApp(ctx, p, nil)
 	case scenario.SignalApp:
 		p = r.apps[action.Name]
 		reply, err = r.signalApp(ctx, c, p, action)
@@ -115,16 +118,20 @@ func (r *Runner) switchApp(ctx context.Context, c call) error {
 	return r.answer(err, reply)
 }
 
+// variables returns what any command is told of the cluster.
+func (r *Runner) variables(brokers []string) []string {
+	files := r.Cluster.Credentials
+	return []string{"BOOTSTRAP=" + strings.Join(brokers, ","), "CLIENT_PROPERTIES=" + files.ClientProperties, "CA_FILE=" + files.CAFile}
+}
+
 // environment returns what an app is told of the cluster, and then its own variables, which may refer to that.
 func (r *Runner) environment(p *program) []string {
-	given := [][2]string{
-		{"BOOTSTRAP", strings.Join(r.addresses(func(id NodeID) string { return r.Cluster.AppAddress(id, p.slot) }), ",")},
-		{"CLIENT_PROPERTIES", r.Cluster.Credentials.ClientProperties}, {"CA_FILE", r.Cluster.Credentials.CAFile},
-	}
-	var env, replacements []string
-	for _, variable := range given {
-		env = append(env, variable[0]+"="+variable[1])
-		replacements = append(replacements, "$"+variable[0], variable[1], "${"+variable[0]+"}", variable[1])
+	env := r.variables(r.addresses(func(id NodeID) string { return r.Cluster.AppAddress(id, p.slot) }))
+	env = append(env, "INSTANCE="+strconv.Itoa(max(p.spec.Instance, 1)))
+	var replacements []string
+	for _, variable := range env {
+		name, value, _ := strings.Cut(variable, "=")
+		replacements = append(replacements, "$"+name, value, "${"+name+"}", value)
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.spec.Env)) {
 		env = append(env, name+"="+strings.NewReplacer(replacements...).Replace(p.spec.Env[name]))
@@ -143,15 +150,29 @@ func (r *Runner) AppLogs() map[string]string {
 	return logs
 }
 
-// startApp runs the command, and waits for its first request or its end.
-func (r *Runner) startApp(ctx context.Context, p *program) (trace.Reply, error) {
+func (r *Runner) launchApp(ctx context.Context, p *program) (*app.Process, error) {
+	spec := app.Spec{Run: p.spec.Run, Dir: r.scenario.Path(p.spec.Dir), Env: r.environment(p), Output: &p.output}
+	if p.spec.Image == "" {
+		return app.Start(spec)
+	}
+	files := []string{r.Cluster.Credentials.CAFile, r.Cluster.Credentials.ClientProperties}
+	return app.StartContainer(ctx, spec, func(args []string) (app.Container, error) {
+		return r.launcher.StartApp(ctx, p.spec.Image, args, spec.Env, files, spec.Output)
+	})
+}
+
+// startApp runs the command, and waits for its first request or its end. Started, which may be nil, gets the process at once.
+func (r *Runner) startApp(ctx context.Context, p *program, started chan<- *app.Process) (trace.Reply, error) {
 	r.open = true
 	before := r.Cluster.Tap.Activity(p.caller())
-	process, err := app.Start(app.Spec{Run: p.spec.Run, Dir: appDir(r.scenario, p.spec), Env: r.environment(p), Output: &p.output})
+	process, err := r.launchApp(ctx, p)
+	if started != nil {
+		started <- process
+	}
 	if err != nil {
 		return trace.Reply{}, fmt.Errorf("cannot start app %s: %w", p.spec.Name, err)
 	}
-	p.Process, p.reported, r.apps[p.spec.Name] = process, false, p
+	p.Process, p.reported, p.noted, p.signal, r.apps[p.spec.Name] = process, false, false, scenario.Kill, p
 	connected := func() bool { return r.Cluster.Tap.Activity(p.caller()).Requests > before.Requests }
 	for deadline := time.Now().Add(connectLimit); p.Running(); {
 		switch {
@@ -177,7 +198,13 @@ func (r *Runner) startApp(ctx context.Context, p *program) (trace.Reply, error) 
 func (r *Runner) endOf(ctx context.Context, p *program) trace.Reply {
 	ending := p.Wait()
 	r.awaitSilence(ctx, func(caller history.Caller) bool { return caller == p.caller() })
-	p.link.Exited()
+	if !ending.Signalled {
+		p.signal = ""
+	}
+	if !p.noted {
+		p.link.Exited(p.signal)
+	}
+	p.noted = true
 	if ending.Signalled || ending.Status == 0 {
 		return trace.Reply{Result: scenario.ResultOK}
 	}
@@ -206,70 +233,6 @@ func (r *Runner) explainApp(p *program, what string) string {
 	}
 }
 
-func (r *Runner) signalApp(ctx context.Context, c call, p *program, action scenario.SignalApp) (trace.Reply, error) {
-	ok := trace.Reply{Result: scenario.ResultOK}
-	switch {
-	case action.At != "":
-		return r.doom(ctx, p, action.At)
-	case action.Signal == scenario.Start:
-		return r.restartApp(ctx, p)
-	case !p.Running():
-	case action.Signal == scenario.Pause:
-		p.Signal(syscall.SIGSTOP)
-		return ok, nil
-	case action.Signal == scenario.Resume:
-		p.Signal(syscall.SIGCONT)
-		return ok, nil
-	case action.Signal == scenario.Kill:
-		p.Kill()
-	default:
-		grace := defaultGrace
-		if !c.step.Grace.IsZero() {
-			grace = c.step.Grace.In(c.view.Timers())
-		}
-		if p.Stop(ctx, grace) {
-			r.endOf(ctx, p)
-			return trace.Reply{Result: scenario.ResultKilled, Message: fmt.Sprintf("it was still running %s after SIGTERM", grace)}, context.Cause(ctx)
-		}
-	}
-	r.reprieve(p)
-	return r.endOf(ctx, p), nil
-}
-
-// doom has an app killed at its next request of one kind. It gives that a while, and leaves the trap armed for the steps to come.
-func (r *Runner) doom(ctx context.Context, p *program, at scenario.API) (trace.Reply, error) {
-	r.reprieve(p)
-	p.doom = r.arm(relay.Trap{Key: keyOf(at), Client: &p.spec.Name, Count: 1, Then: p.Kill})
-	if !awaitEnd(ctx, p, patience) {
-		return trace.Reply{Result: scenario.ResultOK}, context.Cause(ctx)
-	}
-	return r.endOf(ctx, p), nil
-}
-
-// reprieve takes away the trap that was to kill an app's latest run.
-func (r *Runner) reprieve(p *program) {
-	r.Cluster.Relay.Disarm(p.doom)
-	p.doom = nil
-}
-
-func awaitEnd(ctx context.Context, p *program, limit time.Duration) bool {
-	select {
-	case <-p.Ended():
-	case <-ctx.Done():
-	case <-time.After(limit):
-	}
-	return !p.Running()
-}
-
-func (r *Runner) restartApp(ctx context.Context, p *program) (trace.Reply, error) {
-	if !awaitEnd(ctx, p, connectLimit) {
-		return trace.Reply{}, ImpossibleError{fmt.Errorf("cannot start app %s, which is running: it has not sent the request at which it is to be killed", p.spec.Name)}
-	}
-	r.reprieve(p)
-	r.appEnds = r.takeAppEnds()
-	return r.startApp(ctx, p)
-}
-
 // takeAppEnds returns the apps that have ended by themselves since the last call.
 func (r *Runner) takeAppEnds() []trace.AppEnd {
 	ends := r.appEnds
@@ -290,6 +253,7 @@ func (r *Runner) takeAppEnds() []trace.AppEnd {
 func (r *Runner) stopApps(ctx context.Context) {
 	_ = together(slices.Collect(maps.Values(r.apps)), func(p *program) error {
 		if p.Running() {
+			p.signal = scenario.Stop
 			p.Stop(ctx, defaultGrace)
 		}
 		return nil

@@ -22,6 +22,7 @@ func (r *Runner) audit(ctx context.Context) (audit *trace.Audit, err error) {
 	for _, l := range r.loads {
 		r.stopLoad(ctx, l.spec.Name)
 	}
+	r.stopFeeds()
 	r.stopApps(ctx)
 	r.Cluster.Relay.Dismiss()
 	r.awaitSilence(ctx, func(history.Caller) bool { return true })

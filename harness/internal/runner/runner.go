@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"highwater/harness/internal/cluster"
+	"highwater/harness/internal/launch"
 	"highwater/harness/internal/observer"
 	"highwater/harness/internal/script"
 	"highwater/harness/internal/segment"
@@ -39,6 +40,8 @@ type Runner struct {
 	spans    *segment.Spans
 	loads    []*startedLoad
 	scripts  scripts
+	feeds    feeding
+	launcher *launch.Launcher
 	commands Commands
 	// slots is how many apps the brokers have listeners for, and appEnds holds the ends that no step has yet.
 	slots   int
@@ -164,6 +167,7 @@ func (r *Runner) Finish(ctx context.Context, kind trace.EndKind, cause error) *t
 	case errors.As(cause, new(stuckError)), errors.Is(cause, segment.ErrDamaged):
 		kind = trace.Stuck
 	}
+	r.stopFeeds()
 	r.killApps()
 	t := r.trace
 	t.History = r.History()
@@ -206,6 +210,7 @@ func (r *Runner) markLogs() {
 // Close removes the cluster. It works in any state.
 func (r *Runner) Close() error {
 	r.end(errors.New("the run has ended"))
+	r.stopFeeds()
 	r.killApps()
 	r.watchers.Wait()
 	for _, l := range r.loads {

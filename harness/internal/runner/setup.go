@@ -30,7 +30,7 @@ func (r *Runner) Start(ctx context.Context, launcher *launch.Launcher, confineme
 	r.progress(fmt.Sprintf("starting %d nodes of Kafka %s", len(spec.Nodes), start.Kafka))
 	r.trace.Began = time.Now()
 	spec.Began, spec.Apps, spec.Confinement = r.trace.Began, spec.Apps+r.commands.Spare, confinement
-	r.slots = spec.Apps
+	r.slots, r.launcher = spec.Apps, launcher
 	var err error
 	if r.Cluster, err = cluster.New(ctx, launcher, spec); err != nil {
 		return trace.Step{}, err
@@ -47,7 +47,7 @@ func (r *Runner) Start(ctx context.Context, launcher *launch.Launcher, confineme
 // Spec returns the cluster on which a scenario starts.
 func Spec(s *scenario.Scenario, start scenario.Profile) cluster.Spec {
 	spec := cluster.Spec{
-		Nodes: trace.NodesOf(s.Cluster, start.Kafka), Settings: s.StaticConfig(), Apps: len(s.AppSteps()), Security: s.Cluster.Security,
+		Nodes: trace.NodesOf(s.Cluster, start.Kafka), Settings: s.StaticConfig(), Apps: len(scenario.ActionsOf[scenario.App](s.Steps)), Security: s.Cluster.Security,
 		Dynamic: s.Cluster.Dynamic, Standby: s.Cluster.StandbyControllerIDs(),
 	}
 	if start.ELR != start.Kafka.ELRByDefault() {

@@ -31,6 +31,17 @@ func keyOf(api scenario.API) kmsg.Key {
 	return -1
 }
 
+// ByName returns the counts of those requests that a step can name.
+func ByName(counts map[kmsg.Key]int64) map[scenario.API]int64 {
+	named := map[scenario.API]int64{}
+	for _, api := range scenario.APIs() {
+		if count := counts[keyOf(api)]; count > 0 {
+			named[api] = count
+		}
+	}
+	return named
+}
+
 func (r *Runner) arm(trap relay.Trap) *relay.Trap {
 	r.traps = append(r.traps, armed{&trap, len(r.trace.Steps)})
 	r.Cluster.Relay.Arm(&trap)
@@ -93,6 +104,12 @@ func (r *Runner) release(ctx context.Context, c call, release scenario.Release) 
 		}
 	}
 	return nil
+}
+
+// Armed reports whether the latest trap still waits for a frame.
+func (r *Runner) Armed() bool {
+	n := len(r.traps)
+	return n > 0 && r.Cluster.Relay.Caught(r.traps[n-1].Trap) < r.traps[n-1].Count
 }
 
 // Traps returns what each step that armed the relay has caught so far.

@@ -36,9 +36,13 @@ func (r Record) addTo(content *history.Content) history.Record {
 
 // Describe returns what a history keeps of one partition's records in a Produce request: their content, their sequence number,
 // and the hash of each. If they are numbered, as those of a load and their copies are, it has their numbers instead.
-func Describe(set []byte, numbered bool) (*history.Sent, error) {
+// With ids, which may be nil, it also has the inputs that they carry.
+func Describe(set []byte, numbered bool, ids *IDs) (*history.Sent, error) {
 	sent := &history.Sent{}
 	add := func(r Record) {
+		if ids != nil {
+			sent.Inputs = ids.carriedBy(r, sent.Count, sent.Inputs)
+		}
 		hashed := r.addTo(&sent.Content)
 		if !numbered {
 			sent.Records = sent.Records.Append(hashed)

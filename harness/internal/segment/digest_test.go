@@ -34,7 +34,7 @@ func TestABatchHasOneContentInARequestAndInALog(t *testing.T) {
 	var l, swapped testLog
 	l.append(a, b)
 	swapped.append(b, a)
-	sent, err := Describe(l.data, false)
+	sent, err := Describe(l.data, false, nil)
 	g.Expect(err).NotTo(HaveOccurred())
 	stored := digestOf(g, &l, nil, true)[0]
 	g.Expect(stored.Content).To(Equal(sent.Content))
@@ -46,7 +46,7 @@ func TestABatchHasOneContentInARequestAndInALog(t *testing.T) {
 func TestALoadsRecordsAreKeptAsRanges(t *testing.T) {
 	var l testLog
 	l.append(loadRecord(4), loadRecord(5), loadRecord(9))
-	NewWithT(t).Expect(Describe(l.data, true)).To(And(HaveField("Records", BeNil()), HaveField("Numbers", []history.Range{{From: 4, To: 6}, {From: 9, To: 10}})))
+	NewWithT(t).Expect(Describe(l.data, true, nil)).To(And(HaveField("Records", BeNil()), HaveField("Numbers", []history.Range{{From: 4, To: 6}, {From: 9, To: 10}})))
 }
 
 func TestAnEarlierDigestIsUsedOnlyWhereTheLogIsTheSame(t *testing.T) {

@@ -43,6 +43,9 @@ const ScriptPrefix = "highwater-producer-"
 // GroupPrefix and a load's name make the client id of the members of its group. The relay records their requests, but never catches one.
 const GroupPrefix = "highwater-group-"
 
+// FeedClient is the client id of the feeds. The relay treats it as it does a load's group.
+const FeedClient = "highwater-feed"
+
 const maxFrame = 1 << 28
 
 var errClosedByBroker = errors.New("the broker closed the connection")

@@ -42,6 +42,8 @@ type Conversation struct {
 	// greeting is the version of its ApiVersions request, and named is set once its library has been named or guessed at.
 	greeting int16
 	named    bool
+	// placed is set once its client id has been searched for a framework.
+	placed bool
 }
 
 // request is one that awaits its answer.
@@ -153,8 +155,14 @@ func (c *Conversation) Refused(why string) {
 	})
 }
 
-// Exited says that the caller's process has ended, and that its connections have been read to their end.
-func (c *Conversation) Exited() { c.tap.Record(&history.Exited{Stamp: c.tap.Stamp(c.link, 0)}) }
+// Exited says that the caller's process has ended, and that its connections have been read to their end. The signal is empty if it ended by itself.
+func (c *Conversation) Exited(signal scenario.Signal) {
+	stamp := c.tap.Stamp(c.link, 0)
+	c.tap.Queue(0, func() {
+		c.caller.unsure = nil
+		c.tap.Add(&history.Exited{Stamp: stamp, Signal: signal})
+	})
+}
 
 // Closed says that the broker reads nothing more.
 func (c *Conversation) Closed() {
@@ -179,6 +187,9 @@ func (c *Conversation) request(frame []byte, at trace.Time) {
 	if !ok || h.Version < 0 || h.Key < 0 || h.Key > kmsg.MaxKey {
 		c.undecoded("sent a frame that is not a Kafka request", false)
 		return
+	}
+	if c.caller.Kinds[h.Key]++; h.Key == kmsg.OffsetCommit || h.Key == kmsg.TxnOffsetCommit {
+		c.caller.noteCommit(at)
 	}
 	expectsAnswer := true
 	switch h.Key {

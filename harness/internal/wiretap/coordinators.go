@@ -45,9 +45,9 @@ func (c *Conversation) end(h wire.Header, r *request, at trace.Time) {
 			return
 		}
 		if result == scenario.ResultOK && ending.Commit {
-			c.caller.Commits += c.caller.undecided
+			c.caller.Commits, c.tap.outputs = c.caller.Commits+c.caller.undecided, append(c.tap.outputs, c.caller.unsure...)
 		}
-		c.caller.Ended, c.caller.undecided = c.caller.Ended+1, 0
+		c.caller.Ended, c.caller.undecided, c.caller.unsure = c.caller.Ended+1, 0, nil
 	})
 }
 

@@ -23,7 +23,7 @@ func (c *Conversation) fetch(h wire.Header, r *request, at trace.Time) {
 			place := c.tap.place(topic.Topic, topic.TopicID, p.Partition)
 			if before, known := c.fetching[place]; !known || before != p.FetchOffset {
 				c.tap.Add(&history.Positioned{Stamp: c.stamp(at, 0), Place: place, Offset: p.FetchOffset})
-				c.caller.Read = place
+				c.caller.note(place, func(traffic *Traffic) { traffic.Asked = at })
 			}
 			listed[place], c.fetching[place] = p.FetchOffset, p.FetchOffset
 		}
@@ -64,6 +64,7 @@ func (c *Conversation) fetched(entry *history.Fetched, from int64, p kmsg.FetchR
 	for _, piece := range entry.Pieces {
 		if !piece.Kind.Marker() {
 			c.caller.Fetched += piece.Len()
+			c.caller.note(entry.Place, func(traffic *Traffic) { traffic.Fetched, traffic.Reached = traffic.Fetched+piece.Len(), piece.To })
 		}
 	}
 	c.tap.Add(entry)

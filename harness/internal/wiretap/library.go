@@ -25,7 +25,7 @@ func (c *Conversation) greet(h wire.Header, at trace.Time) {
 
 // guess names a library that does not name itself, by its default client id or by the versions that it speaks.
 func (c *Conversation) guess(h wire.Header, at trace.Time) {
-	if c.named {
+	if c.place(h, at); c.named {
 		return
 	}
 	c.named = true
@@ -35,6 +35,7 @@ func (c *Conversation) guess(h wire.Header, at trace.Time) {
 	}{
 		{"sarama", strings.EqualFold(h.ClientID, "sarama")},
 		{"librdkafka", h.ClientID == "rdkafka"},
+		{"aiokafka", strings.HasPrefix(h.ClientID, "aiokafka") || strings.HasPrefix(h.ClientID, "faststream")},
 		{"kafka-python", strings.HasPrefix(h.ClientID, "kafka-python")},
 		{"kafkajs", h.ClientID == "kafkajs" || c.greeting == 2 && h.Key == kmsg.Produce && h.Version == 7},
 		{"kafka-go", strings.Contains(h.ClientID, "segmentio/kafka-go") || h.Key == kmsg.Produce && h.Version == 8 && (c.greeting == 0 || h.ClientID == "")},
@@ -45,5 +46,19 @@ func (c *Conversation) guess(h wire.Header, at trace.Time) {
 			c.tap.Add(&history.Named{Stamp: c.stamp(at, 0), Library: known.name + " (guessed)", Guessed: true})
 			return
 		}
+	}
+}
+
+// place names the framework that has made a connection's client, by the client ids that each gives out.
+func (c *Conversation) place(h wire.Header, at trace.Time) {
+	if c.placed {
+		return
+	}
+	c.placed = true
+	switch {
+	case strings.HasPrefix(h.ClientID, "connector-"):
+		c.tap.Add(&history.Named{Stamp: c.stamp(at, 0), Framework: history.Connect})
+	case strings.Contains(h.ClientID, "-StreamThread-"):
+		c.tap.Add(&history.Named{Stamp: c.stamp(at, 0), Framework: history.Streams})
 	}
 }

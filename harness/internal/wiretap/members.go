@@ -18,11 +18,12 @@ func (c *Conversation) join(h wire.Header, r *request, at trace.Time) {
 	member := history.Member{Group: request.Group, ID: request.MemberID}
 	c.tap.Add(&history.Joining{Stamp: c.stamp(at, 0), Member: member})
 	// Other kinds of group, such as those of Connect, hand out something else than partitions.
-	if request.ProtocolType != "consumer" {
-		return
-	}
+	consumes := request.ProtocolType == "consumer"
 	expect(c, h, r, func(response *kmsg.JoinGroupResponse, at trace.Time) {
-		if member.ID = response.MemberID; response.ErrorCode == 0 {
+		if member.ID = response.MemberID; member.ID != "" {
+			c.caller.Members[member] = false
+		}
+		if consumes && response.ErrorCode == 0 {
 			c.tap.consumers[member] = true
 			c.tap.Add(&history.Joined{Stamp: c.stamp(at, 0), Member: member, Generation: response.Generation, Leader: response.LeaderID})
 		}
@@ -78,7 +79,7 @@ func (c *Conversation) beat(h wire.Header, r *request, at trace.Time) {
 				assigned.Places = c.appendPlaces(assigned.Places, "", topic.TopicID, topic.Partitions)
 			}
 		}
-		c.caller.Group = beat.Group
+		c.caller.Group, c.caller.Members[assigned.Member] = beat.Group, true
 		c.tap.Add(assigned)
 	})
 }

@@ -22,7 +22,7 @@ func (c *Conversation) produce(h wire.Header, r *request, at trace.Time) bool {
 	acks := scenario.Acks(request.Acks)
 	for _, topic := range request.Topics {
 		for _, p := range topic.Partitions {
-			sent, err := segment.Describe(p.Records, c.who.Own())
+			sent, err := segment.Describe(p.Records, c.who.Role == history.Group, c.tap.ids)
 			if err != nil {
 				c.undecoded("sent a batch that cannot be read, as "+err.Error(), true)
 				continue
@@ -54,11 +54,15 @@ func (c *Conversation) send(sent *history.Sent) {
 	}
 	sent.Ready = sent.Due
 	c.tap.Add(sent)
-	c.caller.Writes, c.caller.Wrote = c.caller.Writes+1, sent.Place
+	c.caller.Writes++
+	c.caller.note(sent.Place, func(traffic *Traffic) {
+		traffic.Wrote, traffic.Tried = sent.At, traffic.Tried+int64(min(len(sent.Inputs), 1))
+	})
 	c.caller.TransactionalID = cmp.Or(sent.Transactional, c.caller.TransactionalID)
 	if sent.Acks == scenario.AcksNone {
 		c.answer(sent.Request, scenario.ResultSent, sent.At)
-		c.unanswered, c.caller.Acknowledged = sent.Request, c.caller.Acknowledged+int64(sent.Count)
+		c.unanswered = sent.Request
+		c.acknowledged(sent)
 	}
 }
 
@@ -76,7 +80,7 @@ func (c *Conversation) conclude(writes []*history.Sent, response *kmsg.ProduceRe
 			answer.Result, answer.Offset = wire.ResultOf(p.ErrorCode), p.BaseOffset
 		}
 		if c.tap.Add(answer); answer.Result == scenario.ResultOK {
-			c.caller.Acknowledged += int64(sent.Count)
+			c.acknowledged(sent)
 		}
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"highwater/harness/internal/recorder"
-	"highwater/model/trace"
+	"highwater/harness/internal/segment"
 	"highwater/model/trace/history"
 )
 
@@ -22,32 +22,9 @@ type Tap struct {
 	// consumers are the members of classic groups that hand out partitions, and topics the ids that requests have named.
 	consumers map[history.Member]bool
 	topics    map[[16]byte]history.TopicID
-}
-
-type caller struct {
-	Activity
-	// first is when it was first known, and heard when it last sent a request.
-	first, heard trace.Time
-	// undecided counts the offsets that its open transaction carries.
-	undecided int64
-}
-
-// Activity is a rough count of what a caller has done so far. It needs no log, and is not saved.
-type Activity struct {
-	// Requests counts all its frames, Writes its batches, and Fetches its Fetch requests.
-	Requests, Writes, Fetches int64
-	// Acknowledged and Fetched count records, each time that they pass.
-	Acknowledged, Fetched int64
-	Commits               int64
-	// Wrote and Read are the partitions that it last wrote to and asked for.
-	Wrote, Read history.Place
-	// Group and TransactionalID are the latest that it has used. InTransactions is set if it commits offsets in those.
-	Group, TransactionalID string
-	InTransactions         bool
-	// Ended counts its EndTxn requests that had a clear answer.
-	Ended int64
-	// Complaint is the latest thing that was wrong with its connections.
-	Complaint string
+	// ids is nil until inputs are followed, and outputs has each that Kafka has taken since.
+	ids     *segment.IDs
+	outputs []Output
 }
 
 // New returns a tap whose clock counts from began. The caller must Close it.
@@ -56,19 +33,6 @@ func New(began time.Time) *Tap {
 		Recorder: recorder.New(began),
 		callers:  map[history.Caller]*caller{}, consumers: map[history.Member]bool{}, topics: map[[16]byte]history.TopicID{},
 	}
-}
-
-func (t *Tap) caller(who history.Caller, at trace.Time) *caller {
-	if t.callers[who] == nil {
-		t.callers[who] = &caller{first: at}
-	}
-	return t.callers[who]
-}
-
-// Activity returns what a caller has done so far.
-func (t *Tap) Activity(who history.Caller) (done Activity) {
-	t.Await(func() { done = cmp.Or(t.callers[who], &caller{}).Activity })
-	return done
 }
 
 // Heard returns when each caller last sent a request.

@@ -58,6 +58,7 @@ type Report struct {
 	Coverage   []verdict.Coverage
 	Violations []verdict.Violation
 	Clients    []verdict.Client
+	Inputs     *verdict.Inputs
 	// Audit is the fate of every record, if the checker has worked that out.
 	Audit *trace.Audit
 }

@@ -109,6 +109,7 @@ func (c *Checks) check(index int, e scenario.Expectation, facts Facts) {
 		r.config()
 		r.log()
 		r.figures()
+		r.inputs()
 		r.consumed()
 		r.group()
 	}

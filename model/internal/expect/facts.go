@@ -8,6 +8,7 @@ import (
 	"highwater/model/internal/kafka"
 	"highwater/model/scenario"
 	"highwater/model/trace"
+	"highwater/model/verdict"
 )
 
 // NodeID is a broker's or a controller's node.id.
@@ -43,6 +44,8 @@ type Facts struct {
 	// Clients is nil unless a run has audited them. AppEnds are the ends of apps within this step.
 	Clients *[]trace.Client
 	AppEnds []trace.AppEnd
+	// Inputs is nil unless a run has followed them.
+	Inputs *verdict.Inputs
 	// BetweenProbes is set if only the metadata is known, so that the keys which need a probe are left as they are.
 	BetweenProbes bool
 	// History is every change so far, in order.

@@ -45,6 +45,11 @@ var asks = map[string]func(expectation) bool{
 	"throughput": bounds(scenario.FigureThroughput),
 
 	"acknowledged": bounds(scenario.FigureAcknowledged),
+	"abandoned":    bounds(scenario.FigureAbandoned),
+
+	"fed":      func(e expectation) bool { return e.Fed != nil },
+	"missing":  func(e expectation) bool { return e.Missing != nil },
+	"repeated": func(e expectation) bool { return e.Repeated != nil },
 
 	"committed":  func(e expectation) bool { return e.Committed != nil },
 	"consumed":   func(e expectation) bool { return e.Consumed != nil },

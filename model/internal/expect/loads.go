@@ -99,6 +99,8 @@ func (r recorder) loadResults(wanted *scenario.LoadExpectation, load *measured) 
 	r.record("results", wanted.Name, braces(expected), braces(observed), holds)
 }
 
+var harmful = []scenario.Figure{scenario.FigureLost, scenario.FigureDuplicated, scenario.FigureSkipped, scenario.FigureAbandoned}
+
 func (r recorder) figure(name string, load *measured, bounds scenario.FigureBounds) {
 	figure, known, unmeasured := bounds.Figure, load != nil, ""
 	show := func(n int64) string {
@@ -137,7 +139,7 @@ func (r recorder) figure(name string, load *measured, bounds scenario.FigureBoun
 		if bounds.Max.Load == "" && value > most {
 			unmeasured = ""
 		}
-		r.harm = value > most && (figure == scenario.FigureLost || figure == scenario.FigureDuplicated || figure == scenario.FigureSkipped)
+		r.harm = value > most && slices.Contains(harmful, figure)
 		holds, parts = holds && value <= most, append(parts, "at most "+words)
 		if bounds.Min != nil && *bounds.Min == *bounds.Max {
 			parts = []string{words}
@@ -166,6 +168,7 @@ func figureOf(load *measured, figure scenario.Figure) int64 {
 		scenario.FigureAcknowledged: load.Acknowledged,
 		scenario.FigureSkipped:      load.Skipped,
 		scenario.FigureRedelivered:  load.Redelivered,
+		scenario.FigureAbandoned:    load.Abandoned,
 	}[figure]
 }
 
@@ -181,7 +184,7 @@ func roundDuration(d time.Duration) time.Duration {
 // nothingToMeasure says why a load's figure stands for nothing, or is empty.
 func nothingToMeasure(load *measured, figure scenario.Figure) string {
 	switch figure {
-	case scenario.FigureAcknowledged:
+	case scenario.FigureAcknowledged, scenario.FigureMissing, scenario.FigureRepeated:
 	case scenario.FigureSkipped:
 		if load.Commits == 0 {
 			return load.title + " has no commit that can be held against its fetches"
@@ -190,7 +193,7 @@ func nothingToMeasure(load *measured, figure scenario.Figure) string {
 		if load.Consumed == 0 {
 			return load.title + " has fetched no record"
 		}
-	case scenario.FigureLost, scenario.FigureDuplicated, scenario.FigureReordered:
+	case scenario.FigureLost, scenario.FigureDuplicated, scenario.FigureReordered, scenario.FigureAbandoned:
 		if load.Unavailable > 0 && len(load.Unjudged) > 0 {
 			return load.title + " " + strings.Join(load.Unjudged, ", and ")
 		}

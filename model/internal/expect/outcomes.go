@@ -41,11 +41,13 @@ func (r recorder) result(reply trace.Reply, expected string, holds bool) {
 	r.record("result", subjectOf(reply), expected, describeReply(reply), holds)
 }
 
+var appFailures = []scenario.Result{scenario.ResultExited, scenario.ResultNotJoined, scenario.ResultStalled}
+
 // success holds a step that expects no result to ok. An election that was not needed counts as that.
 func (r recorder) success() {
 	for _, reply := range r.outcomes() {
 		// An app that had to be killed has stopped all the same, and a released request may well be refused.
-		if reply.Result != "" && (reply.Client == nil || reply.Result == scenario.ResultExited || reply.Result == scenario.ResultNotJoined) {
+		if reply.Result != "" && (reply.Client == nil || slices.Contains(appFailures, reply.Result)) {
 			r.result(reply, "ok", reply.Result == scenario.ResultOK || reply.Result == "ELECTION_NOT_NEEDED")
 		}
 	}

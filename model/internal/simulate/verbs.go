@@ -23,7 +23,7 @@ type turn struct {
 	isLink bool
 }
 
-// handlers has each verb but those that change links.
+// handlers has each verb but those that change links, and those of apps.
 var handlers = map[string]playFunc{
 	"produce":      on((*Player).produce),
 	"load":         (*Player).load,
@@ -41,7 +41,6 @@ var handlers = map[string]playFunc{
 	"roll":         on((*Player).roll),
 	"wait":         on((*Player).wait),
 	"external":     on((*Player).external),
-	"app":          (*Player).app,
 	"drop":         on((*Player).drop),
 	"hold":         on((*Player).hold),
 	"release":      on((*Player).release),
@@ -75,6 +74,8 @@ func handlerOf(action scenario.Action) (playFunc, error) {
 		return handlers[action.Verb()], nil
 	case scenario.TraitsOf(action.Verb())&scenario.ChangesLinks != 0:
 		return (*Player).setFaults, nil
+	case scenario.TraitsOf(action.Verb())&scenario.OfApps != 0:
+		return (*Player).app, nil
 	}
 	return nil, noHandler(action)
 }
@@ -121,8 +122,9 @@ func (p *Player) external(w World, _ turn, _ scenario.External) ([]World, error)
 
 // app lets a program in that the model knows nothing of, so the step's result is not known either.
 func (p *Player) app(w World, t turn) ([]World, error) {
-	_, starts := t.Action.(scenario.App)
-	if _, signals := t.Action.(scenario.SignalApp); !starts && !signals {
+	switch t.Action.(type) {
+	case scenario.App, scenario.SignalApp, scenario.Feed, scenario.StopFeeds, scenario.Drain, scenario.AwaitWork:
+	default:
 		return nil, noHandler(t.Action)
 	}
 	w.LetOutsidersIn()

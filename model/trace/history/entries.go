@@ -18,7 +18,18 @@ type Named struct {
 	Stamp
 	Library string `json:"library"`
 	Guessed bool   `json:"guessed,omitempty"`
+	// Framework is set in place of those, where the connection's client id shows one.
+	Framework Framework `json:"framework,omitempty"`
 }
+
+// Framework is a program that makes clients, and passes settings on to them.
+type Framework string
+
+// The frameworks.
+const (
+	Connect Framework = "Kafka Connect"
+	Streams Framework = "Kafka Streams"
+)
 
 // Unread is traffic that the history lacks. What goes on from the client's name. Writes is set if it may have stored records.
 type Unread struct {
@@ -32,9 +43,6 @@ type Failed struct {
 	Stamp
 	Why string `json:"why"`
 }
-
-// Exited is the end of an app's process, or of a load's writing.
-type Exited struct{ Stamp }
 
 // Waiting is a batch of a load's that has been ready since Ready, and cannot be sent at once.
 type Waiting struct {
@@ -59,6 +67,8 @@ type Sent struct {
 	// Records has those of an app or an outside client, and Numbers the numbers of a load's records or of their copies.
 	Records Records `json:"records,omitempty"`
 	Numbers []Range `json:"numbers,omitempty"`
+	// Inputs are the ids that its records have.
+	Inputs []Carried `json:"inputs,omitempty"`
 }
 
 // Answered is the outcome that a client had for a request. Offset goes with a write's ok.

@@ -19,6 +19,7 @@ var kinds = map[string]Entry{
 	"positioned": (*Positioned)(nil), "out_of_range": (*OutOfRange)(nil), "fetched": (*Fetched)(nil),
 	"looked_up": (*LookedUp)(nil), "joining": (*Joining)(nil), "joined": (*Joined)(nil), "synced": (*Synced)(nil),
 	"beat": (*Beat)(nil), "assigned": (*Assigned)(nil), "committing": (*Committing)(nil), "deleting": (*Deleting)(nil),
+	"feeding": (*Feeding)(nil), "driven": (*Driven)(nil), "drained": (*Drained)(nil),
 }
 
 const lookKind = "look"

@@ -50,6 +50,7 @@ const (
 	App     Role = "app"
 	Load    Role = "load"   // the producers of a load
 	Group   Role = "group"  // the members of a load's group
+	Feed    Role = "feed"   // all the feeds
 	Script  Role = "script" // a scripted producer or consumer, whose requests and replies are in the trace itself
 )
 

@@ -20,6 +20,10 @@ func (h History) Validate() error {
 			sound, requests[e.Request] = e.whole() && !requests[e.Request], true
 		case *Ending, *Committing, *Deleting:
 			sound, requests[stamp.Request] = !requests[stamp.Request], true
+		case *Feeding:
+			sound = e.Lines > 0 && e.Lines <= scenario.MaxFeedLines
+		case *Drained:
+			sound = !slices.ContainsFunc(e.Stored, func(r Range) bool { return r.From < 0 || r.Len() > MaxHashes })
 		case *Answered:
 			sound = requests[e.Request] && e.Result != ""
 			delete(requests, e.Request)
@@ -50,6 +54,10 @@ func (s *Sent) whole() bool {
 	listed := int64(s.Records.Len())
 	for _, numbers := range s.Numbers {
 		listed += numbers.Len()
+	}
+	outside := func(c Carried) bool { return c.From < 0 || c.Record < 0 || c.Len() > int64(s.Count-c.Record) }
+	if slices.ContainsFunc(s.Inputs, outside) {
+		return false
 	}
 	return s.Count > 0 && listed == int64(s.Count) && (s.Transactional == "" || s.Sequence != nil)
 }

@@ -3,7 +3,6 @@ package digest
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"highwater/internal/text"
 	"highwater/model/verdict"
@@ -56,15 +55,15 @@ func ClientTable(run *verdict.Run) [][]string {
 	return rows
 }
 
-// ClientItems says of each client what it is, what was found with its cure, and what the wire cannot tell.
+// ClientItems says what became of the inputs, and of each client what it is, what was found with its cure, and what the wire cannot tell.
 func ClientItems(run *verdict.Run) []Item {
-	var items []Item
+	items := inputItems(run.Inputs)
 	said := map[string]bool{}
 	for _, c := range listedClients(run) {
 		items = append(items, Item{Mark: "·", Label: clientName(c), Text: describeClient(c)})
 		var findings []Item
 		for _, f := range c.Findings {
-			findings = append(findings, Item{Mark: "✗", Label: words.Name(f.Kind), Text: strings.TrimSpace(f.Cause + " " + f.Cure), step: f.Step})
+			findings = append(findings, findingItem(f))
 		}
 		items = append(items, shorten(findings)...)
 		for _, note := range c.Notes {
@@ -88,37 +87,4 @@ func describeClient(c verdict.Client) string {
 		return "it has written and fetched no record"
 	}
 	return about
-}
-
-// DrillTable returns a row for each fault of a drill, after the headings. The first cell of each has its mark.
-func DrillTable(run *verdict.Run) [][]string {
-	if len(run.Drill) == 0 {
-		return nil
-	}
-	rows := [][]string{{"Fault", "Acknowledged", "Lost", "Duplicated", "Skipped", "Longest outage"}}
-	transactional := slices.ContainsFunc(run.Clients, func(c verdict.Client) bool { return c.Transactions != nil })
-	if transactional {
-		rows[0] = slices.Insert(rows[0], 5, "Torn")
-	}
-	for _, r := range run.Drill {
-		mark, name := Mark(verdict.Passed), r.Name
-		if r.Harmed() {
-			mark = Mark(verdict.Failed)
-		} else if r.NotShown != "" || run.Audit == nil {
-			mark = Mark(Incomplete)
-		}
-		if r.Exited {
-			name += " (it exited)"
-		}
-		row, torn := []string{mark + " " + name, "–", "–", "–", "–", "–"}, "–"
-		if r.First > 0 && run.Audit != nil {
-			torn = text.Number(r.Torn)
-			row = append(row[:1], text.Number(r.Acknowledged), text.Number(r.Lost), text.Number(r.Duplicated), text.Number(r.Skipped), words.Duration(r.Outage))
-		}
-		if transactional {
-			row = slices.Insert(row, 5, torn)
-		}
-		rows = append(rows, row)
-	}
-	return rows
 }

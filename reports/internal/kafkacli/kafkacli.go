@@ -65,7 +65,7 @@ type handler func(step) []string
 
 // handlerOf returns none for what the relay or another client does, since Kafka has no tool for that.
 func handlerOf(verb string) handler {
-	if scenario.TraitsOf(verb)&(scenario.ChangesLinks|scenario.Arms|scenario.Opens) != 0 {
+	if scenario.TraitsOf(verb)&(scenario.ChangesLinks|scenario.Arms|scenario.Opens|scenario.OfApps) != 0 {
 		return none
 	}
 	return handlers[verb]

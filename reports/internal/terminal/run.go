@@ -61,7 +61,7 @@ func (s *Screen) Run(run *verdict.Run) {
 		}
 		if run.Outcome != verdict.Skipped {
 			if faults := digest.DrillTable(run); faults != nil {
-				b.table([]int{31, 12, 6, 10, 7, 8}, faults, run.Drill...)
+				b.table(drillWidths(faults[0]), faults, run.Drill...)
 			} else {
 				b.steps(run)
 			}
@@ -75,6 +75,18 @@ func (s *Screen) Run(run *verdict.Run) {
 		}
 		b.verdict(run)
 	})
+}
+
+// drillWidths leaves the faults' names what the figures do not need.
+func drillWidths(headings []string) []int {
+	const leastFigure, outage, mostName = 6, 8, 44
+	widths, left := make([]int, len(headings)), width-outage-1
+	for i, heading := range headings[1 : len(headings)-1] {
+		widths[i+1] = max(len(heading), leastFigure)
+		left -= widths[i+1] + 1
+	}
+	widths[0], widths[len(widths)-1] = min(left, mostName), outage
+	return widths
 }
 
 // Coverage prints how much of a run was judged.

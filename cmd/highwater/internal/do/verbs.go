@@ -92,7 +92,7 @@ func (v verbCommand) command(send Send) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: strings.TrimSpace(dashed(v.name) + " " + v.arguments()), Short: v.shape.Description,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := v.placeApp(); err != nil {
+			if err := v.placePaths(); err != nil {
 				return err
 			}
 			text, err := v.step(args)
@@ -113,14 +113,22 @@ func (v verbCommand) command(send Send) *cobra.Command {
 	return cmd
 }
 
-// placeApp makes the folder of a new app absolute, since the cluster's own process may be in another.
-func (v verbCommand) placeApp() error {
-	if v.name != "app" || *v.given["run"] == nil || len(*v.given["dir"]) > 1 {
+// placePaths makes a file, and the folder of a command, absolute, since the cluster's own process may be in another.
+func (v verbCommand) placePaths() error {
+	if scenario.TraitsOf(v.name)&scenario.OfApps == 0 {
 		return nil
 	}
-	dir, err := filepath.Abs(cmp.Or(*v.given["dir"]...))
-	*v.given["dir"] = []string{dir}
-	return err
+	for key, path := range map[string]string{"run": "dir", "results": "dir", "file": "file"} {
+		if v.given[key] == nil || *v.given[key] == nil || len(*v.given[path]) > 1 {
+			continue
+		}
+		absolute, err := filepath.Abs(cmp.Or(*v.given[path]...))
+		if err != nil {
+			return err
+		}
+		*v.given[path] = []string{absolute}
+	}
+	return nil
 }
 
 func (v verbCommand) arguments() string {

@@ -27,7 +27,7 @@ func TestDoWritesEveryVerbAsAScenarioDoes(t *testing.T) {
 	base, err := scenario.Parse("base", []byte(`
 cluster: {racks: {a: [1, 2], b: [3]}, quorum: dynamic, disks: 2}
 topics: {orders: {partitions: 2, replication_factor: 3}}
-steps: [{load: {name: old}}, {external: anything}, {app: {name: old, run: x}}, {hold: {request: Fetch}}, {producer: books}, {consume: {group: mail, member: a}}]`))
+steps: [{load: {name: old}}, {external: anything}, {app: {name: old, run: x}}, {hold: {request: Fetch}}, {producer: books}, {consume: {group: mail, member: a}}, {feed: {}}]`))
 	g.Expect(err).NotTo(HaveOccurred())
 	canonical := func(text string) string {
 		steps, err := base.ParseSteps("step", 1, []byte(text))
@@ -66,6 +66,10 @@ steps: [{load: {name: old}}, {external: anything}, {app: {name: old, run: x}}, {
 		"damage leader --file index --how empty":         "damage: {broker: leader, file: index, how: empty}",
 		"move-disk 1 --disk 2":                           "move_disk: {broker: 1, disk: 2}",
 		"quota pay --produce 1KB/s":                      "quota: {client: pay, produce: 1000}",
+		"feed --file /srv/orders --key {{id}}":           "feed: {file: /srv/orders, key: '{{id}}'}",
+		"feed stop":                                      "feed: stop",
+		"drain --results ./rows --dir /srv":              "drain: {results: ./rows, dir: /srv}",
+		"await-work 20s":                                 "await_work: 20s",
 		"stall a":                                        "stall: a",
 		"leave a":                                        "leave: a",
 		"delete-records 3":                               "delete_records: {before: 3}",

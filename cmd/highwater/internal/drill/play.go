@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"highwater/harness"
@@ -16,27 +14,12 @@ import (
 	"highwater/model/verdict"
 )
 
-// fault is one row of a drill. Breaks and repair are steps; the first has %s for the partition whose leader it aims at.
-type fault struct {
-	name, breaks, repair string
-	// hold is the least time between the two. A restart needs none, since the broker takes seconds to come back.
-	hold time.Duration
-}
-
-// leaderFaults end with the isolation, after which some libraries take longest to find their way back.
-var leaderFaults = []fault{
-	{"a clean restart of the leader", "{stop: leader, %s, as: restarted}", "start: restarted", 0},
-	{"a killed leader", "{kill: leader, %s, as: killed}", "start: killed", 0},
-	{"a paused leader", "{pause: leader, %s, as: paused}", "resume: paused", time.Second},
-	{"an isolated leader", "{isolate: leader, %s}", "heal: all", time.Second},
-}
-
-const lostAck = "a lost acknowledgement"
-
 // patience is the waits, one after another, that a command is given to do something.
-var patience = []time.Duration{time.Second, time.Second, 2 * time.Second, 4 * time.Second, 8 * time.Second, 14 * time.Second}
+var patience = []time.Duration{time.Second / 2, time.Second / 2, time.Second, time.Second, time.Second, 2 * time.Second, 2 * time.Second,
+	4 * time.Second, 4 * time.Second, 6 * time.Second, 8 * time.Second, 10 * time.Second}
 
-const allPatience = "30 s"
+// briefly is the first eight seconds of that.
+var briefly = patience[:7]
 
 // Cluster is what a drill needs of a harness.Cluster.
 type Cluster interface {
@@ -44,51 +27,64 @@ type Cluster interface {
 	Played() int
 	Next(context.Context) (verdict.Step, error)
 	Improvise(context.Context, string) (verdict.Step, error)
+	Glance(context.Context) *verdict.Picture
 	Activity(client string) harness.Activity
 	Clients(context.Context) ([]trace.Client, error)
+	Inputs(context.Context) (*verdict.Inputs, error)
 	MarkDrill(trace.Drill)
+}
+
+// Progress is told how a drill is getting on.
+type Progress struct {
+	Step func(verdict.Step)
+	// Heading announces the calm start, each fault and the end.
+	Heading func(string)
 }
 
 // player is a drill under way. After an error, every step is left out.
 type player struct {
 	*Drill
-	ctx     context.Context
-	cluster Cluster
-	show    func(verdict.Step)
-	err     error
-	// over says why no further fault is played, and loaded is set once a load feeds the command.
-	over   string
-	loaded bool
+	ctx      context.Context
+	cluster  Cluster
+	progress Progress
+	err      error
+	// app is the instance that the present fault is aimed at.
+	app string
+	// over says why no further fault is played, and unchecked why the app's work is not checked.
+	over, unchecked string
+	// fed is set once a feed runs, and followed once the calm start has shown what its inputs give.
+	fed, followed bool
+	// slack is how much longer than usual the app may take to recover from the present fault.
+	slack time.Duration
+	// usual has the kinds of request that the app sends at each start.
+	usual map[scenario.API]bool
+}
+
+// fault is one row of a drill. Play returns why it showed nothing, if it knows.
+type fault struct {
+	name string
+	play func() string
 }
 
 // Play plays the drill on the cluster of its scenario. It returns why the drill shows nothing about the command, if that is so.
 // Whatever else goes wrong is in the run that the cluster's Close returns.
-func (d *Drill) Play(ctx context.Context, cluster Cluster, show func(verdict.Step)) (silence string) {
-	p := &player{Drill: d, ctx: ctx, cluster: cluster, show: show}
-	var started verdict.Step
-	for !cluster.Done() && p.over == "" {
-		if started = p.shown(cluster.Next(ctx)); !cluster.Done() && failure(started) != "" {
-			p.over = "the set-up failed"
+func (d *Drill) Play(ctx context.Context, cluster Cluster, progress Progress) (silence string) {
+	p := &player{Drill: d, ctx: ctx, cluster: cluster, progress: progress, app: d.apps[0].Name}
+	silence = p.start()
+	record := trace.Drill{App: p.app, WireOnly: d.spec.WireOnly}
+	// Each stage is chosen by what the app has done up to then.
+	for _, stage := range []func() []fault{p.kafkaFaults, p.crashes, p.deployments, p.derivedFaults} {
+		for _, f := range stage() {
+			record.Faults = append(record.Faults, p.row(len(record.Faults)+1, f))
 		}
 	}
-	if p.over == "" {
-		silence = p.warmUp(started)
-		// The run has the command's output once, with the step that started it.
-		why, _, _ := strings.Cut(silence, "; its output ends:")
-		p.over = cmp.Or(p.over, why)
-	}
-	forbidden := []scenario.Figure{scenario.FigureLost, scenario.FigureDuplicated, scenario.FigureSkipped}
-	record := trace.Drill{App: d.app, Forbidden: slices.DeleteFunc(forbidden, func(figure scenario.Figure) bool { return d.allowed[figure] })}
-	if seen := p.activity(); seen.Writes > 0 || seen.Fetches == 0 {
-		record.Faults = append(record.Faults, p.row(lostAck, p.loseAck))
-	}
-	record.Faults = append(record.Faults, p.coordinatorRows()...)
-	for _, f := range leaderFaults {
-		record.Faults = append(record.Faults, p.row(f.name, func() string { return p.breakLeader(f, cmp.Or(p.activity().Wrote, p.activity().Read)) }))
-	}
 	if cluster.Done() {
-		p.finish()
+		silence = cmp.Or(silence, p.finish())
 	}
+	for _, app := range p.apps[1:] {
+		record.Others = append(record.Others, app.Name)
+	}
+	record.Forbidden, record.Unchecked = p.forbidden(), p.unchecked
 	cluster.MarkDrill(record)
 	return silence
 }
@@ -106,12 +102,16 @@ func failure(step verdict.Step) string {
 	return ""
 }
 
+func ended(step verdict.Step, result scenario.Result) bool {
+	return step.Observed != nil && slices.Contains(step.Observed.Results, result)
+}
+
 func (p *player) shown(step verdict.Step, err error) verdict.Step {
 	if p.err = err; err != nil {
 		p.over = cmp.Or(p.over, "a step could not be played: "+err.Error())
 	}
 	if step.Number > 0 {
-		p.show(step)
+		p.progress.Step(step)
 	}
 	// A step that was refused has done nothing, so the command can still be stopped and audited.
 	if errors.Is(err, harness.ErrRefused) {
@@ -125,6 +125,11 @@ func (p *player) do(format string, args ...any) verdict.Step {
 		return verdict.Step{}
 	}
 	return p.shown(p.cluster.Improvise(p.ctx, fmt.Sprintf(format, args...)))
+}
+
+// act is do for an action that holds the user's own text.
+func (p *player) act(action scenario.Action) verdict.Step {
+	return p.do("%s", scenario.MarshalAction(action))
 }
 
 func (p *player) activity() harness.Activity { return p.cluster.Activity(p.app) }
@@ -142,76 +147,30 @@ func (p *player) awaitFor(waits []time.Duration, done func(harness.Activity) boo
 	return done(p.activity())
 }
 
-// progress counts what the command is there for: the records that it writes or, if it writes none, those that it reads.
-func progress(seen harness.Activity) int64 {
-	if seen.Writes > 0 {
-		return seen.Acknowledged
-	}
-	return seen.Fetched
+func sprung(seen harness.Activity) bool { return !seen.Armed }
+
+// aimAtBusiest picks the instance that has done the most, since one may have no partition.
+func (p *player) aimAtBusiest() {
+	busiest := slices.MaxFunc(p.apps, func(a, b scenario.App) int {
+		first, second := p.cluster.Activity(a.Name), p.cluster.Activity(b.Name)
+		return cmp.Compare(first.Acknowledged+first.Fetched, second.Acknowledged+second.Fetched)
+	})
+	p.app = busiest.Name
 }
 
-func on(partition scenario.Partition) string {
-	return fmt.Sprintf("topic: %q, partition: %d", partition.Topic, partition.Index)
-}
-
-// warmUp waits until records flow, and says why not.
-func (p *player) warmUp(started verdict.Step) string {
-	if why := failure(started); why != "" && p.activity().Writes == 0 {
-		return "the command sent no records: " + why
+// row plays one fault, and waits for the app to recover.
+func (p *player) row(number int, f fault) trace.DrillFault {
+	if p.reviveAll(); p.over != "" {
+		return trace.DrillFault{Name: f.name, NotShown: "not played, as " + p.over}
 	}
-	if !p.await(func(seen harness.Activity) bool { return seen.Writes+seen.Fetches > 0 }) {
-		return "the command sent no records: " + cmp.Or(p.activity().Complaint, "it connected, and neither wrote nor fetched. If its topic is missing, name it with --topic")
-	}
-	// A consumer needs something to read, and a program that writes what it reads needs it to write anything.
-	if seen := p.activity(); seen.Writes == 0 && seen.Read.Topic != "" {
-		p.loaded = p.do("load: {name: feed, topic: %q, rate: 50, idempotent: true}", seen.Read.Topic).Number > 0
-		p.do("wait: 2s")
-	}
-	if !p.await(func(seen harness.Activity) bool { return progress(seen) > 0 }) && p.err == nil {
-		return "no record of the command's was acknowledged or fetched: " + p.outcomes()
-	}
-	return ""
-}
-
-// figures returns the command's figures so far, or none.
-func (p *player) figures() trace.Client {
-	clients, _ := p.cluster.Clients(p.ctx) // If the logs cannot be read, the audit will say so.
-	return *cmp.Or(trace.FindClient(clients, p.app), &trace.Client{})
-}
-
-func (p *player) outcomes() string {
-	var names []string
-	for _, result := range slices.Sorted(maps.Keys(p.figures().Results)) {
-		names = append(names, string(result))
-	}
-	if names == nil {
-		return cmp.Or(p.activity().Complaint, "it got no answer to a write, and no record to a fetch")
-	}
-	return "its writes ended in " + strings.Join(names, ", ")
-}
-
-// row plays one fault, and waits for the command to recover. Play returns why it showed nothing, if it knows.
-func (p *player) row(name string, play func() string) trace.DrillFault {
-	if p.over == "" && !p.activity().Running {
-		p.revive()
-	}
+	p.progress.Heading(fmt.Sprintf("Fault %d: %s", number, f.name))
+	p.aimAtBusiest()
+	p.slack = 0
+	row := trace.DrillFault{Name: f.name, First: p.cluster.Played() + 1, NotShown: f.play()}
 	if p.over != "" {
-		return trace.DrillFault{Name: name, NotShown: "not played, as " + p.over}
-	}
-	row := trace.DrillFault{Name: name, First: p.cluster.Played() + 1, NotShown: play()}
-	repaired := progress(p.activity())
-	recovered := p.await(func(seen harness.Activity) bool { return progress(seen) > repaired })
-	switch {
-	case p.over != "":
 		row.NotShown = p.over
-	case !p.activity().Running:
-		// A command that has failed under the fault has shown what it does.
-		if p.revive(); p.over != "" && !recovered {
-			row.NotShown = p.over
-		}
-	case !recovered:
-		p.over = "the command had stopped making progress"
-		row.NotShown = "the command wrote or read no record in the " + allPatience + " after the repair"
+	} else if !p.recover() {
+		row.NotShown = p.over
 	}
 	if row.Last = p.cluster.Played(); row.Last < row.First {
 		row.First, row.Last = 0, 0
@@ -219,95 +178,84 @@ func (p *player) row(name string, play func() string) trace.DrillFault {
 	return row
 }
 
-// revive starts a command again that has failed, as a supervisor would.
-func (p *player) revive() {
-	if failure(p.do("app: {stop: %s}", p.app)) == "" {
-		p.over = cmp.Or(p.over, "the command had ended: have it run until it is stopped")
-		return
+// recover reports whether the fault has shown what the app does: it went on, it failed, or it stalled.
+func (p *player) recover() bool {
+	waited := p.awaitWork(p.allowed[stalled])
+	if ended(waited, scenario.ResultStalled) {
+		// An operator would restart it.
+		for _, app := range p.apps {
+			p.do("app: {kill: %s}", app.Name)
+			p.restart(app.Name)
+		}
+		if !ended(p.awaitWork(true), scenario.ResultOK) {
+			p.over = cmp.Or(p.over, "the command had stalled, and a restart did not help")
+		}
+		return true
 	}
-	before := progress(p.activity())
-	if failure(p.do("app: {start: %s}", p.app)) != "" || !p.await(func(seen harness.Activity) bool { return progress(seen) > before }) {
-		p.over = cmp.Or(p.over, "the command failed, and did not come back")
-	}
+	p.reviveAll()
+	return p.over == "" || ended(waited, scenario.ResultOK)
 }
 
-func (p *player) loseAck() string {
-	if p.figures().Acks == "0" {
-		// There is no acknowledgement to lose, so the request goes instead.
-		p.do("drop: {request: Produce, client: %s}", p.app)
-	} else {
-		p.do("drop: {response: Produce, client: %s}", p.app)
+// awaitWork leaves an exit to the step that finds the app gone.
+func (p *player) awaitWork(mayStall bool) verdict.Step {
+	results := "ok, exited"
+	if mayStall {
+		results += ", stalled"
 	}
-	if !p.await(func(seen harness.Activity) bool { return !seen.Armed }) {
-		return "the command wrote nothing meanwhile"
-	}
-	return ""
+	return p.do("{await_work: %s, expect: {result: [%s]}}", p.spec.Recover+p.slack, results)
 }
 
-func (p *player) breakLeader(f fault, partition scenario.Partition) string {
-	before := p.activity()
-	p.do(f.breaks, on(partition))
-	if p.over != "" {
-		return p.over
+// stop ends an instance, and reports whether it had failed before.
+func (p *player) stop(name string, mayExit bool) (failed bool) {
+	if mayExit || p.allowed[exited] {
+		return ended(p.do("{app: {stop: %s}, expect: {result: [ok, killed, exited]}}", name), scenario.ResultExited)
 	}
-	// A consumer's fetch is open all the time, and a writer must be caught in the act.
-	wrote := func(seen harness.Activity) bool { return seen.Writes > before.Writes || seen.Writes == 0 || p.loaded }
-	if f.hold > 0 {
-		p.do("wait: %s", f.hold)
-		p.await(wrote)
-	} else {
-		// A library may hold its writes back until the broker has returned.
-		p.awaitFor(patience[:4], wrote)
-	}
-	if p.do("%s", f.repair); !wrote(p.activity()) {
-		return "the command wrote nothing meanwhile"
-	}
-	return ""
+	return ended(p.do("app: {stop: %s}", name), scenario.ResultExited)
 }
 
-// finish stops the command, and expects what a drill demands. So `run` gives the replay the same verdict.
-func (p *player) finish() {
-	if p.loaded {
-		p.do("load: {stop: feed}")
-	}
-	// A command may write its first records only as it stops.
-	if p.do("app: {stop: %s}", p.app); p.err != nil {
-		return
-	}
-	seen, expected := p.activity(), []string{"client: " + p.app}
-	demand := func(figure scenario.Figure, applies bool) {
-		if applies && !p.allowed[figure] {
-			expected = append(expected, string(figure)+": 0")
+// reviveAll starts each instance again that has failed, as a supervisor would.
+func (p *player) reviveAll() {
+	for _, app := range p.apps {
+		if p.over != "" || p.cluster.Activity(app.Name).Running {
+			continue
+		}
+		if !p.stop(app.Name, false) {
+			p.over = cmp.Or(p.over, "the command had ended: have it run until it is stopped")
+		} else if !p.restart(app.Name) || !ended(p.awaitWork(true), scenario.ResultOK) {
+			p.over = cmp.Or(p.over, "the command failed, and did not come back")
 		}
 	}
-	if seen.Writes > 0 || seen.Fetches == 0 {
-		expected = append(expected, "acknowledged: {min: 1}")
+}
+
+// openTransactionLife is how long most libraries let a transaction stay open. One that a dead process has left may hold the next up.
+const openTransactionLife = time.Minute
+
+// evict spares the group the wait for the session of an instance that is dead or frozen.
+func (p *player) evict(name string) {
+	seen := p.cluster.Activity(name)
+	if inGroup(seen) {
+		p.do("app: {evict: %s}", name)
 	}
-	demand(scenario.FigureLost, seen.Acknowledged > 0)
-	demand(scenario.FigureDuplicated, seen.Acknowledged > 0)
-	figures := p.figures()
-	demand(scenario.FigureSkipped, figures.Commits > 0)
-	if waived := p.waived(figures); waived != nil {
-		p.do("expect: {violates: [%s]}", strings.Join(waived, ", "))
-	}
-	if len(expected) > 1 {
-		p.do("expect: {%s}", strings.Join(expected, ", "))
+	if seen.TransactionalID != "" {
+		p.slack = max(p.slack, openTransactionLife)
 	}
 }
 
-// waived returns the guarantees that the command's figures break without permission, as far as they are allowed to.
-func (p *player) waived(figures trace.Client) (guarantees []string) {
-	waive := func(guarantee scenario.Guarantee, kind scenario.Figure, broken bool) {
-		if broken && p.allowed[kind] {
-			guarantees = append(guarantees, string(guarantee))
-		}
+func inGroup(seen harness.Activity) bool {
+	return seen.Requests["JoinGroup"]+seen.Requests["ConsumerGroupHeartbeat"] > 0
+}
+
+// restart reports whether an instance that has ended could be started again.
+func (p *player) restart(name string) bool {
+	p.evict(name)
+	earlier := p.cluster.Activity(name)
+	started := failure(p.do("app: {start: %s}", name)) == ""
+	// The others' work says nothing of this one.
+	if started && len(p.apps) > 1 {
+		p.awaitFor(briefly, func(harness.Activity) bool {
+			seen := p.cluster.Activity(name)
+			return seen.Fetched+seen.Acknowledged > earlier.Fetched+earlier.Acknowledged
+		})
 	}
-	has := func(kind trace.RunKind) bool {
-		return slices.ContainsFunc(figures.Flaws, func(r trace.Run) bool { return r.Kind == kind })
-	}
-	waive(scenario.NoSkip, scenario.FigureSkipped, figures.Skipped > 0)
-	waive(scenario.NoLoss, scenario.FigureLost, has(trace.RolledBackRun))
-	waive(scenario.NoAbortedRead, torn, has(trace.UnaskedRun))
-	waive(scenario.AtomicTransaction, torn, has(trace.TornRun))
-	return guarantees
+	return started
 }

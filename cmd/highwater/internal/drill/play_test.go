@@ -30,7 +30,10 @@ type stage struct {
 	before  func(s *stage, step string) error
 	figures trace.Client
 	crashed bool
-	record  trace.Drill
+	// spec has the flags besides the command, and inputs is what the calm start shows.
+	spec   Spec
+	inputs verdict.Inputs
+	record trace.Drill
 }
 
 func (s *stage) Done() bool                       { return s.played == len(s.scenario.Steps) }
@@ -40,7 +43,18 @@ func (s *stage) MarkDrill(record trace.Drill)     { s.record = record }
 
 func (s *stage) Clients(context.Context) ([]trace.Client, error) {
 	s.figures.Name, s.figures.App, s.figures.Commits = "app", true, s.seen.Commits
+	s.figures.Acknowledged = s.seen.Acknowledged
 	return []trace.Client{s.figures}, nil
+}
+
+func (s *stage) Inputs(context.Context) (*verdict.Inputs, error) { return &s.inputs, nil }
+
+func (s *stage) Glance(context.Context) *verdict.Picture {
+	state := trace.PartitionState{Replicas: []scenario.NodeID{1, 2, 3}}
+	return &verdict.Picture{
+		Nodes:      []verdict.NodePicture{{Node: trace.Node{ID: 1, Broker: true}, Process: verdict.Up}},
+		Partitions: []verdict.PartitionPicture{{Partition: orders, PartitionState: state, MinISR: 2}},
+	}
 }
 
 func (s *stage) Next(context.Context) (verdict.Step, error) {
@@ -58,17 +72,29 @@ func (s *stage) Improvise(_ context.Context, text string) (verdict.Step, error) 
 		}
 	}
 	s.scenario.Steps, s.played = append(s.scenario.Steps, steps[0]), s.played+1
-	judged := verdict.Step{Number: s.played}
+	judged := verdict.Step{Number: s.played, Observed: &verdict.Picture{Results: []scenario.Result{scenario.ResultOK}}}
 	switch action := steps[0].Action.(type) {
-	case scenario.Wait:
-		if s.seen.Armed = false; s.seen.Running {
+	case scenario.Wait, scenario.AwaitWork:
+		done := s.seen.Acknowledged + s.seen.Fetched
+		if s.seen.Running {
 			s.work(&s.seen)
 		}
+		if !s.seen.Running {
+			judged.Observed.Results[0] = scenario.ResultExited
+		} else if done == s.seen.Acknowledged+s.seen.Fetched {
+			judged.Observed.Results[0] = scenario.ResultStalled
+		}
+		s.seen.Armed = false
 		return judged, nil
 	case scenario.SignalApp:
-		if s.seen.Running = action.Signal != scenario.Stop; s.crashed {
-			s.crashed, judged.Checks = false, []verdict.Check{{Fails: true, Observed: "exited"}}
+		if action.Signal != scenario.Evict {
+			s.seen.Running = action.Signal != scenario.Stop && action.Signal != scenario.Kill
 		}
+		if s.crashed {
+			s.crashed, judged.Observed.Results[0] = false, scenario.ResultExited
+		}
+		s.seen.Armed, s.steps = false, append(s.steps, text)
+		return judged, nil
 	}
 	s.seen.Armed, s.steps = steps[0].Is(scenario.Arms), append(s.steps, text)
 	return judged, nil
@@ -77,10 +103,13 @@ func (s *stage) Improvise(_ context.Context, text string) (verdict.Step, error) 
 // play returns why the drill shows nothing.
 func (s *stage) play(t *testing.T, allow ...string) string {
 	s.WithT = NewWithT(t)
-	d, err := New(Spec{Command: []string{"./pay"}, Dir: "/srv", Topics: []string{orders.Topic}, Allow: allow})
+	spec := s.spec
+	spec.Command, spec.Dir, spec.Topics, spec.Allow = []string{"./pay"}, "/", append(spec.Topics, orders.Topic), allow
+	spec.Outage, spec.Recover = DefaultOutage, scenario.DefaultRecovery
+	d, err := New(spec)
 	s.Expect(err).NotTo(HaveOccurred())
 	s.scenario = *d.Scenario
-	return d.Play(t.Context(), s, func(verdict.Step) {})
+	return d.Play(t.Context(), s, Progress{func(verdict.Step) {}, func(string) {}})
 }
 
 // rows returns each row's name, followed by why it showed nothing if that is so.
@@ -92,11 +121,12 @@ func (s *stage) rows() (rows []string) {
 }
 
 func produces(a *harness.Activity) {
-	a.Writes, a.Acknowledged, a.Wrote = a.Writes+1, a.Acknowledged+1, orders
+	a.Writes, a.Acknowledged, a.Wrote = a.Writes+1, a.Acknowledged+1, []scenario.Partition{orders}
 }
 
 func consumes(a *harness.Activity) {
-	a.Fetches, a.Fetched, a.Commits, a.Read, a.Group = a.Fetches+1, a.Fetched+1, a.Commits+1, orders, "billing"
+	a.Fetches, a.Fetched, a.Commits, a.Read, a.Group = a.Fetches+1, a.Fetched+1, a.Commits+1, []scenario.Partition{orders}, "billing"
+	a.Requests = map[scenario.API]int64{"JoinGroup": a.Fetches, "Fetch": a.Fetches}
 }
 
 func transacts(a *harness.Activity) {
@@ -111,30 +141,44 @@ var leaderSteps = []string{
 	`{isolate: leader, topic: "orders", partition: 0}`, "heal: all",
 }
 
+const (
+	stop, start, evict = "app: {stop: app}", "app: {start: app}", "app: {evict: app}"
+	loseAck            = "drop: {response: Produce, client: app}"
+)
+
 func TestTheStepsFitWhatTheCommandDoes(t *testing.T) {
-	const loseAck = "drop: {response: Produce, client: app}"
-	writerEnd := []string{"app: {stop: app}", "expect: {client: app, acknowledged: {min: 1}, lost: 0, duplicated: 0}"}
+	writerEnd := []string{stop, "expect: [{client: app, acknowledged: {min: 1}, lost: 0, duplicated: 0, abandoned: 0}]"}
+	groupStart := []string{`{kill: leader, topic: "__consumer_offsets", partition: 0, as: coordinator_down}`, "start: coordinator_down"}
 	for name, c := range map[string]struct {
 		work        func(*harness.Activity)
+		spec        Spec
 		first, last []string
 	}{
-		"a producer": {produces, []string{loseAck}, writerEnd},
-		"a consumer in a group": {consumes, []string{
-			`load: {name: feed, topic: "orders", rate: 50, idempotent: true}`,
-			`{kill: leader, topic: "__consumer_offsets", partition: 0, as: coordinator_down}`, "start: coordinator_down",
-			"app: {kill: app, at: OffsetCommit}", "app: {start: app}",
-		}, []string{"load: {stop: feed}", "app: {stop: app}", "expect: {client: app, skipped: 0}"}},
-		"a transactional producer": {transacts, []string{
-			loseAck,
-			`{kill: leader, topic: "__transaction_state", partition: 0, as: coordinator_down}`, "start: coordinator_down",
-			"app: {kill: app, at: EndTxn}", "app: {start: app}",
-			"hold: {request: EndTxn, client: app}", "app: {kill: app, at: EndTxn}", "release: all", "app: {start: app}",
-		}, writerEnd},
+		"a producer": {produces, Spec{}, []string{loseAck}, append([]string{
+			`alter: {topic: "orders", config: {min.insync.replicas: 3}}`,
+			`{cut: {from: follower, to: leader, traffic: replication}, topic: "orders", partition: 0}`, "heal: all",
+			`alter: {topic: "orders", config: {min.insync.replicas: 2}}`, "kill: [1]", "start: [1]",
+		}, writerEnd...)},
+		"a consumer with results": {consumes, Spec{Inputs: Inputs{Results: "cat out"}},
+			append([]string{"{feed: {topic: orders}}", `{drain: {results: cat out, dir: "/"}}`}, groupStart...), []string{
+				"kill: [1]", "start: [1]",
+				"app: {kill: app, at: OffsetCommit}", evict, start, "app: {kill: app, after: OffsetCommit}", evict, start,
+				"app: {kill: app}", evict, start, stop, evict, start,
+				"feed: stop", `{drain: {results: cat out, dir: "/"}}`, stop, "expect: [{fed: {min: 1}, missing: 0, repeated: 0}, {client: app, skipped: 0}]",
+			}},
+		"a consumer, on the wire only": {consumes, Spec{WireOnly: true}, append([]string{"{feed: {topic: orders}}"}, groupStart...), []string{
+			"app: {kill: app, at: OffsetCommit}", evict, start, "feed: stop", stop, "expect: [{client: app, skipped: 0}]",
+		}},
+		"a transactional producer, on the wire only": {transacts, Spec{WireOnly: true}, []string{
+			loseAck, `{kill: leader, topic: "__transaction_state", partition: 0, as: coordinator_down}`, "start: coordinator_down",
+		}, append([]string{
+			"app: {kill: app, at: EndTxn}", start, "hold: {request: EndTxn, client: app}", "app: {kill: app, at: EndTxn}", "release: all", start,
+		}, writerEnd...)},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := &stage{work: c.work}
+			s := &stage{work: c.work, spec: c.spec}
 			silence := s.play(t)
-			s.Expect(silence).To(BeEmpty())
+			s.Expect(silence + s.record.Unchecked).To(BeEmpty())
 			s.Expect(s.steps).To(Equal(slices.Concat(c.first, leaderSteps, c.last)))
 			last := 0
 			for _, row := range s.record.Faults {
@@ -156,24 +200,48 @@ func TestASilentCommandGetsNoFault(t *testing.T) {
 	s := &stage{work: func(*harness.Activity) {}}
 	silence := s.play(t)
 	s.Expect(silence).To(ContainSubstring("neither wrote nor fetched"))
-	s.Expect(s.steps).To(Equal([]string{"app: {stop: app}", "expect: {client: app, acknowledged: {min: 1}}"}))
+	s.Expect(s.steps).To(Equal([]string{"app: {stop: app}", "expect: [{client: app, acknowledged: {min: 1}}]"}))
 	s.Expect(s.rows()).To(HaveEach(ContainSubstring("not played, as the command sent no records")))
 }
 
-func TestACommandThatStopsMakingProgressGetsNoFurtherFault(t *testing.T) {
-	s := &stage{work: produces, before: func(s *stage, step string) error {
-		if step == "start: killed" {
-			s.work = func(*harness.Activity) {}
-		}
-		return nil
-	}}
+func TestACommandThatStallsIsRestartedOnce(t *testing.T) {
+	for helps, last := range map[bool]string{true: "every broker down", false: "every broker down: not played, as the command had stalled, and a restart did not help"} {
+		s := &stage{work: produces, before: func(s *stage, step string) error {
+			if step == "start: killed" {
+				s.work = func(*harness.Activity) {}
+			} else if step == start && helps {
+				s.work = produces
+			}
+			return nil
+		}}
+		s.play(t)
+		s.Expect(s.rows()).To(HaveExactElements(lostAck, HavePrefix("a clean"), "a killed leader", HavePrefix("a paused"), HavePrefix("an isolated"), HavePrefix("an output"), last))
+	}
+}
+
+func TestWorkThatCannotBeCheckedIsSaidToBe(t *testing.T) {
+	elsewhere := func(a *harness.Activity) { consumes(a); a.Read = []scenario.Partition{{Topic: "unnamed"}} }
+	for why, s := range map[string]*stage{
+		"give it its own kind with --feed":       {work: consumes, inputs: verdict.Inputs{Unchecked: "no id came out"}},
+		"reads unnamed, which is not fed":        {work: elsewhere},
+		"reads orders, which is not fed":         {work: consumes, spec: Spec{Inputs: Inputs{Feeds: []string{"None"}}}},
+		"never read typo":                        {work: consumes, spec: Spec{Inputs: Inputs{Feeds: []string{"typo"}}}},
+		"never read or wrote spare":              {work: produces, spec: Spec{Topics: []string{"spare"}}},
+		"nothing gives the command inputs":       {work: produces, spec: Spec{Inputs: Inputs{Results: "true"}}},
+		"the command neither writes nor commits": {work: func(a *harness.Activity) { consumes(a); a.Commits = 0 }, spec: Spec{WireOnly: true}},
+	} {
+		s.play(t)
+		s.Expect(s.record.Unchecked).To(ContainSubstring(why))
+		s.Expect(s.steps).NotTo(ContainElement(ContainSubstring("unnamed")), "only a topic that the user has named is fed")
+	}
+}
+
+func TestInstancesAndThoroughAddTheirFaults(t *testing.T) {
+	s := &stage{work: consumes, spec: Spec{Instances: 2, Thorough: true}}
 	s.play(t)
-	s.Expect(s.rows()).To(Equal([]string{
-		lostAck, "a clean restart of the leader",
-		"a killed leader: the command wrote or read no record in the 30 s after the repair",
-		"a paused leader: not played, as the command had stopped making progress",
-		"an isolated leader: not played, as the command had stopped making progress",
-	}))
+	s.Expect(s.record.Others).To(Equal([]string{"app-2", "app-3"}))
+	s.Expect(s.rows()).To(ContainElements("a killed instance", "a frozen instance", "an added instance", "a lost Fetch response", "a crash after JoinGroup"))
+	s.Expect(s.steps).To(ContainElements("app: {start: app, after: JoinGroup}", "app: {kill: app, at: Fetch}"))
 }
 
 func TestOnlyACommandThatHasFailedIsStartedAgain(t *testing.T) {
@@ -194,7 +262,7 @@ func TestOnlyACommandThatHasFailedIsStartedAgain(t *testing.T) {
 }
 
 func TestARefusedStepStillLeavesTheCommandToBeChecked(t *testing.T) {
-	for failure, last := range map[error]string{harness.ErrRefused: "expect: {client: app", errors.New("Kafka is stuck"): "start: restarted"} {
+	for failure, last := range map[error]string{harness.ErrRefused: "expect: [{client: app", errors.New("Kafka is stuck"): "start: restarted"} {
 		s := &stage{work: produces, before: func(_ *stage, step string) error {
 			if strings.HasSuffix(step, "as: killed}") {
 				return failure
@@ -212,6 +280,6 @@ func TestWhatIsAllowedIsNotDemanded(t *testing.T) {
 	s.figures.Flaws = []trace.Run{{Kind: trace.TornRun}, {Kind: trace.RolledBackRun}}
 	s.play(t, "duplicates", "torn")
 	s.Expect(s.steps[len(s.steps)-2:]).To(Equal([]string{
-		"expect: {violates: [" + string(scenario.AtomicTransaction) + "]}", "expect: {client: app, acknowledged: {min: 1}, lost: 0}",
+		"expect: {violates: [" + string(scenario.AtomicTransaction) + "]}", "expect: [{client: app, acknowledged: {min: 1}, lost: 0, abandoned: 0}]",
 	}))
 }

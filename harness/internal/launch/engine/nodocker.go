@@ -23,6 +23,7 @@ type Engine struct {
 type engine interface {
 	Gateway(context.Context) (Gateway, error)
 	Start(context.Context, Spec) (*Container, error)
+	StartApp(context.Context, Spec, io.Writer) (*Container, error)
 	List(ctx context.Context, label string) ([]*Container, error)
 	ImageID(ctx context.Context, name string) (string, error)
 	Import(ctx context.Context, name string, write func(io.Writer) error, instructions ...string) error

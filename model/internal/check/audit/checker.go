@@ -69,6 +69,9 @@ func (c *Checker) StepAt(at trace.Time) int {
 // TombstoneLife is records.Run's.
 func (c *Checker) TombstoneLife(topic string) time.Duration { return c.run.TombstoneLife(topic) }
 
+// OfFramework is records.Run's.
+func (c *Checker) OfFramework(topic string) bool { return c.run.Scenario.OfFramework(topic) }
+
 // Begin is check.Checker's.
 func (c *Checker) Begin(number int, step scenario.Step, recorded trace.Step) {
 	c.number, c.step, c.starts, c.probed, c.grown = number, step, append(c.starts, recorded.From), false, map[string]bool{}
@@ -136,3 +139,6 @@ func (c *Checker) End() check.Findings { return check.Findings{} }
 
 // Clients returns the figures of apps and outside clients at a look that no probe has.
 func (c *Checker) Clients(look int) []trace.Client { return c.look(look, true, false).clients }
+
+// Inputs returns what became of the inputs at a look that no probe has, or nil if no feed has been drained.
+func (c *Checker) Inputs(look int) *verdict.Inputs { return c.look(look, true, false).inputs }

@@ -26,7 +26,7 @@ func (c *Checker) Finish(recorded *trace.Audit) check.Report {
 	} else {
 		c.coverWrites(records, audit.Writes, recorded.Look == 0)
 	}
-	report := check.Report{Clients: c.judgeFigures(found)}
+	report := check.Report{Clients: c.judgeFigures(found), Inputs: found.inputs}
 	c.coverFigures(records, found)
 	records.Gaps = append(records.Gaps, c.idleTraps(audit.Traps)...)
 	// How many records they wrote is not known, so they count as one.
@@ -37,7 +37,7 @@ func (c *Checker) Finish(recorded *trace.Audit) check.Report {
 		return &cmp.Or(l.Transactions, &trace.TransactionTally{}).Checked
 	})
 	groups := c.coverScripted(verdict.GroupsChecker, c.book.Groups, found, func(l trace.Load) *trace.Checked { return l.Groups })
-	for _, coverage := range []verdict.Coverage{records.Coverage, transactions, groups, c.coverReplicas(found.replicas)} {
+	for _, coverage := range []verdict.Coverage{records.Coverage, transactions, groups, c.coverReplicas(found.replicas), c.coverInputs(found.inputs)} {
 		if coverage.Of > 0 || len(coverage.Gaps) > 0 {
 			report.Coverage = append(report.Coverage, coverage)
 		}
@@ -82,7 +82,7 @@ func (c *Checker) coverUnaudited(records *counter) {
 			records.Of += w.Records
 		}
 	}
-	if records.Of > 0 || len(c.loads) > 0 || len(c.run.Scenario.AppSteps()) > 0 {
+	if records.Of > 0 || len(c.loads) > 0 || len(c.run.Scenario.Commands()) > 0 {
 		records.gap(everywhere, 0, "the run ended before its records were audited")
 	}
 }
@@ -226,4 +226,20 @@ func (c *Checker) coverReplicas(compared *trace.Comparison) verdict.Coverage {
 		}
 	}
 	return replicas.Coverage
+}
+
+func (c *Checker) coverInputs(found *verdict.Inputs) verdict.Coverage {
+	inputs := &counter{Coverage: verdict.Coverage{Checker: verdict.InputsChecker, Gaps: []verdict.Gap{}}, last: c.number}
+	if found == nil {
+		return inputs.Coverage
+	}
+	if inputs.count(found.Fed); found.Unchecked != "" {
+		inputs.gap(everywhere, found.Fed, "%s", found.Unchecked)
+		return inputs.Coverage
+	}
+	inputs.Judged -= found.Unsure
+	for _, doubt := range found.Doubts {
+		inputs.gap(everywhere, 0, "%s", doubt)
+	}
+	return inputs.Coverage
 }

@@ -1,6 +1,11 @@
 package audit
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+
+	"highwater/model/trace/history"
+)
 
 // cures are the settings of one library that prevent each finding.
 type cures struct {
@@ -49,8 +54,12 @@ var libraryCures = []struct {
 		"Pass `acks: -1` to `send`.", "Create the producer with `idempotent: true` and `maxInFlightRequests: 1`.",
 		"Raise `retry.retries`, and await each `send` before the next. " + neverResend, "Subscribe with `fromBeginning: true`, and commit only offsets that were fetched.",
 	}},
-	{"kafka-python", cures{
+	{"aiokafka", cures{
 		"Set `acks=\"all\"`.", "Set `enable_idempotence=True`.",
+		"Raise `request_timeout_ms`. " + neverResend, "Set `auto_offset_reset=\"earliest\"`, and commit only offsets that were fetched.",
+	}},
+	{"kafka-python", cures{
+		"Set `acks=\"all\"`.", "Set `enable_idempotence=True`, which needs kafka-python 2.2 or later.",
 		"Raise `delivery_timeout_ms`. " + neverResend, "Set `auto_offset_reset=\"earliest\"`, and commit only offsets that were fetched.",
 	}},
 }
@@ -61,7 +70,17 @@ var javaCures = cures{
 	"Raise `delivery.timeout.ms`. " + neverResend, "Set `auto.offset.reset=earliest`, and commit only offsets that were fetched.",
 }
 
-func curesFor(library string) cures {
+// writerSetting matches one of the Java producer's settings in a cure.
+var writerSetting = regexp.MustCompile("`((?:acks|enable\\.idempotence|delivery\\.timeout\\.ms)\\b)")
+
+// curesFor returns the settings as a library spells them, or as the framework does that has made the client.
+func curesFor(library string, framework history.Framework) cures {
+	if framework != "" {
+		spell := func(cure string) string {
+			return "In " + string(framework) + ": " + writerSetting.ReplaceAllString(cure, "`producer.$1")
+		}
+		return cures{spell(javaCures.acks), spell(javaCures.resend), spell(javaCures.sequence), strings.Replace(javaCures.skip, "`auto", "`consumer.auto", 1)}
+	}
 	// Confluent's clients for Python, Go and .NET wrap librdkafka.
 	library = strings.ReplaceAll(strings.ToLower(library), "confluent-kafka", "rdkafka")
 	for _, known := range libraryCures {
@@ -70,4 +89,10 @@ func curesFor(library string) cures {
 		}
 	}
 	return javaCures
+}
+
+// Cures is inputs.Run's.
+func (*Checker) Cures(library string, framework history.Framework) (acks, resend string) {
+	found := curesFor(library, framework)
+	return found.acks, found.resend
 }

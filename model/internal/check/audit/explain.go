@@ -6,16 +6,18 @@ import (
 	"slices"
 
 	"highwater/internal/text"
+	"highwater/model/internal/check/inputs"
 	"highwater/model/internal/check/permit"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 	"highwater/model/verdict"
 )
 
-// explanation is a finding without its count.
+// explanation is a finding without its count. It has no guarantee for abandoned records.
 type explanation struct {
 	guarantee scenario.Guarantee
 	step      int
+	topic     string
 	// cause goes on from a count of records, and has %s for "was" or "were".
 	cause, cure string
 }
@@ -39,7 +41,7 @@ func (c *Checker) explain(client trace.Client, breaches []breach) verdict.Client
 			were = "was"
 		}
 		judged.Findings = append(judged.Findings, verdict.Finding{
-			Kind: verdict.KindOf(e.guarantee), Records: counts[e], Step: e.step,
+			Kind: cmp.Or(verdict.KindOf(e.guarantee), verdict.Abandoned), Records: counts[e], Topic: e.topic, Step: e.step,
 			Cause: text.Count(counts[e], unit) + " " + fmt.Sprintf(e.cause, were) + ".", Cure: e.cure,
 		})
 	}
@@ -63,12 +65,16 @@ var causes = map[trace.RunKind]string{
 }
 
 func (c *Checker) explainBreach(b breach, client trace.Client) explanation {
-	e, cures := explanation{guarantee: permit.Guarantee(b.Kind), step: c.StepAt(b.To), cause: causes[b.Kind]}, curesFor(client.Library)
+	e := explanation{guarantee: permit.Guarantee(b.Kind), step: c.StepAt(b.To), topic: b.Topic, cause: causes[b.Kind]}
 	sent := *cmp.Or(b.Sent, &trace.Sending{Via: scenario.NoLeader, Acks: scenario.AcksAll, Ended: b.To})
+	cures := curesFor(cmp.Or(sent.Library, client.Library), sent.Framework)
 	late := b.Kind == trace.UnaskedRun || b.Kind == trace.RolledBackRun || b.Kind == trace.TornRun
 	switch {
 	case b.Kind == trace.LostRun:
 		return c.explainLoss(e, b, sent, cures)
+	case b.Kind == trace.AbandonedRun:
+		e.step, e.cure = c.StepAt(sent.Ended), inputs.KeepTrying
+		e.cause = fmt.Sprintf("that ended in %s at step %d %%s never sent again, and never stored", sent.Result, e.step)
 	case b.Kind == trace.VanishedRun:
 		return blameElection(e, b)
 	case b.Kind == trace.DuplicatedRun, b.Kind == trace.ReorderedRun:
@@ -179,6 +185,7 @@ func blindSpots(client trace.Client) []string {
 		"With acks=0, a record counts as acknowledged once it reaches the relay. One that the client wrote to a connection which was closing is not seen.")
 	note(client.Acks != "" && len(client.Outages) > 0,
 		"Order is that of each record's first attempt on the wire. Records that a library holds back in an outage, and sends in another order, are not seen as reordered.")
+	note(client.Apart != nil, "It wrote to a framework's own topics, where resends count as no duplicates: %s.", text.List(client.Apart, 5))
 	note(client.Ambiguous > 0, "It sends equal records more than once, so %s counted as duplicated may be new events.", text.Count(client.Ambiguous, "record"))
 	note(client.Transactions != nil,
 		"In a transaction, a record counts as acknowledged once the commit is. One that is sent again in another transaction counts as a new record.")

@@ -5,12 +5,14 @@ import (
 	"slices"
 
 	"highwater/model/internal/check/groups"
+	"highwater/model/internal/check/inputs"
 	"highwater/model/internal/check/ledger"
 	"highwater/model/internal/check/records"
 	"highwater/model/internal/check/transactions"
 	"highwater/model/scenario"
 	"highwater/model/trace"
 	"highwater/model/trace/history"
+	"highwater/model/verdict"
 )
 
 // figures is what the checkers make of one look. A trace from before revision 4 has it as the recorder worked it out.
@@ -21,6 +23,7 @@ type figures struct {
 	clients  []trace.Client
 	groups   map[string]*trace.GroupFigures
 	replicas *trace.Comparison
+	inputs   *verdict.Inputs
 	// unexplained counts the records that no client is known to have sent, and logs has the leaders'.
 	unexplained map[scenario.Partition]int64
 	logs        map[scenario.Partition]history.Log
@@ -56,7 +59,7 @@ func (c *Checker) figuresOf(sight *ledger.Sight, look history.Look, written tran
 		}
 	}
 
-	found := figures{groups: map[string]*trace.GroupFigures{}, unexplained: f.records.Unexplained}
+	found := figures{groups: map[string]*trace.GroupFigures{}, unexplained: f.records.Unexplained, inputs: inputs.Find(sight, c)}
 	for name := range read.Recorded {
 		if read.Recorded[name] {
 			found.groups[name] = read.Groups[name]

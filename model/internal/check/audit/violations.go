@@ -66,7 +66,9 @@ func (c *Checker) judgeWriter(kept *breaches, blank verdict.Violation, figures t
 	index := map[verdict.Violation]int{}
 	for _, run := range c.runsOf(figures, spec) {
 		v := blank
-		v.Guarantee = permit.Guarantee(run.Kind)
+		if v.Guarantee = permit.Guarantee(run.Kind); run.Kind == trace.AbandonedRun {
+			all = append(all, breach{Run: run})
+		}
 		if v.Guarantee == "" || run.Topic != "" && run.From < c.deletedAt[run.Topic] && c.run.Setup.Revision < 4 {
 			continue
 		}
@@ -159,7 +161,7 @@ func (c *Checker) Supply(facts *expect.Facts) {
 		facts.Clients = nil
 		return
 	}
-	facts.Loads, facts.Clients = c.latest.loads, &c.latest.clients
+	facts.Loads, facts.Clients, facts.Inputs = c.latest.loads, &c.latest.clients, c.latest.inputs
 	if !slices.ContainsFunc(c.step.Expect, func(e scenario.Expectation) bool { return e.Lost != nil || e.Violates != nil }) {
 		return
 	}

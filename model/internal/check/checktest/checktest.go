@@ -32,6 +32,8 @@ type Exchange struct {
 	Epoch  int32
 	// Elected are the partition's changes of leader.
 	Elected []permit.Election
+	// Apart makes its topic a framework's own.
+	Apart bool
 
 	now           trace.Time
 	link, request int32
@@ -50,6 +52,9 @@ func (x *Exchange) Stamp() history.Stamp {
 	x.now, x.request = x.now+time.Millisecond, x.request+1
 	return history.Stamp{At: x.now, Link: x.link, Request: x.request}
 }
+
+// Wait lets some time pass.
+func (x *Exchange) Wait(d time.Duration) { x.now += d }
 
 // Add appends entries.
 func (x *Exchange) Add(entries ...history.Entry) { x.Entries = append(x.Entries, entries...) }
@@ -153,6 +158,9 @@ func (x *Exchange) Elections(scenario.Partition) []permit.Election { return x.El
 
 // StepAt is records.Run's.
 func (x *Exchange) StepAt(trace.Time) int { return 1 }
+
+// OfFramework is records.Run's.
+func (x *Exchange) OfFramework(string) bool { return x.Apart }
 
 // TombstoneLife is records.Run's.
 func (x *Exchange) TombstoneLife(string) time.Duration { return time.Hour }

@@ -18,7 +18,7 @@ type Ledger struct {
 	Transactions []*Transaction
 	Commits      []*Commit
 	Deletions    []*Deletion
-	// Events are the entries about reading and about a group's members.
+	// Events are the entries about reading, about a group's members and about feeds.
 	Events []Event
 	// Grown lists the times that a topic got more partitions.
 	Grown []Grown
@@ -34,6 +34,8 @@ type Client struct {
 	trace.Interval
 	Exited  trace.Time
 	Library string
+	// Exits has each end of its process.
+	Exits []*history.Exited
 	// Unread says what the history lacks of it, and Opaque counts the writes among that. Failures are connections that reached no broker.
 	Unread, Failures []string
 	Opaque           int64
@@ -45,11 +47,20 @@ type Client struct {
 	Active bool
 }
 
+// ExitAfter returns the first end of the client's process from some time on, or nil.
+func (c *Client) ExitAfter(at trace.Time) *history.Exited {
+	if i := slices.IndexFunc(c.Exits, func(e *history.Exited) bool { return e.At >= at }); i >= 0 {
+		return c.Exits[i]
+	}
+	return nil
+}
+
 // Link is one connection.
 type Link struct {
-	Client  *Client
-	Broker  scenario.NodeID
-	Library string
+	Client    *Client
+	Broker    scenario.NodeID
+	Library   string
+	Framework history.Framework
 	// handled is the last request that the broker is known to have read, and told are the writes that were answered last.
 	handled int32
 	told    []*Send

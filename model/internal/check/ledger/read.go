@@ -66,6 +66,10 @@ func (r *reader) add(entry history.Entry) {
 	case *history.Opened:
 		r.open(e)
 	case *history.Named:
+		if e.Framework != "" {
+			link.Framework = e.Framework
+			break
+		}
 		link.Library = e.Library
 		if link.Client.Library == "" || !e.Guessed {
 			link.Client.Library = e.Library
@@ -78,7 +82,7 @@ func (r *reader) add(entry history.Entry) {
 	case *history.Failed:
 		link.Client.Failures, link.Client.Active = Note(link.Client.Failures, e.Why), true
 	case *history.Exited:
-		link.Client.Exited = e.At
+		link.Client.Exited, link.Client.Exits = e.At, append(link.Client.Exits, e)
 	case *history.Waiting:
 		link.Client.Waiting[r.Partition(e.Place)] = e.Ready
 	case *history.Sent:

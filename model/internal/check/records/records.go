@@ -20,6 +20,8 @@ type Run interface {
 	StepAt(trace.Time) int
 	// TombstoneLife is the least time for which a compacted topic keeps a tombstone.
 	TombstoneLife(topic string) time.Duration
+	// OfFramework reports whether a topic is a framework's own.
+	OfFramework(topic string) bool
 }
 
 // Findings is the figures of each load and client.
@@ -33,7 +35,7 @@ type Findings struct {
 func Find(sight *ledger.Sight, run Run) Findings {
 	f, tallies := newFinder(sight, run), map[*ledger.Client]*tally{}
 	for _, client := range sight.Clients {
-		if client.Role != history.Script && client.Role != history.Group {
+		if client.Role != history.Script && client.Role != history.Group && client.Role != history.Feed {
 			tallies[client] = newTally(f, client)
 		}
 	}

@@ -36,13 +36,14 @@ func (b bundle) run(kind trace.RunKind, f *finder) trace.Run {
 	}
 	// Only the try that was acknowledged says which election can have lost a record.
 	cause := b.decisive
-	if kind != trace.LostRun && len(tries) > 0 {
+	if len(b.copies) > 0 && len(tries) > 0 {
 		cause, run.Partition, run.Offset = tries[0], b.copies[0].Partition, b.copies[0].offset()
 	}
 	run.Interval = trace.Interval{From: cause.At, To: max(cause.At, cause.Ended)}
 	run.Sent = &trace.Sending{
 		Via: cause.Via.Broker, Acks: cause.Acks, Result: cause.Result, Ended: cause.Ended, Resent: len(tries) > 1,
 		Idempotent: cause.Sequence != nil, SameSequence: cause.Sequence != nil, ReusedSequence: f.reused[cause.Send],
+		Library: cause.Via.Library, Framework: cause.Via.Framework,
 	}
 	for _, t := range tries {
 		run.Sent.SameSequence = run.Sent.SameSequence && t.sequence() == cause.sequence()

@@ -21,6 +21,8 @@ type tally struct {
 	open map[runKey]int
 	// pending is set if an attempt still awaits its outcome.
 	pending bool
+	// succeeded has when it sent each acknowledged write to a partition. It is made when it is first needed.
+	succeeded map[scenario.Partition][]trace.Time
 }
 
 func newTally(f *finder, client *ledger.Client) *tally {
@@ -54,9 +56,13 @@ func (t *tally) told(s *ledger.Send) ledger.Outcome {
 	return s.Outcome
 }
 
+func (t *tally) apart(topic string) bool { return !t.of.Own() && t.finder.run.OfFramework(topic) }
+
 // attempt takes each of the client's sends in turn.
 func (t *tally) attempt(s *ledger.Send) {
-	if !s.Unsent() {
+	if topic := s.Partition.Topic; t.apart(topic) {
+		t.Apart = ledger.Note(t.Apart, topic)
+	} else if !s.Unsent() {
 		t.Idempotent = s.Sequence != nil && (t.Idempotent || t.Acks == "")
 		if acks := s.Acks.String(); t.Acks == "" || strength[acks] < strength[t.Acks] {
 			t.Acks = acks
@@ -112,6 +118,10 @@ func (t *tally) count(b bundle) {
 	case len(b.copies) > 0:
 		t.countStored(b, known, hidden)
 	case known != acknowledged:
+		if t.abandoned(b) && !t.apart(b.decisive.Partition.Topic) {
+			t.Abandoned += b.records
+			t.addRun(b.run(trace.AbandonedRun, t.finder))
+		}
 	case b.fate == trace.Removed:
 		t.Removed += b.records
 	case b.fate == trace.Lost:
@@ -130,6 +140,9 @@ func (t *tally) countStored(b bundle, known outcome, hidden bool) {
 		t.Removed += b.expired
 	}
 	for _, run := range b.runs(t.finder) {
+		if run.Kind != trace.UnrefusedRun && !run.Sent.SameSequence && t.apart(run.Topic) {
+			continue
+		}
 		counts := map[trace.RunKind]*int64{trace.DuplicatedRun: &t.Duplicated, trace.ReorderedRun: &t.Reordered, trace.UnrefusedRun: &t.RefusedButPresent}
 		*counts[run.Kind] += run.Records
 		if run.Kind == trace.DuplicatedRun && b.ambiguous {
