@@ -72,8 +72,13 @@ func on(partition scenario.Partition) string {
 	return fmt.Sprintf("topic: %q, partition: %d", partition.Topic, partition.Index)
 }
 
+// unacknowledged reports whether the app writes with acks=0.
+func (p *player) unacknowledged() bool {
+	return slices.ContainsFunc(p.figures(), func(c trace.Client) bool { return c.Acks == "0" })
+}
+
 func (p *player) loseAck() string {
-	if slices.ContainsFunc(p.figures(), func(c trace.Client) bool { return c.Acks == "0" }) {
+	if p.unacknowledged() {
 		// There is no acknowledgement to lose, so the request goes instead.
 		p.do("drop: {request: Produce, client: %s}", p.app)
 	} else {

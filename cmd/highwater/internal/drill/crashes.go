@@ -39,6 +39,9 @@ func (p *player) crashes() (faults []fault) {
 	}
 	if commit != "" {
 		faults = append(faults, fault{"a crash after the commit", func() string { return p.crash(after, commit, func() {}) }})
+	} else if len(seen.Wrote) > 0 && !p.unacknowledged() {
+		// Whatever notes its work as done, such as an outbox, has not heard of this write.
+		faults = append(faults, fault{"a crash after a write", func() string { return p.crash(after, "Produce", func() {}) }})
 	}
 	if len(seen.Wrote) > 0 {
 		return append(faults, fault{"a crash with its writes held", p.crashHolding})

@@ -196,6 +196,23 @@ func TestAProducerThatAsksForNoAcknowledgementLosesARequest(t *testing.T) {
 	s.Expect(s.steps[0]).To(Equal("drop: {request: Produce, client: app}"))
 }
 
+func TestADrivenWriterIsCrashedOnEitherSideOfAWrite(t *testing.T) {
+	s := &stage{work: produces, spec: Spec{Inputs: Inputs{Drive: "./order"}}}
+	s.play(t)
+	s.Expect(s.steps).To(ContainElements("app: {kill: app, after: Produce}", "app: {kill: app, holding: 2s}"))
+}
+
+func TestADrillThatEndsBeforeItsCountHasCheckedNoWork(t *testing.T) {
+	s := &stage{work: produces, spec: Spec{Inputs: Inputs{Drive: "./order"}}, before: func(_ *stage, text string) error {
+		if text == "heal: all" {
+			return errors.New("the cluster is stuck")
+		}
+		return nil
+	}}
+	s.play(t)
+	s.Expect(s.record.Unchecked).To(ContainSubstring("ended before it could count the inputs"))
+}
+
 func TestASilentCommandGetsNoFault(t *testing.T) {
 	s := &stage{work: func(*harness.Activity) {}}
 	silence := s.play(t)

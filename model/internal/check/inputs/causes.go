@@ -23,6 +23,7 @@ const (
 		"or the database to commit, before you commit."
 	finishFirst   = "On SIGTERM, stop fetching, finish and flush the work in hand, and only then commit and close."
 	confirmLater  = "Confirm an input only once its write is acknowledged, or keep it on disk until then."
+	markLater     = "Note an input as seen only once its output is acknowledged, or in one transaction with that."
 	commitInside  = "Commit the offsets inside the transaction, and after an abort go back to the last commit."
 	resumeAtStart = "Commit offsets, start from them, and set `auto.offset.reset=earliest` for a partition that has none."
 	neverSwallow  = "Do not go on after an error such as a full buffer, a timeout or a failed call: try again, or stop before you commit or confirm the input."
@@ -145,6 +146,8 @@ func (f *finder) whyMissing(m *miss, newest progress) cause {
 		return cause{"%s written in a transaction that was aborted, and committed as done all the same", commitInside, cmp.Or(last.Transaction, &ledger.Transaction{}).To, exit}
 	case exit != nil && m.place == nil:
 		return cause{"%s accepted while only in memory, and lost in " + describeExit(exit), confirmLater, exit.At, exit}
+	case exit != nil && len(m.fetches) > 0 && m.fetches[len(m.fetches)-1].at > exit.At:
+		return cause{"%s in hand at " + describeExit(exit) + ", fetched again after it, and then left out as if done", markLater, exit.At, exit}
 	case exit != nil && (!committed || m.commit.at > exit.At):
 		return cause{"%s fetched before " + describeExit(exit) + ", and not again: the app went on from a later offset", resumeAtStart, exit.At, exit}
 	case exit != nil && exit.Signal == scenario.Stop:

@@ -134,6 +134,11 @@ func TestEachWayToLoseOrRepeatAnInputHasItsOwnCause(t *testing.T) {
 			s.add(&history.Committing{Offset: s.take().To, Stamp: s.stamp(app), Place: history.Place{Topic: "in"}})
 			s.exit(scenario.Kill)
 		}},
+		"left out as if done": {verdict.Missing, func(s *service) {
+			in := s.take()
+			s.exit(scenario.Kill)
+			s.commit(s.fetch(app, in))
+		}},
 		"lost in the stop":                  {verdict.Missing, func(s *service) { s.commit(s.take()); s.exit(scenario.Stop) }},
 		"fetched before the crash, and not": {verdict.Missing, func(s *service) { s.take(); s.exit(scenario.Kill) }},
 		"never fetched":                     {verdict.Missing, func(s *service) { s.feed(1) }},

@@ -49,3 +49,16 @@ func TestAResendToAFrameworksTopicIsListedApart(t *testing.T) {
 		NewWithT(t).Expect(figuresOf(x)).To(And(HaveField("Duplicated", BeEquivalentTo(duplicated)), HaveField("Apart", HaveLen(1-duplicated))))
 	}
 }
+
+func TestWhatTheNextProcessDoesAgainIsNotOutOfOrder(t *testing.T) {
+	for restarted, reordered := range map[bool]int{false: 1, true: 0} {
+		x := checktest.New()
+		x.Write(x.Batch("b"), false, scenario.ResultNoReply)
+		if restarted {
+			x.Add(&history.Exited{Stamp: x.Stamp()})
+		}
+		x.Write(x.Batch("a"), true, scenario.ResultOK)
+		x.Write(x.Batch("b"), true, scenario.ResultOK)
+		NewWithT(t).Expect(figuresOf(x).Reordered).To(BeEquivalentTo(reordered))
+	}
+}

@@ -6,12 +6,14 @@ import (
 
 	"highwater/model/internal/check/ledger"
 	"highwater/model/scenario"
+	"highwater/model/trace/history"
 )
 
-// lane is records that one producer sent in an order. That is all of a client's, unless it has several producers.
+// lane is records that one producer sent in an order. That is all of one process of a client's, unless it has several producers.
 // Those are told apart by their producer ids, or else by their connections.
 type lane struct {
 	client   *ledger.Client
+	until    *history.Exited
 	producer int64
 	link     *ledger.Link
 }
@@ -52,7 +54,7 @@ func (p *partition) checkOrder() {
 func laneOf(t try, several bool) lane {
 	switch {
 	case !several:
-		return lane{client: t.Client()}
+		return lane{client: t.Client(), until: t.Client().ExitAfter(t.At)}
 	case t.Sequence != nil:
 		return lane{client: t.Client(), producer: t.Sequence.Producer}
 	}
