@@ -33,13 +33,15 @@ type service struct {
 const (
 	kcatAll   = `kcat -b "$BOOTSTRAP" -C -e -q -X isolation.level=read_committed -X fetch.wait.max.ms=10 -t `
 	readTopic = kcatAll + `out >outputs && ` + kcatAll + `in >inputs`
-	readStore = kcatAll + `in >inputs && python3 -c 'import sqlite3; print(*sqlite3.connect("store.db").execute("select * from orders"), sep="\n")' >outputs && cat outputs`
+	readStore = kcatAll + `in >inputs && ` +
+		`python3 -c 'import sqlite3; print(*sqlite3.connect("store.db").execute("select * from orders"), sep="\n")' >outputs && cat outputs`
 )
 
 var (
 	toTopic = []string{"--feed", "in", "--topic", "out", "--results", readTopic}
 	toStore = []string{"--feed", "in", "--results", readStore}
-	driven  = []string{"--drive", `curl -fsS --unix-socket gateway "http://localhost/$ID" && echo "$ID" >>inputs`, "--topic", "out", "--results", kcatAll + "out >outputs"}
+	driven  = []string{"--drive", `curl -fsS --unix-socket gateway "http://localhost/$ID" && echo "$ID" >>inputs`,
+		"--topic", "out", "--results", kcatAll + "out >outputs"}
 )
 
 var services = []service{
@@ -151,7 +153,8 @@ func TestLiveADrillThatChecksNoWorkNeverPasses(t *testing.T) {
 		}
 		g, dir := NewWithT(t), t.TempDir()
 		setup := fileWith(t, dir, "setup.yaml", "cluster: {brokers: 1}")
-		got := highwater(t, slices.Concat([]string{"drill", "--runtime", testRuntime, "--out", dir, "--setup", setup, "--recover", "2s"}, flags, []string{"--", reader})...)
+		got := highwater(t, slices.Concat([]string{"drill", "--runtime", testRuntime, "--out", dir, "--setup", setup, "--recover", "2s"},
+			flags, []string{"--", reader})...)
 		g.Expect(got.code).To(Equal(verdict.ExitNothingShown), got.stdout+got.stderr)
 		g.Expect(regexp.MustCompile(`\s+`).ReplaceAllString(got.stdout+got.stderr, " ")).To(ContainSubstring(want))
 	}

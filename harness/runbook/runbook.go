@@ -148,7 +148,8 @@ func (b *Runbook) Check(options harness.RunOptions) error {
 		return fmt.Errorf("%w: %s", harness.ErrSkipped, skip)
 	}
 	if commands := b.scenario.Commands(); commands != nil {
-		return &scenario.Error{Position: commands[0].Position, Message: "a runbook runs its commands in shell blocks: move this one into one, or play it in a scenario with `highwater run`"}
+		return &scenario.Error{Position: commands[0].Position,
+			Message: "a runbook runs its commands in shell blocks: move this one into one, or play it in a scenario with `highwater run`"}
 	}
 	// The model cannot foresee what a command will do.
 	known := *b.scenario

@@ -43,7 +43,9 @@ func fillRow(row *verdict.DrillRow, run *verdict.Run, t *trace.Trace) {
 		row.Exited = row.Exited || slices.ContainsFunc(step.AppEnds, func(end trace.AppEnd) bool {
 			return t.Drill.Covers(appNamed(end.Name)) && end.Status != 0
 		})
-		row.Stalled = row.Stalled || slices.ContainsFunc(step.Events, func(e trace.Event) bool { return e.Reply != nil && e.Reply.Result == scenario.ResultStalled })
+		row.Stalled = row.Stalled || slices.ContainsFunc(step.Events, func(e trace.Event) bool {
+			return e.Reply != nil && e.Reply.Result == scenario.ResultStalled
+		})
 	}
 	findings := slices.Clone(cmp.Or(run.Inputs, &verdict.Inputs{}).Findings)
 	for i, client := range run.Clients {
@@ -61,6 +63,36 @@ func fillRow(row *verdict.DrillRow, run *verdict.Run, t *trace.Trace) {
 		if count := counts[finding.Kind]; count != nil && row.First <= finding.Step && finding.Step <= row.Last {
 			*count += finding.Records
 		}
+	}
+}
+
+// waivable are the findings whose figures a drill's record lists, if it forbids them.
+var waivable = []verdict.AnomalyKind{verdict.Lost, verdict.Duplicated, verdict.SkippedRecords, verdict.Abandoned, verdict.Missing, verdict.Repeated}
+
+// markAllowed tells the harm that a drill accepts from that for which it has failed.
+func markAllowed(run *verdict.Run, drill *trace.Drill) {
+	passed := run.Outcome == verdict.Passed
+	var forbidden []int
+	mark := func(findings []verdict.Finding) {
+		for i, f := range findings {
+			// A finding without a cure is a promise that Kafka broke.
+			waived := f.Cure != "" && slices.Contains(waivable, f.Kind) && !slices.Contains(drill.Forbidden, scenario.Figure(f.Kind))
+			// The drill of an earlier release lists nothing as forbidden.
+			findings[i].Allowed = passed || waived && drill.Forbidden != nil
+			if !findings[i].Allowed {
+				forbidden = append(forbidden, f.Step)
+			}
+		}
+	}
+	mark(cmp.Or(run.Inputs, &verdict.Inputs{}).Findings)
+	for _, client := range run.Clients {
+		if drill.Covers(client.Client) {
+			mark(client.Findings)
+		}
+	}
+	for i, row := range run.Drill {
+		failed := row.Exited || row.Stalled || slices.ContainsFunc(forbidden, func(step int) bool { return row.First <= step && step <= row.Last })
+		run.Drill[i].Allowed = row.Harmed() && (passed || !failed)
 	}
 }
 

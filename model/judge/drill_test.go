@@ -6,6 +6,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"highwater/model/judge"
+	"highwater/model/scenario"
 	"highwater/model/trace"
 	"highwater/model/verdict"
 )
@@ -29,6 +30,16 @@ func TestADrillsRowsAddUpToItsFindings(t *testing.T) {
 	g.Expect(run.Clients).To(ConsistOf(And(HaveField("Lost", lost), HaveField("Duplicated", duplicated))))
 	g.Expect(run.Drill[0]).To(And(HaveField("Name", "a lost acknowledgement"), HaveField("Duplicated", BeNumerically(">", 0)), HaveField("Lost", BeZero())))
 	g.Expect(run.Drill[4]).To(And(HaveField("Name", "an isolated leader"), HaveField("Lost", BeNumerically(">", 0))))
+}
+
+func TestOnlyHarmThatADrillForbidsIsHeldAgainstARow(t *testing.T) {
+	g := NewWithT(t)
+	run, err := drilled(t, func(t *trace.Trace) { t.Drill.Forbidden = []scenario.Figure{scenario.FigureLost} })
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect([]bool{run.Drill[0].Allowed, run.Drill[4].Allowed}).To(Equal([]bool{true, false}), "a duplicate, and a loss")
+	for _, finding := range run.Clients[0].Findings {
+		g.Expect(finding.Allowed).To(Equal(finding.Kind != verdict.Lost), finding.Cause)
+	}
 }
 
 func TestFaultsPlantedInADrillAreNoticed(t *testing.T) {

@@ -36,6 +36,7 @@ func (f *Follower) finish(t *trace.Trace) *verdict.Run {
 	run.Outcome, run.Summary = f.outcome(t, run)
 	if t.Drill != nil {
 		run.Summary = drillSummary(run, t.Drill)
+		markAllowed(run, t.Drill)
 	}
 	return run
 }

@@ -67,7 +67,8 @@ var (
 		usage: Usage{Value: "[stop]"},
 	}
 	drainVerb = verb{
-		key:  may("drain", either(aNull, object(drainForm)), "Holds the feeds until the apps have done their work. The first one learns what each input gives."),
+		key: may("drain", either(aNull, object(drainForm)),
+			"Holds the feeds until the apps have done their work. The first one learns what each input gives."),
 		read: stepReader.drain, types: []knownAction{Drain{}}, result: workResult, is: Waits | OfApps,
 	}
 	awaitWorkVerb = verb{
@@ -151,7 +152,8 @@ func (f Feed) Marks(line string) bool {
 // CheckLines says what is wrong with some lines for this feed, and gives the index of the one at fault.
 func (f Feed) CheckLines(lines []string) (index int, err error) {
 	if len(lines) > MaxFeedLines {
-		return MaxFeedLines, fmt.Errorf("the feed has more than %d lines, which is the limit: keep one of each kind, since they are written again and again", MaxFeedLines)
+		return MaxFeedLines, fmt.Errorf("the feed has more than %d lines, which is the limit: "+
+			"keep one of each kind, since they are written again and again", MaxFeedLines)
 	}
 	if !slices.ContainsFunc(lines, f.Marks) {
 		return 0, fmt.Errorf("the feed has no %s, so its inputs cannot be followed: put it where the app passes it on, as in %s", IDMark, DefaultLine)

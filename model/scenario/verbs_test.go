@@ -47,11 +47,13 @@ var examples = map[string]map[string]string{
 		"feed: {run: 'curl $ID', dir: ..}":                                           "drive, 20/s: curl $ID",
 		"feed: {}\n- feed: stop":                                                     "stop the feeds",
 	},
-	"drain":      {"feed: {}\n- {drain: {results: cat out, dir: .., within: 5s}, expect: {fed: {min: 1}, missing: 0, repeated: 0}}": "drain, and read the results"},
+	"drain": {"feed: {}\n" +
+		"- {drain: {results: cat out, dir: .., within: 5s}, expect: {fed: {min: 1}, missing: 0, repeated: 0}}": "drain, and read the results"},
 	"await_work": {"{await_work: 5s, expect: {result: stalled}}": "await work, up to 5s"},
-	"drop":       {"drop: {response: Produce, client: '', to: leader, count: 2}": `drop 2 Produce responses of "" at leader`, "drop: {request: EndTxn}": "drop an EndTxn request"},
-	"hold":       {"hold: {request: Produce, client: pay}": "hold a Produce request of pay"},
-	"release":    {"hold: {request: Produce}\n- {release: all, expect: {result: ok}}": "release what is held"},
+	"drop": {"drop: {response: Produce, client: '', to: leader, count: 2}": `drop 2 Produce responses of "" at leader`,
+		"drop: {request: EndTxn}": "drop an EndTxn request"},
+	"hold":    {"hold: {request: Produce, client: pay}": "hold a Produce request of pay"},
+	"release": {"hold: {request: Produce}\n- {release: all, expect: {result: ok}}": "release what is held"},
 
 	"producer":          {"producer: pay": "start producer pay", "producer: {name: b, transactional_id: a, protocol: 1, timeout: 5s}": "start producer b with the id a, protocol 1, timeout 5s"},
 	"power_off":         {"power_off: 1": "power off 1", "kill: 1\n- {power_off: [1, c1], keep: torn}": "power off 1, c1, tearing a batch"},

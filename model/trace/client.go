@@ -78,6 +78,8 @@ type Sending struct {
 	// Idempotent is set if they had a producer id, and Resent if they were sent more than once.
 	Idempotent bool `json:"idempotent,omitempty"`
 	Resent     bool `json:"resent,omitempty"`
+	// Restarted is set if the last attempt came from a later process of the client than the first.
+	Restarted bool `json:"restarted,omitempty"`
 	// SameSequence is set if every attempt had the same producer id, epoch and sequence number.
 	SameSequence bool `json:"same_sequence,omitempty"`
 	// ReusedSequence is set if other records had been sent with their sequence number before.

@@ -26,6 +26,8 @@ type Finding struct {
 	Cause string `json:"cause"`
 	// Cure names the setting that prevents it. It is empty if Kafka broke a promise.
 	Cure string `json:"cure,omitempty"`
+	// Allowed is set if a drill does not fail for it.
+	Allowed bool `json:"allowed,omitempty"`
 	// Input is the id of the first input that a finding is about, and Way what happened to it.
 	Input int64      `json:"input,omitempty"`
 	Way   []Waypoint `json:"way,omitempty"`
@@ -47,6 +49,8 @@ type DrillRow struct {
 	// Exited is set if the app ended with an error, and Stalled if its work did not flow again in time.
 	Exited  bool `json:"exited,omitempty"`
 	Stalled bool `json:"stalled,omitempty"`
+	// Allowed is set if the app came to harm, and the drill allows all of it.
+	Allowed bool `json:"allowed,omitempty"`
 }
 
 // Harmed reports whether the app came to any harm.

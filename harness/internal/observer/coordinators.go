@@ -127,6 +127,7 @@ func RemoveMember(ctx context.Context, address string, member history.Member, be
 		return resultOf(response.ErrorCode), err
 	}
 	var response kmsg.LeaveGroupResponse
-	err := callOnce(ctx, address, &kmsg.LeaveGroupRequest{Version: 3, Group: member.Group, Members: []kmsg.LeaveGroupRequestMember{{MemberID: member.ID}}}, &response)
+	request := &kmsg.LeaveGroupRequest{Version: 3, Group: member.Group, Members: []kmsg.LeaveGroupRequestMember{{MemberID: member.ID}}}
+	err := callOnce(ctx, address, request, &response)
 	return resultOf(response.ErrorCode), err
 }

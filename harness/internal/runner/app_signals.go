@@ -88,7 +88,8 @@ func awaitEnd(ctx context.Context, p *program, limit time.Duration) bool {
 
 func (r *Runner) restartApp(ctx context.Context, p *program, action scenario.SignalApp) (trace.Reply, error) {
 	if !awaitEnd(ctx, p, connectLimit) {
-		return trace.Reply{}, ImpossibleError{fmt.Errorf("cannot start app %s, which is running: it has not sent the request at which it is to be killed", p.spec.Name)}
+		return trace.Reply{}, ImpossibleError{fmt.Errorf(
+			"cannot start app %s, which is running: it has not sent the request at which it is to be killed", p.spec.Name)}
 	}
 	r.reprieve(p)
 	r.endOf(ctx, p)

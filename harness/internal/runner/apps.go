@@ -70,7 +70,8 @@ func CheckStep(s *scenario.Scenario, step scenario.Step, allowed bool) error {
 		return &scenario.Error{Position: step.Position, Message: "this step runs a command, which the caller has not allowed: use `highwater run`, or set RunCommands in Go"}
 	}
 	if info, err := os.Stat(s.Path(command.Dir)); err != nil || !info.IsDir() {
-		return &scenario.Error{Position: step.Position, Message: fmt.Sprintf("%s is to run in %s, which is not a folder: correct its dir", command.Of, s.Path(command.Dir))}
+		return &scenario.Error{Position: step.Position,
+			Message: fmt.Sprintf("%s is to run in %s, which is not a folder: correct its dir", command.Of, s.Path(command.Dir))}
 	}
 	return nil
 }

@@ -47,7 +47,8 @@ func (r *Runner) Start(ctx context.Context, launcher *launch.Launcher, confineme
 // Spec returns the cluster on which a scenario starts.
 func Spec(s *scenario.Scenario, start scenario.Profile) cluster.Spec {
 	spec := cluster.Spec{
-		Nodes: trace.NodesOf(s.Cluster, start.Kafka), Settings: s.StaticConfig(), Apps: len(scenario.ActionsOf[scenario.App](s.Steps)), Security: s.Cluster.Security,
+		Nodes: trace.NodesOf(s.Cluster, start.Kafka), Settings: s.StaticConfig(),
+		Apps: len(scenario.ActionsOf[scenario.App](s.Steps)), Security: s.Cluster.Security,
 		Dynamic: s.Cluster.Dynamic, Standby: s.Cluster.StandbyControllerIDs(),
 	}
 	if start.ELR != start.Kafka.ELRByDefault() {

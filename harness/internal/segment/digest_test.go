@@ -46,7 +46,8 @@ func TestABatchHasOneContentInARequestAndInALog(t *testing.T) {
 func TestALoadsRecordsAreKeptAsRanges(t *testing.T) {
 	var l testLog
 	l.append(loadRecord(4), loadRecord(5), loadRecord(9))
-	NewWithT(t).Expect(Describe(l.data, true, nil)).To(And(HaveField("Records", BeNil()), HaveField("Numbers", []history.Range{{From: 4, To: 6}, {From: 9, To: 10}})))
+	NewWithT(t).Expect(Describe(l.data, true, nil)).
+		To(And(HaveField("Records", BeNil()), HaveField("Numbers", []history.Range{{From: 4, To: 6}, {From: 9, To: 10}})))
 }
 
 func TestAnEarlierDigestIsUsedOnlyWhereTheLogIsTheSame(t *testing.T) {

@@ -10,12 +10,17 @@ import (
 	"highwater/reports/internal/words"
 )
 
+const allowedMark = "·"
+
 func findingItem(f verdict.Finding) Item {
 	label := words.Name(f.Kind)
 	if f.Topic != "" {
 		label += " (" + text.Clip(words.Line(f.Topic), 60) + ")"
 	}
-	parts := []string{f.Cause}
+	mark, parts := "✗", []string{f.Cause}
+	if f.Allowed {
+		mark, label = allowedMark, label+", allowed"
+	}
 	if f.Way != nil {
 		way := make([]string, len(f.Way))
 		for i, point := range f.Way {
@@ -25,7 +30,7 @@ func findingItem(f verdict.Finding) Item {
 		}
 		parts = append(parts, fmt.Sprintf("Input %d: %s.", f.Input, strings.Join(way, " → ")))
 	}
-	return Item{Mark: "✗", Label: label, Text: strings.TrimSpace(strings.Join(append(parts, f.Cure), " ")), step: f.Step}
+	return Item{Mark: mark, Label: label, Text: strings.TrimSpace(strings.Join(append(parts, f.Cure), " ")), step: f.Step}
 }
 
 // inputItems tells one input's way for each cause, and gives each cure once.
@@ -88,9 +93,12 @@ func DrillTable(run *verdict.Run) [][]string {
 	rows := [][]string{append(headings, "Longest outage")}
 	for _, r := range run.Drill {
 		mark, name := Mark(verdict.Passed), r.Name
-		if r.Harmed() {
+		switch {
+		case r.Allowed:
+			mark, name = allowedMark, name+" (allowed)"
+		case r.Harmed():
 			mark = Mark(verdict.Failed)
-		} else if r.NotShown != "" || run.Audit == nil {
+		case r.NotShown != "" || run.Audit == nil:
 			mark = Mark(Incomplete)
 		}
 		if r.Exited {

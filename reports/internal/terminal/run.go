@@ -119,7 +119,7 @@ func (b *block) table(widths []int, rows [][]string, faults ...verdict.DrillRow)
 	b.WriteString("\n")
 	for y, row := range rows {
 		s := bold
-		if y > 0 && faults != nil && faults[y-1].Harmed() {
+		if y > 0 && faults != nil && faults[y-1].Harmed() && !faults[y-1].Allowed {
 			s = red
 		} else if y > 0 {
 			s = plain

@@ -27,7 +27,8 @@ func TestDoWritesEveryVerbAsAScenarioDoes(t *testing.T) {
 	base, err := scenario.Parse("base", []byte(`
 cluster: {racks: {a: [1, 2], b: [3]}, quorum: dynamic, disks: 2}
 topics: {orders: {partitions: 2, replication_factor: 3}}
-steps: [{load: {name: old}}, {external: anything}, {app: {name: old, run: x}}, {hold: {request: Fetch}}, {producer: books}, {consume: {group: mail, member: a}}, {feed: {}}]`))
+steps: [{load: {name: old}}, {external: anything}, {app: {name: old, run: x}}, {hold: {request: Fetch}},
+ {producer: books}, {consume: {group: mail, member: a}}, {feed: {}}]`))
 	g.Expect(err).NotTo(HaveOccurred())
 	canonical := func(text string) string {
 		steps, err := base.ParseSteps("step", 1, []byte(text))

@@ -163,7 +163,9 @@ func (p *player) addOne() string {
 }
 
 // steady are the requests that an app sends as it works. It is restarted to make it send any other.
-var steady = []scenario.API{"Produce", "Fetch", "OffsetCommit", "Heartbeat", "ConsumerGroupHeartbeat", "AddPartitionsToTxn", "AddOffsetsToTxn", "TxnOffsetCommit", "EndTxn"}
+var steady = []scenario.API{
+	"Produce", "Fetch", "OffsetCommit", "Heartbeat", "ConsumerGroupHeartbeat", "AddPartitionsToTxn", "AddOffsetsToTxn", "TxnOffsetCommit", "EndTxn",
+}
 
 // derivedFaults returns those of --thorough: four for each kind of request that the app sends.
 func (p *player) derivedFaults() (faults []fault) {

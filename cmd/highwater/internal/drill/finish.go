@@ -37,7 +37,8 @@ func (p *player) finish() (silence string) {
 	}
 	var expected []string
 	if p.followed && silence == "" {
-		expected = append(expected, "{"+strings.Join(append([]string{"fed: {min: 1}"}, p.demands(scenario.FigureMissing, scenario.FigureRepeated)...), ", ")+"}")
+		keys := append([]string{"fed: {min: 1}"}, p.demands(scenario.FigureMissing, scenario.FigureRepeated)...)
+		expected = append(expected, "{"+strings.Join(keys, ", ")+"}")
 	}
 	for i, app := range p.apps {
 		if keys := p.expectedOf(app.Name, figures[i]); keys != nil {
@@ -90,14 +91,16 @@ func (p *player) checkCovered(figures []trace.Client) {
 	touched := slices.Concat(p.topics(reading), p.topics(writing))
 	for _, topic := range p.spec.Topics {
 		if topic = strings.TrimSpace(topic); !slices.Contains(touched, topic) {
-			p.unchecked = cmp.Or(p.unchecked, fmt.Sprintf("the command never read or wrote %s. Correct --topic, or make a topic that is seldom used in --setup", topic))
+			p.unchecked = cmp.Or(p.unchecked,
+				fmt.Sprintf("the command never read or wrote %s. Correct --topic, or make a topic that is seldom used in --setup", topic))
 		}
 	}
 	if p.unchecked == "" {
 		p.checkFed()
 	}
 	if !p.followed && !slices.ContainsFunc(figures, func(c trace.Client) bool { return c.Acknowledged+c.Commits > 0 }) {
-		p.unchecked = cmp.Or(p.unchecked, "the command neither writes nor commits, so the wire shows nothing that could go wrong. Print what it has done with --results")
+		p.unchecked = cmp.Or(p.unchecked,
+			"the command neither writes nor commits, so the wire shows nothing that could go wrong. Print what it has done with --results")
 	}
 }
 

@@ -222,7 +222,8 @@ func TestASilentCommandGetsNoFault(t *testing.T) {
 }
 
 func TestACommandThatStallsIsRestartedOnce(t *testing.T) {
-	for helps, last := range map[bool]string{true: "every broker down", false: "every broker down: not played, as the command had stalled, and a restart did not help"} {
+	for helps, last := range map[bool]string{true: "every broker down",
+		false: "every broker down: not played, as the command had stalled, and a restart did not help"} {
 		s := &stage{work: produces, before: func(s *stage, step string) error {
 			if step == "start: killed" {
 				s.work = func(*harness.Activity) {}
@@ -232,7 +233,8 @@ func TestACommandThatStallsIsRestartedOnce(t *testing.T) {
 			return nil
 		}}
 		s.play(t)
-		s.Expect(s.rows()).To(HaveExactElements(lostAck, HavePrefix("a clean"), "a killed leader", HavePrefix("a paused"), HavePrefix("an isolated"), HavePrefix("an output"), last))
+		s.Expect(s.rows()).To(HaveExactElements(lostAck, HavePrefix("a clean"), "a killed leader", HavePrefix("a paused"),
+			HavePrefix("an isolated"), HavePrefix("an output"), last))
 	}
 }
 

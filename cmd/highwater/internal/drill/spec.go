@@ -200,7 +200,8 @@ func (d *Drill) base() (*scenario.Scenario, error) {
 	for _, name := range named {
 		if name = strings.TrimSpace(name); !slices.ContainsFunc(s.AllTopics(), func(t scenario.Topic) bool { return t.Name == name }) {
 			s.Topics = append(s.Topics, scenario.Topic{
-				Name: name, Partitions: int32(partitions), ReplicationFactor: replicas, Config: scenario.Config{trace.MinISRSetting: strconv.Itoa(min(2, replicas))},
+				Name: name, Partitions: int32(partitions), ReplicationFactor: replicas,
+				Config: scenario.Config{trace.MinISRSetting: strconv.Itoa(min(2, replicas))},
 			})
 		}
 	}

@@ -11,7 +11,8 @@ import (
 
 func TestArgumentsStayAsTheyAreButForHighwatersVariables(t *testing.T) {
 	g := NewWithT(t)
-	sh := exec.Command("/bin/sh", "-c", shellCommand([]string{"printf", "<%s>", "", "a b'; $(exit) $HOME", "--brokers=$BOOTSTRAP", "${BOOTSTRAP}x", "$BOOTSTRAPS"}, false))
+	sh := exec.Command("/bin/sh", "-c",
+		shellCommand([]string{"printf", "<%s>", "", "a b'; $(exit) $HOME", "--brokers=$BOOTSTRAP", "${BOOTSTRAP}x", "$BOOTSTRAPS"}, false))
 	sh.Env = []string{"BOOTSTRAP=a:1 b:2"}
 	g.Expect(sh.Output()).To(BeEquivalentTo("<><a b'; $(exit) $HOME><--brokers=a:1 b:2><a:1 b:2x><$BOOTSTRAPS>"))
 	g.Expect(shellCommand([]string{"seq 3 | cat"}, false)).To(Equal("seq 3 | cat"))

@@ -66,7 +66,8 @@ func (p *player) awaitTraffic() string {
 		return ""
 	}
 	if !p.await(func(harness.Activity) bool { return len(p.topics(reading))+len(p.topics(writing)) > 0 }) && p.activity().Writes == 0 {
-		return "the command sent no records: " + cmp.Or(p.activity().Complaint, "it connected, and neither wrote nor fetched. If its topic is missing, name it with --topic")
+		return "the command sent no records: " + cmp.Or(p.activity().Complaint,
+			"it connected, and neither wrote nor fetched. If its topic is missing, name it with --topic")
 	}
 	if seen := p.activity(); seen.Requests["OffsetFetch"] > 0 || inGroup(seen) {
 		p.awaitFor(briefly, func(harness.Activity) bool { return p.topics(reading) != nil })
@@ -182,7 +183,8 @@ func (p *player) learn() string {
 		p.unchecked = fmt.Sprintf("%s, although the command wrote to %s. Put %s in the feed where the command passes it on as text. "+
 			"If its output cannot carry an id, --wire-only checks its client alone", inputs.Unchecked, text.List(p.topics(writing), 5), scenario.IDMark)
 	default:
-		p.unchecked = inputs.Unchecked + ". If the command rejects these inputs, give it its own kind with --feed TOPIC=FILE. If it stores them outside Kafka, " +
+		p.unchecked = inputs.Unchecked + ". If the command rejects these inputs, give it its own kind with --feed TOPIC=FILE. " +
+			"If it stores them outside Kafka, " +
 			"print them with --results. If it is slow, raise --recover. --wire-only checks its client alone"
 	}
 	return ""

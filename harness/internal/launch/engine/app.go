@@ -38,7 +38,8 @@ func (e *Engine) StartApp(ctx context.Context, spec Spec, output io.Writer) (*Co
 	}
 	go func() {
 		// An engine whose log driver cannot be read still runs the app.
-		if logs, err := e.client.ContainerLogs(context.Background(), c.Name, container.LogsOptions{ShowStdout: true, ShowStderr: true, Follow: true}); err == nil {
+		options := container.LogsOptions{ShowStdout: true, ShowStderr: true, Follow: true}
+		if logs, err := e.client.ContainerLogs(context.Background(), c.Name, options); err == nil {
 			_, _ = stdcopy.StdCopy(output, output, logs)
 			logs.Close()
 		}

@@ -148,6 +148,8 @@ func (c *Checker) explainResend(e explanation, b breach, sent trace.Sending, cur
 	}
 	again := "the client resent without idempotence"
 	switch {
+	case sent.Restarted:
+		again, e.cure = "the client's next process wrote the same again", inputs.WorkOnce
 	case sent.SameSequence:
 		again, e.cure = "the client resent with the same sequence number", ""
 	case sent.Idempotent:

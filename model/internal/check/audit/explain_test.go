@@ -78,6 +78,13 @@ func TestWhatAClientsRecordsMayNotSuffer(t *testing.T) {
 	}
 }
 
+func TestNoSettingOfALibraryCuresWhatTheNextProcessWritesAgain(t *testing.T) {
+	sent := trace.Sending{Resent: true, Idempotent: true, Restarted: true}
+	again := trace.Run{Kind: trace.DuplicatedRun, Partition: orders, Records: 1, Offset: 5, Interval: seconds(11, 12), Sent: &sent}
+	NewWithT(t).Expect(isolated(t).auditedClient(pay("rdkafka", again)).Clients[0].Findings).To(ConsistOf(
+		And(HaveField("Cause", ContainSubstring("next process")), HaveField("Cure", HavePrefix("That is usual for at least once")))))
+}
+
 func TestACountWithoutARunIsStillAViolation(t *testing.T) {
 	client := pay("")
 	client.Lost, client.Skipped = 3, 4

@@ -91,7 +91,8 @@ func (c calmStart) doubts() (doubts []string) {
 	}
 	for _, to := range c.sinks {
 		if i := slices.IndexFunc(c.lines[to], func(o outputs) bool { return o.least != o.most }); i >= 0 {
-			doubts = append(doubts, fmt.Sprintf("in the calm start, equal inputs of %s gave %s in %s, so only a count beyond that would show", c.title(), c.lines[to][i], to))
+			doubts = append(doubts, fmt.Sprintf("in the calm start, equal inputs of %s gave %s in %s, so only a count beyond that would show",
+				c.title(), c.lines[to][i], to))
 		}
 	}
 	return doubts

@@ -18,6 +18,10 @@ import (
 const KeepTrying = "Check the result of every send. If one fails, send it again, or stop before you commit or confirm its input. " +
 	"Let the library's delivery timeout and retries outlast an outage."
 
+// WorkOnce is the cure for a program that does its work again after a restart.
+const WorkOnce = "That is usual for at least once. For exactly once, commit the offsets in one transaction with the outputs, " +
+	"or have the receiver drop an id that it already has."
+
 const (
 	commitLater = "Commit an offset only once its work is done: turn auto-commit off, and wait for each send to be acknowledged, " +
 		"or the database to commit, before you commit."
@@ -28,9 +32,7 @@ const (
 	resumeAtStart = "Commit offsets, start from them, and set `auto.offset.reset=earliest` for a partition that has none."
 	neverSwallow  = "Do not go on after an error such as a full buffer, a timeout or a failed call: try again, or stop before you commit or confirm the input."
 	keepAlive     = "Look in the app's log for why it stopped. If it is only slow, give it a lower rate or a longer time to recover."
-	workOnce      = "That is usual for at least once. For exactly once, commit the offsets in one transaction with the outputs, " +
-		"or have the receiver drop an id that it already has."
-	fenceZombies = "An instance must drop the work in hand when it loses a partition. For exactly once, commit the offsets in one transaction " +
+	fenceZombies  = "An instance must drop the work in hand when it loses a partition. For exactly once, commit the offsets in one transaction " +
 		"with the outputs, with the group's metadata."
 )
 
@@ -143,7 +145,8 @@ func (f *finder) whyMissing(m *miss, newest progress) cause {
 	case m.place != nil && len(m.fetches) == 0:
 		return cause{what: "%s never fetched: the app went on from a later offset", cure: resumeAtStart, at: cmp.Or(m.passed.at, m.commit.at)}
 	case last != nil && last.Stored != nil && committed:
-		return cause{"%s written in a transaction that was aborted, and committed as done all the same", commitInside, cmp.Or(last.Transaction, &ledger.Transaction{}).To, exit}
+		return cause{"%s written in a transaction that was aborted, and committed as done all the same", commitInside,
+			cmp.Or(last.Transaction, &ledger.Transaction{}).To, exit}
 	case exit != nil && m.place == nil:
 		return cause{"%s accepted while only in memory, and lost in " + describeExit(exit), confirmLater, exit.At, exit}
 	case exit != nil && len(m.fetches) > 0 && m.fetches[len(m.fetches)-1].at > exit.At:
@@ -155,7 +158,8 @@ func (f *finder) whyMissing(m *miss, newest progress) cause {
 	case exit != nil:
 		return cause{"%s committed before the work was done, and lost in " + describeExit(exit), commitLater, exit.At, exit}
 	case last != nil:
-		return cause{what: fmt.Sprintf("%%s given up on after a write ended in %s", cmp.Or(last.Result, scenario.ResultNoReply)), cure: KeepTrying, at: max(last.At, last.Ended)}
+		return cause{what: fmt.Sprintf("%%s given up on after a write ended in %s", cmp.Or(last.Result, scenario.ResultNoReply)),
+			cure: KeepTrying, at: max(last.At, last.Ended)}
 	}
 	taken := m.at
 	if n := len(m.fetches); n > 0 {
@@ -183,7 +187,7 @@ func (f *finder) whyRepeated(m *miss) cause {
 			return cause{what: "%s done by two instances, as a partition went from one to the other", cure: fenceZombies, at: second.at}
 		}
 		if len(stored) < 2 || second.at < stored[len(stored)-1].At {
-			return cause{what: "%s fetched and done again by the same process, as after a rebalance or a failed commit", cure: workOnce, at: second.at}
+			return cause{what: "%s fetched and done again by the same process, as after a rebalance or a failed commit", cure: WorkOnce, at: second.at}
 		}
 	}
 	if i := slices.IndexFunc(stored, (*ledger.Send).Failed); i >= 0 {
@@ -198,14 +202,14 @@ func (f *finder) whyRepeated(m *miss) cause {
 		return cause{what: "%s written again after a write that had been stored seemed to fail", cure: resend, at: s.Ended}
 	}
 	if len(stored) == 0 {
-		return cause{what: "%s done more than once", cure: workOnce, at: m.at}
+		return cause{what: "%s done more than once", cure: WorkOnce, at: m.at}
 	}
 	if exit := stored[0].Client().ExitAfter(stored[0].At); exit != nil && exit.At < stored[len(stored)-1].At {
 		return redone(exit)
 	}
-	return cause{what: "%s done more than once", cure: workOnce, at: stored[len(stored)-1].At}
+	return cause{what: "%s done more than once", cure: WorkOnce, at: stored[len(stored)-1].At}
 }
 
 func redone(exit *history.Exited) cause {
-	return cause{"%s done before " + describeExit(exit) + ", and again after it", workOnce, exit.At, exit}
+	return cause{"%s done before " + describeExit(exit) + ", and again after it", WorkOnce, exit.At, exit}
 }

@@ -62,3 +62,15 @@ func TestWhatTheNextProcessDoesAgainIsNotOutOfOrder(t *testing.T) {
 		NewWithT(t).Expect(figuresOf(x).Reordered).To(BeEquivalentTo(reordered))
 	}
 }
+
+func TestADuplicateSaysWhetherTheNextProcessWroteIt(t *testing.T) {
+	for _, restarted := range []bool{false, true} {
+		x := checktest.New()
+		x.Write(x.Batch("a"), true, scenario.ResultNoReply)
+		if restarted {
+			x.Add(&history.Exited{Stamp: x.Stamp()})
+		}
+		x.Write(x.Batch("a"), true, scenario.ResultOK)
+		NewWithT(t).Expect(figuresOf(x).Runs).To(ConsistOf(And(HaveField("Kind", trace.DuplicatedRun), HaveField("Sent.Restarted", restarted))))
+	}
+}

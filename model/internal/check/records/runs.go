@@ -46,6 +46,7 @@ func (b bundle) run(kind trace.RunKind, f *finder) trace.Run {
 		Library: cause.Via.Library, Framework: cause.Via.Framework,
 	}
 	for _, t := range tries {
+		run.Sent.Restarted = run.Sent.Restarted || t.Client().ExitAfter(t.At) != t.Client().ExitAfter(tries[0].At)
 		run.Sent.SameSequence = run.Sent.SameSequence && t.sequence() == cause.sequence()
 		// The success of an idempotent resend may be that of an earlier try, which an earlier leader stored.
 		if kind != trace.LostRun || t.Sequence != nil && t.sequence() == cause.sequence() {

@@ -104,7 +104,8 @@ func (t *tally) count(b bundle) {
 		hidden = !b.has(ledger.Committed)
 	}
 	t.outcome(b, known, told)
-	if p := t.finder.partitions[b.decisive.Partition]; p != nil && p.log.Compacted && b.resentAnew() && p.mayHaveRemovedACopy(b.tries) {
+	p := t.finder.partitions[b.decisive.Partition]
+	if p != nil && p.log.Compacted && b.resentAnew() && p.mayHaveRemovedACopy(b.tries) && !t.apart(p.log.Partition.Topic) {
 		t.Unjudged = ledger.Note(t.Unjudged, "resent records without idempotence to a compacted topic, where the cleaner may have taken a duplicate")
 	}
 	switch {
