@@ -138,9 +138,9 @@ func TestTheStepThatBreaksAGuaranteeIsMarkedAndOpened(t *testing.T) {
 		run.Steps[i].Checks = nil
 	}
 	formats := inEveryFormat(t, of(run))
-	says(t, formats["terminal"], "✓ 1 ", "✗ 2 produce")
-	says(t, formats["junit"], "✓ 1 ", "✗ 2 produce")
-	says(t, formats["markdown"], "✓ 1. ", "✗ 2. produce")
+	says(t, formats["terminal"], "✓ 0 ", "! 1 ", "✗ 2 produce")
+	says(t, formats["junit"], "✓ 0 ", "! 1 ", "✗ 2 produce")
+	says(t, formats["markdown"], "✓ 0. ", "! 1. ", "✗ 2. produce")
 	open(t, of(run), "").shows("#step", "Step 2 of")
 }
 

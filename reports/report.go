@@ -29,7 +29,15 @@ type Report struct {
 	Missing []string
 	// Strict says which runs must be complete to count as passed. If it is nil, none must.
 	Strict func(*verdict.Run) bool
+	// Bisection is nil unless the runs are those of one.
+	Bisection *Bisection
 }
+
+// Bisection is the Summary and the Trials of a search for a release.
+type Bisection = digest.Bisection
+
+// Trial is one run of that.
+type Trial = digest.Trial
 
 // Unreadable is the Path of a trace that could not be read, and the Reason.
 type Unreadable = digest.Unreadable

@@ -95,8 +95,8 @@ func TestASimulationIsNeverObserved(t *testing.T) {
 func TestSummaryGivesTheRuleBehindADifference(t *testing.T) {
 	text := summary(everyColumn()...)
 	says(t, text, "Kafka 3.6 3.7 3.8 3.9 4.0 4.0", "ELR off on", "readable yes no no",
-		"confirmed on 3.6.2 refuted on 3.7.2–4.4.0 Rule",
-		"strict-high-watermark, at step 2 on 3.7.2–4.4.0: The sentence of strict-high-watermark.")
+		"confirmed on 3.6.2 refuted on 3.7.2–4.4.0",
+		"strict-high-watermark, on 3.7.2–4.4.0: The sentence of strict-high-watermark.")
 	omits(t, text, "fence")
 }
 

@@ -25,7 +25,7 @@ func TestTwoVersionsAreComparedWithELRAsShipped(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	var printed bytes.Buffer
 	reports.NewTerminal(&printed).Comparison(report)
-	says(t, printed.String(), "isr of orders-0 after step 4", "#run=unclean-election-on-3.9.2&step=4", "#run=unclean-election-on-4.4.0&step=4", "differ in 1 of 2 scenarios", "on both: 1 more")
+	says(t, printed.String(), "isr of orders-0 after step 4", "#run=unclean-election-on-3.9.2&step=4", "#run=unclean-election-on-4.4.0&step=4", "differ in 1 of 2 scenarios", "one version has no verdict: torn-tail")
 	omits(t, printed.String(), "live-min-isr")
 	says(t, read(t, written(t, report), "report.md"), "[3.9.2](report.html#run=unclean-election-on-3.9.2&step=4)")
 	_, err = report.Between(old, scenario.Version{Major: 4, Minor: 1})
@@ -64,7 +64,8 @@ func TestTheOverviewShowsEachKindOfTrouble(t *testing.T) {
 func TestThePlayerDrawsWhatHappened(t *testing.T) {
 	page := open(t, of(slices.Concat(recorded(t, "rolling-upgrade-4.4.0"), recorded(t, "isolated-leader-4.4.0"), recorded(t, "acks-latency-4.4.0"),
 		recorded(t, "rack-aware-placement-4.4.0"), recorded(t, "broker-decommissioned-4.4.0"))...), "#run=rolling-upgrade-4.4.0&step=3")
-	page.shows(".remarks", "Controller c1 up, active, 4.4.0")
+	page.shows(".controller .leader", "active controller")
+	page.shows(".controller", "4.4.0")
 	page.shows(".broker", "3.9.2")
 	omits(t, page.text(".facts")+page.text("#incidents"), "3 changed", "no new leader")
 

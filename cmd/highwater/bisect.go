@@ -34,6 +34,7 @@ type bisectCommand struct {
 	engine   *harness.Engine
 	saved    *harness.Results
 	runs     []*verdict.Run
+	trials   []reports.Trial
 }
 
 func newBisectCommand() *cobra.Command {
@@ -106,13 +107,17 @@ func (c *bisectCommand) execute(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	result, err := bisect.Search(good, bad, c.repeat, func(release scenario.Version, nth int) (bisect.Trial, error) {
-		trial, err := c.try(cmd.Context(), release, nth)
+		trial, run, err := c.try(cmd.Context(), release, nth)
+		if run != nil {
+			c.runs = append(c.runs, run)
+		}
 		if err == nil {
+			c.trials = append(c.trials, reports.Trial{Kafka: release, Verdict: string(trial.Verdict), Summary: trial.Summary, Run: run})
 			c.say("%-7s %-8s  %s", release, trial.Verdict, text.Clip(trial.Summary, 62))
 		}
 		return trial, err
 	})
-	if err := cmp.Or(c.engine.Close(), c.saveReport(), err); err != nil {
+	if err := cmp.Or(c.engine.Close(), c.saveReport(cmp.Or(result.Summary, "The search did not end.")), err); err != nil {
 		return err
 	}
 	return c.conclude(cmd.OutOrStdout(), result)
@@ -122,36 +127,38 @@ func rollsToCurrent(s *scenario.Scenario) bool {
 	return slices.ContainsFunc(scenario.ActionsOf[scenario.Roll](s.Steps), func(roll scenario.Roll) bool { return roll.ToCurrent })
 }
 
-func (c *bisectCommand) try(ctx context.Context, release scenario.Version, nth int) (bisect.Trial, error) {
+func (c *bisectCommand) try(ctx context.Context, release scenario.Version, nth int) (bisect.Trial, *verdict.Run, error) {
 	trial := bisect.Trial{Kafka: release, Verdict: bisect.Untested}
 	job := harness.Job{Scenario: c.scenario, RunOptions: harness.RunOptions{Kafka: release, Repeat: nth, RunCommands: true}}
 	job.Dir = c.saved.Dir(job.ID())
 	if _, err := c.engine.Prepare(ctx, release); err != nil {
 		trial.Summary = "It cannot start: " + err.Error()
-		return trial, ctx.Err()
+		return trial, nil, ctx.Err()
 	}
 	run, err := c.engine.Play(ctx, job.Scenario, job.RunOptions)
 	if refused, ok := errors.AsType[*scenario.Error](err); ok {
 		trial.Summary = refused.Error()
-		return trial, nil
+		return trial, nil, nil
 	} else if run == nil {
-		return trial, err
+		return trial, nil, err
 	}
-	switch c.runs, trial.Summary = append(c.runs, run), run.Summary; run.Outcome {
+	trial.Summary = run.Summary
+	switch run.Outcome {
 	case verdict.Passed:
 		trial.Verdict = bisect.Good
 	case verdict.Failed, verdict.Diverged:
 		trial.Verdict = bisect.Bad
 	default:
 	}
-	return trial, cmp.Or(err, ctx.Err())
+	return trial, run, cmp.Or(err, ctx.Err())
 }
 
-func (c *bisectCommand) saveReport() error {
+func (c *bisectCommand) saveReport(summary string) error {
 	if c.runs == nil {
 		return nil
 	}
-	if err := (reports.Report{Highwater: harness.Version(), Runs: c.runs}).WriteDir(c.dir); err != nil {
+	report := reports.Report{Highwater: harness.Version(), Runs: c.runs, Bisection: &reports.Bisection{Summary: summary, Trials: c.trials}}
+	if err := report.WriteDir(c.dir); err != nil {
 		return fmt.Errorf("the reports could not be saved: %w", err)
 	}
 	c.say("Report: %s", filepath.Join(c.dir, "report.html"))

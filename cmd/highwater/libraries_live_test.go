@@ -25,7 +25,7 @@ import (
 
 var updateLibraries = flag.Bool("update-libraries", false, "rewrite the drilled libraries' part of docs/libraries.md")
 
-var keepDrills = flag.Bool("keep-drills", false, "save each library's drills for the judge's tests")
+var keepDrills = flag.Bool("keep-drills", false, "save each library's drills, and one pair of services', for the tests of the judge and the reports")
 
 // keep saves a drill with what its program has counted for itself.
 func keep(t *testing.T, name, folder string, own map[string]int64) {

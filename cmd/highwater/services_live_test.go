@@ -111,6 +111,9 @@ func (s service) drill(t *testing.T, variant string, code int) (*verdict.Run, st
 	t.Logf("in %.0f s: %s", run.Duration.Seconds(), run.Summary)
 	g.Expect(run.Unchecked).To(BeEmpty(), printed)
 	g.Expect([]int64{run.Inputs.Fed, run.Inputs.Missing, run.Inputs.Repeated}).To(Equal(s.readBack(g, dir)), "fed, missing, repeated\n%s", printed)
+	if *keepDrills && s.name == "auto_commit" {
+		keepTrace(t, filepath.Join("out", "runs", run.ID), filepath.Join(checkout, "model/judge/testdata/drills", s.name+"-"+variant))
+	}
 	return run, printed
 }
 

@@ -122,7 +122,7 @@ func (p *prediction) violation(c *predictedClass, loss simulate.Loss) verdict.Vi
 	write := p.scenario.Write(loss.Step)
 	v := verdict.Violation{
 		Guarantee: scenario.NoLoss, Permitted: loss.Permitted, Why: loss.Why, Step: loss.Found,
-		Writer: fmt.Sprintf("step %d", loss.Step), Records: int64(write.Records() * len(c.Members)),
+		Writer: fmt.Sprintf("step %d", loss.Step), Records: int64(write.Records() * len(c.Members)), Written: loss.Step,
 	}
 	if len(c.Members) == 1 {
 		v.Partition = loss.Partition

@@ -3,6 +3,7 @@ package trace
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"highwater/model/scenario"
 )
@@ -112,4 +113,17 @@ func describe(target scenario.Target) string {
 	default:
 		return "node in " + target.String()
 	}
+}
+
+// List returns some of the scene's nodes by their names.
+func (s Scene) List(ids []NodeID) string {
+	names := make([]string, len(ids))
+	for i, id := range ids {
+		node := Node{ID: id}
+		if at := slices.IndexFunc(s.Nodes, func(n Node) bool { return n.ID == id }); at >= 0 {
+			node = s.Nodes[at]
+		}
+		names[i] = node.Name()
+	}
+	return "[" + strings.Join(names, ", ") + "]"
 }

@@ -3,6 +3,7 @@
 package trace
 
 import (
+	"fmt"
 	"time"
 
 	"highwater/model/scenario"
@@ -117,6 +118,14 @@ type Node struct {
 	Kafka      scenario.Version `json:"kafka"`
 	// Disks is how many log directories a broker has; 0 for one.
 	Disks int `json:"disks,omitempty"`
+}
+
+// Name returns the node as scenarios write it. Unlike scenario.NodeName, it can tell c4 and c5 from brokers with their ids.
+func (n Node) Name() string {
+	if n.Controller && !n.Broker && n.ID >= scenario.FirstControllerID {
+		return fmt.Sprint("c", n.ID-scenario.FirstControllerID+1)
+	}
+	return scenario.NodeName(n.ID)
 }
 
 // Interval is a stretch of the run.

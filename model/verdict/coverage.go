@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"highwater/model/scenario"
+	"highwater/model/trace/history"
 )
 
 // Checker names a part of the judge.
@@ -63,6 +64,12 @@ type Violation struct {
 	Partition scenario.Partition `json:"partition,omitzero"`
 	Writer    string             `json:"writer"`
 	Records   int64              `json:"records"`
+	// Offsets holds all of the records, and may hold others between them. It is zero where they are not known, as with acks=0.
+	// For a commit, it begins at the committed offset.
+	Offsets history.Range `json:"offsets,omitzero"`
+	// Written is the scripted step that wrote the first of them, and Caused the earlier step that brought the violation about. Either may be 0.
+	Written int `json:"written,omitempty"`
+	Caused  int `json:"caused,omitempty"`
 	// InAudit is set for a scripted write's that only the closing audit has shown, so that no `violates` can have seen it.
 	InAudit bool `json:"in_audit,omitempty"`
 	// OfClient is set if Writer is an app or an outside client.
@@ -75,4 +82,22 @@ func (r *Run) Incomplete() bool { return r.Outcome == Passed && !r.Complete }
 // Unit is what Records counts.
 func (v Violation) Unit() string {
 	return cmp.Or(map[scenario.Guarantee]string{scenario.CommitStays: "commit", scenario.OneOwner: "partition"}[v.Guarantee], "record")
+}
+
+// Cover widens Offsets to hold some records, unless their offset is history.NoOffset.
+func (v *Violation) Cover(offset, records int64) {
+	switch {
+	case offset == history.NoOffset:
+	case v.Offsets.Len() == 0:
+		v.Offsets = history.Range{From: offset, To: offset + records}
+	default:
+		v.Offsets = history.Range{From: min(v.Offsets.From, offset), To: max(v.Offsets.To, offset+records)}
+	}
+}
+
+// Blame notes a step as the cause, if it is the earliest so far.
+func (v *Violation) Blame(step int) {
+	if step > 0 && step < cmp.Or(v.Caused, v.Step) {
+		v.Caused = step
+	}
 }

@@ -12,6 +12,8 @@ func PictureOf(facts *trace.Cluster, probe *trace.Probe, replies []trace.Reply) 
 	picture := &Picture{Faults: facts.Faults, Results: trace.Results(replies)}
 	for _, node := range facts.SortedNodes() {
 		shown := NodePicture{Node: node.Node, Process: processOf(node), Fenced: node.Fenced(), Active: node.ID == facts.Controller && node.Running}
+		shown.Observer = node.Controller && !facts.Votes(node.ID)
+		shown.Stale = !shown.Active && probe != nil && probe.Quorum != nil && slices.Contains(probe.Quorum.Active, node.ID)
 		for _, failed := range node.Failed {
 			shown.FailedDisks = append(shown.FailedDisks, failed.Disk)
 		}
@@ -32,8 +34,11 @@ func PictureOf(facts *trace.Cluster, probe *trace.Probe, replies []trace.Reply) 
 			}
 		}
 		for _, r := range probes[id].Replicas {
-			stale := r.Node != p.Leader && r.Answer != nil && r.Answer.Leader == r.Node
-			p.Logs = append(p.Logs, ReplicaPicture{Node: r.Node, LEO: r.LEO(), Log: r.Log, StaleLeader: stale})
+			replica := ReplicaPicture{Node: r.Node, LEO: r.LEO(), Log: r.Log}
+			if r.Answer != nil {
+				replica.Start, replica.StaleLeader = r.Answer.Start, r.Node != p.Leader && r.Answer.Leader == r.Node
+			}
+			p.Logs = append(p.Logs, replica)
 		}
 		picture.Partitions = append(picture.Partitions, p)
 	}

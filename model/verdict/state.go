@@ -16,7 +16,7 @@ func (p *Picture) State() string {
 	groups := map[string][]string{}
 	for _, node := range p.Nodes {
 		if node.Process != Up {
-			groups[string(node.Process)] = append(groups[string(node.Process)], "node "+scenario.NodeName(node.ID))
+			groups[string(node.Process)] = append(groups[string(node.Process)], "node "+node.Name())
 		}
 	}
 	for _, partition := range p.Partitions {

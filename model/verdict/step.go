@@ -117,6 +117,9 @@ type NodePicture struct {
 	FailedDisks []int `json:"failed_disks,omitempty"`
 	// Active marks the controller that was last seen to lead the quorum, while it runs. A prediction has none.
 	Active bool `json:"active,omitempty"`
+	// Observer marks a controller that is no voter, and Stale one that still answers as the quorum's leader although another is active.
+	Observer bool `json:"observer,omitempty"`
+	Stale    bool `json:"stale,omitempty"`
 }
 
 // PartitionPicture is one partition.
@@ -151,6 +154,8 @@ type ReplicaPicture struct {
 	Node scenario.NodeID `json:"node"`
 	LEO  int64           `json:"leo"`
 	Log  []trace.Span    `json:"log,omitempty"`
+	// Start is the offset below which its broker says that records are deleted.
+	Start int64 `json:"start,omitempty"`
 	// StaleLeader marks a broker that still acts as the leader although the controller has chosen another, or none.
 	StaleLeader bool `json:"stale_leader,omitempty"`
 }

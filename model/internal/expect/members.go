@@ -29,7 +29,7 @@ func (r recorder) quorum() {
 		r.set("active", "", r.Active, *r.facts.Active, r.record)
 	}
 	if r.Voters != nil && r.facts.Voters == nil {
-		r.unmeasured("voters", "", trace.List(r.nodes(r.Voters)), "no controller acts as the leader")
+		r.unmeasured("voters", "", r.facts.Scene.List(r.nodes(r.Voters)), "no controller acts as the leader")
 	} else {
 		r.set("voters", "", r.Voters, r.facts.Voters, r.record)
 	}

@@ -22,7 +22,7 @@ func (r recorder) nodes(targets scenario.Targets) []NodeID {
 func (r recorder) set(key, subject string, targets scenario.Targets, observed []NodeID, record recordFunc) {
 	if targets != nil {
 		expected := slices.Compact(slices.Sorted(slices.Values(r.nodes(targets))))
-		record(key, subject, trace.List(expected), trace.List(observed), slices.Equal(expected, observed))
+		record(key, subject, r.facts.Scene.List(expected), r.facts.Scene.List(observed), slices.Equal(expected, observed))
 	}
 }
 

@@ -69,8 +69,8 @@ func Causes(run *verdict.Run) []Cause {
 		}
 	}
 	for _, v := range Violations(run) {
-		if v.Mark == Mark(verdict.Failed) {
-			causes = append(causes, Cause{v.step, v.Label, []Detail{{"Why", v.Text}}})
+		if v.fails() {
+			causes = append(causes, Cause{v.Step, v.Label, []Detail{{"Why", v.Text}}})
 		}
 	}
 	if more := len(causes) - maxCauses; more > 1 {
@@ -159,7 +159,7 @@ func stepName(run *verdict.Run, number int) string {
 	return fmt.Sprintf("step %d", number)
 }
 
-// StepMarks returns the sign of each step of a run. A step that breaks a guarantee without excuse has failed, and so has one in which a page does harm.
+// StepMarks returns the sign of each step of a run. No step that comes to harm has a tick, whether or not the harm fails the run.
 func StepMarks(run *verdict.Run) []string {
 	marks := make([]string, len(run.Steps))
 	for i, step := range run.Steps {
@@ -167,17 +167,57 @@ func StepMarks(run *verdict.Run) []string {
 			marks[i] = Fact{Status: verdict.Missed}.Mark()
 		}
 	}
-	for _, v := range run.Violations {
-		if step := stepAt(run, v.Step); step != nil && !v.Permitted && !v.Expected && step.Agreement != verdict.Diverges {
-			marks[v.Step] = Mark(verdict.Failed)
-		}
-	}
-	for _, harm := range pageHarm(run) {
-		if step := stepAt(run, harm.Step); step != nil && !harm.Allowed && step.Agreement != verdict.Diverges {
-			marks[harm.Step] = Mark(verdict.Failed)
+	for number, harms := range StepHarm(run) {
+		switch {
+		case run.Steps[number].Agreement == verdict.Diverges:
+		case slices.ContainsFunc(harms, Item.fails):
+			marks[number] = Mark(verdict.Failed)
+		case marks[number] != Mark(verdict.Failed):
+			marks[number] = "!"
 		}
 	}
 	return marks
+}
+
+// Opening returns the step at which a run is best first looked at.
+func Opening(run *verdict.Run) int {
+	steps := causeSteps(run)
+	// A drill's expectations come at its end, long after the fault that they miss by.
+	if i := slices.IndexFunc(ClientItems(run), Item.fails); i >= 0 && run.Drill != nil && run.Divergence == nil {
+		return ClientItems(run)[i].Step
+	}
+	if run.Incomplete() {
+		for _, item := range Coverage(run) {
+			steps = append(steps, item.Step)
+		}
+	}
+	for _, item := range Violations(run) {
+		steps = append(steps, item.Step)
+	}
+	if i := slices.IndexFunc(steps, func(step int) bool { return step > 0 }); i >= 0 {
+		return steps[i]
+	}
+	return 0
+}
+
+// causeSteps returns the steps that explain why a run did not pass.
+func causeSteps(run *verdict.Run) (steps []int) {
+	for _, cause := range Causes(run) {
+		steps = append(steps, cause.Step)
+	}
+	if run.Trace == nil {
+		return steps
+	}
+	for number, step := range run.Trace.Steps {
+		if run.Outcome == verdict.Inconclusive && (len(step.Troubles) > 0 || number < len(run.Steps) && run.Steps[number].Agreement == verdict.NotJudged) {
+			steps = append(steps, number)
+			break
+		}
+	}
+	if run.Trace.Ending.Kind != trace.Completed {
+		steps = append(steps, len(run.Trace.Steps)-1)
+	}
+	return steps
 }
 
 // StepMark is the sign of a step as it ends, before the run's guarantees are known.

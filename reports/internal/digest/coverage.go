@@ -5,7 +5,6 @@ import (
 
 	"highwater/internal/text"
 	"highwater/model/verdict"
-	"highwater/reports/internal/words"
 )
 
 // Item is one entry in a list of what was judged, or of the guarantees that were broken.
@@ -13,8 +12,10 @@ type Item struct {
 	Mark  string `json:"mark"`
 	Label string `json:"label"`
 	Text  string `json:"text"`
-	// step is where a violation first showed, or NoStep.
-	step int
+	// Step is where a violation, a finding or a gap first showed. It is 0 or NoStep for anything else.
+	Step int `json:"step,omitempty"`
+	// Way is set for a finding that follows one input. It is Text again, in its parts.
+	Way *Way `json:"way,omitempty"`
 }
 
 func (i Item) String() string { return i.Label + ": " + i.Text }
@@ -65,40 +66,7 @@ func gaps(all []verdict.Gap) []Item {
 		if names := partitions[gap]; names != nil {
 			label += ", for " + text.List(names, maxNamed)
 		}
-		items[i] = Item{Mark: "?", Label: label, Text: gap.Reason}
+		items[i] = Item{Mark: "?", Label: label, Text: gap.Reason, Step: gap.Step}
 	}
 	return items
-}
-
-// Violations returns the guarantees that were broken, those that fail the run first.
-// A run that was read from an older report.json has only anomalies, which then stand in.
-func Violations(run *verdict.Run) []Item {
-	var failing, excused []Item
-	add := func(step int, what, why string, permitted, expected bool) {
-		switch {
-		case permitted:
-			excused = append(excused, Item{"!", what + " (permitted)", why, step})
-		case expected:
-			excused = append(excused, Item{"!", what + " (not permitted, but expected)", why, step})
-		default:
-			failing = append(failing, Item{"✗", what + " (not permitted)", why, step})
-		}
-	}
-	for _, v := range run.Violations {
-		add(v.Step, violationText(v), v.Why, v.Permitted, v.Expected)
-	}
-	if len(run.Violations) == 0 {
-		for _, a := range run.Anomalies {
-			add(NoStep, fmt.Sprintf("%s of %s %s", text.Count(a.Records, "record"), a.Writer, words.Name(a.Kind)), a.Why, a.Permitted, false)
-		}
-	}
-	return shorten(append(failing, excused...))
-}
-
-func violationText(v verdict.Violation) string {
-	what := fmt.Sprintf("%s broken at step %d for %s of %s", v.Guarantee, v.Step, text.Count(v.Records, v.Unit()), v.Writer)
-	if v.Partition.Topic != "" {
-		what += " in " + v.Partition.String()
-	}
-	return what
 }

@@ -28,9 +28,6 @@ type Rule struct {
 	Where    string `json:"where"`
 }
 
-// NoRule stands in for the rules of a difference that has none.
-const NoRule = "The model applied the same rules in each."
-
 const maxRules = 3
 
 // Differences returns the claims whose verdicts differ, and each scenario's first result, leader, ISR and high watermark that do.

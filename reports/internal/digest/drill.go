@@ -12,6 +12,14 @@ import (
 
 const allowedMark = "·"
 
+// Way is a finding that follows one input.
+type Way struct {
+	Cause  string             `json:"cause"`
+	Input  int64              `json:"input,string"`
+	Points []verdict.Waypoint `json:"points"`
+	Cure   string             `json:"cure,omitempty"`
+}
+
 func findingItem(f verdict.Finding) Item {
 	label := words.Name(f.Kind)
 	if f.Topic != "" {
@@ -21,7 +29,9 @@ func findingItem(f verdict.Finding) Item {
 	if f.Allowed {
 		mark, label = allowedMark, label+", allowed"
 	}
+	var parted *Way
 	if f.Way != nil {
+		parted = &Way{f.Cause, f.Input, f.Way, f.Cure}
 		way := make([]string, len(f.Way))
 		for i, point := range f.Way {
 			if way[i] = words.Line(point.What); i < len(way)-1 && (i == 0 || point.Step != f.Way[i-1].Step) {
@@ -30,7 +40,7 @@ func findingItem(f verdict.Finding) Item {
 		}
 		parts = append(parts, fmt.Sprintf("Input %d: %s.", f.Input, strings.Join(way, " → ")))
 	}
-	return Item{Mark: mark, Label: label, Text: strings.TrimSpace(strings.Join(append(parts, f.Cure), " ")), step: f.Step}
+	return Item{Mark: mark, Label: label, Text: strings.TrimSpace(strings.Join(append(parts, f.Cure), " ")), Step: f.Step, Way: parted}
 }
 
 // inputItems tells one input's way for each cause, and gives each cure once.

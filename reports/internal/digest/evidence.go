@@ -117,14 +117,11 @@ func (e Evidence) Title() string {
 	return fmt.Sprintf("Step %d: %s", e.Step, e.Heading)
 }
 
-// KeyEvidence returns what explains a run that did not pass: that of the steps with a cause, of the last step, and of the groups.
+// KeyEvidence returns what explains a run that did not pass: that of the steps with a cause, and of the groups.
 func KeyEvidence(run *verdict.Run) []Evidence {
 	if !Troubled(run) || run.Trace == nil {
 		return nil
 	}
-	steps := []int{len(run.Trace.Steps) - 1}
-	for _, cause := range Causes(run) {
-		steps = append(steps, cause.Step)
-	}
+	steps := causeSteps(run)
 	return slices.DeleteFunc(AllEvidence(run), func(e Evidence) bool { return e.Step != NoStep && !slices.Contains(steps, e.Step) })
 }

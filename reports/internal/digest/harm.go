@@ -1,8 +1,11 @@
 package digest
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"highwater/internal/text"
 	"highwater/model/scenario"
@@ -37,4 +40,45 @@ func harmGist(harm verdict.Harm) string {
 		return string(harm.Violations[0].Guarantee) + " broken"
 	}
 	return ""
+}
+
+// StepHarm returns what comes to harm at each step: guarantees, the inputs and records of apps, and what a page does.
+func StepHarm(run *verdict.Run) map[int][]Item {
+	harms := map[int][]Item{}
+	add := func(step int, item Item) {
+		if stepAt(run, step) != nil {
+			harms[step] = append(harms[step], item)
+		}
+	}
+	for i, b := range Breaches(run) {
+		// A client's findings say more, and at the step of the fault.
+		if v := run.Violations[i]; v.OfClient && v.Permitted && run.Clients != nil {
+			continue
+		}
+		if add(b.Step, b.Item); b.Caused > 0 {
+			add(b.Caused, b.Item)
+		}
+	}
+	findings := slices.Clone(cmp.Or(run.Inputs, &verdict.Inputs{}).Findings)
+	for _, client := range run.Clients {
+		findings = append(findings, client.Findings...)
+	}
+	for _, f := range findings {
+		item := findingItem(f)
+		if run.Outcome == verdict.Passed {
+			item.Mark = "!"
+		}
+		add(f.Step, item)
+	}
+	for _, harm := range pageHarm(run) {
+		item := Item{Mark: Mark(verdict.Failed), Label: fmt.Sprintf("line %d %s (%s)", harm.Line, harm.What, harm.Kind), Text: strings.Join(harm.Evidence, "; ")}
+		if harm.Allowed {
+			item.Mark, item.Label = "!", item.Label+", allowed"
+		}
+		add(harm.Step, item)
+	}
+	for step := range harms {
+		harms[step] = shorten(harms[step])
+	}
+	return harms
 }

@@ -21,6 +21,33 @@ type Report struct {
 	Changes    *Changes
 	Missing    []string
 	Strict     func(*verdict.Run) bool
+	Bisection  *Bisection
+}
+
+// Bisection is a search for the release that changed a scenario's verdict.
+type Bisection struct {
+	Summary string
+	// Trials are in the order in which they were played.
+	Trials []Trial
+}
+
+// Trial is one run of a bisection. Run is nil if the release could not be started.
+type Trial struct {
+	Kafka            scenario.Version
+	Verdict, Summary string
+	Run              *verdict.Run
+}
+
+// ByRelease returns the trials of each release, oldest first.
+func (b *Bisection) ByRelease() (releases [][]Trial) {
+	for _, trial := range slices.SortedStableFunc(slices.Values(b.Trials), func(a, b Trial) int { return a.Kafka.Compare(b.Kafka) }) {
+		if last := len(releases) - 1; last >= 0 && releases[last][0].Kafka == trial.Kafka {
+			releases[last] = append(releases[last], trial)
+		} else {
+			releases = append(releases, []Trial{trial})
+		}
+	}
+	return releases
 }
 
 // Rejects reports whether a run counts as not passed for being incomplete.

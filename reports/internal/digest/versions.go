@@ -22,6 +22,8 @@ type Comparison struct {
 	Undecided   []string     `json:"undecided"`
 	Differences []Difference `json:"differences"`
 	Headline    string       `json:"headline"`
+	// Left has a sentence that names the skipped scenarios, and one that names the undecided.
+	Left []string `json:"left,omitempty"`
 }
 
 // NoDifference stands in for an empty list of differences.
@@ -51,20 +53,23 @@ func CompareVersions(runs []*verdict.Run, from, to scenario.Version) Comparison 
 	// A cluster that was upgraded has ELR off as shipped, so the setting in force is not what decides the column.
 	grid := newGrid(runs, func(run *verdict.Run) Column { return Column{run.Kafka, run.Kafka.ELRByDefault()} })
 	c := Comparison{From: from, To: to, Undecided: []string{}, Differences: append([]Difference{}, grid.Differences()...)}
+	var skipped []string
 	for _, row := range grid.Rows {
 		switch {
 		case !slices.ContainsFunc(row.Cells, func(cell Cell) bool { return !slices.ContainsFunc(cell, decided) }):
 			c.Compared++
 		case slices.ContainsFunc(row.Cells, func(cell Cell) bool { return cell.Outcome() == verdict.Skipped }):
-			c.Skipped++
+			c.Skipped, skipped = c.Skipped+1, append(skipped, row.Scenario)
 		default:
 			c.Undecided = append(c.Undecided, row.Scenario)
 		}
 	}
-	differing := len(slices.CompactFunc(slices.Clone(c.Differences), func(a, b Difference) bool { return a.Scenario == b.Scenario }))
-	c.Headline = fmt.Sprintf("Kafka %s and %s differ in %d of %s.", from, to, differing, text.Count(c.Compared, "scenario"))
-	if left := c.Skipped + len(c.Undecided); left > 0 {
-		c.Headline += fmt.Sprintf(" Not compared, for want of a verdict on both: %d more.", left)
+	c.Headline = fmt.Sprintf("Kafka %s and %s differ in %d of %s.", from, to, scenariosIn(c.Differences), text.Count(c.Compared, "scenario"))
+	if skipped != nil {
+		c.Left = append(c.Left, "Not compared, since they do not apply to both: "+text.List(skipped, len(skipped))+".")
+	}
+	if len(c.Undecided) > 0 {
+		c.Left = append(c.Left, "Not compared, since one version has no verdict: "+text.List(c.Undecided, len(c.Undecided))+".")
 	}
 	return c
 }

@@ -21,10 +21,14 @@ type page struct{ strings.Builder }
 
 // section adds items for as long as they fit in a share of the budget, and counts the rest.
 func (p *page) section(head string, items []string, share int) {
+	p.fill(head, items, min(budget, p.Len()+budget*share/100))
+}
+
+// fill is section, up to a length of the page.
+func (p *page) fill(head string, items []string, limit int) {
 	if len(items) == 0 {
 		return
 	}
-	limit := min(budget, p.Len()+budget*share/100)
 	for i, item := range items {
 		if i == 0 {
 			item = head + item
@@ -50,6 +54,9 @@ func Write(w io.Writer, report digest.Report) error {
 	if line := report.Totals().ClaimsLine(); line != "" {
 		p.WriteString(line + "\n\n")
 	}
+	if b := report.Bisection; b != nil {
+		p.section("### Bisection\n\n"+escape(b.Summary)+"\n\n"+header("Kafka", "Verdict", "First run"), each(b.ByRelease(), release), 20)
+	}
 	p.section("### Missing\n\n", each(report.Missing, func(missing string) string { return "- " + escape(missing) + "\n" }), 10)
 	p.section("", each(report.Trouble(), trouble), 35)
 	p.section("### Traces that could not be read\n\n", each(report.Unreadable, func(u digest.Unreadable) string {
@@ -63,7 +70,7 @@ func Write(w io.Writer, report digest.Report) error {
 	}
 	grid := digest.NewGrid(report.Runs)
 	if len(grid.Columns) > 1 {
-		p.section("### Differences between versions\n\n", each(grid.Differences(), difference), 30)
+		p.section("### Differences between versions\n\n", differences(grid.Differences()), 30)
 	}
 	if len(report.Runs) > 1 {
 		head := []string{"Scenario and claim"}
@@ -73,7 +80,10 @@ func Write(w io.Writer, report digest.Report) error {
 		p.section("### Scenarios and claims\n\n"+header(head...), each(grid.Rows, gridRows), 100)
 	}
 	if len(report.Runs) <= maxDetailed {
-		p.section("", each(report.Runs, details), 100)
+		room := (budget - p.Len()) / max(len(report.Runs), 1)
+		for _, run := range report.Runs {
+			p.details(run, p.Len()+room)
+		}
 	}
 	_, err := io.WriteString(w, strings.TrimSuffix(p.String(), "\n"))
 	return err
@@ -89,7 +99,7 @@ func each[T any](values []T, render func(T) string) []string {
 
 func list(items []digest.Item) string {
 	return strings.Join(each(items, func(item digest.Item) string {
-		return fmt.Sprintf("- %s **%s**: %s\n", item.Mark, escape(item.Label), escape(item.Text))
+		return fmt.Sprintf("- %s **%s**: %s\n", item.Mark, escape(item.Label), prose(item.Text))
 	}), "")
 }
 
@@ -122,16 +132,27 @@ func trouble(run *verdict.Run) string {
 	return out.String()
 }
 
-func difference(d digest.Difference) string {
-	var out strings.Builder
-	fmt.Fprintf(&out, "- **%s**: %s\n", escape(d.Scenario), escape(d.What))
-	for _, group := range d.Groups {
-		fmt.Fprintf(&out, "  - %s on [%s](report.html%s)\n", escape(group.Value), group.Where, group.Link)
+func release(trials []digest.Trial) string {
+	verdicts := each(trials, func(t digest.Trial) string { return t.Verdict })
+	return row(trials[0].Kafka.String(), strings.Join(verdicts, ", "), escape(trials[0].Summary))
+}
+
+func differences(all []digest.Difference) (items []string) {
+	for _, cause := range digest.ByCause(all) {
+		heading := "\n**" + escape(cause.Heading) + ".**"
+		for _, rule := range cause.Rules {
+			heading += fmt.Sprintf(" Rule *%s*, on %s: %s", escape(rule.Name), rule.Where, escape(rule.Sentence))
+		}
+		shared := each(cause.Differences, func(d digest.Difference) string {
+			values := each(d.Groups, func(g digest.Group) string {
+				return fmt.Sprintf("%s on [%s](report.html%s)", escape(g.Value), g.Where, g.Link)
+			})
+			return fmt.Sprintf("- **%s**: %s: %s\n", escape(d.Scenario), escape(d.What), strings.Join(values, "; "))
+		})
+		shared[0] = heading + "\n\n" + shared[0]
+		items = append(items, shared...)
 	}
-	for _, rule := range d.Rules {
-		fmt.Fprintf(&out, "  - Rule *%s* at step %d, on %s: %s\n", escape(rule.Name), rule.Step, rule.Where, escape(rule.Sentence))
-	}
-	return out.String()
+	return items
 }
 
 func gridRows(r digest.Row) string {
@@ -156,78 +177,4 @@ func gridRows(r digest.Row) string {
 		rows += row(cells...)
 	}
 	return rows
-}
-
-func details(run *verdict.Run) string {
-	var out strings.Builder
-	fmt.Fprintf(&out, "### %s (%s)\n\n", escape(run.Scenario), digest.Profile(run))
-	for _, text := range append([]string{run.Title, run.Summary}, run.Notices...) {
-		if text != "" {
-			out.WriteString(escape(text) + "\n\n")
-		}
-	}
-	if run.Earlier != "" {
-		out.WriteString("An earlier attempt was inconclusive: " + escape(run.Earlier) + "\n\n")
-	}
-	if run.Outcome == verdict.Skipped {
-		return out.String()
-	}
-	for _, claim := range run.Claims {
-		fmt.Fprintf(&out, "- **%s**: %s %s\n", claim.Verdict, escape(claim.Text), link(claim.Source))
-	}
-	out.WriteString(list(digest.Violations(run)) + list(digest.Coverage(run)))
-	for _, table := range [][][]string{digest.DrillTable(run), digest.LoadTable(run), digest.ClientTable(run)} {
-		for i, cells := range table {
-			if cells = each(cells, escape); i == 0 {
-				out.WriteString("\n" + header(cells...))
-			} else {
-				out.WriteString(row(cells...))
-			}
-		}
-	}
-	if items := digest.ClientItems(run); items != nil {
-		out.WriteString("\n" + list(items))
-	}
-	out.WriteString("\n<details><summary>Steps and settings</summary>\n\n" + steps(run) + quotes(digest.AllEvidence(run)) + "\n" + settings(run) + "</details>\n\n")
-	return out.String()
-}
-
-func steps(run *verdict.Run) string {
-	head := []string{"Step", "Fact", "Expected", "Model", "Observed"}
-	if run.Simulated {
-		head = head[:4]
-	}
-	var table strings.Builder
-	table.WriteString(header(head...))
-	marks := digest.StepMarks(run)
-	for i, step := range run.Steps {
-		name := fmt.Sprintf("%s %d. %s", marks[i], step.Number, escape(step.Text))
-		remark := digest.StepRemark(step)
-		if i > 0 && remark == digest.StepRemark(run.Steps[i-1]) {
-			remark = ""
-		}
-		for _, text := range append([]string{step.Note, remark}, digest.Alternatives(run, i)...) {
-			if text != "" {
-				name += "<br>" + escape(text)
-			}
-		}
-		facts := digest.Facts(run, i)
-		if len(facts) == 0 {
-			facts = []digest.Fact{{}}
-		}
-		for _, f := range facts {
-			cells := []string{name, escape(f.Mark() + " " + f.Name()), escape(f.Expected), escape(f.Model), escape(f.Observed)}
-			table.WriteString(row(cells[:len(head)]...))
-			name = ""
-		}
-	}
-	return table.String()
-}
-
-func settings(run *verdict.Run) string {
-	lines := digest.Settings(run)
-	if len(lines) == 0 {
-		return ""
-	}
-	return "Settings that differ from Kafka's defaults:\n\n" + fenced("properties", lines...)
 }

@@ -1,6 +1,7 @@
 package markdown
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -34,6 +35,22 @@ func escape(value string) string {
 		default:
 			out.WriteRune(r)
 		}
+	}
+	return out.String()
+}
+
+// code matches a setting between backticks, as a cure names it.
+var code = regexp.MustCompile("`[\\w .,:=()/-]+`")
+
+// prose is escape for Highwater's own sentences, which may name a setting as code.
+func prose(value string) string {
+	var out strings.Builder
+	spans := code.FindAllString(value, -1)
+	for i, part := range code.Split(value, -1) {
+		if i > 0 {
+			out.WriteString(spans[i-1])
+		}
+		out.WriteString(strings.Replace(part, strings.TrimSpace(part), escape(part), 1))
 	}
 	return out.String()
 }

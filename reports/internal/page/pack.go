@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
@@ -12,6 +13,7 @@ import (
 
 	"highwater/internal/text"
 	"highwater/model/scenario"
+	"highwater/model/trace"
 	"highwater/model/verdict"
 	"highwater/reports/internal/digest"
 	"highwater/reports/internal/kafkacli"
@@ -23,14 +25,17 @@ type packedRun struct {
 	*verdict.Run
 	Steps []packedStep `json:"steps"`
 	// Mixed is set if some node at some step runs another version than the run's.
-	Mixed       bool              `json:"mixed,omitempty"`
-	Mark        string            `json:"mark"`
-	Profile     string            `json:"profile"`
-	Description string            `json:"description,omitempty"`
-	Text        string            `json:"text,omitempty"`
-	Causes      []digest.Cause    `json:"causes,omitempty"`
-	Standing    verdict.Outcome   `json:"standing"`
-	Broken      []digest.Item     `json:"broken,omitempty"`
+	Mixed       bool            `json:"mixed,omitempty"`
+	Mark        string          `json:"mark"`
+	Profile     string          `json:"profile"`
+	Description string          `json:"description,omitempty"`
+	Text        string          `json:"text,omitempty"`
+	Causes      []digest.Cause  `json:"causes,omitempty"`
+	Standing    verdict.Outcome `json:"standing"`
+	Broken      []digest.Item   `json:"broken,omitempty"`
+	Breaches    []digest.Breach `json:"breaches,omitempty"`
+	// Opening is the step that is shown unless the address names one.
+	Opening     int               `json:"opening"`
 	Judged      []digest.Item     `json:"judged,omitempty"`
 	Evidence    []digest.Evidence `json:"evidence,omitempty"`
 	Groups      []digest.Evidence `json:"groups,omitempty"`
@@ -47,14 +52,28 @@ type packedRun struct {
 
 type packedStep struct {
 	verdict.Step
-	Predicted *packedPicture    `json:"predicted,omitempty"`
-	Observed  *packedPicture    `json:"observed,omitempty"`
-	Mark      string            `json:"mark"`
-	Remark    string            `json:"remark,omitempty"`
+	Predicted *packedPicture `json:"predicted,omitempty"`
+	Observed  *packedPicture `json:"observed,omitempty"`
+	Mark      string         `json:"mark"`
+	Remark    string         `json:"remark,omitempty"`
+	Harms     []digest.Item  `json:"harms,omitempty"`
+	// PowerCuts are the logs that a power cut in this step has shortened.
+	PowerCuts []powerCut        `json:"power_cuts,omitempty"`
 	Facts     []packedFact      `json:"facts,omitempty"`
 	Commands  []string          `json:"commands,omitempty"`
 	Values    []string          `json:"values,omitempty"`
 	Evidence  []digest.Evidence `json:"evidence,omitempty"`
+}
+
+type powerCut struct {
+	Node scenario.NodeID `json:"node"`
+	trace.LogCut
+}
+
+// packedComparison has its differences by cause.
+type packedComparison struct {
+	digest.Comparison
+	Differences []digest.SharedCause `json:"differences"`
 }
 
 type packedFact struct {
@@ -76,18 +95,19 @@ func (p packer) packRun(run *verdict.Run) (template.HTML, error) {
 
 // packPairs packs the comparison of each two versions, the older first.
 func (p packer) packPairs(runs []*verdict.Run) (template.HTML, error) {
-	var pairs []digest.Comparison
+	var pairs []packedComparison
 	versions := digest.Versions(runs)
 	for i, from := range versions {
 		for _, to := range versions[i+1:] {
-			pairs = append(pairs, digest.CompareVersions(runs, from, to))
+			c := digest.CompareVersions(runs, from, to)
+			pairs = append(pairs, packedComparison{c, digest.ByCause(c.Differences)})
 		}
 	}
 	return pack(p, "the comparisons", pairs)
 }
 
 // pack returns a value as JSON, gzip and base64, whose alphabet needs no escaping.
-func pack[T packedRun | []digest.Comparison](p packer, what string, value T) (template.HTML, error) {
+func pack[T packedRun | []packedComparison](p packer, what string, value T) (template.HTML, error) {
 	var text strings.Builder
 	encoder := base64.NewEncoder(base64.StdEncoding, &text)
 	p.zip.Reset(encoder)
@@ -102,6 +122,7 @@ func describe(run *verdict.Run) packedRun {
 	packed := packedRun{
 		Run: run, Steps: []packedStep{}, Mark: digest.Mark(digest.Standing(run)), Profile: digest.Profile(run), Causes: digest.Causes(run),
 		Standing: digest.Standing(run), Broken: digest.Violations(run), Judged: digest.Coverage(run),
+		Breaches: digest.Breaches(run), Opening: digest.Opening(run),
 		Blocks: digest.Blocks(run), Evidence: digest.KeyEvidence(run), Groups: digest.GroupEvidence(run),
 		DrillTable: digest.DrillTable(run), ClientTable: digest.ClientTable(run), ClientItems: digest.ClientItems(run),
 		LoadTable: digest.LoadTable(run), LoadSetups: map[string]string{}, LoadConditions: map[string]string{}, Timeline: timeline.Of(run.Trace, run.Audit, notable),
@@ -109,10 +130,11 @@ func describe(run *verdict.Run) packedRun {
 	if run.Source != nil {
 		packed.Description, packed.Text = run.Source.Description, run.Source.Source
 	}
-	marks := digest.StepMarks(run)
+	marks, harms := digest.StepMarks(run), digest.StepHarm(run)
 	for number, step := range run.Steps {
 		s := packedStep{Step: step, Mark: marks[number], Remark: digest.StepRemark(step), Commands: kafkacli.Commands(run, number), Evidence: digest.StepEvidence(run, number)}
 		s.Predicted, s.Observed = packPicture(run, number, step.Predicted, notable), packPicture(run, number, step.Observed, notable)
+		s.Harms, s.PowerCuts = harms[number], powerCuts(run, number, notable)
 		s.Transitions = slices.DeleteFunc(slices.Clone(step.Transitions), func(t verdict.Transition) bool { return !notable(t.Partition) })
 		for _, fact := range digest.Facts(run, number) {
 			s.Facts = append(s.Facts, packedFact{fact, fact.Mark()})
@@ -130,6 +152,20 @@ func describe(run *verdict.Run) packedRun {
 		packed.Steps = append(packed.Steps, s)
 	}
 	return packed
+}
+
+func powerCuts(run *verdict.Run, number int, notable func(scenario.Partition) bool) (cuts []powerCut) {
+	if run.Trace == nil || number >= len(run.Trace.Steps) {
+		return nil
+	}
+	for _, e := range run.Trace.Steps[number].Events {
+		for _, log := range cmp.Or(e.PowerCut, &trace.PowerCut{}).Logs {
+			if log.Kept < log.End && notable(log.Partition) {
+				cuts = append(cuts, powerCut{e.PowerCut.Node, log})
+			}
+		}
+	}
+	return cuts
 }
 
 func loadSetup(load scenario.Load) string {

@@ -24,8 +24,10 @@ var assets embed.FS
 
 // The scripts share one module's scope, in this order.
 var (
-	scripts = []string{"dom.js", "cluster.js", "coordinators.js", "partitions.js", "player.js", "timeline.js", "runbook.js", "run.js", "overview.js", "main.js"}
-	styles  = []string{"page.css", "player.css"}
+	scripts = []string{
+		"dom.js", "harm.js", "cluster.js", "coordinators.js", "partitions.js", "player.js", "timeline.js", "runbook.js", "run.js", "overview.js", "main.js",
+	}
+	styles = []string{"page.css", "player.css"}
 )
 
 type overview struct {
@@ -61,7 +63,7 @@ func Write(w io.Writer, report digest.Report) error {
 		"standing": digest.Standing, "coverage": digest.Coverage, "evidence": digest.KeyEvidence, "tone": tone,
 		"changesHeadline": digest.ChangesHeadline, "changeLines": digest.ChangeLines,
 		"outcome": words.Name[verdict.Outcome], "link": digest.Link, "claimCell": claimCell, "pack": packer.packRun,
-		"simulationNotice": func() string { return digest.SimulationNotice }, "noRule": func() string { return digest.NoRule },
+		"simulationNotice": func() string { return digest.SimulationNotice }, "byCause": digest.ByCause, "keywords": keywords,
 		"noDifference": func() string { return digest.NoDifference }, "packPairs": packer.packPairs,
 	}).ParseFS(assets, "assets/report.html")
 	if err != nil {
@@ -151,4 +153,22 @@ func (o overview) Notices() (notices []string) {
 // Troubled reports whether any run of a scenario needs attention.
 func (overview) Troubled(row digest.Row) bool {
 	return slices.ContainsFunc(slices.Concat(row.Cells...), digest.Troubled)
+}
+
+// keywords returns what a search finds a scenario by, besides the words in its rows.
+func keywords(row digest.Row) string {
+	var all []string
+	for _, claim := range row.Claims {
+		all = append(all, claim.ID, claim.Source)
+	}
+	for _, run := range slices.Concat(row.Cells...) {
+		if run.Source != nil {
+			all = append(append(all, run.Source.Description), run.Source.Tags...)
+		}
+		for _, v := range run.Violations {
+			all = append(all, string(v.Guarantee), words.Name(verdict.KindOf(v.Guarantee)))
+		}
+	}
+	slices.Sort(all)
+	return strings.Join(slices.Compact(all), " ")
 }

@@ -12,6 +12,7 @@ import (
 // packedPicture has only the partitions that are worth drawing, and what the others add up to.
 type packedPicture struct {
 	*verdict.Picture
+	Observed     bool                 `json:"observed,omitempty"`
 	Partitions   []packedPartition    `json:"partitions,omitempty"`
 	Coordinators []digest.Coordinator `json:"coordinators,omitempty"`
 	Outages      []string             `json:"outages,omitempty"`
@@ -29,6 +30,7 @@ func packPicture(run *verdict.Run, number int, picture *verdict.Picture, notable
 		return nil
 	}
 	packed := &packedPicture{Picture: picture, Coordinators: digest.Coordinators(run, number, picture), Outages: digest.InternalOutages(picture)}
+	packed.Observed = picture == run.Steps[number].Observed
 	for _, p := range picture.Partitions {
 		if !notable(p.Partition) {
 			continue

@@ -117,6 +117,7 @@ func (b *block) clients(run *verdict.Run) {
 // table writes rows under their headings, which come first. Faults has what each row of a drill is about.
 func (b *block) table(widths []int, rows [][]string, faults ...verdict.DrillRow) {
 	b.WriteString("\n")
+	widths = fitFigures(widths, rows)
 	for y, row := range rows {
 		s := bold
 		if y > 0 && faults != nil && faults[y-1].Harmed() && !faults[y-1].Allowed {
@@ -130,6 +131,20 @@ func (b *block) table(widths []int, rows [][]string, faults ...verdict.DrillRow)
 		}
 		b.row(widths, cells...)
 	}
+}
+
+// fitFigures widens each column to its longest number. The first column gives up the room, down to a few letters.
+func fitFigures(widths []int, rows [][]string) []int {
+	const leastName = 4
+	widths = slices.Clone(widths)
+	for _, row := range rows[1:] {
+		for x := 1; x < len(row); x++ {
+			if more := len(row[x]) - widths[x]; more > 0 && strings.Trim(row[x], "0123456789,") == "" {
+				widths[x], widths[0] = widths[x]+more, max(widths[0]-more, min(widths[0], leastName))
+			}
+		}
+	}
+	return widths
 }
 
 func (b *block) steps(run *verdict.Run) {

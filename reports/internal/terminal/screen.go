@@ -145,8 +145,12 @@ func fold(text string, limit int) []string {
 	return lines
 }
 
-// breakWord breaks the name of an error after an underscore, and any other word at the limit.
+// breakWord breaks the name of an error after an underscore, a number never, and any other word at the limit.
 func breakWord(word string, limit int) []string {
+	const longestNumber = len("9,223,372,036,854,775,807")
+	if len(word) <= longestNumber && strings.Trim(word, "0123456789,") == "" {
+		return []string{word}
+	}
 	var lines []string
 	for ansi.StringWidth(word) > limit {
 		end := strings.LastIndexByte(ansi.Truncate(word, limit, ""), '_') + 1

@@ -60,6 +60,9 @@ func (s *Screen) Comparison(c digest.Comparison) {
 		b.differences(c.Differences, true)
 		b.WriteString("\n")
 		b.wrap("", bold, c.Headline)
+		for _, left := range c.Left {
+			b.wrap("", faint, left)
+		}
 	})
 }
 
@@ -156,20 +159,18 @@ func (b *block) differences(differences []digest.Difference, linked bool) {
 		b.heading(digest.NoDifference)
 		return
 	}
-	b.heading("Differences")
-	for _, d := range differences {
-		b.wrap("• ", plain, d.Scenario+": "+d.What)
-		for _, group := range d.Groups {
-			b.wrap("    ", bold, group.Value+" on "+group.Where)
-			if linked {
-				b.wrap("      ", faint, "report.html"+group.Link)
+	for _, cause := range digest.ByCause(differences) {
+		b.heading(cause.Heading)
+		for _, rule := range cause.Rules {
+			b.wrap("Rule ", faint, fmt.Sprintf("%s, on %s: %s", rule.Name, rule.Where, rule.Sentence))
+		}
+		for _, d := range cause.Differences {
+			b.wrap("• ", plain, d.Scenario+": "+d.What)
+			for _, group := range d.Groups {
+				if b.wrap("    ", bold, group.Value+" on "+group.Where); linked {
+					b.wrap("      ", faint, "report.html"+group.Link)
+				}
 			}
-		}
-		for _, rule := range d.Rules {
-			b.wrap("    Rule ", faint, fmt.Sprintf("%s, at step %d on %s: %s", rule.Name, rule.Step, rule.Where, rule.Sentence))
-		}
-		if len(d.Rules) == 0 {
-			b.wrap("    ", faint, digest.NoRule)
 		}
 	}
 }

@@ -57,6 +57,9 @@ func incidents(t *trace.Trace) []Incident {
 			active = slices.DeleteFunc(active, (*watch).over)
 			if w := begin(e, cluster); w != nil {
 				w.Step = number
+				if e.Signal != nil && cutsPower(step, e.Signal.Node.ID) {
+					w.Fault = "power off " + e.Signal.Node.Name()
+				}
 				watches, active = append(watches, w), append(active, w)
 			}
 			cluster.Apply(e)
@@ -69,6 +72,10 @@ func incidents(t *trace.Trace) []Incident {
 	return found
 }
 
+func cutsPower(step trace.Step, node trace.NodeID) bool {
+	return slices.ContainsFunc(step.Events, func(e trace.Event) bool { return e.PowerCut != nil && e.PowerCut.Node == node })
+}
+
 func begin(e trace.Event, before *trace.Cluster) *watch {
 	w := &watch{began: e.At, open: true, leaderless: map[scenario.Partition]bool{}, out: map[replica]bool{}}
 	switch {
@@ -77,7 +84,7 @@ func begin(e trace.Event, before *trace.Cluster) *watch {
 		if node := before.Nodes[id]; node == nil || !node.Awake() {
 			return nil
 		}
-		w.Fault, w.suspects = string(e.Signal.Signal)+" "+scenario.NodeName(id), []trace.NodeID{id}
+		w.Fault, w.suspects = string(e.Signal.Signal)+" "+e.Signal.Node.Name(), []trace.NodeID{id}
 		for p, state := range before.Partitions {
 			if state.Leader == id {
 				w.leaderless[p] = true
@@ -115,6 +122,8 @@ func (w *watch) see(e trace.Event, before *trace.Cluster) {
 		w.open = false
 	case e.Broker != nil && e.Broker.Status != trace.Unfenced && w.suspect(e.Broker.Node):
 		w.detect(e.At)
+	case e.Controller != nil && w.links != nil && w.suspect(before.Controller) && *e.Controller != before.Controller:
+		w.Led, w.Elect = w.Led+1, new(e.At-w.began)
 	case e.Controller != nil && (w.Repaired || !slices.Contains(w.suspects, *e.Controller)):
 		w.elect(quorum, e.At)
 	case e.Partition != nil:

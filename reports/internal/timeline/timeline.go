@@ -11,7 +11,9 @@ import (
 // Timeline is a run on the real clock. Each change holds until the next of its list.
 type Timeline struct {
 	trace.Interval
-	Nodes      []*Node               `json:"nodes"`
+	Nodes []*Node `json:"nodes"`
+	// Quorum has each controller's part in it: leader, voter or observer.
+	Quorum     []*Node               `json:"quorum,omitempty"`
 	Faults     []FaultChange         `json:"faults,omitempty"`
 	Partitions map[string]*Partition `json:"partitions"`
 	Writes     []Write               `json:"writes,omitempty"`
@@ -87,7 +89,7 @@ func Of(t *trace.Trace, audit *trace.Audit, notable func(scenario.Partition) boo
 			cluster.Apply(e)
 			line.To = max(line.To, e.At)
 			switch {
-			case e.Signal != nil, e.Exited != nil, e.Crashed != nil, e.Broker != nil:
+			case e.Signal != nil, e.Exited != nil, e.Crashed != nil, e.Broker != nil, e.Controller != nil, e.Voters != nil:
 				line.recordNodes(cluster, e.At)
 			case e.Faults != nil:
 				line.Faults = append(line.Faults, FaultChange{e.At, *e.Faults})
@@ -127,15 +129,35 @@ func (t *Timeline) partition(p scenario.Partition) *Partition {
 
 func (t *Timeline) recordNodes(cluster *trace.Cluster, at trace.Time) {
 	for _, facts := range cluster.SortedNodes() {
-		i := slices.IndexFunc(t.Nodes, func(n *Node) bool { return n.ID == facts.ID })
-		if i < 0 {
-			i, t.Nodes = len(t.Nodes), append(t.Nodes, &Node{ID: facts.ID})
-		}
-		node, state := t.Nodes[i], stateOf(facts)
-		if len(node.Changes) == 0 || node.Changes[len(node.Changes)-1].State != state {
-			node.Changes = append(node.Changes, StateChange{at, state})
+		t.Nodes = enter(t.Nodes, facts.ID, StateChange{at, stateOf(facts)})
+		if facts.Controller {
+			t.Quorum = enter(t.Quorum, facts.ID, StateChange{at, partOf(facts, cluster)})
 		}
 	}
+}
+
+func enter(nodes []*Node, id trace.NodeID, change StateChange) []*Node {
+	i := slices.IndexFunc(nodes, func(n *Node) bool { return n.ID == id })
+	if i < 0 {
+		return append(nodes, &Node{id, []StateChange{change}})
+	}
+	if node := nodes[i]; node.Changes[len(node.Changes)-1].State != change.State {
+		node.Changes = append(node.Changes, change)
+	}
+	return nodes
+}
+
+// partOf is empty for a controller that neither runs nor votes.
+func partOf(n *trace.NodeFacts, cluster *trace.Cluster) string {
+	switch {
+	case n.Running && cluster.Controller == n.ID:
+		return "leader"
+	case cluster.Votes(n.ID):
+		return "voter"
+	case n.Running:
+		return "observer"
+	}
+	return ""
 }
 
 func stateOf(n *trace.NodeFacts) string {

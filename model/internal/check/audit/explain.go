@@ -110,8 +110,7 @@ func (c *Checker) explainLoss(e explanation, b breach, sent trace.Sending, cures
 	e.cure = cures.acks
 	// Without an offset, only the time ties a record to an election.
 	if cause := b.Election; cause != nil && cause.Former.Node == sent.Via && (b.Offset >= 0 || b.To >= c.starts[max(cause.Step-1, 0)]) {
-		fate := map[scenario.Acks]string{scenario.AcksOne: "truncated", scenario.AcksNone: "lost"}[sent.Acks]
-		e.step, e.cause = cause.Step, fmt.Sprintf("%s %s %%s %s at step %d", accepted, cause.Former.When, fate, cause.Step)
+		e.step, e.cause = cause.Step, fmt.Sprintf("%s %s %%s lost, since another took over without them at step %d", accepted, cause.Former.When, cause.Step)
 		return e
 	}
 	for _, election := range slices.Backward(c.Elections(b.Partition)) {

@@ -42,7 +42,7 @@ func TestALossIsExplainedByItsCauseAndCuredInTheLibrarysOwnWords(t *testing.T) {
 		g.Expect(report.Violations).To(ConsistOf(And(breaks(scenario.NoLoss, true, "acks=1"), HaveField("Writer", "app pay"))))
 		g.Expect(report.Clients[0].Findings).To(ConsistOf(verdict.Finding{
 			Kind: verdict.Lost, Records: 919, Topic: "orders", Step: 2, Cure: cure,
-			Cause: "919 records that broker 1 acknowledged with acks=1 while it was cut off were truncated at step 2.",
+			Cause: "919 records that broker 1 acknowledged with acks=1 while it was cut off were lost, since another took over without them at step 2.",
 		}))
 	}
 }

@@ -117,10 +117,13 @@ func (c *Checker) takeFate(fate trace.Write) {
 			continue
 		}
 		cause := permit.Of(b.Breach, c.Elections)
-		c.scripted[key] = verdict.Violation{
+		v := verdict.Violation{
 			Guarantee: key.guarantee, Permitted: cause.Permitted, Why: cause.Why, Step: c.number, InAudit: c.auditing, Partition: b.Partition,
-			Writer: fmt.Sprintf("step %d", b.Step), Records: b.Records,
+			Writer: fmt.Sprintf("step %d", b.Step), Records: b.Records, Written: b.Step,
 		}
+		v.Cover(b.Offset, b.Records)
+		v.Blame(cause.Step())
+		c.scripted[key] = v
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"highwater/model/internal/expect"
 	"highwater/model/scenario"
 	"highwater/model/trace"
+	"highwater/model/trace/history"
 	"highwater/model/verdict"
 )
 
@@ -38,7 +39,7 @@ func (l *breaches) keep(found []verdict.Violation) {
 		}
 		if v.Permitted {
 			if i := slices.IndexFunc(before, same); i >= 0 {
-				v.Step = before[i].Step
+				v.Step, v.Caused = before[i].Step, before[i].Caused
 			}
 			l.permitted = append(l.permitted, v)
 			continue
@@ -78,7 +79,10 @@ func (c *Checker) judgeWriter(kept *breaches, blank verdict.Violation, figures t
 		if _, known := index[v]; !known {
 			index[v], found = len(found), append(found, v)
 		}
-		found[index[v]].Records += run.Records
+		sum := &found[index[v]]
+		sum.Records += run.Records
+		sum.Cover(run.Offset, run.Records)
+		sum.Blame(cmp.Or(cause.Step(), c.StepAt(run.To)))
 	}
 	kept.keep(found)
 	return all
@@ -129,7 +133,8 @@ func (c *Checker) judgeReplicas(found []trace.Disagreement) {
 		}
 		c.disagreements = append(c.disagreements, verdict.Violation{
 			Guarantee: scenario.ReplicasAgree, Step: c.number, InAudit: c.auditing, Partition: d.Partition, Writer: fmt.Sprint("broker ", d.Follower),
-			Records: d.Records, Why: fmt.Sprintf("brokers %d and %d are both in sync, and %s", d.Leader, d.Follower, what),
+			Records: d.Records, Offsets: history.Range{From: d.Offset, To: d.Offset + d.Records},
+			Why: fmt.Sprintf("brokers %d and %d are both in sync, and %s", d.Leader, d.Follower, what),
 		})
 	}
 }

@@ -28,6 +28,14 @@ type Cause struct {
 	Election *Election
 }
 
+// Step returns that of its election, or 0.
+func (c Cause) Step() int {
+	if c.Election == nil {
+		return 0
+	}
+	return c.Election.Step
+}
+
 // Elections returns a partition's changes of leader, in order.
 type Elections func(scenario.Partition) []Election
 

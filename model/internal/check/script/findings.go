@@ -135,9 +135,15 @@ func (f *Findings) report(step int, flaw ledger.Flaw, elections permit.Elections
 	}
 	reported := map[fault]bool{key: true}
 	maps.Copy(reported, f.reported)
-	f.reported, f.Violations = reported, append(slices.Clip(f.Violations), verdict.Violation{
+	v := verdict.Violation{
 		Guarantee: key.guarantee, Permitted: cause.Permitted, Why: cause.Why, Step: step, Partition: flaw.Partition, Writer: key.writer, Records: flaw.Records,
-	})
+	}
+	if flaw.Group == "" {
+		v.Written = flaw.Step
+	}
+	v.Cover(flaw.Offset, flaw.Records)
+	v.Blame(cause.Step())
+	f.reported, f.Violations = reported, append(slices.Clip(f.Violations), v)
 }
 
 // Coverage sums up how many transactions or partitions were judged, at the end of a run's last step.

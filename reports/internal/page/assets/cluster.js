@@ -18,12 +18,13 @@ function byRack(nodes) {
   return [...racks].sort(([a], [b]) => a.localeCompare(b));
 }
 
-function nodeStates(node, faults) {
-  const opened = (faults ?? []).filter(f => f.from === node.id);
+function nodeStates(node, {nodes, faults}) {
+  const opened = (faults ?? []).filter(f => f.from === node.id), others = nodes.filter(other => other.controller && other.id !== node.id);
   const states = [];
   if (node.process !== 'up') states.push(node.process);
   if (node.fenced) states.push('fenced');
-  if (opened.some(f => isCut(f) && f.traffic === 'controller')) states.push('cut off');
+  if (node.failed_disks) states.push(`disk ${node.failed_disks.join(', ')} failed`);
+  if (others.length > 0 && others.every(other => opened.some(f => isCut(f) && f.to === other.id && f.traffic === 'controller'))) states.push('cut off');
   else if (opened.some(isCut)) states.push('link cut');
   else if (opened.some(f => f.requests || f.responses)) states.push('slow');
   return states;
@@ -53,12 +54,13 @@ function faultLines(faults) {
 
 // logColumns cuts the offsets wherever any log, high watermark or further offset does, so that both pictures
 // share one scale. A short run of records gets a column each, and a long one a single column.
-function logColumns(partitions, offsets, limit) {
-  const cuts = new Set([0, ...offsets]);
+// Beyond the limit, the oldest columns are folded, apart from those that begin at an offset which has come to harm.
+function logColumns(partitions, offsets, harmed, limit) {
+  const cuts = new Set([0, ...offsets, ...harmed.flatMap(offset => [offset, offset + 1])]);
   for (const p of partitions) {
     if (p?.hw !== undefined) cuts.add(p.hw).add(heldBackAt(p) ?? 0);
     for (const replica of p?.logs ?? []) {
-      cuts.add(replica.leo);
+      cuts.add(replica.leo).add(replica.start ?? 0);
       for (const span of replica.log ?? []) cuts.add(span.offset).add(span.offset + span.count);
     }
   }
@@ -69,24 +71,38 @@ function logColumns(partitions, offsets, limit) {
     else for (let at = from; at < to; at++) columns.push({from: at, to: at + 1});
   }
   if (columns.length <= limit) return columns;
-  const kept = columns.slice(1 - limit);
-  return [{from: 0, to: kept[0].from, folded: true}, ...kept];
+  const wanted = columns.filter(column => harmed.includes(column.from)).slice(0, Math.floor(limit / 2) - 1);
+  const kept = new Set([...wanted, ...columns.slice(wanted.length + (wanted.length ? 2 : 1) - limit || -1)]), shown = [];
+  for (const column of columns) {
+    if (kept.has(column)) shown.push(column);
+    else if (shown.at(-1)?.folded) shown.at(-1).to = column.to;
+    else shown.push({...column, folded: true});
+  }
+  return shown;
 }
 
 const compact = n => n.toLocaleString('en-US', {notation: 'compact', maximumSignificantDigits: 3});
 
-function record(run, p, replica, column) {
-  const to = Math.min(column.to, replica.leo);
-  if (to <= column.from) return null;
-  const range = to - column.from === 1 ? `offset ${number(to - 1)}` : `offsets ${number(column.from)} to ${number(to - 1)}`;
-  const span = !column.folded && replica.log?.find(s => s.offset <= column.from && column.from < s.offset + s.count);
-  if (!span) return h('span', {class: 'record', title: range}, h('b', null, '…'));
+const spanAt = (replica, offset) => replica?.log?.find(s => s.offset <= offset && offset < s.offset + s.count);
+
+const goneRecord = (sign, title, differs) => h('span', {class: classes('record gone', differs && 'differs'), title}, h('b', null, sign));
+
+function record(run, p, replica, column, cuts) {
+  const to = Math.min(column.to, replica.leo), cut = cuts.find(c => c.node === replica.node && c.kept <= column.from && column.from < c.end);
+  if (to <= column.from) return cut && goneRecord('⚡', `${offsetRange(column.from, column.to)}: taken by the power cut`);
+  const range = offsetRange(column.from, to), span = spanAt(replica, column.from);
+  if (column.folded) return h('span', {class: 'record', title: range}, h('b', null, '…'));
+  if (column.from < replica.start) return goneRecord('del', `${range}: deleted, below the log's start`);
+  if (!span) {
+    const keptBy = p.logs.filter(other => spanAt(other, column.from) && column.from >= (other.start ?? 0)).map(other => other.node);
+    return goneRecord('∅', `${range}: removed by compaction or retention${keptBy.length ? `, but still on broker ${keptBy.join(', ')}` : ''}`, keptBy.length > 0);
+  }
   // A merged span holds the writes of several steps, so the first step's values do not say what is where.
   const values = span.through ? [] : run.steps[span.step]?.values ?? [];
   const outcome = outcomeOf(p, replica, span);
   const value = span.marker ? {commit: 'C', abort: 'A'}[span.marker] : to - column.from > 1 ? `×${compact(to - column.from)}` : values[column.from - span.offset] ?? '•';
   const writers = span.through ? `, written in steps ${span.step} to ${span.through}` : '';
-  const leaders = p.logs.find(log => log.node === p.leader)?.log?.find(s => s.offset <= column.from && column.from < s.offset + s.count);
+  const leaders = spanAt(p.logs.find(log => log.node === p.leader), column.from);
   const doomed = leaders && leaders.epoch !== span.epoch, above = p.hw !== undefined && column.from >= p.hw;
   return h('span', {
     class: classes('record', `epoch${span.epoch % 6}`, (above || doomed) && 'above', span.marker && 'marker', outcome),
@@ -103,9 +119,25 @@ function strip(columns, p, cell) {
 // ownVersion is a node's version in a run where not all nodes always have the same.
 const ownVersion = (run, node) => run.mixed && node.kafka;
 
-function brokerRow(run, node, picture, p, columns, twin) {
+// quorumPart is what a controller is in the quorum, which a prediction does not say.
+function quorumPart(node, picture) {
+  if (!picture.observed) return 'controller';
+  if (node.active) return 'active controller';
+  if (node.stale) return 'still acts as the active one';
+  return node.observer ? 'observer' : picture.nodes.filter(other => other.controller).length > 1 ? 'voter' : 'controller';
+}
+
+function controllerRow(run, node, picture) {
+  const states = nodeStates(node, picture);
+  return h('li', {class: 'controller'}, h('b', null, `Controller ${nodeName(node.id)} `),
+    h('span', {class: classes('state', states.length && 'off')}, states.join(', ') || 'up'),
+    h('span', {class: classes('role', node.active ? 'leader' : node.observer || node.stale ? 'out' : 'isr')}, quorumPart(node, picture)),
+    ownVersion(run, node) && h('span', {class: 'state'}, node.kafka));
+}
+
+function brokerRow(run, node, picture, p, columns, twin, cuts) {
   const replica = p?.logs?.find(log => log.node === node.id), other = twin?.logs?.find(log => log.node === node.id);
-  const part = p ? role(p, node.id) : '', states = nodeStates(node, picture.faults);
+  const part = p ? role(p, node.id) : '', states = nodeStates(node, picture);
   const differs = twin && p && (role(twin, node.id) !== part || replica && other && replica.leo !== other.leo);
   const badge = state => h('span', {class: classes('state', state !== 'up' && 'off')}, state);
   return h('div', {class: classes('broker', node.process, differs && 'differs', p && !part && 'bystander')},
@@ -114,8 +146,8 @@ function brokerRow(run, node, picture, p, columns, twin) {
       part && h('span', {class: `role ${part}`}, roleNames[part]),
       states.slice(1).map(badge),
       [has(p?.adding, node.id) && 'adding', has(p?.removing, node.id) && 'removing', replica?.stale_leader && 'still acts as leader',
-        node.controller && (node.active ? 'active controller' : 'controller'), ownVersion(run, node)].filter(Boolean).map(text => h('span', {class: 'state'}, text))),
-    p?.logs && strip(columns, p, column => replica && record(run, p, replica, column)),
+        node.controller && quorumPart(node, picture), ownVersion(run, node)].filter(Boolean).map(text => h('span', {class: 'state'}, text))),
+    p?.logs && strip(columns, p, column => replica && record(run, p, replica, column, cuts)),
     replica && h('span', {class: 'leo', title: 'Log end offset'}, number(replica.leo)));
 }
 
@@ -137,10 +169,9 @@ const stateLine = p => [`leader ${nodeName(p.leader)}`, `epoch ${p.epoch}`, `ISR
 const resultChip = result => ['ok', 'sent'].includes(result) ? h('span', {class: 'chip good'}, result) : h('span', {class: 'chip unsure'}, result);
 
 // clusterPicture marks what differs from twin, which is the other side's partition in a step that diverges.
-function clusterPicture(run, {title, picture, name, columns, twin, absent}) {
+function clusterPicture(run, {title, picture, name, columns, twin, absent, losses = {rows: [], cuts: []}}) {
   if (!picture) return h('div', {class: 'picture'}, h('h4', null, title), h('p', {class: 'faint'}, absent));
   const p = findPartition(picture, name), results = p?.result ? [p.result] : picture.results ?? [];
-  const controllers = (picture.nodes ?? []).filter(node => !node.broker);
   const hwLabel = h('i', null, `HW ${number(p?.hw ?? 0)}`);
   return h('div', {class: 'picture', style: `--columns: ${Math.max(columns.length, 1)}`},
     h('h4', null, title, results.map(resultChip)),
@@ -149,15 +180,13 @@ function clusterPicture(run, {title, picture, name, columns, twin, absent}) {
       fill(strip(columns, p, column => column.to === p.hw && hwLabel), null, [p.hw === 0 && hwLabel]), h('span', {class: 'leo'}, 'end')),
     byRack(picture.nodes).map(([rack, nodes]) => h('div', {class: 'rack'},
       rack && h('div', {class: 'broker'}, h('small', {class: 'faint'}, `Rack ${rack}`), p?.logs && strip(columns, p, () => null)),
-      nodes.map(node => brokerRow(run, node, picture, p, columns, twin)))),
+      nodes.map(node => brokerRow(run, node, picture, p, columns, twin, losses.cuts)))),
+    p?.logs && losses.rows.map(row => lossRow(row, p, columns)),
     p?.logs && pointers(picture, p, columns),
     coordinatorList(picture),
     h('ul', {class: 'plain remarks'},
       (picture.outages ?? []).map(line => h('li', {class: 'bad'}, line)),
-      controllers.length > 0 && h('li', null, controllers.map(node => {
-        const states = nodeStates(node, picture.faults);
-        return h('span', {class: classes('state', states.length && 'off')}, `Controller ${nodeName(node.id)} ${[states.join(', ') || 'up', node.active && 'active', ownVersion(run, node)].filter(Boolean).join(', ')}`);
-      })),
+      (picture.nodes ?? []).filter(node => !node.broker).map(node => controllerRow(run, node, picture)),
       faultLines(picture.faults).map(line => h('li', {class: 'unsure'}, `✂ ${line}`)),
       p && !p.logs && h('li', {class: 'faint'}, 'The logs are not known at this step.'),
       p?.choices > 1 && h('li', {class: 'faint'}, `One of ${number(p.choices)} states that the model allows.`),

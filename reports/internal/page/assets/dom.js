@@ -29,8 +29,6 @@ function table(head, rows, attributes) {
 
 const definitions = pairs => h('dl', null, pairs.filter(([, value]) => value).map(([label, value]) => [h('dt', null, label), h('dd', null, value)]));
 
-const itemList = items => h('ul', {class: 'plain'}, items.map(item => h('li', null, h('b', {class: tone(item.mark)}, `${item.mark} ${item.label}: `), item.text)));
-
 const quotations = evidence => (evidence ?? []).map(e => h('div', {class: 'evidence'},
   h('h4', null, e.heading), e.lines && h('pre', {class: 'log quote', tabindex: 0}, e.lines.join('\n'))));
 
@@ -63,10 +61,13 @@ function duration(ns) {
 // These ids are scenario.NoLeader, trace.Clients and scenario.FirstControllerID.
 const NO_LEADER = -1, CLIENTS = -2, FIRST_CONTROLLER = 9991;
 
+// controllers has the dedicated ones of the run on view. In another run, a broker may have the id of c4 or c5.
+let controllers = new Set();
+
 function nodeName(id) {
   if (id === NO_LEADER) return 'none';
   if (id === CLIENTS) return 'clients';
-  return id >= FIRST_CONTROLLER && id < FIRST_CONTROLLER + 3 ? `c${id - FIRST_CONTROLLER + 1}` : `${id}`;
+  return controllers.has(id) ? `c${id - FIRST_CONTROLLER + 1}` : `${id}`;
 }
 
 const nodeList = ids => `[${(ids ?? []).map(nodeName).join(', ')}]`;

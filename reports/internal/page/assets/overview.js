@@ -4,24 +4,27 @@ const filters = document.getElementById('filters'), pickers = document.getElemen
 const overviewFields = [filters, pickers].flatMap(form => [...form?.querySelectorAll('[name]') ?? []]);
 let pairs = null;
 
+// searchable spells "KIP-966", "kip966" and "kip 966" alike.
+const searchable = text => text.toLowerCase().match(/\p{L}+|\p{N}+/gu) ?? [];
+
 function filterGrid(form) {
-  const text = form.elements.text.value.trim().toLowerCase();
+  const wanted = searchable(form.elements.text.value);
   const differs = form.elements.differs?.checked, troubled = form.elements.troubled.checked;
   const scenarios = [...document.querySelectorAll('#grid tbody')];
   for (const scenario of scenarios) {
-    const names = [...scenario.querySelectorAll('th')].map(th => th.textContent).join(' ').toLowerCase();
-    scenario.hidden = !names.includes(text) || differs && !('differs' in scenario.dataset) || troubled && !('troubled' in scenario.dataset);
+    const names = [...scenario.querySelectorAll('th')].flatMap(th => [...th.childNodes]).map(node => node.textContent);
+    const known = searchable(`${names.join(' ')} ${scenario.dataset.keywords}`), found = wanted.every(start => known.some(word => word.startsWith(start)));
+    scenario.hidden = !found || differs && !('differs' in scenario.dataset) || troubled && !('troubled' in scenario.dataset);
     for (const claim of scenario.querySelectorAll('.claim')) claim.hidden = differs && !('differs' in claim.dataset);
   }
   form.querySelector('output').value = `${scenarios.filter(s => !s.hidden).length} of ${count(scenarios.length, 'scenario')}`;
 }
 
-function differenceCard(difference, noRule) {
-  return h('div', {class: 'card'},
-    h('h3', null, `${difference.scenario}: ${difference.what}`),
-    definitions(difference.groups.map(group => [h('a', {href: group.link}, group.where), h('b', null, group.value)])),
-    h('ul', {class: 'rules'}, difference.rules?.map(rule => h('li', null, h('code', null, rule.name), ` ${rule.sentence} `,
-      h('span', {class: 'faint'}, `Step ${rule.step}, on ${rule.where}.`))) ?? h('li', {class: 'faint'}, noRule)));
+function causeCard(cause) {
+  return h('details', {class: 'shared', open: cause.differences.length < 4},
+    h('summary', null, h('b', null, `${cause.heading}.`), cause.rules?.map(rule => [' ', h('code', null, rule.name), ` on ${rule.where}: ${rule.sentence}`])),
+    cause.differences.map(difference => [h('h3', null, `${difference.scenario}: ${difference.what}`),
+      definitions(difference.groups.map(group => [h('a', {href: group.link}, group.where), h('b', null, group.value)]))]));
 }
 
 async function showPair() {
@@ -32,7 +35,8 @@ async function showPair() {
   pairs ??= unpack(pickers.querySelector('template'));
   const found = (await pairs).find(c => from.value !== to.value && [from.value, to.value].every(version => [c.from, c.to].includes(version)));
   refill(pair, h('p', {class: 'headline'}, found ? `${found.headline} Each has ELR as shipped.` : 'Pick two different versions.'),
-    found && (found.differences.length ? found.differences.map(d => differenceCard(d, pair.dataset.noRule)) : h('p', null, pair.dataset.none)));
+    found && (found.differences?.map(causeCard) ?? h('p', null, pair.dataset.none)),
+    found?.left?.map(text => h('p', {class: 'legend'}, text)));
 }
 
 function drawOverview() {
@@ -43,8 +47,10 @@ function drawOverview() {
 // restoreOverview takes the fields from the address. One that it lacks stays as it is, so coming back from a run loses nothing.
 function restoreOverview() {
   for (const field of overviewFields.filter(field => route().has(field.name))) {
+    const asked = route().get(field.name);
     if (field.type === 'checkbox') field.checked = true;
-    else field.value = route().get(field.name);
+    // A line such as 3.9 stands for its newest patch.
+    else field.value = [...field.options ?? []].findLast(option => option.value.startsWith(`${asked}.`))?.value ?? asked;
   }
   drawOverview();
 }

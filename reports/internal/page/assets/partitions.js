@@ -33,6 +33,7 @@ function tellingPartition(run, step) {
   const checks = step.checks ?? [], newestFirst = run.steps.slice(0, step.number + 1).reverse();
   return [
     ...differingPartitions(run, step),
+    ...(run.breaches ?? []).filter(b => b.partition && [b.step, b.caused].includes(step.number)).map(b => partitionName(b.partition)),
     ...checks.filter(check => check.status === 'missed').map(check => check.subject),
     ...changed('leader'),
     ...partitions.filter(p => p.result).map(partitionName),
@@ -64,7 +65,7 @@ function partitionMap(run, step, chosen, room, choose) {
     brokers.map((node, row) => [
       row > 0 && node.rack !== brokers[row - 1].rack && svg('line', {class: 'rule', x1: 0, x2: width, y1: y(row) - 8, y2: y(row) - 8}),
       svg('text', {class: classes('label', node.process !== 'up' && 'off'), x: 0, y: y(row) + 4},
-        [node.rack && `${node.rack.slice(0, 7)} ·`, node.id, nodeStates(node, picture.faults)[0]].filter(part => part || part === 0).join(' ')),
+        [node.rack && `${node.rack.slice(0, 7)} ·`, node.id, nodeStates(node, picture)[0]].filter(part => part || part === 0).join(' ')),
     ]),
     partitions.map((p, i) => {
       const name = partitionName(p), x = left + i * pitch, state = health(p);

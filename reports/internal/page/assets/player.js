@@ -39,15 +39,16 @@ function pictures(run, step, name, room) {
   const predicted = findPartition(step.predicted, name), observed = findPartition(step.observed, name);
   const each = run.simulated || room < 700 ? room : room / 2;
   const committed = [step.predicted, step.observed].flatMap(picture => groupOffsets(picture, name)).map(group => group.offset);
-  const columns = logColumns([predicted, observed], committed, Math.max(4, Math.floor((each - 190) / 34)));
+  const losses = lossRows(run, step, name);
+  const columns = logColumns([predicted, observed], [...committed, ...losses.cuts.map(cut => cut.end)], harmedOffsets(losses), Math.max(4, Math.floor((each - 190) / 34)));
   const diverges = step.agreement === 'diverges';
   return h('div', {class: 'pictures'},
     clusterPicture(run, {
       title: run.simulated ? 'Simulated' : 'Predicted', picture: observed && !predicted && !diverges ? null : step.predicted, name, columns, twin: diverges && observed,
-      absent: step.predicted ? `${name} was not judged at this step.` : 'The model has no prediction for this step.',
+      losses: run.simulated ? losses : undefined, absent: step.predicted ? `${name} was not judged at this step.` : 'The model has no prediction for this step.',
     }),
     !run.simulated && clusterPicture(run, {
-      title: 'Observed', picture: step.observed, name, columns, twin: diverges && predicted, absent: 'Nothing was recorded for this step.',
+      title: 'Observed', picture: step.observed, name, columns, twin: diverges && predicted, losses, absent: 'Nothing was recorded for this step.',
     }));
 }
 
@@ -115,8 +116,9 @@ function createPlayer(run) {
       h('h3', {id: 'step'}, h('span', {class: 'faint'}, `Step ${current} of ${last} `), step.text,
         step.to > step.from && h('small', {class: 'faint'}, ` ${duration(step.to - step.from)}`)),
       step.note && h('p', {class: 'note'}, step.note),
-      step.remark && h('p', {class: 'unsure'}, `${step.mark} ${step.remark}`));
+      step.remark && h('p', {class: 'unsure'}, `? ${step.remark}`));
     refill(stage,
+      harmBox(run, step.harms), powerCutLines(step),
       divergence && h('div', {class: 'divergence'}, h('b', {class: 'bad'}, '≠ First divergence'),
         definitions([['Model', divergence.predicted], ['Observed', divergence.observed]])),
       ownPartitions(shownPicture(step)).length > 1 && partitionMap(run, step, name, room, partition => go({partition})),
@@ -132,6 +134,10 @@ function createPlayer(run) {
       rules(step, name),
       divergence && nodeLogs(divergence),
       step.commands && [h('h4', null, 'With Kafka’s own tools'), command(step.commands.join('\n'))]);
+    if (stage.querySelector('.gone')) {
+      const signs = ['del: deleted', '∅ removed by compaction or retention; in red if another replica still has it', '⚡ taken by a power cut'];
+      stage.querySelector('.pictures').after(h('p', {class: 'legend'}, signs.map(text => h('span', null, text))));
+    }
     const column = stage.querySelector('.column.chosen rect');
     column?.closest('.scroll').scrollTo(column.x.baseVal.value - room + 60, 0);
     return name;

@@ -1,7 +1,6 @@
 // The page of one run: its verdict first, then the player, then the evidence.
 
 const section = (title, ...children) => h('section', null, h('h2', null, title), children);
-const stepLink = (run, step, ...children) => h('a', {href: `#run=${encodeURIComponent(run.id)}&step=${step}`}, children);
 
 function runBanner(run) {
   const troubled = !['passed', 'skipped'].includes(run.standing);
@@ -15,7 +14,8 @@ function runBanner(run) {
     run.causes && h('div', {class: 'causes'}, run.causes.map(cause => h('div', {class: 'cause'},
       h('h3', null, cause.step < 0 ? cause.heading : stepLink(run, cause.step, cause.heading)),
       definitions((cause.details ?? []).map(detail => [detail.label, detail.value]))))),
-    run.standing === 'incomplete' && run.judged && itemList(run.judged),
+    !run.drill && harmBox(run, run.broken?.filter(item => item.mark !== '✗')),
+    run.standing === 'incomplete' && run.judged && itemList(run, run.judged),
     quotations(run.evidence),
     troubled && run.command && command(run.command));
 }
@@ -66,23 +66,27 @@ function loadsSection(run) {
 function clientsSection(run) {
   if (!run.client_table && !run.drill_table) return null;
   const figures = (label, rows) => rows && scroller(label, table(rows[0], rows.slice(1)));
+  const faults = run.drill_table?.map(([name, ...rest], i) => [run.drill[i - 1]?.first > 0 ? stepLink(run, run.drill[i - 1].first, name) : name, ...rest]);
   return section('Clients', h('div', {class: 'card', id: 'clients'},
-    figures('Faults of the drill', run.drill_table), figures('Figures of the clients', run.client_table), itemList(run.client_items ?? [])));
+    figures('Faults of the drill', faults), figures('Figures of the clients', run.client_table), itemList(run, run.client_items ?? [])));
 }
 
 function auditSection(run) {
   const batches = new Map();
   for (const write of run.audit?.writes ?? []) {
-    const fate = [write.fate === 'removed' ? 'removed by retention, compaction or a deletion' : write.fate === 'readable' && transactionFate(run, write) || write.fate, write.copies > 1 && `${write.copies} copies`, write.reordered && 'reordered', write.refused_but_present && 'refused but present'].filter(Boolean).join(', ');
+    const hit = (run.breaches ?? []).filter(b => b.records?.some(r => r.step === write.step) && (!b.partition || partitionName(b.partition) === partitionName(write)));
+    const stored = write.fate === 'removed' ? 'removed by retention, compaction or a deletion' : write.fate === 'readable' && transactionFate(run, write) || write.fate;
+    const fate = [...new Set([...hit.map(b => b.kind), stored, write.copies > 1 && `${write.copies} copies`, write.reordered && 'reordered',
+      write.refused_but_present && 'refused but present'])].filter(Boolean).join(', ');
     const key = `${write.step} ${write.result} ${fate}`;
-    batches.set(key, {...write, fate, records: (batches.get(key)?.records ?? 0) + write.records});
+    batches.set(key, {...write, fate, harmed: hit.length > 0 || write.fate === 'lost', records: (batches.get(key)?.records ?? 0) + write.records});
   }
   if (batches.size === 0 && !run.broken) return null;
   return section('Where the records ended up', h('div', {class: 'card'},
-    run.broken && itemList(run.broken),
+    run.broken && itemList(run, run.broken),
     batches.size > 0 && scroller('Scripted writes', table(['Write', 'Records', 'Result', 'Fate'], [...batches.values()].map(write => [
       stepLink(run, write.step, `${write.step}. ${run.steps[write.step]?.text}`), number(write.records), write.result,
-      write.fate === 'lost' ? h('b', {class: 'bad'}, 'lost') : write.fate,
+      write.harmed ? h('b', {class: 'bad'}, write.fate) : write.fate,
     ])))));
 }
 
@@ -108,6 +112,8 @@ function setupSection(run) {
 }
 
 function createRunView(run, siblings, withOverview) {
+  const nodes = [...run.setup.nodes ?? [], ...run.steps.flatMap(step => shownPicture(step)?.nodes ?? [])];
+  controllers = new Set(nodes.filter(node => !node.broker).map(node => node.id));
   const player = run.outcome !== 'skipped' && run.steps.length > 0 && createPlayer(run);
   const chart = h('div', {id: 'timeline'});
   const others = siblings.map(other => h('a', {'aria-current': other.id === run.id && 'page'}, other.label));
@@ -122,13 +128,12 @@ function createRunView(run, siblings, withOverview) {
     player && player.element,
     !run.blocks && timeline,
     claimsSection(run), loadsSection(run), auditSection(run),
-    run.judged && section('Coverage', h('div', {class: 'card', id: 'coverage'}, itemList(run.judged))), setupSection(run),
+    run.judged && section('Coverage', h('div', {class: 'card', id: 'coverage'}, itemList(run, run.judged))), setupSection(run),
   ];
 
   function show() {
     const asked = Number.parseInt(route().get('step'), 10);
-    const trouble = run.causes?.find(cause => cause.step >= 0)?.step ?? 0;
-    const step = Math.max(0, Math.min(run.steps.length - 1, Number.isNaN(asked) ? trouble : asked));
+    const step = Math.max(0, Math.min(run.steps.length - 1, Number.isNaN(asked) ? run.opening : asked));
     others.forEach((link, i) => { link.href = address({run: siblings[i].id}); });
     if (!player) return;
     const name = player.show(step);

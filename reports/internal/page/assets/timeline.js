@@ -140,6 +140,11 @@ function timelineChart(run, current, name, width) {
   for (const node of line.nodes ?? []) chart.bars(`node ${nodeName(node.id)}`, stretches(node.changes, line.to, change => change.state), state => state.replace(',', ''));
   if (line.faults) chart.bars('link faults', stretches(line.faults, line.to, change => faultLines(change.faults).join('; ')), () => 'paused');
   if (line.stalls?.some(stall => stall.to > line.from)) chart.bars('stalls', line.stalls.map(stall => ({...stall, value: 'machine stalled'})), () => 'down');
+  if (line.quorum?.length > 1) {
+    chart.group('Quorum');
+    const styles = {leader: 'leader', voter: 'isr', observer: 'out'};
+    for (const node of line.quorum) chart.bars(nodeName(node.id), stretches(node.changes, line.to, change => change.state), part => styles[part]);
+  }
   if (Object.keys(line.partitions).length > 1) {
     const counts = shortPartitions(line), top = counts.reduce((most, change) => Math.max(most, change.n), 0);
     if (top > 0) {
@@ -180,7 +185,7 @@ function incidentTable(run) {
   const time = (ns, otherwise) => ns === undefined ? faint(otherwise) : duration(ns);
   return run.timeline.incidents && [
     scroller('Reaction times', table(['Fault', 'Detect', 'Elect', 'Recover'], run.timeline.incidents.map(incident => [
-      h('a', {href: `#run=${encodeURIComponent(run.id)}&step=${incident.step}`}, `${incident.step}. ${incident.fault ?? run.steps[incident.step]?.text}`),
+      stepLink(run, incident.step, `${incident.step}. ${incident.fault ?? run.steps[incident.step]?.text}`),
       time(incident.detect, 'no reaction'),
       time(incident.elect, incident.led ? 'no new leader' : 'not needed'),
       time(incident.recover, !incident.repaired ? 'not repaired' : incident.dropped ? 'not back in the ISR' : 'not needed'),
