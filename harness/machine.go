@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"highwater/harness/internal/launch"
+	"highwater/harness/internal/launch/engine"
 )
 
 // Finding is one fact about this machine. Remedy is set when it is not OK.
@@ -27,3 +28,7 @@ func Doctor(ctx context.Context, options Options) []Finding {
 func Clean(ctx context.Context, options Options) ([]string, error) {
 	return launch.Clean(ctx, options.launch())
 }
+
+// OwnTestcontainers is for a program that has no other use for testcontainers, and comes before its first Open.
+// Nodes are then started through testcontainers' Kafka module, and otherwise by the Docker engine's own client.
+func OwnTestcontainers() error { return engine.OwnTestcontainers() }

@@ -18,6 +18,9 @@ import (
 )
 
 func TestLiveScenarios(t *testing.T) {
+	if err := harness.OwnTestcontainers(); err != nil {
+		t.Fatal(err)
+	}
 	config, reporting := GinkgoConfiguration()
 	config.FailOnEmpty = true
 	RunSpecs(t, "scenarios on real Kafka", config, reporting)

@@ -1,4 +1,4 @@
-// Package consumer stands for another project, which plays its own scenarios beside a newer testcontainers-go.
+// Package consumer stands for another project, which plays its own scenarios beside its own testcontainers-go.
 package consumer
 
 import (
@@ -7,13 +7,14 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	"github.com/testcontainers/testcontainers-go"
 
+	"highwater/harness"
 	"highwater/suites/specs"
 )
 
-var _ = specs.Describe("testdata")
+var _ = specs.Describe("testdata", specs.Using(harness.Options{Runtime: "docker"}))
 
 var _ = It("leaves testcontainers as it was", func() {
-	if testcontainers.ReadConfig().RyukDisabled { //nolint:staticcheck // Nothing else exports the setting.
+	if testcontainers.ReadConfig().Config.RyukDisabled {
 		Fail("Ryuk has been turned off")
 	}
 })

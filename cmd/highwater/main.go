@@ -54,7 +54,10 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	command, err := root.ExecuteContextC(ctx)
+	command, err := root, harness.OwnTestcontainers()
+	if err == nil {
+		command, err = root.ExecuteContextC(ctx)
+	}
 
 	var status exitStatus
 	var positioned *scenario.Error

@@ -31,6 +31,7 @@ const preparation = NodeTimeout(10 * time.Minute)
 
 func TestLive(t *testing.T) {
 	RegisterFailHandler(Fail)
+	NewWithT(t).Expect(engine.OwnTestcontainers()).To(Succeed())
 	SetDefaultEventuallyTimeout(30 * time.Second)
 	SetDefaultEventuallyPollingInterval(20 * time.Millisecond)
 	RunSpecs(t, "launch")

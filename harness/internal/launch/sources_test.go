@@ -17,7 +17,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/docker/docker/api/types/image"
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/registry"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -25,6 +24,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"github.com/moby/moby/client"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/testcontainers/testcontainers-go"
@@ -144,7 +144,7 @@ var _ = Describe("an image in a registry", Ordered, func() {
 			docker, err := testcontainers.NewDockerClientWithOpts(ctx)
 			Expect(err).NotTo(HaveOccurred())
 			defer docker.Close()
-			Expect(docker.ImageRemove(ctx, repository+":"+testVersion, image.RemoveOptions{})).NotTo(BeEmpty())
+			Expect(docker.ImageRemove(ctx, repository+":"+testVersion, client.ImageRemoveOptions{})).To(HaveField("Items", Not(BeEmpty())))
 		})
 		Expect(kafka.Source).To(Equal("image " + repository + ":" + testVersion))
 		Expect(elrLevel(ctx, launcher, WorkspaceSpec{Kafka: kafka}) > 0).To(Equal(kafka.version.ELRByDefault()))

@@ -1,13 +1,9 @@
-//go:build !highwater_nodocker
-
 package engine
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"log"
 	"os"
 	"strconv"
 	"strings"
@@ -15,13 +11,8 @@ import (
 	"time"
 
 	"github.com/containerd/errdefs"
-	"github.com/docker/docker/api/types/container"
-	"github.com/docker/docker/api/types/filters"
-	"github.com/docker/docker/api/types/mount"
-	"github.com/docker/docker/api/types/network"
-	"github.com/docker/go-connections/nat"
-	"github.com/testcontainers/testcontainers-go"
-	"github.com/testcontainers/testcontainers-go/modules/kafka"
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/client"
 )
 
 // callTimeout bounds the calls that must outlive their context.
@@ -44,35 +35,16 @@ type Container struct {
 	outOfMemory bool
 }
 
-// Start runs a container through testcontainers' Kafka module. The module's own start script gives each node
-// a cluster of its own and keeps signals from the JVM, so the command, environment and hooks are replaced.
-func (e *Engine) Start(ctx context.Context, spec Spec) (*Container, error) {
-	// testcontainers would try to pull a missing image.
-	id, err := e.ImageID(ctx, spec.Image)
-	if err != nil {
-		return nil, err
-	}
-	if id == "" {
-		return nil, fmt.Errorf("image %s was removed during the run; run again to make it anew", spec.Image)
-	}
-	// The engine completes a request that its client has abandoned, which would leave a container unseen.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
-	defer cancel()
-	c := &Container{Name: spec.Name, Labels: spec.Labels, engine: e, exited: make(chan struct{})}
-	if _, err := kafka.Run(ctx, spec.Image, testcontainers.CustomizeRequestOption(spec.customize)); err != nil {
-		_ = c.Remove() // If this fails too, the sweep by label gets it.
-		return nil, failure("start container "+spec.Name, err)
-	}
-	c.pid = c.findPID(ctx)
-	go c.watch()
-	return c, nil
-}
-
 // PID returns the id of its process, or 0 if the engine runs on another kernel, as it does in Docker Desktop.
 func (c *Container) PID() int { return c.pid }
 
+func (c *Container) inspect(ctx context.Context) (container.InspectResponse, error) {
+	found, err := c.engine.client.ContainerInspect(ctx, c.Name, client.ContainerInspectOptions{})
+	return found.Container, err
+}
+
 func (c *Container) findPID(ctx context.Context) int {
-	found, err := c.engine.client.ContainerInspect(ctx, c.Name)
+	found, err := c.inspect(ctx)
 	if err != nil {
 		return 0
 	}
@@ -83,59 +55,18 @@ func (c *Container) findPID(ctx context.Context) int {
 	return found.State.Pid
 }
 
-func (s Spec) customize(request *testcontainers.GenericContainerRequest) error {
-	request.Name, request.Env, request.Labels = s.Name, s.Env, s.Labels
-	request.Entrypoint, request.Cmd = s.Command[:1], s.Command[1:]
-	request.LifecycleHooks, request.ExposedPorts, request.Logger = nil, nil, log.New(io.Discard, "", 0)
-	published := nat.PortMap{}
-	if s.Gateway != nil {
-		for _, port := range s.Ports {
-			number := strconv.Itoa(port)
-			request.ExposedPorts = append(request.ExposedPorts, number+"/tcp")
-			published[nat.Port(number+"/tcp")] = []nat.PortBinding{{HostIP: "127.0.0.1", HostPort: number}}
-		}
-	}
-	if len(published) == 0 {
-		// Given no port, testcontainers publishes the image's own on every interface.
-		request.ExposedPorts = []string{"9092/tcp"}
-		published["9092/tcp"] = nil
-	}
-	request.ConfigModifier = func(config *container.Config) {
-		config.User, config.WorkingDir = s.User, s.WorkDir
-	}
-	request.HostConfigModifier = func(host *container.HostConfig) {
-		host.CapDrop, host.SecurityOpt = []string{"ALL"}, []string{"no-new-privileges"}
-		host.PortBindings = published
-		if s.Confined {
-			host.CPUShares = leastShares
-		}
-		for _, m := range s.Mounts {
-			host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: m.Source, Target: m.Target, ReadOnly: m.ReadOnly})
-		}
-		switch {
-		case len(s.Ports) == 0:
-			host.NetworkMode = network.NetworkNone
-		case s.Gateway == nil:
-			host.NetworkMode = network.NetworkHost
-		case s.Gateway.Target != "":
-			host.ExtraHosts = []string{HostName + ":" + s.Gateway.Target}
-		}
-	}
-	return nil
-}
-
 func (c *Container) watch() {
 	defer close(c.exited)
-	ended, failed := c.engine.client.ContainerWait(context.Background(), c.Name, container.WaitConditionNotRunning)
+	end := c.engine.client.ContainerWait(context.Background(), c.Name, client.ContainerWaitOptions{Condition: container.WaitConditionNotRunning})
 	select {
-	case status := <-ended:
+	case status := <-end.Result:
 		if c.status = int(status.StatusCode); c.status == 128+int(syscall.SIGKILL) {
 			ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
 			defer cancel()
-			found, err := c.engine.client.ContainerInspect(ctx, c.Name)
+			found, err := c.inspect(ctx)
 			c.outOfMemory = err == nil && found.State.OOMKilled
 		}
-	case err := <-failed:
+	case err := <-end.Error:
 		// An engine that dies ends the answer halfway, with one of several errors.
 		if c.err = ErrGone; errdefs.IsNotFound(err) {
 			c.err = failure("follow container "+c.Name, err)
@@ -160,7 +91,7 @@ func (c *Container) OutOfMemory() bool {
 
 // Signal signals the container's first process. One that has just ended is no error.
 func (c *Container) Signal(ctx context.Context, signal syscall.Signal) error {
-	err := c.engine.client.ContainerKill(ctx, c.Name, strconv.Itoa(int(signal)))
+	_, err := c.engine.client.ContainerKill(ctx, c.Name, client.ContainerKillOptions{Signal: strconv.Itoa(int(signal))})
 	if errdefs.IsConflict(err) {
 		return nil
 	}
@@ -169,23 +100,27 @@ func (c *Container) Signal(ctx context.Context, signal syscall.Signal) error {
 
 // Freeze pauses or resumes the container, and checks that the engine then says so.
 func (c *Container) Freeze(ctx context.Context, frozen bool) error {
-	action, call := "resume container "+c.Name, c.engine.client.ContainerUnpause
+	var err error
+	action := "resume container " + c.Name
 	if frozen {
-		action, call = "pause container "+c.Name, c.engine.client.ContainerPause
+		action = "pause container " + c.Name
+		_, err = c.engine.client.ContainerPause(ctx, c.Name, client.ContainerPauseOptions{})
+	} else {
+		_, err = c.engine.client.ContainerUnpause(ctx, c.Name, client.ContainerUnpauseOptions{})
 	}
-	if err := call(ctx, c.Name); err != nil {
+	if err != nil {
 		return failure(action, err)
 	}
-	found, err := c.engine.client.ContainerInspect(ctx, c.Name)
+	found, err := c.inspect(ctx)
 	if err == nil && (!found.State.Running || found.State.Paused != frozen) {
-		err = errors.New("it is " + found.State.Status)
+		err = errors.New("it is " + string(found.State.Status))
 	}
 	return failure(action, err)
 }
 
 // Memory is the resident size of the container's processes. The engine's own statistics count page cache too.
 func (c *Container) Memory(ctx context.Context) (int64, error) {
-	top, err := c.engine.client.ContainerTop(ctx, c.Name, []string{"-e", "-o", "pid,rss"})
+	top, err := c.engine.client.ContainerTop(ctx, c.Name, client.ContainerTopOptions{Arguments: []string{"-e", "-o", "pid,rss"}})
 	if err != nil {
 		return 0, failure("measure container "+c.Name, err)
 	}
@@ -202,7 +137,7 @@ func (c *Container) Memory(ctx context.Context) (int64, error) {
 
 // Release ends the confinement.
 func (c *Container) Release(ctx context.Context) error {
-	_, err := c.engine.client.ContainerUpdate(ctx, c.Name, container.UpdateConfig{Resources: container.Resources{CPUShares: defaultShares}})
+	_, err := c.engine.client.ContainerUpdate(ctx, c.Name, client.ContainerUpdateOptions{Resources: &container.Resources{CPUShares: defaultShares}})
 	return failure("release container "+c.Name, err)
 }
 
@@ -210,7 +145,7 @@ func (c *Container) Release(ctx context.Context) error {
 func (c *Container) Remove() error {
 	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
 	defer cancel()
-	err := c.engine.client.ContainerRemove(ctx, c.Name, container.RemoveOptions{Force: true, RemoveVolumes: true})
+	_, err := c.engine.client.ContainerRemove(ctx, c.Name, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
 	if errdefs.IsNotFound(err) {
 		return nil
 	}
@@ -220,9 +155,9 @@ func (c *Container) Remove() error {
 // List returns the containers, running or not, that match a label filter: "key" or "key=value".
 // They can only be removed.
 func (e *Engine) List(ctx context.Context, label string) ([]*Container, error) {
-	found, err := e.client.ContainerList(ctx, container.ListOptions{All: true, Filters: filters.NewArgs(filters.Arg("label", label))})
+	found, err := e.client.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: client.Filters{}.Add("label", label)})
 	var containers []*Container
-	for _, c := range found {
+	for _, c := range found.Items {
 		name := c.ID
 		if len(c.Names) > 0 {
 			name = c.Names[0][1:]

@@ -1,5 +1,3 @@
-//go:build !highwater_nodocker
-
 package engine
 
 import (
@@ -7,18 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"net/url"
 	"os"
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
-	"github.com/docker/docker/api/types/network"
-	"github.com/docker/docker/api/types/system"
-	"github.com/docker/docker/client"
+	"github.com/moby/moby/api/types/network"
+	"github.com/moby/moby/api/types/system"
+	"github.com/moby/moby/client"
 	"github.com/testcontainers/testcontainers-go"
+	"github.com/testcontainers/testcontainers-go/log"
 )
 
 const connectTimeout = 10 * time.Second
@@ -29,26 +28,30 @@ type Engine struct {
 	client *client.Client
 }
 
-// configure must precede every other call of testcontainers, which reads its settings once. Ryuk is an image
-// to pull and a container with the engine's socket; Highwater's own sweep does its job.
-var configure = sync.OnceValue(func() error { return os.Setenv("TESTCONTAINERS_RYUK_DISABLED", "true") })
+// OwnTestcontainers turns off testcontainers' log and its reaper for this whole process, and must precede every other call of testcontainers.
+// Ryuk is an image to pull and a container with the engine's socket; Highwater's own sweep does its job.
+func OwnTestcontainers() error {
+	log.SetDefault(log.NewNoopLogger())
+	return os.Setenv("TESTCONTAINERS_RYUK_DISABLED", "true")
+}
 
 // Connect finds the engine as testcontainers does.
 func Connect(ctx context.Context) (*Engine, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	if err := errors.Join(configure(), pingNamedHost(ctx)); err != nil {
+	if err := pingNamedHost(ctx); err != nil {
 		return nil, err
 	}
 	docker, err := discover(ctx)
 	if err != nil {
 		return nil, err
 	}
-	info, err := docker.Info(ctx)
+	answer, err := docker.Info(ctx, client.InfoOptions{})
 	if err != nil {
 		docker.Close()
 		return nil, fmt.Errorf("no Docker engine answers at %s", docker.DaemonHost())
 	}
+	info := answer.Info
 	if info.OSType != "linux" {
 		docker.Close()
 		return nil, fmt.Errorf("the Docker engine runs %s containers, not Linux ones", info.OSType)
@@ -64,10 +67,10 @@ func pingNamedHost(ctx context.Context) error {
 	if host == "" {
 		return nil
 	}
-	docker, err := client.NewClientWithOpts(client.FromEnv)
+	docker, err := client.New(client.FromEnv)
 	if err == nil {
 		defer docker.Close()
-		_, err = docker.Ping(ctx)
+		_, err = docker.Ping(ctx, client.PingOptions{})
 	}
 	if err != nil {
 		return fmt.Errorf("no Docker engine answers at DOCKER_HOST (%s)", host)
@@ -117,7 +120,7 @@ func (e *Engine) Gateway(ctx context.Context) (Gateway, error) {
 		return Gateway{Bind: "127.0.0.1", Target: "10.0.2.2"}, nil // RootlessKit's address for the host's loopback.
 	case Local, Elsewhere: // The bridge itself is asked.
 	}
-	bridge, err := e.client.NetworkInspect(ctx, network.NetworkBridge, network.InspectOptions{})
+	bridge, err := e.client.NetworkInspect(ctx, network.NetworkBridge, client.NetworkInspectOptions{})
 	if err != nil {
 		return Gateway{}, fmt.Errorf("the Docker engine has no default bridge (%w); use --network host", err)
 	}
@@ -126,14 +129,10 @@ func (e *Engine) Gateway(ctx context.Context) (Gateway, error) {
 		return Gateway{}, err
 	}
 	// A new engine leaves the gateway out of its answer, so look for our own address in the subnet.
-	for _, config := range bridge.IPAM.Config {
-		_, subnet, err := net.ParseCIDR(config.Subnet)
-		if err != nil {
-			continue
-		}
+	for _, config := range bridge.Network.IPAM.Config {
 		for _, address := range addresses {
-			if own, ok := address.(*net.IPNet); ok && own.IP.To4() != nil && subnet.Contains(own.IP) {
-				return Gateway{Bind: own.IP.String(), Target: own.IP.String()}, nil
+			if own, err := netip.ParsePrefix(address.String()); err == nil && own.Addr().Is4() && config.Subnet.Contains(own.Addr()) {
+				return Gateway{Bind: own.Addr().String(), Target: own.Addr().String()}, nil
 			}
 		}
 	}

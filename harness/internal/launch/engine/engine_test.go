@@ -1,11 +1,9 @@
-//go:build !highwater_nodocker
-
 package engine
 
 import (
 	"testing"
 
-	"github.com/docker/docker/api/types/system"
+	"github.com/moby/moby/api/types/system"
 )
 
 func TestPlace(t *testing.T) {

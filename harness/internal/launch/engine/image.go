@@ -1,5 +1,3 @@
-//go:build !highwater_nodocker
-
 package engine
 
 import (
@@ -9,9 +7,9 @@ import (
 	"io"
 
 	"github.com/containerd/errdefs"
-	"github.com/docker/docker/api/types/image"
-	"github.com/docker/docker/api/types/registry"
-	"github.com/docker/docker/pkg/jsonmessage"
+	"github.com/moby/moby/api/pkg/authconfig"
+	"github.com/moby/moby/client"
+	"github.com/moby/moby/client/pkg/jsonmessage"
 	"github.com/testcontainers/testcontainers-go"
 )
 
@@ -33,8 +31,8 @@ func (e *Engine) Import(ctx context.Context, name string, write func(io.Writer) 
 		writer.CloseWithError(err)
 		written <- err
 	}()
-	answer, err := e.client.ImageImport(ctx, image.ImportSource{Source: reader, SourceName: "-"}, name,
-		image.ImportOptions{Changes: instructions})
+	answer, err := e.client.ImageImport(ctx, client.ImageImportSource{Source: reader, SourceName: "-"}, name,
+		client.ImageImportOptions{Changes: instructions})
 	if err == nil {
 		err = drain(answer)
 	}
@@ -49,9 +47,9 @@ func (e *Engine) Import(ctx context.Context, name string, write func(io.Writer) 
 // Pull fetches an image, with the user's Docker login for its registry if there is one. testcontainers' own
 // pull retries for a quarter of an hour, and prints that login when it is rate-limited.
 func (e *Engine) Pull(ctx context.Context, name string) error {
-	var options image.PullOptions
+	var options client.ImagePullOptions
 	if _, login, err := testcontainers.DockerImageAuth(ctx, name); err == nil {
-		if options.RegistryAuth, err = registry.EncodeAuthConfig(login); err != nil {
+		if options.RegistryAuth, err = authconfig.Encode(login); err != nil {
 			return fmt.Errorf("cannot use the Docker login for %s: %w", name, err)
 		}
 	}
@@ -64,11 +62,12 @@ func (e *Engine) Pull(ctx context.Context, name string) error {
 
 // Tag gives an image another name.
 func (e *Engine) Tag(ctx context.Context, id, name string) error {
-	return failure("tag image "+name, e.client.ImageTag(ctx, id, name))
+	_, err := e.client.ImageTag(ctx, client.ImageTagOptions{Source: id, Target: name})
+	return failure("tag image "+name, err)
 }
 
 // drain returns the error that a stream of progress messages ends in.
 func drain(stream io.ReadCloser) error {
 	defer stream.Close()
-	return jsonmessage.DisplayJSONMessagesStream(stream, io.Discard, 0, false, nil)
+	return jsonmessage.DisplayStream(stream, io.Discard)
 }

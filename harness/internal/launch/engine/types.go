@@ -1,5 +1,4 @@
 // Package engine is everything that Highwater asks of a Docker engine.
-// With the build tag highwater_nodocker it finds none, and imports neither Docker nor testcontainers.
 package engine
 
 import "errors"
