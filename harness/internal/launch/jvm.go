@@ -14,13 +14,17 @@ import (
 // not delete them.
 const tempDirFlag = "-Djava.io.tmpdir="
 
-// leanFlags trade peak speed for start-up time and memory. docs/runtimes.md gives the reason for each.
+// leanFlags trade peak speed for start-up time and memory.
 var leanFlags = []string{
 	"-XX:+IgnoreUnrecognizedVMOptions", "-XX:+UnlockDiagnosticVMOptions",
+	// A small footprint, with no full collection during start-up. The heap grows under load.
 	"-XX:+UseSerialGC", "-Xms64m", "-XX:NewSize=4m", "-XX:MetaspaceSize=96m",
+	// Start-up is bound by the CPU. The interpreter alone is 1.6 times slower.
 	"-XX:TieredStopAtLevel=1", "-XX:CICompilerCount=1",
-	"-XX:-BytecodeVerificationRemote", "-XX:-UsePerfData", "-XX:ArchiveRelocationMode=0",
-	"-XX:+ExitOnOutOfMemoryError", "-Djava.awt.headless=true", "-Dlog4j2.disableJmx=true",
+	// This is work that a short-lived node does not need.
+	"-XX:-BytecodeVerificationRemote", "-XX:-UsePerfData", "-XX:ArchiveRelocationMode=0", "-Dlog4j2.disableJmx=true",
+	// Reaching the heap's limit must be seen.
+	"-XX:+ExitOnOutOfMemoryError", "-Djava.awt.headless=true",
 }
 
 // leanEnv stops glibc from keeping a pool of freed memory for every few threads.
