@@ -1,5 +1,12 @@
 # Plays the catalogue on two versions in six shards. Each pod runs its Kafka nodes as processes, so it needs no
 # Docker engine and no privilege. The claim highwater-results must allow ReadWriteMany.
+#
+#   kubectl apply -f job.yaml
+#   kubectl get job highwater --watch
+#   kubectl patch job highwater-report -p '{"spec": {"suspend": false}}'
+#
+# /results/latest points to the newest results. A restarted pod resumes its shard.
+# To play everything again, delete both Jobs and apply this file again.
 apiVersion: batch/v1
 kind: Job
 metadata:
