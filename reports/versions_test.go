@@ -25,7 +25,8 @@ func TestTwoVersionsAreComparedWithELRAsShipped(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	var printed bytes.Buffer
 	reports.NewTerminal(&printed).Comparison(report)
-	says(t, printed.String(), "isr of orders-0 after step 4", "#run=unclean-election-on-3.9.2&step=4", "#run=unclean-election-on-4.4.0&step=4", "differ in 1 of 2 scenarios", "one version has no verdict: torn-tail")
+	says(t, printed.String(), "isr of orders-0 after step 4", "#run=unclean-election-on-3.9.2&step=4", "#run=unclean-election-on-4.4.0&step=4",
+		"differ in 1 of 2 scenarios", "one version has no verdict: torn-tail")
 	omits(t, printed.String(), "live-min-isr")
 	says(t, read(t, written(t, report), "report.md"), "[3.9.2](report.html#run=unclean-election-on-3.9.2&step=4)")
 	_, err = report.Between(old, scenario.Version{Major: 4, Minor: 1})

@@ -162,3 +162,33 @@ func TestLiveADrillThatChecksNoWorkNeverPasses(t *testing.T) {
 		g.Expect(regexp.MustCompile(`\s+`).ReplaceAllString(got.stdout+got.stderr, " ")).To(ContainSubstring(want))
 	}
 }
+
+func TestLiveAnAppInAContainerIsKilledStartedAndRemoved(t *testing.T) {
+	const image = "highwater.invalid/test-service"
+	const scenario = `
+cluster: {brokers: 1}
+topics: {in: {replicas: [1]}, out: {replicas: [1]}}
+steps:
+  - app: {image: ` + image + `, run: no_flush mended}
+  - feed: {topic: in}
+  - drain: {}
+  - app: {kill: app}
+  - app: {evict: app}
+  - app: {start: app}
+  - await_work: 30s
+  - {drain: {}, expect: {fed: {min: 1}, missing: 0}}
+`
+	needs(t, "a Docker engine", exec.Command("docker", "version").Run())
+	g, dir := NewWithT(t), t.TempDir()
+	fileWith(t, dir, "Dockerfile", "FROM scratch\nCOPY service /\nENTRYPOINT [\"/service\"]\n")
+	build := exec.Command("sh", "-ec", `CGO_ENABLED=0 go -C "$0/suites/clients/go" build -o "$1/service" ./services; docker build -q -t "$2" "$1"`,
+		checkout, dir, image)
+	printed, err := build.CombinedOutput()
+	g.Expect(err).NotTo(HaveOccurred(), "%s", printed)
+	defer func() {
+		g.Expect(exec.Command("docker", "image", "rm", image).Run()).To(Succeed(), "no container may still use it")
+	}()
+	got := highwater(t, "run", fileWith(t, dir, "s.yaml", scenario), "--yes", "--runtime", testRuntime, "--out", dir)
+	g.Expect(got.code).To(BeZero(), got.stderr+got.stdout)
+	expectNothingLeft(t)
+}

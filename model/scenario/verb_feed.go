@@ -3,6 +3,7 @@ package scenario
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -149,11 +150,18 @@ func (f Feed) Marks(line string) bool {
 	return marked
 }
 
+var likeIDMark = regexp.MustCompile(`(?i)\{\{\s*id\s*\}\}`)
+
 // CheckLines says what is wrong with some lines for this feed, and gives the index of the one at fault.
 func (f Feed) CheckLines(lines []string) (index int, err error) {
 	if len(lines) > MaxFeedLines {
 		return MaxFeedLines, fmt.Errorf("the feed has more than %d lines, which is the limit: "+
 			"keep one of each kind, since they are written again and again", MaxFeedLines)
+	}
+	for i, line := range lines {
+		if meant := likeIDMark.FindString(strings.ReplaceAll(line, IDMark, "")); meant != "" {
+			return i, fmt.Errorf("%s gets no id, so this line would not be followed: write %s", meant, IDMark)
+		}
 	}
 	if !slices.ContainsFunc(lines, f.Marks) {
 		return 0, fmt.Errorf("the feed has no %s, so its inputs cannot be followed: put it where the app passes it on, as in %s", IDMark, DefaultLine)

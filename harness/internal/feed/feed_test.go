@@ -32,6 +32,7 @@ func TestABadFileIsRefusedAtItsLine(t *testing.T) {
 	g := NewWithT(t)
 	g.Expect(linesOf(t, "a:{{id}}\n\nb", scenario.Feed{Separator: ":"})).Error().To(MatchError(MatchRegexp("feed:3:.*lacks the separator")))
 	g.Expect(linesOf(t, strings.Repeat("{{id}}\n", 1001), scenario.Feed{})).Error().To(MatchError(MatchRegexp("feed:1001:.*the limit")))
+	g.Expect(linesOf(t, "{{id}}\n{{ ID }}", scenario.Feed{})).Error().To(MatchError(MatchRegexp(`:2:.*\{\{ ID \}\} gets no id`)))
 	g.Expect(linesOf(t, "a", scenario.Feed{})).Error().To(MatchError(ContainSubstring("no {{id}}")))
 	g.Expect(linesOf(t, "a", scenario.Feed{Key: "{{id}}"})).To(HaveLen(1))
 }

@@ -71,7 +71,8 @@ func StepHarm(run *verdict.Run) map[int][]Item {
 		add(f.Step, item)
 	}
 	for _, harm := range pageHarm(run) {
-		item := Item{Mark: Mark(verdict.Failed), Label: fmt.Sprintf("line %d %s (%s)", harm.Line, harm.What, harm.Kind), Text: strings.Join(harm.Evidence, "; ")}
+		what := fmt.Sprintf("line %d %s (%s)", harm.Line, harm.What, harm.Kind)
+		item := Item{Mark: Mark(verdict.Failed), Label: what, Text: strings.Join(harm.Evidence, "; ")}
 		if harm.Allowed {
 			item.Mark, item.Label = "!", item.Label+", allowed"
 		}

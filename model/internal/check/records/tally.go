@@ -105,7 +105,7 @@ func (t *tally) count(b bundle) {
 	}
 	t.outcome(b, known, told)
 	p := t.finder.partitions[b.decisive.Partition]
-	if p != nil && p.log.Compacted && b.resentAnew() && p.mayHaveRemovedACopy(b.tries) && !t.apart(p.log.Partition.Topic) {
+	if p != nil && p.log.Compacted && b.resentAnew() && p.mayHaveRemovedACopy(b.tries) && !t.apart(p.log.Topic) {
 		t.Unjudged = ledger.Note(t.Unjudged, "resent records without idempotence to a compacted topic, where the cleaner may have taken a duplicate")
 	}
 	switch {
