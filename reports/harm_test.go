@@ -31,7 +31,7 @@ func TestNoStepThatBreaksAGuaranteeHasATick(t *testing.T) {
 
 func TestThePlayerAndItsEmbedNameTheRecordsThatWereHit(t *testing.T) {
 	cases := []struct{ scenario, sentence, row string }{
-		{"lost-commit-skips", `"b", "c", from offset 1, were skipped as a result of step 7`, "skipped, step 9 b c"},
+		{"lost-commit-skips", `"b", "c", from offset 1, were skipped, which goes back to step 7`, "skipped, step 9 b c"},
 		{"late-abort-loses-write", `"b", at offset 2, was lost`, "lost, step 9 b"},
 		{"commit-beyond-truncated-log", `"b", "c", from offset 1, were read, and then gone`, "read, and then gone, step 7 b c"},
 		{"deleted-key-returns", `"A1", at offset 0, was different between replicas`, "different between replicas, step 20 A1"},
@@ -51,6 +51,15 @@ func TestThePlayerAndItsEmbedNameTheRecordsThatWereHit(t *testing.T) {
 	page.visit("#run=" + runs[1].ID)
 	page.shows("#step", "Step 9")
 	page.shows("#run td .bad", "lost")
+}
+
+func TestALoadsDuplicatesGoBackToTheFault(t *testing.T) {
+	run := newest(t, "lost-ack-duplicates")
+	NewWithT(t).Expect(run.Violations).To(ConsistOf(HaveField("Caused", stepOf(t, run, "drop"))))
+}
+
+func TestARecordBehindAnOpenTransactionIsNotCalledReadable(t *testing.T) {
+	open(t, of(newest(t, "hanging-transaction")), "").shows("#run td", "held back from read_committed")
 }
 
 func TestThePageShowsWhatIsGone(t *testing.T) {

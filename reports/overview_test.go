@@ -30,6 +30,8 @@ func TestSearchFindsWordsTagsAndKIPs(t *testing.T) {
 		page.shows("#grid th b", c[1])
 		page.shows("#filters output", "1 of 2")
 	}
+	page.visit("#all&text=")
+	page.shows("#grid .breaks", "commit-stays, no-skip")
 }
 
 func TestThreeVersionsAreComparedFirstAndByCause(t *testing.T) {

@@ -67,7 +67,8 @@ type Violation struct {
 	// Offsets holds all of the records, and may hold others between them. It is zero where they are not known, as with acks=0.
 	// For a commit, it begins at the committed offset.
 	Offsets history.Range `json:"offsets,omitzero"`
-	// Written is the scripted step that wrote the first of them, and Caused the earlier step that brought the violation about. Either may be 0.
+	// Written is the scripted step that wrote the first of them, and Caused the earlier step that the violation goes back to:
+	// that of an election, or else the one in which the first write of them ended. Either may be 0.
 	Written int `json:"written,omitempty"`
 	Caused  int `json:"caused,omitempty"`
 	// InAudit is set for a scripted write's that only the closing audit has shown, so that no `violates` can have seen it.

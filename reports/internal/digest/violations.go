@@ -83,7 +83,13 @@ func excuse(item Item, permitted, expected bool) Item {
 }
 
 func violationText(v verdict.Violation) string {
-	what := fmt.Sprintf("%s broken at step %d for %s of %s", v.Guarantee, v.Step, text.Count(v.Records, v.Unit()), v.Writer)
+	whose := "of"
+	if v.Written > 0 {
+		whose = "written in"
+	} else if v.Guarantee == scenario.ReplicasAgree {
+		whose = "compared with"
+	}
+	what := fmt.Sprintf("%s broken at step %d for %s %s %s", v.Guarantee, v.Step, text.Count(v.Records, v.Unit()), whose, v.Writer)
 	if v.Partition.Topic != "" {
 		what += " in " + v.Partition.String()
 	}
@@ -110,16 +116,20 @@ func (b Breach) describe(v verdict.Violation) string {
 	}
 	var cause string
 	if v.Caused > 0 {
-		cause = fmt.Sprintf(" as a result of step %d", v.Caused)
+		cause = fmt.Sprintf(", which goes back to step %d", v.Caused)
 	}
 	switch first, last := text.Number(v.Offsets.From), text.Number(v.Offsets.To-1); {
 	case v.Offsets.Len() == 0 && values == nil && cause == "":
 		return ""
+	case v.Offsets.Len() == 0 && values == nil:
+		subject += " had no known offset, and"
 	case v.Offsets.Len() == 0:
 	case v.Guarantee == scenario.CommitStays:
 		return fmt.Sprintf("the commit of offset %s is gone%s; ", first, cause)
 	case v.Offsets.Len() == 1:
 		subject += ", at offset " + first + ","
+	case v.Guarantee == scenario.NoDuplicate && v.Written == 0:
+		return fmt.Sprintf("the further copies lie between offsets %s and %s%s; ", first, last, cause)
 	case v.Written == 0 && b.Records == nil:
 		subject += fmt.Sprintf(" lay between offsets %s and %s, and", first, last)
 	default:

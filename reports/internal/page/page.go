@@ -63,7 +63,7 @@ func Write(w io.Writer, report digest.Report) error {
 		"standing": digest.Standing, "coverage": digest.Coverage, "evidence": digest.KeyEvidence, "tone": tone,
 		"changesHeadline": digest.ChangesHeadline, "changeLines": digest.ChangeLines,
 		"outcome": words.Name[verdict.Outcome], "link": digest.Link, "claimCell": claimCell, "pack": packer.packRun,
-		"simulationNotice": func() string { return digest.SimulationNotice }, "byCause": digest.ByCause, "keywords": keywords,
+		"simulationNotice": func() string { return digest.SimulationNotice }, "byCause": digest.ByCause, "keywords": keywords, "broken": broken,
 		"noDifference": func() string { return digest.NoDifference }, "packPairs": packer.packPairs,
 	}).ParseFS(assets, "assets/report.html")
 	if err != nil {
@@ -166,9 +166,21 @@ func keywords(row digest.Row) string {
 			all = append(append(all, run.Source.Description), run.Source.Tags...)
 		}
 		for _, v := range run.Violations {
-			all = append(all, string(v.Guarantee), words.Name(verdict.KindOf(v.Guarantee)))
+			all = append(all, words.Name(verdict.KindOf(v.Guarantee)))
 		}
 	}
 	slices.Sort(all)
 	return strings.Join(slices.Compact(all), " ")
+}
+
+// broken lists the guarantees that some run of a scenario breaks, which one that passes may do too.
+func broken(row digest.Row) string {
+	var all []string
+	for _, run := range slices.Concat(row.Cells...) {
+		for _, v := range run.Violations {
+			all = append(all, string(v.Guarantee))
+		}
+	}
+	slices.Sort(all)
+	return strings.Join(slices.Compact(all), ", ")
 }

@@ -82,7 +82,8 @@ func (c *Checker) judgeWriter(kept *breaches, blank verdict.Violation, figures t
 		sum := &found[index[v]]
 		sum.Records += run.Records
 		sum.Cover(run.Offset, run.Records)
-		sum.Blame(cmp.Or(cause.Step(), c.StepAt(run.To)))
+		sent := cmp.Or(run.Sent, &trace.Sending{Ended: run.To})
+		sum.Blame(cmp.Or(cause.Step(), c.StepAt(sent.Ended)))
 	}
 	kept.keep(found)
 	return all

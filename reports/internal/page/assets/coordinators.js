@@ -41,5 +41,6 @@ function transactionFate(run, write) {
   const p = findPartition(run.steps.findLast(step => step.observed)?.observed, partitionName(write));
   const replica = p?.logs?.find(log => log.node === p.leader), span = replica?.log?.find(s => s.step === write.step && !s.marker);
   const outcome = span && outcomeOf(p, replica, span);
-  return outcome === 'open' ? 'in an open transaction' : outcome;
+  if (outcome === 'open') return 'in an open transaction';
+  return outcome !== 'aborted' && span?.offset >= heldBackAt(p) ? 'held back from read_committed consumers by an open transaction' : outcome;
 }

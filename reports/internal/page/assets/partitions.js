@@ -84,6 +84,7 @@ function partitionMap(run, step, chosen, room, choose) {
       partitions.some(p => p.choices > 1) && h('span', {class: 'faint'}, '. Kafka is free here, so this is one of several allowed states.'),
       differing.size > 0 && h('b', {class: 'bad'}, `; ≠ ${number(differing.size)} not as predicted`)),
     scroller('Map of replicas', map),
+    partitions.length <= 8 && h('p', {class: 'legend'}, `Columns: ${partitions.map(partitionName).join(', ')}`),
     h('p', {class: 'legend'}, ['★ leader, in a ring if it is new', '● in ISR', 'E in ELR', '× out of ISR', '! below min ISR', '∅ offline'].map(text => h('span', null, text))),
   ];
 }

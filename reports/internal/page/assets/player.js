@@ -125,7 +125,7 @@ function createPlayer(run) {
       shownPicture(step)?.partitions?.length > 1 && h('h4', null, `Partition ${name}`),
       pictures(run, step, name, room),
       findPartition(shownPicture(step), name)?.logs?.some(replica => replica.leo > 0) &&
-        h('p', {class: 'legend'}, 'A record shows its value and its leader epoch. Dashed records are not committed: they are above the high watermark (HW), or the leader has others in their place.'),
+        h('p', {class: 'legend'}, 'A record shows its value and its leader epoch. Dashed records are above the leader’s high watermark (HW), or the leader has others in their place.'),
       findPartition(shownPicture(step), name)?.logs?.some(replica => replica.log?.some(span => span.producer)) &&
         h('p', {class: 'legend'}, ['✓ committed', '✗ aborted', '… in an open transaction', 'C commit marker', 'A abort marker',
           'A read_committed consumer stops at the last stable offset (LSO).'].map(text => h('span', null, text))),
