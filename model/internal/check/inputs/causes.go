@@ -144,7 +144,7 @@ func (f *finder) whyMissing(m *miss, newest progress) cause {
 		return cause{what: pending, cure: keepAlive, at: f.last.At}
 	case m.place != nil && len(m.fetches) == 0:
 		return cause{what: "%s never fetched: the app went on from a later offset", cure: resumeAtStart, at: cmp.Or(m.passed.at, m.commit.at)}
-	case last != nil && last.Stored != nil && committed:
+	case last != nil && committed && (last.Stored != nil || last.Transaction != nil && !last.Transaction.Committed):
 		return cause{"%s written in a transaction that was aborted, and committed as done all the same", commitInside,
 			cmp.Or(last.Transaction, &ledger.Transaction{}).To, exit}
 	case exit != nil && m.place == nil:

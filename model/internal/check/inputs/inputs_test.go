@@ -145,6 +145,16 @@ func TestEachWayToLoseOrRepeatAnInputHasItsOwnCause(t *testing.T) {
 		"dropped inside the app":            {verdict.Missing, func(s *service) { s.commit(s.take()) }},
 		"written with acks=1":               {verdict.Missing, func(s *service) { s.send(app, "out", s.take(), false, scenario.ResultOK) }},
 		"ended in NOT_ENOUGH_REPLICAS":      {verdict.Missing, func(s *service) { s.send(app, "out", s.take(), false, "NOT_ENOUGH_REPLICAS") }},
+		// The abort is the cause, also where the write itself was never stored.
+		"a transaction that was aborted": {verdict.Missing, func(s *service) {
+			in, session := s.take(), history.Session{Producer: 7}
+			s.send(app, "out", in, false, "REQUEST_TIMED_OUT")
+			sent := s.entries[len(s.entries)-2].(*history.Sent)
+			sent.Transactional, sent.Sequence = "copier", &history.Sequence{Session: session}
+			abort := &history.Ending{Stamp: s.stamp(app), Session: session}
+			s.add(abort)
+			s.answer(abort.Stamp, scenario.ResultOK, 0)
+		}},
 		"done before the crash, and again": {verdict.Repeated, func(s *service) {
 			in := s.take()
 			s.write(in)
