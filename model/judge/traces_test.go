@@ -148,6 +148,9 @@ func TestWhatCampaignsFoundIsJudgedRightly(t *testing.T) {
 		"broker-never-registers":                 "disagree at step 47 (start 3)",
 		"former-leader-keeps-a-higher-watermark": "Kafka did what the model allows",
 		"deleted-topics-settings-return":         "predicted broker 3 has log start 0; observed broker 3 has log start 2",
+		"joins-before-it-registers":              "Kafka did what the model allows",
+		"cleared-elr-is-listed-twice":            "Kafka did what the model allows",
+		"markers-over-a-slow-link":               "Kafka did what the model allows",
 		"min-isr-unset-for-one-broker":           "Kafka did what the model allows",
 	} {
 		g := NewWithT(t)

@@ -362,6 +362,7 @@ func describe(m kafka.Move) string {
 		kafka.SetStatus: fmt.Sprintf("%s is %s", node, strings.ReplaceAll(string(m.Status), "_", " ")),
 		kafka.Exit:      node + " exits",
 		kafka.AlterISR:  "the isr becomes " + list(m.ISR),
+		kafka.JoinEarly: "the isr becomes " + list(m.ISR) + " before the registration",
 		kafka.Serve:     "the controller serves the request",
 		kafka.Retry:     "the controller holds an unclean election",
 		kafka.Rebalance: "the controller holds a preferred election",

@@ -100,8 +100,8 @@ func (c Controller) Register(p Placement, broker NodeID, clean bool) Decision {
 	switch {
 	case slices.Contains(p.ISR, broker) || slices.Contains(p.ELR, broker):
 		d := c.build(p, withISR(p, without(p.ISR, broker)), c.automatic(), broker).because(UncleanRestart)
-		// It goes through the broker's ISRs and then its ELRs, both from the same state (handleBrokerShutdown).
-		d.Twice = d.Epoch != p.Epoch && slices.Contains(p.ISR, broker) && slices.Contains(p.formerELR, broker)
+		// It goes through the broker's ISRs and then its ELRs, all from the same state (handleBrokerShutdown). A cleared ELR is still among them.
+		d.Twice = d.Epoch != p.Epoch && slices.Contains(p.formerELR, broker)
 		return d
 	case slices.Contains(p.formerELR, broker):
 		// There is nothing to take the broker out of, but any look at a partition finishes a move that is ready.

@@ -16,6 +16,7 @@ const (
 	SetStatus    MoveKind = iota // the controller changes Node's registration to Status
 	Exit                         // a stopped Node's process ends
 	AlterISR                     // the controller commits the leader's proposal of ISR
+	JoinEarly                    // the same for Node, which has caught up while it is still starting
 	Serve                        // the controller handles the pending admin request
 	Retry                        // the controller's periodic unclean election
 	Rebalance                    // the controller's periodic preferred election
@@ -168,7 +169,7 @@ func (s *State) partitionMoves(moves []Move, p *Partition) []Move {
 
 	// The controller refuses a proposal that is based on an older record of the partition.
 	if leader := s.Leader(p); leader != nil && s.Node(leader.Node).connected && leader.view == p.Placement {
-		moves = s.proposals(moves, p, leader)
+		moves = s.earlyJoins(s.proposals(moves, p, leader), p, leader)
 	}
 	isr := p.Placement.ISR
 	for _, leaving := range subsets(p.mayLeave) {
@@ -215,6 +216,8 @@ func (s *State) Apply(m Move) {
 	switch r := p.Replica(m.Node); m.Kind {
 	case AlterISR:
 		s.alterISR(p, m.ISR)
+	case JoinEarly:
+		s.joinEarly(p, r, m.ISR)
 	case Serve:
 		s.serve(p)
 	case Retry:

@@ -145,7 +145,7 @@ var table = [ruleCount]RuleInfo{
 	TruncationDropsHW:     {"truncation-drops-high-watermark", always, always, "AbstractFetcherThread.processFetchRequest, CachedPartition", "A follower ignores the high watermark in the answer that makes it truncate, and may not hear it again until records come."},
 	LagEviction:           {"lag-eviction", always, always, "Partition.maybeShrinkIsr", "The leader evicts a follower that is behind, 1 to 1.5 lag limits after it last caught up."},
 	IdleFollowerStays:     {"idle-follower-stays", always, always, "ReplicaState.isCaughtUp", "A follower whose log end equals the leader's is never evicted, even if it has stopped fetching."},
-	Rejoin:                {"rejoin", always, always, "Partition.maybeExpandIsr", "An active follower joins the ISR when it fetches at the high watermark and in the current epoch."},
+	Rejoin:                {"rejoin", always, always, "Partition.maybeExpandIsr", "An active follower joins the ISR when it fetches at the high watermark and in the current epoch. One that restarts within its session may do so before it registers."},
 	SessionFencing:        {"session-fencing", always, always, "ReplicationControlManager.maybeFenceOneStaleBroker", "The controller fences a broker whose heartbeats have stopped for a session, one broker at a time."},
 	ControlledShutdown:    {"controlled-shutdown", always, always, "BrokerHeartbeatManager.calculateNextBrokerState", "A broker that is stopped hands over and is fenced at once, whatever min ISR is. If it cannot reach a controller, it keeps running for up to five minutes."},
 	Unfencing:             {"unfencing", always, always, "ReplicationControlManager.handleBrokerUnfenced", "When a broker is unfenced, leaderless partitions hold an election."},

@@ -111,6 +111,12 @@ func (c candidate) key() string {
 	return string(key)
 }
 
+func (c candidate) keyAt(now trace.Time) string {
+	defer func(was kafka.Window) { c.Now = was }(c.Now)
+	c.Now = kafka.At(now)
+	return c.key()
+}
+
 func distinct(candidates []candidate) []candidate {
 	if len(candidates) == 1 {
 		return candidates
@@ -137,17 +143,16 @@ func (t *track) advance(now trace.Time) *mismatch {
 			if seen == nil {
 				seen = map[string]bool{}
 				for _, known := range t.candidates {
-					at := known.Now
-					known.Now = kafka.At(now)
-					seen[known.key()], known.Now = true, at
+					seen[known.keyAt(now)] = true
 				}
 			}
 			next := c.clone()
+			// The clock stays this wide until all are found, since a move that follows from this one may have been as early.
 			next.Now = kafka.Window{Min: min(move.When.Min, now), Max: now}
 			next.Apply(move)
-			if next.Now = kafka.At(now); len(t.candidates) >= maxCandidates {
+			if len(t.candidates) >= maxCandidates {
 				c.Unmodelled = "the slow links allow too many states to follow"
-			} else if key := next.key(); !seen[key] {
+			} else if key := next.keyAt(now); !seen[key] {
 				seen[key], t.candidates = true, append(t.candidates, next)
 			}
 		}
