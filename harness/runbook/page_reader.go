@@ -118,5 +118,5 @@ var (
 	ownOption    = regexp.MustCompile(`^(skip|incident|diagnosis|fix|rollback|regex|absent|timeout=.*)$`)
 	kafkaCommand = regexp.MustCompile(`\b(kafka-[a-z-]+(\.sh)?|kcat|kafkacat)\s+(\\\s+)?([a-z-]+ +)?--?[a-zA-Z]`)
 	commandLine  = regexp.MustCompile(`(?m)(^|[;&|]|\$\(|\b(do|then|if|while|until|watch( -n ?\d+)?) )\s*((\S*/)?` + kafkaCommand.String() +
-		`|(sudo|ssh|kubectl|oc|docker|docker-compose|systemctl|journalctl|aws|scp) )`)
+		`|(sudo|ssh|kubectl|oc|docker|docker-compose|systemctl|journalctl|aws|scp) |(echo|printf) .*> *\S+\.(json|properties)\s*$)`)
 )

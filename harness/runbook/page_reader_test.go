@@ -130,3 +130,10 @@ func TestAnUnmarkedBlockRunsWhereverItsCommandStands(t *testing.T) {
 		NewWithT(t).Expect(book.Commands).To(ContainElement(HaveField("Action", Not(Equal(NotRehearsed)))), line)
 	}
 }
+
+func TestAnUnmarkedBlockMayWriteAFileThatALaterOneReads(t *testing.T) {
+	page := "```\necho '{\"version\":1}' > plans/topics.json\n```\n\n```\nkafka-reassign-partitions --topics-to-move-json-file plans/topics.json --generate\n```\n"
+	book, err := readWith(t, Setup{}, orders, page)
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	NewWithT(t).Expect(book.Missing).To(BeEmpty())
+}

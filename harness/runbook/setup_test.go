@@ -74,10 +74,12 @@ func TestAFixAnswersForInternalTopicsAndStoppedBrokers(t *testing.T) {
 
 func TestASilenceIsDowntimeOnlyBesideAFaultOrAFailedWrite(t *testing.T) {
 	second := trace.Interval{From: time.Second, To: 2 * time.Second}
-	down := func(end *verdict.Picture, refused int64) time.Duration {
+	down := func(end *verdict.Picture, failed bool) time.Duration {
 		steps := []verdict.Step{{Observed: picture(verdict.Up, 1, 2)}, {Interval: second, Observed: end}}
-		return writesOf(&trace.Audit{Loads: []trace.Load{{Tally: trace.Tally{Refused: refused}, Outages: []trace.Outage{{Interval: second}}}}}, steps, nil).Down
+		// A write that failed at another time makes no silence count.
+		load := trace.Load{Tally: trace.Tally{Refused: 1}, Outages: []trace.Outage{{Interval: second, Failed: failed}}}
+		return writesOf(&trace.Audit{Loads: []trace.Load{load}}, steps, nil).Down
 	}
-	NewWithT(t).Expect([]time.Duration{down(picture(verdict.Up, 1, 2), 0), down(picture(verdict.Up, 1, 2), 1), down(picture(verdict.Down, 1), 0)}).
+	NewWithT(t).Expect([]time.Duration{down(picture(verdict.Up, 1, 2), false), down(picture(verdict.Up, 1, 2), true), down(picture(verdict.Down, 1), false)}).
 		To(Equal([]time.Duration{0, time.Second, time.Second}))
 }

@@ -40,7 +40,7 @@ func writesOf(audit *trace.Audit, steps []verdict.Step, blocks []BlockResult) *W
 		writes.Removed += load.Removed
 		for _, outage := range load.Outages {
 			// With no fault and no failed write, a silence is this machine starting one of Kafka's commands.
-			if load.Refused+load.Unknown > 0 || !calm(steps, outage.Interval) {
+			if outage.Failed || !calm(steps, outage.Interval) {
 				outages = append(outages, outage.Interval)
 			}
 		}

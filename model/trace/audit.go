@@ -191,6 +191,8 @@ type Basis struct {
 type Outage struct {
 	scenario.Partition
 	Interval
+	// Failed is set if a write failed in it, and not if there was only silence.
+	Failed bool `json:"failed,omitempty"`
 }
 
 // Slice is the records of a load whose outcome came in one stretch of time.

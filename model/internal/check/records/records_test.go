@@ -220,7 +220,8 @@ func TestAnOutageLastsFromABatchBeingReadyUntilOneIsAcknowledged(t *testing.T) {
 	x.Write(failed, false, refusal)
 	write(x, true, ok, "a")
 	got := figures(x)
-	NewWithT(t).Expect(got.Outages).To(ConsistOf(HaveField("Interval", trace.Interval{From: failed.At, To: x.Entries[len(x.Entries)-1].When().At})))
+	NewWithT(t).Expect(got.Outages).To(ConsistOf(And(
+		HaveField("Interval", trace.Interval{From: failed.At, To: x.Entries[len(x.Entries)-1].When().At}), HaveField("Failed", true))))
 	NewWithT(t).Expect(got.Retries).To(BeEquivalentTo(1))
 }
 

@@ -61,7 +61,7 @@ func (t *times) end(p scenario.Partition, w *wait, at trace.Time) {
 	if !w.waiting || at <= w.since || !w.failed && at-w.since < shortestOutage {
 		return
 	}
-	outage := trace.Outage{Partition: p, Interval: trace.Interval{From: w.since, To: at}}
+	outage := trace.Outage{Partition: p, Interval: trace.Interval{From: w.since, To: at}, Failed: w.failed}
 	i, _ := slices.BinarySearchFunc(t.outages, outage, func(a, b trace.Outage) int { return cmp.Compare(b.To-b.From, a.To-a.From) })
 	t.outages = slices.Insert(t.outages, i, outage)
 	t.outages = t.outages[:min(len(t.outages), maxOutages)]
