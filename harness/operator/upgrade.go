@@ -228,7 +228,8 @@ func (u *Upgrade) Rehearsal(name string) (*forecast.Sketch, error) {
 	carried, left := u.in.carried(u.From)
 	c := *u.in.cluster
 	if c.Dropped = nil; left != nil {
-		c.Dropped = []string{"Broker settings that are secret, or that belong to the listeners, the machine or a plug-in: " + text.List(left, 20) + "."}
+		const why = "Broker settings that are secret, unknown to the broker, or tied to its listeners, its machine or the size of the cluster: "
+		c.Dropped = []string{why + text.List(left, 20) + "."}
 	}
 
 	return forecast.UpgradeRehearsal(&c, carried, u.To, name)

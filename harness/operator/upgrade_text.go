@@ -42,7 +42,7 @@ func (u *Upgrade) Text() string {
 	}
 	if len(u.Unknown) > 0 {
 		page.Linef("")
-		page.Wrap("", fmt.Sprintf("Not checked, as no version from 3.6 on has them: %s.", text.List(u.Unknown, few)))
+		page.Wrap("", fmt.Sprintf("Not checked, since only a plug-in such as an authorizer, or a vendor's build, can read them: %s.", text.List(u.Unknown, few)))
 	}
 	page.Bullets("Not covered", u.NotCovered, few)
 	page.Bullets("Assumed", u.Assumptions, few)
@@ -50,7 +50,7 @@ func (u *Upgrade) Text() string {
 }
 
 func describeBug(bug KnownBug) string {
-	sentence := fmt.Sprintf("%s, which `highwater run %s` shows. It breaks this: %s.", bug.Ticket, bug.Scenario, bug.Title)
+	sentence := fmt.Sprintf("%s, which `highwater run %s` shows. With it, this is no longer true: %s.", bug.Ticket, bug.Scenario, bug.Title)
 	if !bug.New {
 		sentence += " The present version has it too."
 	}

@@ -1,5 +1,5 @@
 name: kafka-20734
-title: A commit reaches a partition that had no leader
+title: A transaction's commit reaches a partition that had no leader, so that its consumers go on
 description: With the bug, the coordinator takes the partition for deleted and drops its marker, so read_committed consumers stop there.
 tags: [regressions]
 bug: {ticket: KAFKA-20734, releases: ">=4.3"}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -183,7 +184,9 @@ func (m *member) readSettings() bool {
 // isTool reports whether a service is one of those that stand beside Kafka, or only runs one of its commands.
 func (m member) isTool() bool {
 	command := fmt.Sprint(m.written.Command, m.written.Entrypoint)
-	return !kafkaImage.MatchString(m.Image) && toolImage.MatchString(m.Image) || toolCommand.MatchString(command) && !serverCommand.MatchString(command)
+	// The name of a registry says nothing about its images.
+	namedLikeOne := !kafkaImage.MatchString(m.Image) && toolImage.MatchString("/"+path.Base(m.Image))
+	return namedLikeOne || toolCommand.MatchString(command) && !serverCommand.MatchString(command)
 }
 
 // id is empty if the node gets one as it starts.

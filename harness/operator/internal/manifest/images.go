@@ -10,7 +10,7 @@ import (
 
 var (
 	kafkaWord     = regexp.MustCompile(`(?i)kafka|broker|controller`)
-	kafkaImage    = regexp.MustCompile(`(?i)(?:^|/)(apache/kafka(?:-native)?|bitnami\w*/kafka|wurstmeister/kafka|confluentinc/(?:cp-kafka|cp-server|cp-enterprise-kafka|confluent-local))(?::([^@]+))?(?:@.*)?$`)
+	kafkaImage    = regexp.MustCompile(`(?i)(?:^|[/}])(apache/kafka(?:-native)?|bitnami\w*/kafka|wurstmeister/kafka|confluentinc/(?:cp-kafka|cp-server|cp-enterprise-kafka|confluent-local))(?::([^@]+))?(?:@.*)?$`)
 	toolImage     = regexp.MustCompile(`(?i)zookeeper|[-/]ui\b|connect|exporter|registry|kafdrop|akhq|ksql|-rest\b|console|cruise`)
 	toolCommand   = regexp.MustCompile(`kafka-(topics|configs|acls|console|storage)`)
 	serverCommand = regexp.MustCompile(`kafka-server-start|docker/(run|launch)|run\.sh|start-kafka`)

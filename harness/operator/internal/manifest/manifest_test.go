@@ -49,3 +49,12 @@ func TestOnlyAManifestIsRecognised(t *testing.T) {
 	g.Expect(read("apiVersion: v1\nkind: Kafka\nspec:\n  replicas: {{ .Values.n }}\n", nil)).To(MatchError(ContainSubstring("k.yaml:4:1: this is a template")))
 	g.Expect(read("apiVersion: v1\nkind: Secret\ndata: {password: hunter2}\n", nil)).To(MatchError(And(ContainSubstring("no Kafka,"), Not(ContainSubstring("hunter2")))))
 }
+
+func TestTheNameOfARegistryDoesNotMakeANodeATool(t *testing.T) {
+	for image, isNode := range map[string]bool{
+		"${DOCKER_REGISTRY}confluentinc/cp-server:7.9.0": true, "registry.example/console-team/broker:1": true, "registry.example/kafka-exporter:1": false,
+	} {
+		err := read("services:\n  broker:\n    image: "+image+"\n    environment: {KAFKA_PROCESS_ROLES: broker, KAFKA_NODE_ID: 1}\n", &forecast.Cluster{})
+		NewWithT(t).Expect(err == nil).To(Equal(isNode), "%s: %v", image, err)
+	}
+}

@@ -23,7 +23,7 @@ func protocolCure(library string) string {
 
 const (
 	keepElectionsClean = "No setting of the client prevents this: leave `unclean.leader.election.enable` off, and keep min ISR at 2 or more."
-	neverResend        = "Do not send a record again after the library has reported it as failed."
+	sendingAgain       = "A record that is sent again after a failure is not lost, but may be stored twice: have consumers drop duplicates by a key."
 )
 
 // libraryCures is keyed by a part of the name that a library gives in ApiVersions, or of the guess at it.
@@ -33,41 +33,42 @@ var libraryCures = []struct {
 }{
 	{"rdkafka", cures{
 		"Set `acks=all`.", "Set `enable.idempotence=true`.",
-		"Raise `message.timeout.ms`. " + neverResend, "Set `auto.offset.reset=earliest`, and commit only offsets that were fetched.",
+		"Raise `message.timeout.ms`. " + sendingAgain, "Set `auto.offset.reset=earliest`, and commit only offsets that were fetched.",
 	}},
 	{"sarama", cures{
 		"Set `Producer.RequiredAcks = WaitForAll`.",
 		"Set `Producer.Idempotent = true`, with `Producer.RequiredAcks = WaitForAll` and `Net.MaxOpenRequests = 1`.",
-		"Raise `Producer.Retry.Max`. " + neverResend, "Set `Consumer.Offsets.Initial = OffsetOldest`, and mark only messages that were fetched.",
+		"Raise `Producer.Retry.Max`. " + sendingAgain, "Set `Consumer.Offsets.Initial = OffsetOldest`, and mark only messages that were fetched.",
 	}},
 	{"kgo", cures{
 		"Use `kgo.RequiredAcks(kgo.AllISRAcks())`.", "Remove `kgo.DisableIdempotentWrite()`.",
-		"Remove `kgo.RecordRetries` and `kgo.RecordDeliveryTimeout`. " + neverResend,
+		"Remove `kgo.RecordRetries` and `kgo.RecordDeliveryTimeout`. " + sendingAgain,
 		"Use `kgo.ConsumeResetOffset(kgo.NewOffset().AtStart())`, and commit only records that were fetched.",
 	}},
 	{"kafka-go", cures{
 		"Set `RequiredAcks: kafka.RequireAll` on the Writer.",
 		"kafka-go has no idempotence. Set `MaxAttempts: 1` on the Writer so that it never resends, or have consumers drop duplicates by a key.",
-		neverResend, "Set `StartOffset: kafka.FirstOffset` on the Reader, and commit only messages that were fetched.",
+		sendingAgain, "Set `StartOffset: kafka.FirstOffset` on the Reader, and commit only messages that were fetched.",
 	}},
 	{"kafkajs", cures{
 		"Pass `acks: -1` to `send`.", "Create the producer with `idempotent: true` and `maxInFlightRequests: 1`.",
-		"Raise `retry.retries`, and await each `send` before the next. " + neverResend, "Subscribe with `fromBeginning: true`, and commit only offsets that were fetched.",
+		"Raise `retry.retries`, and await each `send` before the next. " + sendingAgain,
+		"Subscribe with `fromBeginning: true`, and commit only offsets that were fetched.",
 	}},
 	{"aiokafka", cures{
 		"Set `acks=\"all\"`.", "Set `enable_idempotence=True`.",
-		"Raise `request_timeout_ms`. " + neverResend, "Set `auto_offset_reset=\"earliest\"`, and commit only offsets that were fetched.",
+		"Raise `request_timeout_ms`. " + sendingAgain, "Set `auto_offset_reset=\"earliest\"`, and commit only offsets that were fetched.",
 	}},
 	{"kafka-python", cures{
 		"Set `acks=\"all\"`.", "Set `enable_idempotence=True`, which needs kafka-python 2.2 or later.",
-		"Raise `delivery_timeout_ms`. " + neverResend, "Set `auto_offset_reset=\"earliest\"`, and commit only offsets that were fetched.",
+		"Raise `delivery_timeout_ms`. " + sendingAgain, "Set `auto_offset_reset=\"earliest\"`, and commit only offsets that were fetched.",
 	}},
 }
 
 // javaCures has the names that most libraries borrow, so it also serves for one that is not known.
 var javaCures = cures{
 	"Set `acks=all`.", "Set `enable.idempotence=true`, with `acks=all`.",
-	"Raise `delivery.timeout.ms`. " + neverResend, "Set `auto.offset.reset=earliest`, and commit only offsets that were fetched.",
+	"Raise `delivery.timeout.ms`. " + sendingAgain, "Set `auto.offset.reset=earliest`, and commit only offsets that were fetched.",
 }
 
 // writerSetting matches one of the Java producer's settings in a cure.

@@ -75,7 +75,7 @@ func (w *walk) checkLeft(x expected) {
 		switch now := s.in(w.facts); {
 		case x.sets(s.topic, s.name):
 		case throttles && now != "":
-			advice := "Remove it before the page ends. The --verify of a move that has ended does that, and so does:"
+			advice := "Remove it before the page ends. The --verify of a move that has ended removes them all. This removes one:"
 			w.report(w.settings[s], left("a throttle", advice, w.undo(s)), "%s", w.describeSetting(s))
 		case s.name == uncleanSetting && strings.EqualFold(now, "true"):
 			w.report(w.settings[s], left("unclean elections on", putBack, w.undo(s)), "%s", w.describeSetting(s))
