@@ -70,21 +70,30 @@ func Shard(jobs []Job, index, count int) []Job {
 	return slices.DeleteFunc(slices.Clone(jobs), func(job Job) bool { return !mine[job.ID()] })
 }
 
-// PlayAll plays jobs on so many clusters at a time, and returns the runs that began, in the jobs' order.
+// PlayAll plays jobs in a room, and returns the runs that began, in the jobs' order.
 // Calls of done do not overlap. It stops early if ctx ends or a run cannot be saved.
-// Jobs that are played one at a time may share a Spare. Each one's cluster then starts while the one before is played.
-func (e *Engine) PlayAll(ctx context.Context, jobs []Job, parallel int, begin func(Job), done func(*verdict.Run)) ([]*verdict.Run, error) {
+func (e *Engine) PlayAll(ctx context.Context, jobs []Job, room *Room, begin func(Job), done func(*verdict.Run)) ([]*verdict.Run, error) {
 	runs := make([]*verdict.Run, len(jobs))
-	group, going := errgroup.WithContext(ctx)
-	group.SetLimit(max(parallel, 1))
+	var group errgroup.Group
+	going, stop := context.WithCancel(ctx)
+	defer stop()
 	var reporting sync.Mutex
-	for i, job := range lineUp(jobs, parallel) {
+	for _, i := range room.order(jobs) {
+		job := jobs[i]
+		var err error
+		if job.Seat, err = room.Enter(going, job.Scenario); err != nil {
+			break
+		}
+		begin(job)
 		group.Go(func() (err error) {
-			if going.Err() != nil {
-				return nil
-			}
+			defer func() {
+				// No other run may take the seat of one that could not be saved.
+				if err != nil {
+					stop()
+				}
+				job.Seat.Leave()
+			}()
 			defer recoverBug(&err)
-			begin(job)
 			if runs[i], err = e.Play(ctx, job.Scenario, job.RunOptions); runs[i] != nil {
 				reporting.Lock()
 				defer reporting.Unlock()
@@ -95,21 +104,6 @@ func (e *Engine) PlayAll(ctx context.Context, jobs []Job, parallel int, begin fu
 	}
 	err := group.Wait()
 	return slices.DeleteFunc(runs, func(run *verdict.Run) bool { return run == nil }), err
-}
-
-// lineUp gives each job the next one that is not skipped. Clusters that run in parallel leave no room for a spare.
-func lineUp(jobs []Job, parallel int) []Job {
-	lined := slices.Clone(jobs)
-	var next *Job
-	for i, job := range slices.Backward(jobs) {
-		if lined[i].Next = next; parallel > 1 {
-			lined[i].Spare = nil
-		}
-		if !job.Skipped() {
-			next = &job
-		}
-	}
-	return lined
 }
 
 // ErrBug is wrapped by an error that is Highwater's own fault.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"highwater/harness/internal/launch"
 	"highwater/harness/internal/runner"
 	"highwater/internal/secret"
 	"highwater/model/judge"
@@ -44,6 +43,8 @@ func (e *Engine) newCluster(job Job, setup trace.Setup, apps int, progress func(
 	return c
 }
 
+func (c *Cluster) progress(text string) { c.engine.progressOf(Job{c.scenario, c.options})(text) }
+
 // adopt makes a job the cluster's. A secret that the environment lacks is for checkedSetup to report.
 func (c *Cluster) adopt(job Job) {
 	c.options, c.secrets = job.RunOptions, secret.FromEnvironment()
@@ -76,24 +77,20 @@ func (e *Engine) Start(ctx context.Context, s *scenario.Scenario, options RunOpt
 	return c, err
 }
 
-// start takes the job's cluster from its spare or starts it, and then lets the next one start.
+// start takes the job's cluster from its spare or starts it.
 // A cluster that failed to start is returned with the error, and must be closed.
 func (e *Engine) start(ctx context.Context, job Job, setup trace.Setup, apps int) (c *Cluster, step verdict.Step, err error) {
 	var setUp trace.Step
-	next := !job.Skipped() && e.readyNext(ctx, job)
 	if !job.Skipped() {
-		if c, setUp, err = job.Spare.take(ctx, job, setup, apps); err != nil {
+		if c, setUp, err = job.Spare.take(job, setup, apps); err != nil {
 			return nil, step, err
 		}
 	}
 	if c == nil {
-		c = e.newCluster(job, setup, apps, e.progress)
-		if setUp, err = c.boot(ctx, nil); err != nil {
+		c = e.newCluster(job, setup, apps, e.progressOf(job))
+		if setUp, err = c.boot(ctx); err != nil {
 			return c, step, err
 		}
-	}
-	if next {
-		job.Spare.next = e.bootAhead(context.WithoutCancel(ctx), *job.Next, apps, new(launch.Confinement))
 	}
 	if c.judge, err = judge.Follow(c.scenario, hideSetup(c.runner.Setup(), c.secrets), c.options.Judge...); err != nil {
 		c.ending, c.cause = trace.Broken, err
@@ -103,13 +100,17 @@ func (e *Engine) start(ctx context.Context, job Job, setup trace.Setup, apps int
 }
 
 // boot starts the nodes and creates the topics.
-func (c *Cluster) boot(ctx context.Context, confinement *launch.Confinement) (trace.Step, error) {
+func (c *Cluster) boot(ctx context.Context) (trace.Step, error) {
 	setup := c.runner.Setup()
 	if _, skip := c.scenario.Plan(setup.Kafka, setup.ELRFlag); skip != "" {
 		c.ending, c.cause = trace.Skipped, errors.New(skip)
 		return trace.Step{}, fmt.Errorf("%w: %s", ErrSkipped, skip)
 	}
-	setUp, err := c.runner.Start(ctx, c.engine.launcher, confinement)
+	// Only an interruption fails this, and the runner reports that.
+	if c.engine.booting.Acquire(ctx, 1) == nil {
+		defer c.engine.booting.Release(1)
+	}
+	setUp, err := c.runner.Start(ctx, c.engine.launcher)
 	if err != nil {
 		c.ending, c.cause = trace.Broken, err
 	}
@@ -137,7 +138,7 @@ func (c *Cluster) next(ctx context.Context, outside func(context.Context) error)
 		return verdict.Step{}, cmp.Or(c.cause, errors.New("the scenario has no further step"))
 	}
 	c.played++
-	c.engine.progress(fmt.Sprintf("step %d of %d: %s", c.played, len(c.scenario.Steps), c.scenario.Steps[c.played-1]))
+	c.progress(fmt.Sprintf("step %d of %d: %s", c.played, len(c.scenario.Steps), c.scenario.Steps[c.played-1]))
 	recorded, err := c.runner.Step(ctx, outside)
 	if err = hideError(err, c.secrets); err != nil {
 		c.ending, c.cause = trace.Broken, err

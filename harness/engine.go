@@ -7,8 +7,11 @@ package harness
 import (
 	"cmp"
 	"context"
+	"runtime"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/semaphore"
 
 	"highwater/harness/internal/launch"
 	"highwater/model/judge"
@@ -29,6 +32,8 @@ type Options struct {
 	KafkaHome string
 	// CacheDir defaults to highwater in the user's cache folder.
 	CacheDir string
+	// Warm has each node's JVM go on to a later cluster of the engine, which then starts sooner.
+	Warm bool
 	// Progress is told what is being waited for. Calls do not overlap within one run.
 	Progress func(string)
 }
@@ -44,7 +49,7 @@ var ErrBadOptions = launch.ErrBadInput
 func (o Options) launch() launch.Options {
 	return launch.Options{
 		Runtime: launch.Runtime(o.Runtime), Network: launch.Network(o.Network),
-		Image: o.Image, KafkaHome: o.KafkaHome, CacheDir: o.CacheDir, Progress: o.Progress,
+		Image: o.Image, KafkaHome: o.KafkaHome, CacheDir: o.CacheDir, Warm: o.Warm, Progress: o.Progress,
 	}
 }
 
@@ -52,6 +57,8 @@ func (o Options) launch() launch.Options {
 type Engine struct {
 	launcher *launch.Launcher
 	progress func(string)
+	// booting keeps clusters that start together from starving each other.
+	booting *semaphore.Weighted
 }
 
 // Open chooses the runtime, and removes what dead runs have left behind.
@@ -63,7 +70,7 @@ func Open(ctx context.Context, options Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Engine{launcher, options.Progress}, nil
+	return &Engine{launcher, options.Progress, semaphore.NewWeighted(int64(max(runtime.GOMAXPROCS(0)/2, 1)))}, nil
 }
 
 // Runtime returns "docker" or "process", and why that was chosen.
@@ -111,9 +118,8 @@ type RunOptions struct {
 	Judge []judge.Option
 	// Spare saves the start of a cluster, if it holds one that begins just as this run's would. Any other is removed first.
 	Spare *Spare
-	// Next is the run that is likely to follow. Its cluster starts in Spare while this one is played, confined so that it
-	// cannot starve this one. Where the machine cannot confine it, it does not start.
-	Next *Job
+	// Seat is nil for a run that is in no Room.
+	Seat *Seat
 }
 
 // Setup returns what a run with these options records as having been asked for.
@@ -133,20 +139,29 @@ func (e *Engine) Play(ctx context.Context, s *scenario.Scenario, options RunOpti
 	if err != nil || run.Outcome != verdict.Inconclusive || run.Trace.Ending.Kind == trace.Broken || ctx.Err() != nil {
 		return run, err
 	}
-	e.progress("trying once more. " + run.Summary)
+	progress := e.progressOf(Job{s, options})
+	progress("trying once more. " + run.Summary)
+	// The second attempt has the machine to itself. Only an interruption fails this, and the first attempt's verdict then stands.
+	if options.Seat.alone(ctx) != nil {
+		return run, nil //nolint:nilerr // The caller has the context.
+	}
 	if err := keepFirstAttempt(options.Dir); err != nil {
 		return run, err
 	}
-	// The second attempt has the machine to itself, and a cluster that was never confined.
-	if err := options.Spare.Close(); err != nil {
-		return run, err
-	}
-	setup.Attempt, setup.Earlier, options.Next = 2, run.Summary, nil
+	setup.Attempt, setup.Earlier = 2, run.Summary
 	var notice string
 	setup.Settings, notice = secondTimers(s, setup)
 	setup.Warnings = append(slices.Clip(setup.Warnings), notice)
-	e.progress(notice)
+	progress(notice)
 	return e.attempt(ctx, s, options, setup)
+}
+
+// progressOf names the run in each line, if others may be played beside it.
+func (e *Engine) progressOf(job Job) func(string) {
+	if !job.Seat.shared() {
+		return e.progress
+	}
+	return func(text string) { e.progress(job.ID() + ": " + text) }
 }
 
 func (e *Engine) attempt(ctx context.Context, s *scenario.Scenario, options RunOptions, setup trace.Setup) (*verdict.Run, error) {

@@ -29,7 +29,7 @@ func (c *Cluster) saveLogs() {
 	}
 	save := func(name string, write func(io.Writer) error) {
 		if err := writeLeaving(reportRoom+reportsPerTrace*saved.Size(), filepath.Join(c.options.Dir, name), write); err != nil {
-			c.engine.progress(fmt.Sprintf("%s was not saved: %v", name, err))
+			c.progress(fmt.Sprintf("%s was not saved: %v", name, err))
 		}
 	}
 	for name, output := range c.runner.AppLogs() {

@@ -2,13 +2,10 @@ package harness
 
 import (
 	"context"
-	"errors"
 	"reflect"
 	"slices"
-	"sync/atomic"
 
 	"highwater/harness/internal/cluster"
-	"highwater/harness/internal/launch"
 	"highwater/harness/internal/runner"
 	"highwater/model/scenario"
 	"highwater/model/trace"
@@ -16,90 +13,51 @@ import (
 
 // Spare holds at most one cluster that has been started ahead of its run, and on which nothing has been played.
 // The zero value is empty. It is for one goroutine and one engine, and must be closed before that engine.
-type Spare struct{ next *booting }
-
-// booting is a cluster that starts in the background.
-type booting struct {
+type Spare struct {
 	cluster *Cluster
 	start   start
-	// confinement is nil if no run was going on.
-	confinement *launch.Confinement
-	// wanted is set once a run waits for it. Until then it reports no progress.
-	wanted atomic.Bool
-	cancel context.CancelFunc
-	// setUp and err are set before done is closed.
-	done  chan struct{}
-	setUp trace.Step
-	err   error
+	setUp   trace.Step
 }
 
-// Fill starts the cluster and the topics of a job in its Spare, and waits for them. It is for when no run is going on.
+// Fill starts the cluster and the topics of a job in its Spare, and reports no progress.
 // A cluster that cannot start costs only time: the run then starts its own, and says what is wrong.
 func (e *Engine) Fill(ctx context.Context, job Job) error {
 	if err := job.Spare.Close(); err != nil {
 		return err
 	}
-	job.Spare.next = e.bootAhead(ctx, job, 0, nil)
-	<-job.Spare.next.done
-	return nil
-}
-
-func (e *Engine) bootAhead(ctx context.Context, job Job, apps int, confinement *launch.Confinement) *booting {
-	b := &booting{start: beginning(job, apps), confinement: confinement, done: make(chan struct{})}
-	b.cluster = e.newCluster(job, job.Setup(), apps, func(text string) {
-		if b.wanted.Load() {
+	c := e.newCluster(job, job.Setup(), 0, func(text string) {
+		if job.Spare.cluster == nil {
 			e.progress(text)
 		}
 	})
-	ctx, b.cancel = context.WithCancel(ctx)
-	go func() {
-		defer close(b.done)
-		defer recoverBug(&b.err)
-		b.setUp, b.err = b.cluster.boot(ctx, confinement)
-	}()
-	return b
+	var err error
+	job.Spare.cluster, job.Spare.start = c, beginning(job, 0)
+	if job.Spare.setUp, err = c.boot(ctx); err != nil {
+		return job.Spare.Close()
+	}
+	return nil
 }
 
 // Close removes the cluster, if there is one. The spare can be used again.
 func (s *Spare) Close() error {
-	if s == nil || s.next == nil {
+	if s == nil || s.cluster == nil {
 		return nil
 	}
-	b := s.next
-	s.next = nil
-	b.cancel()
-	<-b.done
-	return b.cluster.runner.Close()
+	c := s.cluster
+	s.cluster = nil
+	return c.runner.Close()
 }
 
 // take empties the spare. It returns the cluster and its set-up, if that is just what the job would have started itself.
-func (s *Spare) take(ctx context.Context, job Job, setup trace.Setup, apps int) (*Cluster, trace.Step, error) {
-	if s == nil || s.next == nil || !reflect.DeepEqual(s.next.start, beginning(job, apps)) {
+func (s *Spare) take(job Job, setup trace.Setup, apps int) (*Cluster, trace.Step, error) {
+	if s == nil || s.cluster == nil || !reflect.DeepEqual(s.start, beginning(job, apps)) || !s.cluster.runner.Untouched() {
 		return nil, trace.Step{}, s.Close()
 	}
-	b := s.next
-	b.wanted.Store(true)
-	if b.confinement != nil && b.confinement.Lift(ctx) != nil {
-		return nil, trace.Step{}, s.Close()
-	}
-	defer context.AfterFunc(ctx, b.cancel)()
-	if <-b.done; errors.Is(b.err, ErrBug) {
-		return nil, trace.Step{}, errors.Join(b.err, s.Close())
-	} else if b.err != nil || !b.cluster.runner.Untouched() {
-		return nil, trace.Step{}, s.Close()
-	}
-	s.next = nil
-	b.cancel()
-	c := b.cluster
+	c := s.cluster
+	s.cluster = nil
 	c.adopt(job)
 	c.runner.Adopt(setup)
-	return c, b.setUp, nil
-}
-
-// readyNext reports whether the job's Next may start beside it. What cannot be confined, such as a download, is done now.
-func (e *Engine) readyNext(ctx context.Context, job Job) bool {
-	return job.Spare != nil && job.Next != nil && !job.Next.Skipped() && e.launcher.CanConfine() &&
-		runner.Prepare(ctx, e.launcher, job.Next.Scenario, job.Next.Setup()) == nil
+	return c, s.setUp, nil
 }
 
 // A start is all that is settled before a scenario's first step.

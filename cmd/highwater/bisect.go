@@ -25,6 +25,7 @@ const maxConfirmations = 100
 
 type bisectCommand struct {
 	yesFlag
+	batchFlags
 	output
 	options   harness.Options
 	good, bad string
@@ -50,6 +51,7 @@ neighbours differ. --good may be the older or the newer one.`,
 		RunE:              c.execute,
 	}
 	c.addYes(cmd, "run the commands of app steps without asking")
+	c.addCold(cmd)
 	c.addFlags(cmd, "highwater-out")
 	addEngineFlags(cmd, &c.options)
 	cmd.Flags().StringVar(&c.good, "good", "", "a `VERSION` on which the scenario passes")
@@ -98,6 +100,7 @@ func (c *bisectCommand) execute(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	c.open(cmd, 0)
+	c.options.Warm = !c.cold
 	if c.saved, c.engine, err = c.openResultsAndEngine(cmd.Context(), c.options); err != nil {
 		return err
 	}

@@ -36,31 +36,19 @@ func TestLiveASignalAtAnyPhaseLeavesNothing(t *testing.T) {
 	for _, at := range []struct {
 		phase  string
 		signal syscall.Signal
-		// spare is set if the next cluster is starting by then, or is up.
-		spare bool
 	}{
-		{"starting 2 nodes", syscall.SIGINT, false}, {"creating topic", syscall.SIGTERM, false},
-		{"step 2 of 4", syscall.SIGINT, true}, {"step 3 of 4", syscall.SIGHUP, true}, {"step 4 of 4", syscall.SIGTERM, true},
+		{"starting 2 nodes", syscall.SIGINT}, {"creating topic", syscall.SIGTERM}, {"step 2 of 4", syscall.SIGINT}, {"step 3 of 4", syscall.SIGHUP},
+		{"step 4 of 4", syscall.SIGTERM}, {"auditing", syscall.SIGINT},
 	} {
 		t.Run(at.phase, func(t *testing.T) {
-			g, dir, clusters := NewWithT(t), t.TempDir(), 0
-			got := meddle(t, at.phase, func(child *os.Process) {
-				clusters = countClusters(t)
-				_ = child.Signal(at.signal)
-			}, "run", fileWith(t, dir, "quick.yaml", quick), "--repeat", "2", "--out", dir)
+			g, dir := NewWithT(t), t.TempDir()
+			got := meddle(t, at.phase, func(child *os.Process) { _ = child.Signal(at.signal) },
+				"run", fileWith(t, dir, "quick.yaml", quick), "--repeat", "2", "--out", dir)
 			g.Expect(got.code).To(Equal(verdict.ExitInterrupted))
-			g.Expect(clusters > 1).To(Equal(at.spare))
-			g.Expect(readReport(t, dir).Runs).To(ConsistOf(HaveField("Outcome", verdict.Interrupted)))
+			g.Expect(readReport(t, dir).Runs).To(ContainElement(HaveField("Outcome", verdict.Interrupted)))
 			expectNothingLeft(t)
 		})
 	}
-}
-
-func countClusters(t *testing.T) int {
-	cache, err := os.UserCacheDir()
-	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	folders, _ := filepath.Glob(filepath.Join(cache, "highwater", "runs", "*", "cluster-*"))
-	return len(folders)
 }
 
 func TestLiveAnInterruptedDownloadLeavesNoEntry(t *testing.T) {

@@ -72,6 +72,10 @@ func TestReleasedCommandsKeepTheirFlags(t *testing.T) {
 		for name, was := range flags {
 			is, found := today[command][name]
 			choices := strings.Split(is.Type, "|")
+			if command == "highwater run" && name == "parallel" {
+				// The changelog has the upgrade step for this default.
+				was.Default = is.Default
+			}
 			switch {
 			case !found:
 				t.Errorf("`%s --%s` is gone", command, name)

@@ -20,14 +20,14 @@ import (
 
 // realFlags are the flags of explore --real.
 type realFlags struct {
-	spareFlag
+	batchFlags
 	cmd            *cobra.Command
 	real, noShrink bool
 	options        campaign.Options
 }
 
 // realOnly are the flags that mean nothing to a search of the model.
-var realOnly = []string{"seed", "for", "steps", "shrink-for", "no-shrink", "no-spare"}
+var realOnly = []string{"seed", "for", "steps", "shrink-for", "no-shrink", "no-spare", "cold"}
 
 func (f *realFlags) add(cmd *cobra.Command) {
 	f.cmd = cmd
@@ -39,7 +39,8 @@ func (f *realFlags) add(cmd *cobra.Command) {
 	flags.IntVar(&f.options.Steps, "steps", 0, "with --real, stop after playing `N` steps")
 	flags.DurationVar(&f.options.ShrinkFor, "shrink-for", 5*time.Minute, "with --real, shrink a finding for this `TIME`")
 	flags.BoolVar(&f.noShrink, "no-shrink", false, "with --real, save each finding as it is, and go on")
-	f.addSpare(cmd)
+	f.addCold(cmd)
+	f.addNoSpare(cmd)
 	cmd.MarkFlagsMutuallyExclusive("shrink-for", "no-shrink")
 }
 
@@ -118,14 +119,14 @@ func (f *realFlags) run(cmd *cobra.Command, args []string, c exploreShared) erro
 	if err := plan(); err != nil {
 		return err
 	}
+	c.engine.Warm = !f.cold
 	results, engine, err := c.openResultsAndEngine(ctx, c.engine)
 	if err != nil {
 		return err
 	}
 	defer results.Close()
 	defer engine.Close()
-	options.Spare = f.openSpare()
-	defer options.Spare.Close()
+	options.Parallel = f.atATime(0)
 	if c.kafka == nil && c.engine.NamesVersion() {
 		if versions[0], err = engine.Prepare(ctx, scenario.Version{}); err != nil {
 			return err
@@ -141,7 +142,7 @@ func (f *realFlags) run(cmd *cobra.Command, args []string, c exploreShared) erro
 		}
 	}
 	summary, err := campaign.Run(ctx, engine, results, options)
-	if err = errors.Join(err, finishCampaign(&c.output, summary), options.Spare.Close(), engine.Close()); err != nil {
+	if err = errors.Join(err, finishCampaign(&c.output, summary), engine.Close()); err != nil {
 		return err
 	}
 	return exitWith(summary.ExitCode)

@@ -26,7 +26,7 @@ type runCommand struct {
 	flipFlag
 	strictFlag
 	yesFlag
-	spareFlag
+	batchFlags
 	output
 	pausing
 	engine           harness.Options
@@ -35,6 +35,10 @@ type runCommand struct {
 	resume, watch    bool
 	// index and count are --shard, once it has been read.
 	index, count int
+	// spare is for --watch.
+	spare harness.Spare
+	// overlaps is set while runs may be played beside each other, whose steps are then not shown.
+	overlaps bool
 }
 
 func newRunCommand() *cobra.Command {
@@ -52,12 +56,13 @@ func newRunCommand() *cobra.Command {
 	c.tagFlag.add(cmd)
 	c.flipFlag.add(cmd)
 	c.addStrict(cmd)
-	c.addSpare(cmd)
+	c.addCold(cmd)
+	c.addNoSpare(cmd)
 	c.addYes(cmd, "run the commands of app steps without asking")
 	c.addFlags(cmd, "highwater-out")
 	addEngineFlags(cmd, &c.engine)
 	cmd.Flags().IntVar(&c.repeat, "repeat", 1, "play everything `N` times")
-	cmd.Flags().IntVar(&c.parallel, "parallel", 1, "run `N` clusters at a time; allow two cores for each")
+	cmd.Flags().IntVar(&c.parallel, "parallel", 0, "play `N` runs at a time (default: as many as the machine carries)")
 	cmd.Flags().StringVar(&c.shard, "shard", "", "play only share `I/N` of the runs, counted from 1")
 	cmd.Flags().BoolVar(&c.resume, "resume", false, "keep the runs in --out that this build finished on the same Kafka, and play the rest")
 	cmd.Flags().StringVar(&c.pauseAt, "pause-at", "", "pause after this `STEP`, an id or a number from 1, with the cluster open")
@@ -89,14 +94,16 @@ func (c *runCommand) execute(cmd *cobra.Command, args []string) error {
 	if err := c.confirmApps(cmd, scenarios...); err != nil {
 		return err
 	}
-	c.open(cmd, len(harness.Shard(jobs, c.index, c.count)))
+	runs := len(harness.Shard(jobs, c.index, c.count))
+	c.open(cmd, runs)
+	c.engine.Warm = !c.cold && (runs > 1 || c.watch)
 	results, engine, err := c.openResultsAndEngine(ctx, c.engine)
 	if err != nil {
 		return err
 	}
 	defer results.Close()
 	defer engine.Close()
-	defer c.openSpare().Close()
+	defer c.spare.Close()
 	if c.kafka == nil && c.engine.NamesVersion() {
 		if versions[0], err = engine.Prepare(ctx, scenario.Version{}); err != nil {
 			return err
@@ -109,7 +116,7 @@ func (c *runCommand) execute(cmd *cobra.Command, args []string) error {
 		return c.playAtEachSave(ctx, engine, results, jobs[0])
 	}
 	result := c.play(ctx, engine, results, jobs)
-	return cmp.Or(c.spare.Close(), engine.Close(), result)
+	return cmp.Or(engine.Close(), result)
 }
 
 // plan returns the jobs of all the shards, once all that can be checked without Kafka has been.
@@ -117,7 +124,7 @@ func (c *runCommand) plan(scenarios []*scenario.Scenario, versions []scenario.Ve
 	if c.repeat < 1 || c.repeat > maxRepeats {
 		return nil, badInputf("--repeat %d: write a number from 1 to %d", c.repeat, maxRepeats)
 	}
-	if c.parallel < 1 || c.parallel > 1 && c.pauseAt != "" {
+	if c.parallel < 0 || c.parallel > 1 && c.pauseAt != "" {
 		return nil, badInputf("--parallel %d: write a number from 1, and 1 with --pause-at", c.parallel)
 	}
 	flipped, err := c.options()
@@ -152,7 +159,7 @@ func (c *runCommand) plan(scenarios []*scenario.Scenario, versions []scenario.Ve
 			}
 		}
 		jobs[i].AfterStep = func(ctx context.Context, cluster *harness.Cluster, step verdict.Step) error {
-			if c.parallel == 1 {
+			if !c.overlaps {
 				c.progress.Step(step)
 			}
 			if step.Number != pause {
@@ -185,7 +192,7 @@ func (c *runCommand) play(ctx context.Context, engine *harness.Engine, results *
 	}
 	var pending []harness.Job
 	for _, job := range plan.Jobs {
-		if job.Dir, job.Spare = results.Dir(job.ID()), c.spare; kept[job.ID()] == nil {
+		if job.Dir = results.Dir(job.ID()); kept[job.ID()] == nil {
 			pending = append(pending, job)
 		}
 	}
@@ -194,7 +201,12 @@ func (c *runCommand) play(ctx context.Context, engine *harness.Engine, results *
 			c.say("Playing %s", job.ID())
 		}
 	}
-	played, err := engine.PlayAll(ctx, pending, c.parallel, begin, c.run)
+	room := engine.NewRoom(c.atATime(c.parallel))
+	if len(pending) == 1 || c.pauseAt != "" {
+		room = engine.NewRoom(1)
+	}
+	c.overlaps = !room.ForOne()
+	played, err := engine.PlayAll(ctx, pending, room, begin, c.run)
 	runs := slices.AppendSeq(played, maps.Values(kept))
 	place := map[string]int{}
 	for i, job := range plan.Jobs {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -102,7 +103,7 @@ func TestLiveAChangedRuleExitsThreeOnProcesses(t *testing.T) {
 
 func TestLiveAnInterruptedBatchKeepsItsResultsAndResumes(t *testing.T) {
 	g, out := NewWithT(t), t.TempDir()
-	batch := []string{"run", "min-isr-above-rf", "live-min-isr", "--out", out}
+	batch := []string{"run", "min-isr-above-rf", "live-min-isr", "--parallel", "1", "--out", out}
 	g.Expect(signalAt(t, "step 3 of 6: kill 3", syscall.SIGINT, batch...)).To(Equal(verdict.ExitInterrupted))
 	expectNothingLeft(t)
 	runs := readReport(t, out).Runs
@@ -133,15 +134,19 @@ func TestLiveTheCommandThatAReportOffersRepeatsItsRun(t *testing.T) {
 	g.Expect(readReport(t, "highwater-out").Runs).To(ConsistOf(And(HaveField("ID", first.ID), HaveField("ELR", false), HaveField("Summary", first.Summary))))
 }
 
-func TestLiveTheNextClusterStartsDuringARunAndIsNew(t *testing.T) {
-	const text = "cluster: {brokers: 1}\ntopics: {orders: {replicas: [1]}}\nsteps: [{produce: {value: A}, expect: {readable: [A]}}, {wait: 1s}]\n"
-	for flag, ahead := range map[string]bool{"--no-spare=false": true, "--no-spare": false} {
+func TestLiveABatchOverlapsItsRunsInWarmJVMsThatKeepNothing(t *testing.T) {
+	const text = "cluster: {brokers: 1}\ntopics: {orders: {replicas: [1]}}\nsteps: [{produce: {value: A}, expect: {readable: [A], hw: 1}}, {wait: 1s}]\n"
+	for flag, want := range map[string]struct {
+		overlap bool
+		warm    int
+	}{"--cold=false": {overlap: true}, "--no-spare": {warm: 2}, "--cold": {}} {
 		g, dir := NewWithT(t), t.TempDir()
 		got := highwater(t, "run", fileWith(t, dir, "s.yaml", text), "--repeat", "2", flag, "--strict", "--out", dir, "--runtime", testRuntime)
 		g.Expect(got.code).To(BeZero(), got.stdout+got.stderr)
 		runs := readReport(t, dir).Runs
-		g.Expect(runs[1].Began.Before(runs[0].Began.Add(runs[0].Duration))).To(Equal(ahead))
-		g.Expect(runs[1].ID).NotTo(Equal(runs[0].ID))
+		slices.SortFunc(runs, func(a, b *verdict.Run) int { return a.Began.Compare(b.Began) })
+		g.Expect(runs[1].Began.Before(runs[0].Began.Add(runs[0].Duration))).To(Equal(want.overlap), flag)
+		g.Expect(runs[1].Setup.Warm).To(Equal(want.warm), flag)
 		expectNothingLeft(t)
 	}
 }

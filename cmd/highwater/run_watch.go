@@ -25,13 +25,13 @@ func (c *runCommand) playAtEachSave(ctx context.Context, engine *harness.Engine,
 	file := watched{path: job.Scenario.File}
 	file.changed()
 	for {
+		job.Spare = &c.spare
 		err := c.play(ctx, engine, results, []harness.Job{job})
 		if _, refused := errors.AsType[*scenario.Error](err); refused {
 			c.say("%v", err)
 		} else if _, judged := errors.AsType[exitStatus](err); err != nil && !judged || ctx.Err() != nil {
 			return errors.Join(err, ctx.Err())
 		}
-		job.Spare = c.spare
 		if err := engine.Fill(ctx, job); err != nil {
 			return err
 		}

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -34,8 +33,8 @@ type Options struct {
 	ShrinkFor time.Duration
 	// Dir is the folder of the Results. Schedules and findings are saved beside its runs.
 	Dir string
-	// Spare lets each cluster start while the one before is played. It may be nil.
-	Spare *harness.Spare
+	// Parallel is how many schedules are played at a time, or 0 for as many as the machine carries.
+	Parallel int
 	// Say is given a line on each run. It must not be nil.
 	Say func(format string, args ...any)
 }
@@ -51,7 +50,6 @@ type campaign struct {
 	results *harness.Results
 	summary *Summary
 	began   time.Time
-	played  int
 }
 
 // Run plays schedules, each on a new cluster, in place of the earlier results. The summary covers what was played, also with an error.
@@ -82,64 +80,9 @@ func (c *campaign) clear() error {
 	return nil
 }
 
-// spent reports whether a bound has been reached. No campaign ends before its first step.
-func (c *campaign) spent() bool {
-	return c.played > 0 && c.For > 0 && time.Since(c.began) >= c.For || c.Steps > 0 && c.played >= c.Steps
-}
-
-func (c *campaign) playAll(ctx context.Context) (err error) {
-	// Random schedules are the likeliest input to crash the model, and that must not cost the summary.
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("%w: %v\n%s", harness.ErrBug, p, debug.Stack())
-		}
-	}()
-	generators := make([]*schedule.Generator, len(c.Models))
-	for i, model := range c.Models {
-		generators[i] = schedule.NewGenerator(c.Seed, model)
-	}
-	next, unmade := generators[0].Next()
-	for turn, failedStarts := 0, 0; !c.spent() && ctx.Err() == nil; turn = (turn + 1) % len(c.Models) {
-		if unmade != nil {
-			return fmt.Errorf("%w: a schedule could not be made: %s", harness.ErrBug, unmade.Error())
-		}
-		s, following := next, (turn+1)%len(c.Models)
-		job := c.job(s, c.Models[turn])
-		if next, unmade = generators[following].Next(); unmade == nil {
-			job.Next = new(c.job(next, c.Models[following]))
-		}
-		before := c.played
-		run, err := c.play(ctx, s, job, func(step verdict.Step, diverged bool) bool {
-			c.played++
-			// Steps after a divergence are judged once the model has been put right, so a campaign that collects plays them.
-			return !c.spent() && (step.Agreement == verdict.Agrees || diverged && c.ShrinkFor == 0)
-		})
-		if run == nil {
-			return err
-		}
-		c.summary.add(turn, run, c.tracePath(run))
-		c.Say("%-12s %s: %d steps in %s (%d in all)", standing(run), run.ID, c.played-before, run.Duration.Round(time.Second), c.played)
-		if run.Outcome != verdict.Passed || run.Incomplete() {
-			c.Say("  %s", run.Summary)
-		}
-		if run.Outcome == verdict.Diverged || run.Outcome == verdict.Failed {
-			if err = errors.Join(err, c.pursue(ctx, run, c.Models[turn])); c.ShrinkFor > 0 {
-				return err
-			}
-		}
-		if failedStarts++; c.played > before {
-			failedStarts = 0
-		}
-		if err != nil || failedStarts == maxFailedStarts {
-			return err
-		}
-	}
-	return nil
-}
-
 // job returns what starts a schedule's cluster: a scenario with none of its steps.
 func (c *campaign) job(s *scenario.Scenario, model schedule.Model) harness.Job {
-	job := harness.Job{Scenario: new(*s), RunOptions: harness.RunOptions{Kafka: model.Kafka, ELR: model.ELR, Spare: c.Spare}}
+	job := harness.Job{Scenario: new(*s), RunOptions: harness.RunOptions{Kafka: model.Kafka, ELR: model.ELR}}
 	if model.Flipped != "" {
 		job.Judge = []judge.Option{judge.Flip(model.Flipped)}
 	}
@@ -183,30 +126,38 @@ func (c *campaign) play(ctx context.Context, s *scenario.Scenario, job harness.J
 	return run, errors.Join(err, save(empty.File, run.Source))
 }
 
-// pursue saves a finding at once, and again each time that Kafka fails on a shorter schedule.
-func (c *campaign) pursue(ctx context.Context, failed *verdict.Run, model schedule.Model) error {
-	path := filepath.Join(c.Dir, findingsDir, failed.ID+".yaml")
+// record adds a finding to the summary, and saves it.
+func (c *campaign) record(failed *verdict.Run, model schedule.Model) error {
 	c.summary.Findings = append(c.summary.Findings, Finding{
-		Remark: Remark{failed.ID, failed.Outcome, failed.Summary, c.tracePath(failed)}, Scenario: path, Steps: len(schedule.Failing(failed).Steps),
+		Remark:   Remark{failed.ID, failed.Outcome, failed.Summary, c.tracePath(failed)},
+		Scenario: c.findingPath(failed), Steps: len(schedule.Failing(failed).Steps),
 	})
-	finding := &c.summary.Findings[len(c.summary.Findings)-1]
-	keep := func(run *verdict.Run) error {
-		s := schedule.Failing(run)
-		elr := "off"
-		if run.ELR {
-			elr = "on"
-		}
-		s.Name, s.Description = failed.Scenario, fmt.Sprintf("Found on Kafka %s with ELR %s", model.Kafka, elr)
-		if model.Flipped != "" {
-			s.Description += " and the rule " + model.Flipped + " flipped"
-		}
-		s.Description += ". " + run.Summary
-		return save(path, s)
+	return c.keep(failed, failed, model)
+}
+
+func (c *campaign) findingPath(failed *verdict.Run) string {
+	return filepath.Join(c.Dir, findingsDir, failed.ID+".yaml")
+}
+
+// keep saves the schedule of a run as that of a finding.
+func (c *campaign) keep(failed, run *verdict.Run, model schedule.Model) error {
+	s := schedule.Failing(run)
+	elr := "off"
+	if run.ELR {
+		elr = "on"
 	}
-	if err := keep(failed); err != nil || c.ShrinkFor == 0 {
-		return err
+	s.Name, s.Description = failed.Scenario, fmt.Sprintf("Found on Kafka %s with ELR %s", model.Kafka, elr)
+	if model.Flipped != "" {
+		s.Description += " and the rule " + model.Flipped + " flipped"
 	}
-	c.Say("Saved as %s. Shrinking its %d steps.", path, finding.Steps)
+	s.Description += ". " + run.Summary
+	return save(c.findingPath(failed), s)
+}
+
+// shrink saves a recorded finding again each time that Kafka fails on a shorter schedule.
+func (c *campaign) shrink(ctx context.Context, failed *verdict.Run, model schedule.Model) error {
+	finding := &c.summary.Findings[slices.IndexFunc(c.summary.Findings, func(f Finding) bool { return f.Scenario == c.findingPath(failed) })]
+	c.Say("Saved as %s. Shrinking its %d steps.", finding.Scenario, finding.Steps)
 	bounded, cancel := context.WithTimeout(ctx, c.ShrinkFor)
 	defer cancel()
 	var shortest *verdict.Run
@@ -214,8 +165,6 @@ func (c *campaign) pursue(ctx context.Context, failed *verdict.Run, model schedu
 		finding.Tries++
 		s.Name = fmt.Sprintf("%s-try-%d", failed.Scenario, finding.Tries)
 		job := c.job(s, model)
-		// Most tries differ from the one before only in their steps.
-		job.Next = new(job)
 		run, err := c.play(ctx, s, job, func(step verdict.Step, _ bool) bool { return step.Agreement == verdict.Agrees })
 		if run != nil {
 			c.Say("%-12s %s: %d steps", standing(run), run.ID, len(s.Steps))
@@ -224,7 +173,7 @@ func (c *campaign) pursue(ctx context.Context, failed *verdict.Run, model schedu
 	}, func(run *verdict.Run) error {
 		shortest = run
 		finding.Shrunk = &Shrunk{Remark{run.ID, run.Outcome, run.Summary, c.tracePath(run)}, len(schedule.Failing(run).Steps)}
-		return keep(run)
+		return c.keep(failed, run, model)
 	})
 	if finding.OutOfTime = bounded.Err() != nil; shortest != nil {
 		c.summary.Runs = append(c.summary.Runs, shortest)

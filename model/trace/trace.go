@@ -97,6 +97,8 @@ type Setup struct {
 	Features map[string]int16 `json:"features,omitempty"`
 	// Startup is the time from nothing until every broker served.
 	Startup time.Duration `json:"startup,omitempty"`
+	// Warm counts the nodes that began in a JVM which had run a node of an earlier cluster.
+	Warm int `json:"warm,omitempty"`
 	// Waited is how long a cluster that was started ahead of time stood idle before the run took it.
 	Waited time.Duration `json:"waited,omitempty"`
 	// Memory is the resident bytes of all nodes together, once they were up.

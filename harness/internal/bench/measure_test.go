@@ -72,8 +72,10 @@ func find(b *testing.B, name string) *scenario.Scenario {
 	return found[0]
 }
 
-func open(b *testing.B) *harness.Engine {
-	engine, err := harness.Open(b.Context(), harness.Options{Runtime: runtime})
+func open(b *testing.B) *harness.Engine { return openWarm(b, false) }
+
+func openWarm(b *testing.B, warm bool) *harness.Engine {
+	engine, err := harness.Open(b.Context(), harness.Options{Runtime: runtime, Warm: warm})
 	must(b, err)
 	b.Cleanup(func() { must(b, engine.Close()) })
 	return engine

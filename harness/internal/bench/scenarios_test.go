@@ -5,6 +5,7 @@ package bench
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,7 +13,9 @@ import (
 	"time"
 
 	"highwater/harness"
+	"highwater/harness/campaign"
 	"highwater/model/scenario"
+	"highwater/model/schedule"
 	"highwater/model/trace"
 	"highwater/model/verdict"
 	"highwater/suites"
@@ -34,23 +37,38 @@ func BenchmarkSteps(b *testing.B) {
 	b.ReportMetric(steps.Seconds()/kafkas.Seconds(), "steps-ratio")
 }
 
-// BenchmarkCatalogue plays the catalogue as one command does, and with an engine for each scenario. The two take turns, a quarter at a time.
+// BenchmarkCatalogue plays the catalogue as one command does, and with an engine for each scenario. The two take turns, half at a time.
 // HIGHWATER_OUT keeps the traces of the first.
 func BenchmarkCatalogue(b *testing.B) {
 	catalogue, err := suites.Catalogue()
 	must(b, err)
-	engine, spare, out := open(b), new(harness.Spare), cmp.Or(os.Getenv("HIGHWATER_OUT"), b.TempDir())
-	jobs := slices.DeleteFunc(harness.Matrix(catalogue, []scenario.Version{kafka}, []string{""}, 1, harness.RunOptions{Spare: spare}), harness.Job.Skipped)
-	_, err = engine.Plan(b.Context(), jobs, 1, 1)
+	b.ReportMetric(togetherAndApart(b, catalogue, 2), "catalogue-ratio")
+}
+
+// BenchmarkShortScenarios does the same for six that take a few seconds each.
+func BenchmarkShortScenarios(b *testing.B) {
+	var short []*scenario.Scenario
+	for _, name := range []string{
+		"live-min-isr", "hidden-below-min-isr", "raise-replication-factor", "isolated-leader", "late-abort-loses-write", "added-partition-skipped",
+	} {
+		short = append(short, find(b, name))
+	}
+	b.ReportMetric(togetherAndApart(b, short, 1), "short-ratio")
+}
+
+func togetherAndApart(b *testing.B, scenarios []*scenario.Scenario, turns int) float64 {
+	engine, out := open(b), cmp.Or(os.Getenv("HIGHWATER_OUT"), b.TempDir())
+	jobs := slices.DeleteFunc(harness.Matrix(scenarios, []scenario.Version{kafka}, []string{""}, 1, harness.RunOptions{}), harness.Job.Skipped)
+	_, err := engine.Plan(b.Context(), jobs, 1, 1)
 	must(b, errors.Join(err, engine.Close()))
 	for i, job := range jobs {
 		jobs[i].Dir = filepath.Join(out, "runs", job.ID())
 	}
 	var together, apart time.Duration
-	for part := range slices.Chunk(jobs, (len(jobs)+3)/4) {
-		began, engine := time.Now(), open(b)
-		_, err := engine.PlayAll(b.Context(), part, 1, func(harness.Job) {}, func(run *verdict.Run) { passed(b, run) })
-		must(b, errors.Join(err, spare.Close(), engine.Close()))
+	for part := range slices.Chunk(jobs, (len(jobs)+turns-1)/turns) {
+		began, engine := time.Now(), openWarm(b, true)
+		_, err := engine.PlayAll(b.Context(), part, engine.NewRoom(0), func(harness.Job) {}, func(run *verdict.Run) { passed(b, run) })
+		must(b, errors.Join(err, engine.Close()))
 		together, began = together+time.Since(began), time.Now()
 		for _, job := range part {
 			play(b, job.Scenario, b.TempDir())
@@ -58,7 +76,27 @@ func BenchmarkCatalogue(b *testing.B) {
 		apart += time.Since(began)
 		b.Logf("so far %.0f against %.0f s", together.Seconds(), apart.Seconds())
 	}
-	b.ReportMetric(together.Seconds()/apart.Seconds(), "catalogue-ratio")
+	return together.Seconds() / apart.Seconds()
+}
+
+// BenchmarkCampaign plays the same 1,000 random steps as `explore --real` does by default, and with --cold.
+func BenchmarkCampaign(b *testing.B) {
+	prepared(b)
+	took := map[bool]time.Duration{}
+	for _, warm := range []bool{true, false} {
+		engine := openWarm(b, warm)
+		dir := filepath.Join(cmp.Or(os.Getenv("HIGHWATER_OUT"), b.TempDir()), fmt.Sprint("campaign-warm-", warm))
+		results, err := harness.OpenResults(dir)
+		must(b, err)
+		options := campaign.Options{Seed: 7, Models: []schedule.Model{{Kafka: kafka}}, Steps: 1000, Dir: dir, Say: b.Logf}
+		summary, err := campaign.Run(b.Context(), engine, results, options)
+		must(b, errors.Join(err, engine.Close()))
+		results.Close()
+		took[warm] = summary.Duration
+		played := summary.Profiles[0]
+		b.Logf("%.0f s: %d runs, %d inconclusive, %d findings", summary.Duration.Seconds(), played.Runs, played.Inconclusive, len(summary.Findings))
+	}
+	b.ReportMetric(took[true].Seconds()/took[false].Seconds(), "campaign-ratio")
 }
 
 // stepTimes returns how long a run's steps took, and how much of that was Kafka's own or asked for by the scenario:

@@ -59,7 +59,7 @@ func (m *versusStock) start(b *testing.B, launcher *launch.Launcher, s *scenario
 	began := time.Now()
 	r := runner.New(s, trace.Setup{Kafka: kafka}, runner.Commands{}, func(string) {})
 	defer func() { must(b, r.Close()) }()
-	step, err := r.Start(b.Context(), launcher, nil)
+	step, err := r.Start(b.Context(), launcher)
 	for i := 0; i < 2 && err == nil; i++ {
 		step, err = r.Step(b.Context(), nil)
 	}
@@ -81,7 +81,8 @@ func (m *versusStock) run(b *testing.B, s *scenario.Scenario) {
 
 // watch is `run --watch` from when it notices a save.
 func (m *versusStock) watch(b *testing.B, s *scenario.Scenario) {
-	engine, out := open(b), b.TempDir()
+	engine, out := openWarm(b, true), b.TempDir()
+	defer engine.Close()
 	options := harness.RunOptions{Dir: filepath.Join(out, "runs", s.Name), Spare: new(harness.Spare)}
 	must(b, engine.Fill(b.Context(), harness.Job{Scenario: s, RunOptions: options}))
 	saved := time.Now()

@@ -46,8 +46,6 @@ type Spec struct {
 	Security scenario.Security
 	// Began is when the run's clock started; zero for now.
 	Began time.Time
-	// Confinement is nil unless the cluster starts beside another.
-	Confinement *launch.Confinement
 	// Stock runs the JVMs as Kafka's own scripts do, and Direct leaves the relay out. Both are for benchmarks.
 	Stock, Direct bool
 }
@@ -102,7 +100,7 @@ func New(ctx context.Context, launcher *launch.Launcher, spec Spec) (_ *Cluster,
 		return nil, err
 	}
 	workspace, err := launcher.NewWorkspace(ctx, launch.WorkspaceSpec{
-		Kafka: kafka, ELR: spec.ELR, Stock: spec.Stock, Partitions: spec.Replicas, Dynamic: spec.Dynamic, Confinement: spec.Confinement,
+		Kafka: kafka, ELR: spec.ELR, Stock: spec.Stock, Partitions: spec.Replicas, Dynamic: spec.Dynamic,
 	})
 	if err != nil {
 		return nil, err

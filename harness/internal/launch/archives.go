@@ -1,7 +1,6 @@
 package launch
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"os"
@@ -14,7 +13,7 @@ import (
 const classListName = "classes.txt"
 
 // recipe is part of the archives' key. Raise it when training changes, or a flag that an archive depends on.
-const recipe = "2"
+const recipe = "3"
 
 // trainingTimeout only ends a hang: training takes seconds.
 const trainingTimeout = 3 * time.Minute
@@ -25,6 +24,29 @@ func archiveName(spec NodeSpec) string {
 		return "broker.jsa"
 	}
 	return "controller.jsa"
+}
+
+func (k *Kafka) archiveFlag(path string) string {
+	if k.aheadOfTime {
+		return "-XX:AOTCache=" + path
+	}
+	return "-XX:SharedArchiveFile=" + path
+}
+
+// trainingFlags have a JVM note in classListName what it has used.
+func (k *Kafka) trainingFlags() []string {
+	if k.aheadOfTime {
+		return []string{"-XX:AOTMode=record", "-XX:AOTConfiguration=" + classListName}
+	}
+	return []string{"-XX:DumpLoadedClassList=" + classListName}
+}
+
+// dumpFlags have a JVM make an archive of that.
+func (k *Kafka) dumpFlags(name string) []string {
+	if k.aheadOfTime {
+		return []string{"-XX:AOTMode=create", "-XX:AOTConfiguration=" + classListName, k.archiveFlag(name)}
+	}
+	return []string{"-Xshare:dump", "-XX:SharedClassListFile=" + classListName, k.archiveFlag(name)}
 }
 
 // classArchives returns a folder with a class-data archive per role. Reading and parsing classes is most of
@@ -55,23 +77,16 @@ func (l *Launcher) classArchives(ctx context.Context, kafka *Kafka) (string, err
 
 // dumpArchive archives the classes that a node, now down, has listed.
 func (l *Launcher) dumpArchive(ctx context.Context, kafka *Kafka, n *Node, entry string) error {
-	classes, err := os.ReadFile(filepath.Join(n.dir, classListName))
-	if err != nil {
-		return err
-	}
 	dir, err := l.run.newDir("dump")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	// A killed JVM may leave half a line.
-	if err := os.WriteFile(filepath.Join(dir, classListName), classes[:bytes.LastIndexByte(classes, '\n')+1], 0o644); err != nil {
+	if err := os.Rename(filepath.Join(n.dir, classListName), filepath.Join(dir, classListName)); err != nil {
 		return err
 	}
 	name := archiveName(n.spec)
-	err = l.runJava(ctx, kafka, invocation{name: "dump", dir: dir, flags: []string{
-		heapLimit(0), "-Xshare:dump", "-XX:SharedClassListFile=" + classListName, "-XX:SharedArchiveFile=" + name,
-	}})
+	err = l.runJava(ctx, kafka, invocation{name: "dump", dir: dir, flags: append(kafka.dumpFlags(name), heapLimit(0))})
 	if err != nil {
 		return err
 	}

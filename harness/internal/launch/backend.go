@@ -17,7 +17,8 @@ type backend interface {
 	start(context.Context, command) (instance, error)
 	// inside translates a command's folder and class archive to the paths that the command sees.
 	inside(dir, archive string) (string, string)
-	canConfine() bool
+	// share lets a command that runs in a folder use the files that have been put there since its start.
+	share(dir string) error
 	// close removes whatever was started and not removed.
 	close() error
 }
@@ -30,8 +31,6 @@ type command struct {
 	args    []string
 	env     map[string]string
 	ports   []int
-	// confined holds until the instance's Release.
-	confined bool
 }
 
 // instance is one start of a command.
@@ -47,7 +46,6 @@ type instance interface {
 	Memory(context.Context) (int64, error)
 	// PID is 0 for an instance that runs on another kernel than this process.
 	PID() int
-	Release(context.Context) error
 	// Remove kills the instance if need be, and returns once it is gone.
 	Remove() error
 }

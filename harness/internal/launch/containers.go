@@ -29,7 +29,10 @@ type containers struct {
 
 func (*containers) inside(_, _ string) (string, string) { return containerDir, containerArchive }
 
-func (b *containers) canConfine() bool { return b.engine.SharesCPUs }
+func (b *containers) share(dir string) error {
+	_, err := b.userFor(dir)
+	return err
+}
 
 func (b *containers) start(ctx context.Context, c command) (instance, error) {
 	user, err := b.userFor(c.dir)
@@ -42,13 +45,12 @@ func (b *containers) start(ctx context.Context, c command) (instance, error) {
 		User:    user,
 		WorkDir: containerDir,
 		// exec makes the JVM the process that the engine signals.
-		Command:  append([]string{"/bin/sh", "-c", `exec "$@" >>` + logName + ` 2>&1`, "sh"}, c.args...),
-		Env:      maps.Clone(c.env),
-		Labels:   b.run.labels(),
-		Mounts:   []engine.Mount{{Source: c.dir, Target: containerDir}},
-		Gateway:  b.gateway,
-		Ports:    c.ports,
-		Confined: c.confined,
+		Command: append([]string{"/bin/sh", "-c", `exec "$@" >>` + logName + ` 2>&1`, "sh"}, c.args...),
+		Env:     maps.Clone(c.env),
+		Labels:  b.run.labels(),
+		Mounts:  []engine.Mount{{Source: c.dir, Target: containerDir}},
+		Gateway: b.gateway,
+		Ports:   c.ports,
 	}
 	if c.archive != "" {
 		spec.Mounts = append(spec.Mounts, engine.Mount{Source: c.archive, Target: containerArchive, ReadOnly: true})

@@ -23,6 +23,8 @@ var leanFlags = []string{
 	"-XX:TieredStopAtLevel=1", "-XX:CICompilerCount=1",
 	// This is work that a short-lived node does not need.
 	"-XX:-BytecodeVerificationRemote", "-XX:-UsePerfData", "-XX:ArchiveRelocationMode=0", "-Dlog4j2.disableJmx=true",
+	// JDK 25 confuses the adapters in its ahead-of-time cache, and fills the node's log with warnings.
+	"-XX:-AOTAdapterCaching",
 	// Reaching the heap's limit must be seen.
 	"-XX:+ExitOnOutOfMemoryError", "-Djava.awt.headless=true",
 }
@@ -35,9 +37,10 @@ var stockFlags = slices.Concat([]string{"-Xmx1G", "-Xms1G"}, strings.Fields(dist
 	[]string{"-Xlog:gc*:file=kafkaServer-gc.log:time,tags:filecount=10,filesize=100M"})
 
 // heapLimit costs nothing until it is used. It has room for the log cleaner's default buffer of 128 MiB, and
-// for a full fetch of each partition.
+// for a full fetch of each partition. It grows in steps, so that most clusters can use each other's JVMs.
 func heapLimit(partitions int) string {
-	return fmt.Sprintf("-Xmx%dm", min(512+max(partitions, 0), 4096))
+	const step = 128
+	return fmt.Sprintf("-Xmx%dm", min(512+(max(partitions, 0)/step+1)*step, 4096))
 }
 
 // invocation is one run of a JVM on Kafka's class path.
@@ -50,6 +53,8 @@ type invocation struct {
 	// main is the main class and its arguments.
 	main  []string
 	ports []int
+	// ownClass is set if the main class is in dir.
+	ownClass bool
 }
 
 // java makes the folder ready for the JVM, and returns the command that runs it.
@@ -67,11 +72,16 @@ func (l *Launcher) java(kafka *Kafka, call invocation) (command, error) {
 		c.args, c.env = append(c.args, leanFlags...), leanEnv
 	}
 	if call.archive != "" {
-		c.args = append(c.args, "-XX:SharedArchiveFile="+archive)
+		c.args = append(c.args, kafka.archiveFlag(archive))
+	}
+	classPath := strings.Join(kafka.classPath, ":")
+	if call.ownClass {
+		// A class archive still applies when the class path grows at its end.
+		classPath += ":."
 	}
 	c.args = slices.Concat(c.args, call.flags, []string{
 		tempDirFlag + dir + "/tmp", logging.Flag(logging.File), "-Duser.timezone=UTC", "-Djava.net.preferIPv4Stack=true",
-		"-cp", strings.Join(kafka.classPath, ":"),
+		"-cp", classPath,
 	}, call.main)
 	return c, nil
 }

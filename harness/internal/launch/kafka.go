@@ -24,6 +24,8 @@ type Kafka struct {
 	buildKey, installKey string
 	// archives is the folder with a class archive per role.
 	archives string
+	// aheadOfTime is set if those are ahead-of-time caches. An image that was pulled has a JVM of its own, and never uses one.
+	aheadOfTime bool
 }
 
 // Build names the code itself, so it changes when an image's tag is moved or a folder is built again.
@@ -80,7 +82,7 @@ func (l *Launcher) install(ctx context.Context, version string) (*Kafka, error) 
 	if err != nil {
 		return nil, err
 	}
-	kafka := &Kafka{Source: source, version: jars.Version, buildKey: jars.Key}
+	kafka := &Kafka{Source: source, version: jars.Version, buildKey: jars.Key, aheadOfTime: m.java.AheadOfTime}
 	if l.runtime == Process {
 		kafka.java, kafka.classPath = m.java.Java(), jars.Paths
 		kafka.installKey = cache.Key(jars.Key, m.java.Key, fmt.Sprint(jars.Paths))

@@ -51,6 +51,8 @@ type Options struct {
 	KafkaHome string
 	// CacheDir defaults to highwater in the user's cache folder. The data of live runs is in it too.
 	CacheDir string
+	// Warm has the JVM of a node go on to a later cluster, where that is possible.
+	Warm bool
 	// Progress is told of slow one-time work, one call at a time.
 	Progress func(string)
 }
@@ -73,6 +75,7 @@ type Launcher struct {
 	run     *run
 	backend backend
 	gateway *engine.Gateway // Nil unless the network is Bridge.
+	pool    *pool           // Nil unless JVMs are kept.
 
 	preparing sync.Mutex
 	prepared  map[string]*Kafka
@@ -201,6 +204,7 @@ func Open(ctx context.Context, options Options) (_ *Launcher, err error) {
 	if l.runtime == Docker {
 		l.backend = &containers{engine: host.engine, run: l.run, gateway: l.gateway}
 	}
+	l.pool = l.newPool(ctx)
 	// Leftovers share nothing with this run, so failing to remove them does not stop it.
 	removed, sweepErr := host.sweep(ctx)
 	if len(removed) > 0 {
@@ -234,7 +238,7 @@ func (l *Launcher) Close() error {
 		return nil
 	}
 	defer l.host.close()
-	return errors.Join(inParallel(slices.Collect(maps.Keys(open)), (*Workspace).Close), l.backend.close(), l.run.end())
+	return errors.Join(inParallel(slices.Collect(maps.Keys(open)), (*Workspace).Close), l.pool.close(), l.backend.close(), l.run.end())
 }
 
 // inParallel calls do for every item at once, and reports every failure.

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"sync"
 	"syscall"
@@ -46,6 +45,8 @@ type Node struct {
 	mu sync.Mutex
 	// current is the latest start, or nil.
 	current *JVM
+	// waiting is the warm JVM whose folder it has taken over, until its first start.
+	waiting *host
 	paused  bool
 	closed  bool
 
@@ -98,11 +99,11 @@ func (n *Node) Start(ctx context.Context, boot Boot) error {
 		return err
 	}
 	logStart := n.logSize()
-	started, err := n.workspace.spec.Confinement.start(ctx, n.workspace.launcher.backend, c)
+	started, warm, err := n.launch(ctx, c, n.kind(boot.Kafka))
 	if err != nil {
 		return err
 	}
-	n.current, n.paused = &JVM{instance: started, logPath: n.LogPath(), logStart: logStart}, false
+	n.current, n.paused = &JVM{instance: started, Warm: warm, logPath: n.LogPath(), logStart: logStart}, false
 	return nil
 }
 
@@ -139,14 +140,13 @@ func (n *Node) configure(ctx context.Context, boot Boot) (command, error) {
 		}
 		call.stock, call.flags = true, stockFlags
 	case n.workspace.training:
-		call.flags = []string{heapLimit(0), "-XX:DumpLoadedClassList=" + classListName}
+		call.flags = append(boot.Kafka.trainingFlags(), heapLimit(0))
 	default:
-		call.flags = []string{heapLimit(n.workspace.spec.Partitions)}
-		call.archive = filepath.Join(boot.Kafka.archives, archiveName(n.spec))
+		kind := n.kind(boot.Kafka)
+		call.flags, call.archive = []string{kind.heap}, kind.archive
 	}
-	if n.workspace.spec.Confinement != nil {
-		// A JVM sizes its pools once, by the CPUs that it starts on.
-		call.flags = append(call.flags, fmt.Sprint("-XX:ActiveProcessorCount=", runtime.NumCPU()))
+	if n.pool() != nil {
+		call.main, call.ownClass = []string{hostClass, propertiesName, ordersName, retiredName}, true
 	}
 	return launcher.java(boot.Kafka, call)
 }
@@ -267,12 +267,9 @@ func (n *Node) close() error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.closed = true
-	var errs []error
-	if n.current != nil {
-		errs = append(errs, n.current.instance.Remove())
-	}
+	errs := []error{n.vacate()}
 	for _, reserved := range slices.AppendSeq(slices.Collect(maps.Values(n.ports)), maps.Values(n.relayPorts)) {
 		errs = append(errs, reserved.reservation.Close())
 	}
-	return errors.Join(append(errs, os.RemoveAll(n.dir))...)
+	return errors.Join(errs...)
 }

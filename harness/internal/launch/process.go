@@ -25,14 +25,14 @@ type processes struct{}
 
 func (processes) inside(dir, archive string) (string, string) { return dir, archive }
 
+func (processes) share(string) error { return nil }
+
 func (processes) close() error { return nil }
 
 type child struct {
 	process *os.Process
 	dir     string
 	exited  chan struct{}
-	// allCPUs are those that a confined child gets when it is released.
-	allCPUs cpus
 	// These are set before exited is closed.
 	status      int
 	err         error
@@ -61,12 +61,7 @@ func (processes) start(_ context.Context, c command) (instance, error) {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		kills := oomKills()
-		var err error
-		if c.confined {
-			p.allCPUs, err = onHalfTheCPUs(cmd.Start)
-		} else {
-			err = cmd.Start()
-		}
+		err := cmd.Start()
 		p.process = cmd.Process
 		started <- err
 		if err == nil {

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"highwater/harness/internal/launch/cache"
@@ -46,11 +45,8 @@ func (l *Launcher) Answer(ctx context.Context, kafka *Kafka, program Program) (s
 				return err
 			}
 		}
-		// A class archive still applies when the class path grows at its end.
-		extended := *kafka
-		extended.classPath = append(slices.Clone(kafka.classPath), ".")
-		err = l.runJava(ctx, &extended, invocation{name: "program", dir: dir, flags: []string{heapLimit(0)}, main: []string{program.Class},
-			archive: filepath.Join(kafka.archives, archiveName(NodeSpec{Broker: true}))})
+		err = l.runJava(ctx, kafka, invocation{name: "program", dir: dir, flags: []string{heapLimit(0)}, main: []string{program.Class},
+			ownClass: true, archive: filepath.Join(kafka.archives, archiveName(NodeSpec{Broker: true}))})
 		if err != nil {
 			return err
 		}

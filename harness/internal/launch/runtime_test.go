@@ -12,7 +12,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strings"
 	"syscall"
@@ -24,28 +23,43 @@ import (
 	psnet "github.com/shirou/gopsutil/v4/net"
 	"github.com/shirou/gopsutil/v4/process"
 	"github.com/twmb/franz-go/pkg/kgo"
-
-	"highwater/harness/internal/launch/engine"
 )
 
 const specTimeout = SpecTimeout(2 * time.Minute)
 
 var _ = DescribeTableSubtree("a runtime", func(kind Runtime) {
-	It("confines a node until that is lifted, and none that starts afterwards", func(ctx SpecContext) {
-		launcher, confinement := open(ctx, liveOptions(kind)), new(Confinement)
-		if !launcher.CanConfine() {
-			Skip("this machine cannot confine a node")
+	It("runs the next cluster in the same JVMs with nothing of the last, and restarts a node in a new one", func(ctx SpecContext) {
+		options := liveOptions(kind)
+		options.Warm = true
+		launcher := open(ctx, options)
+		if !launcher.KeepsJVMs() {
+			Skip("JVMs are not kept on this network")
 		}
-		cluster := layOut(ctx, launcher, WorkspaceSpec{Kafka: prepare(ctx, launcher, testVersion), Confinement: confinement}, 1)
-		start := func(n *Node) {
-			Expect(n.Start(ctx, cluster.boot(n))).To(Succeed())
-			Eventually(logOf(n), "1m").ShouldNot(BeEmpty())
+		var pids [2][]int32
+		var cluster *trial
+		for round := range pids {
+			if cluster != nil {
+				Expect(cluster.workspace.Close()).To(Succeed())
+			}
+			cluster = layOut(ctx, launcher, WorkspaceSpec{Kafka: prepare(ctx, launcher, testVersion)}, 2)
+			Expect(cluster.start(ctx)).To(Succeed())
+			Expect(cluster.awaitBrokers(ctx)).To(Succeed())
+			for _, n := range cluster.nodes() {
+				Expect(n.JVM().Warm).To(Equal(round == 1))
+				Expect(os.ReadFile(n.LogPath())).NotTo(ContainSubstring(trainingTopic))
+				pids[round] = append(pids[round], jvmOf(ctx, n).Pid)
+			}
+			client, err := cluster.client()
+			Expect(err).NotTo(HaveOccurred())
+			Expect(writeAndRead(ctx, client)).To(Succeed(), "the topic must be new")
+			client.Close()
 		}
-		start(cluster.controller)
-		Expect(confined(ctx, kind, cluster.controller)).To(HaveEach(true))
-		Expect(confinement.Lift(ctx)).To(Succeed())
-		start(cluster.brokers[0])
-		Expect(append(confined(ctx, kind, cluster.controller), confined(ctx, kind, cluster.brokers[0])...)).To(HaveEach(false))
+		Expect(pids[1]).To(ConsistOf(pids[0]))
+		broker := cluster.brokers[0]
+		Expect(broker.Stop(ctx)).To(Succeed())
+		Expect(broker.JVM().Wait()).To(HaveField("Signalled", true))
+		Expect(broker.Start(ctx, cluster.boot(broker))).To(Succeed())
+		Expect(broker.JVM().Warm).To(BeFalse())
 	}, preparation)
 
 	Context("with a controller and two brokers", Ordered, func() {
@@ -256,25 +270,6 @@ func jvmOf(ctx context.Context, n *Node) *process.Process {
 	}
 	Fail("no process works in " + n.dir)
 	return nil
-}
-
-// confined asks the engine about a node's container, or the kernel about each of its threads.
-func confined(ctx context.Context, kind Runtime, n *Node) (each []bool) {
-	GinkgoHelper()
-	if kind == Docker {
-		shares, err := exec.CommandContext(ctx, "docker", "inspect", "--format", "{{.HostConfig.CpuShares}}", n.JVM().instance.(*engine.Container).Name).Output()
-		Expect(err).NotTo(HaveOccurred())
-		return []bool{string(shares) == "2\n"}
-	}
-	allowed := regexp.MustCompile(`Cpus_allowed:.*`)
-	own, _ := os.ReadFile("/proc/self/status")
-	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", jvmOf(ctx, n).Pid))
-	for _, thread := range threads {
-		if status, err := os.ReadFile(thread); err == nil {
-			each = append(each, string(allowed.Find(status)) != string(allowed.Find(own)))
-		}
-	}
-	return each
 }
 
 const otherHarness = "HIGHWATER_TEST_OTHER_HARNESS"

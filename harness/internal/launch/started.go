@@ -1,14 +1,13 @@
 package launch
 
 import (
-	"time"
-
 	"context"
 	"errors"
 	"io"
 	"os"
 	"sync/atomic"
 	"syscall"
+	"time"
 )
 
 // logLimit is how much of the end of its output a JVM reads back.
@@ -17,6 +16,8 @@ const logLimit = 8 << 20
 // JVM is one start of a node. What it says stays true of that start, whatever becomes of the node.
 type JVM struct {
 	instance instance
+	// Warm is set if the process has run a node of an earlier cluster.
+	Warm bool
 	// logPath is the node's log, in which its own output begins at logStart.
 	logPath  string
 	logStart int64
@@ -46,15 +47,7 @@ func (j *JVM) CPU() (used time.Duration, known bool) {
 
 // Running reports whether Exited is still open. A nil process does not run.
 func (j *JVM) Running() bool {
-	if j == nil {
-		return false
-	}
-	select {
-	case <-j.Exited():
-		return false
-	default:
-		return true
-	}
+	return j != nil && running(j.instance)
 }
 
 // A shell's statuses for a process that these signals have ended. A JVM that has shut down on SIGTERM gives the first too.

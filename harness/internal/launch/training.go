@@ -41,7 +41,8 @@ func train(ctx context.Context, workspace *Workspace) ([]*Node, error) {
 	if err := cluster.brokers[0].Stop(ctx); err != nil {
 		return nil, err
 	}
-	err = inParallel([]*Node{cluster.controller, cluster.brokers[1]}, func(n *Node) error { return n.Kill(ctx) })
+	// Only a JVM that ends in good order leaves all of its notes.
+	err = errors.Join(cluster.brokers[1].Kill(ctx), cluster.controller.Stop(ctx))
 	return []*Node{cluster.controller, cluster.brokers[0]}, err
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 
@@ -26,8 +25,6 @@ type WorkspaceSpec struct {
 	Partitions int
 	// Dynamic formats controllers for a quorum whose voters may change. FormatVoters must then name the first.
 	Dynamic bool
-	// Confinement applies to the nodes, unless it is nil.
-	Confinement *Confinement
 }
 
 // Workspace is the folder and the nodes of one cluster. It is safe for concurrent use.
@@ -113,11 +110,11 @@ func (w *Workspace) NewNode(ctx context.Context, spec NodeSpec) (*Node, error) {
 	if w.closed {
 		return nil, errClosed
 	}
-	n := &Node{workspace: w, spec: spec, dir: filepath.Join(w.dir, fmt.Sprint("node-", spec.ID)), ports: map[Listener]port{}, relayPorts: map[Listener]port{}}
-	n.directories, n.syncs = map[string]uuid{}, power.Syncs{}
-	if err := os.Mkdir(n.dir, 0o755); errors.Is(err, os.ErrExist) {
+	if slices.ContainsFunc(w.nodes, func(n *Node) bool { return n.spec.ID == spec.ID }) {
 		return nil, fmt.Errorf("the cluster already has a node %d", spec.ID)
-	} else if err != nil {
+	}
+	n := &Node{workspace: w, spec: spec, ports: map[Listener]port{}, relayPorts: map[Listener]port{}, directories: map[string]uuid{}, syncs: power.Syncs{}}
+	if err := n.findFolder(); err != nil {
 		return nil, err
 	}
 	if err := n.reserve(); err != nil {

@@ -17,8 +17,8 @@ import (
 	"highwater/model/trace"
 )
 
-// Start starts the cluster, creates the topics and returns the set-up as step 0. The confinement may be nil.
-func (r *Runner) Start(ctx context.Context, launcher *launch.Launcher, confinement *launch.Confinement) (trace.Step, error) {
+// Start starts the cluster, creates the topics and returns the set-up as step 0.
+func (r *Runner) Start(ctx context.Context, launcher *launch.Launcher) (trace.Step, error) {
 	setup := &r.trace.Setup
 	start, _ := r.scenario.Plan(setup.Kafka, setup.ELRFlag)
 	setup.Runtime, setup.Network = string(launcher.Runtime()), string(launcher.Network())
@@ -29,7 +29,7 @@ func (r *Runner) Start(ctx context.Context, launcher *launch.Launcher, confineme
 	maps.Copy(spec.Settings, setup.Settings)
 	r.progress(fmt.Sprintf("starting %d nodes of Kafka %s", len(spec.Nodes), start.Kafka))
 	r.trace.Began = time.Now()
-	spec.Began, spec.Apps, spec.Confinement = r.trace.Began, spec.Apps+r.commands.Spare, confinement
+	spec.Began, spec.Apps = r.trace.Began, spec.Apps+r.commands.Spare
 	r.slots, r.launcher = spec.Apps, launcher
 	var err error
 	if r.Cluster, err = cluster.New(ctx, launcher, spec); err != nil {
@@ -87,6 +87,11 @@ func (r *Runner) boot(ctx context.Context) error {
 	}
 	if err := r.awaitCluster(ctx); err != nil {
 		return err
+	}
+	for _, node := range setup.Nodes {
+		if r.Cluster.Node(node.ID).JVM().Warm {
+			setup.Warm++
+		}
 	}
 	setup.Startup, setup.Features = r.journal.Now(), r.view().Features
 	if err := r.Cluster.AddUsers(ctx, r.scenario.Cluster.BrokerIDs(), patience); err != nil {

@@ -46,6 +46,9 @@ func (s *Screen) Run(run *verdict.Run) {
 		if run.Setup.Runtime != "" && !run.Simulated {
 			about += " · " + run.Setup.Runtime
 		}
+		if run.Setup.Warm > 0 {
+			about += fmt.Sprintf(" · %d of %d JVMs warm", run.Setup.Warm, len(run.Setup.Nodes))
+		}
 		b.heading(about)
 		if run.Title != "" {
 			b.wrap("", plain, run.Title)

@@ -70,7 +70,7 @@ func (r *Report) Confirm(ctx context.Context, engine *harness.Engine, results *h
 			job.Dir = results.Dir(job.ID())
 			jobs = append(jobs, job)
 		}
-		played, err := engine.PlayAll(ctx, jobs, 1, begins, ends)
+		played, err := engine.PlayAll(ctx, jobs, engine.NewRoom(1), begins, ends)
 		for _, run := range played {
 			finding.Runs = append(finding.Runs, confirmingRun{run.ID, run.Outcome, run.Summary})
 		}

@@ -18,9 +18,6 @@ import (
 // callTimeout bounds the calls that must outlive their context.
 const callTimeout = time.Minute
 
-// The least and the default weight of a container when CPUs are scarce.
-const leastShares, defaultShares = 2, 1024
-
 // Container is a started container, or one found by List.
 type Container struct {
 	Name   string
@@ -133,12 +130,6 @@ func (c *Container) Memory(ctx context.Context) (int64, error) {
 		total += kilobytes << 10
 	}
 	return total, nil
-}
-
-// Release ends the confinement.
-func (c *Container) Release(ctx context.Context) error {
-	_, err := c.engine.client.ContainerUpdate(ctx, c.Name, client.ContainerUpdateOptions{Resources: &container.Resources{CPUShares: defaultShares}})
-	return failure("release container "+c.Name, err)
 }
 
 // Remove kills the container if need be, and deletes it with its anonymous volumes.

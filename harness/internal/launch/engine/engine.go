@@ -57,7 +57,7 @@ func Connect(ctx context.Context) (*Engine, error) {
 		return nil, fmt.Errorf("the Docker engine runs %s containers, not Linux ones", info.OSType)
 	}
 	hostname, _ := os.Hostname() // Without one, the engine is not taken for local.
-	facts := Facts{info.ServerVersion, place(info, docker.DaemonHost(), hostname, runtime.GOOS), strings.HasPrefix(info.DockerRootDir, "/var/snap/"), info.CPUShares && info.NCPU > 1}
+	facts := Facts{info.ServerVersion, place(info, docker.DaemonHost(), hostname, runtime.GOOS), strings.HasPrefix(info.DockerRootDir, "/var/snap/")}
 	return &Engine{facts, docker}, nil
 }
 

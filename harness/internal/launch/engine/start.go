@@ -103,9 +103,6 @@ func (s Spec) node() (*container.Config, *container.HostConfig) {
 	config, host := s.plain()
 	config.Entrypoint, config.Cmd, config.User, config.WorkingDir = s.Command[:1], s.Command[1:], s.User, s.WorkDir
 	host.CapDrop, host.SecurityOpt = []string{"ALL"}, []string{"no-new-privileges"}
-	if s.Confined {
-		host.CPUShares = leastShares
-	}
 	if len(s.Ports) == 0 {
 		host.NetworkMode = network.NetworkNone
 	}

@@ -24,8 +24,6 @@ type Facts struct {
 	Place   Place
 	// Snap is set for an engine from a snap, whose confinement refuses no-new-privileges.
 	Snap bool
-	// SharesCPUs is set if it has several CPUs, and can give a container a lesser share of them.
-	SharesCPUs bool
 }
 
 // Gateway is how a container on the default bridge reaches a listener of the harness.
@@ -52,8 +50,6 @@ type Spec struct {
 	Gateway *Gateway
 	// Ports of a bridged container are published on loopback under the same numbers.
 	Ports []int
-	// Confined leaves the container only the CPU time that others do not want, until its Release.
-	Confined bool
 }
 
 // Mount shows a host path in a container.

@@ -16,7 +16,7 @@ import (
 	"highwater/harness/internal/launch/cache"
 )
 
-const oldest = 17
+const oldest, firstAheadOfTime = 17, 25
 
 // Remedy says how to get a usable Java.
 const Remedy = "install a JDK, version 17 or later, and put its java on PATH or set JAVA_HOME"
@@ -26,6 +26,8 @@ type JDK struct {
 	Home, Version string
 	// Key changes with the build of the JVM, as its class archives do.
 	Key string
+	// AheadOfTime is set if it has a cache that also links classes and keeps profiles (JEP 483 and 515).
+	AheadOfTime bool
 }
 
 var (
@@ -44,7 +46,8 @@ func Find(ctx context.Context) (JDK, error) {
 	if version == nil {
 		return JDK{}, fmt.Errorf("cannot tell the version of the Java in %s", home)
 	}
-	if feature, _ := strconv.Atoi(version[2]); feature < oldest {
+	feature, _ := strconv.Atoi(version[2])
+	if feature < oldest {
 		return JDK{}, fmt.Errorf("the Java in %s is version %s", home, version[1])
 	}
 	modules, err := os.Stat(filepath.Join(home, "lib", "modules"))
@@ -52,7 +55,7 @@ func Find(ctx context.Context) (JDK, error) {
 		return JDK{}, fmt.Errorf("the Java in %s is incomplete: %w", home, err)
 	}
 	key := cache.Key(string(release), fmt.Sprint(modules.Size()), runtime.GOOS, runtime.GOARCH)
-	return JDK{Home: home, Version: version[1], Key: key}, nil
+	return JDK{Home: home, Version: version[1], Key: key, AheadOfTime: feature >= firstAheadOfTime}, nil
 }
 
 func findHome(ctx context.Context) (string, error) {

@@ -101,6 +101,7 @@ function setupSection(run) {
       ['Features', pairs(setup.features).join(', ')],
       ['Runtime', [setup.runtime, setup.network && `${setup.network} network`].filter(Boolean).join(', ')],
       ['Nodes', (setup.nodes ?? []).map(node => nodeName(node.id) + (node.rack ? ` (rack ${node.rack})` : '')).join(', ')],
+      ['JVMs', !run.simulated && setup.nodes && (setup.warm ? `${setup.warm} of ${setup.nodes.length} had run a node of an earlier cluster` : 'all new')],
       ['Began', run.began && `${new Date(run.began).toISOString().slice(0, 19).replace('T', ' ')} UTC`],
       ['Took', run.duration > 0 && duration(run.duration) + (setup.startup ? `, of which ${duration(setup.startup)} to start` : '')],
       ['Memory', setup.memory > 0 && `${number(setup.memory / 2 ** 20)} MiB`],
