@@ -151,6 +151,8 @@ func TestWhatCampaignsFoundIsJudgedRightly(t *testing.T) {
 		"joins-before-it-registers":              "Kafka did what the model allows",
 		"cleared-elr-is-listed-twice":            "Kafka did what the model allows",
 		"markers-over-a-slow-link":               "Kafka did what the model allows",
+		"fetches-before-it-registers":            "Kafka did what the model allows",
+		"controller-boots-slowly":                "Kafka did what the model allows",
 		"min-isr-unset-for-one-broker":           "Kafka did what the model allows",
 	} {
 		g := NewWithT(t)

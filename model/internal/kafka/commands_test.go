@@ -359,17 +359,18 @@ func (c *cluster) choose(words string) bool {
 func describe(m kafka.Move) string {
 	node := scenario.NodeName(m.Node)
 	return map[kafka.MoveKind]string{
-		kafka.SetStatus: fmt.Sprintf("%s is %s", node, strings.ReplaceAll(string(m.Status), "_", " ")),
-		kafka.Exit:      node + " exits",
-		kafka.AlterISR:  "the isr becomes " + list(m.ISR),
-		kafka.JoinEarly: "the isr becomes " + list(m.ISR) + " before the registration",
-		kafka.Serve:     "the controller serves the request",
-		kafka.Retry:     "the controller holds an unclean election",
-		kafka.Rebalance: "the controller holds a preferred election",
-		kafka.TimeOut:   "the write times out",
-		kafka.Copy:      node + " copies",
-		kafka.Hear:      "the leader hears from " + node,
-		kafka.ReadLate:  node + " reads the waiting write",
-		kafka.Learn:     "the metadata arrives",
+		kafka.SetStatus:  fmt.Sprintf("%s is %s", node, strings.ReplaceAll(string(m.Status), "_", " ")),
+		kafka.Exit:       node + " exits",
+		kafka.AlterISR:   "the isr becomes " + list(m.ISR),
+		kafka.JoinEarly:  "the isr becomes " + list(m.ISR) + " before the registration",
+		kafka.FetchEarly: node + " catches up before its registration",
+		kafka.Serve:      "the controller serves the request",
+		kafka.Retry:      "the controller holds an unclean election",
+		kafka.Rebalance:  "the controller holds a preferred election",
+		kafka.TimeOut:    "the write times out",
+		kafka.Copy:       node + " copies",
+		kafka.Hear:       "the leader hears from " + node,
+		kafka.ReadLate:   node + " reads the waiting write",
+		kafka.Learn:      "the metadata arrives",
 	}[m.Kind]
 }

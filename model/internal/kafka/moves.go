@@ -23,6 +23,7 @@ const (
 	TimeOut                      // the pending write's time is up
 	Copy                         // Node, whose fetches take time, truncates or copies
 	Hear                         // the leader gets Node's next fetch
+	FetchEarly                   // Node catches up while it is still starting
 	ReadLate                     // Node, resumed, takes a write from its socket
 	Learn                        // metadata reaches brokers that were still fetching in an old epoch
 	Mark                         // Node writes the markers of Transaction that it can
@@ -169,7 +170,7 @@ func (s *State) partitionMoves(moves []Move, p *Partition) []Move {
 
 	// The controller refuses a proposal that is based on an older record of the partition.
 	if leader := s.Leader(p); leader != nil && s.Node(leader.Node).connected && leader.view == p.Placement {
-		moves = s.earlyJoins(s.proposals(moves, p, leader), p, leader)
+		moves = s.earlyMoves(s.proposals(moves, p, leader), p, leader)
 	}
 	isr := p.Placement.ISR
 	for _, leaving := range subsets(p.mayLeave) {
@@ -217,7 +218,10 @@ func (s *State) Apply(m Move) {
 	case AlterISR:
 		s.alterISR(p, m.ISR)
 	case JoinEarly:
-		s.joinEarly(p, r, m.ISR)
+		s.fetchEarly(p, r)
+		s.alterISR(p, m.ISR)
+	case FetchEarly:
+		s.fetchEarly(p, r)
 	case Serve:
 		s.serve(p)
 	case Retry:

@@ -6,7 +6,6 @@ import (
 
 	"highwater/model/scenario"
 	"highwater/model/trace"
-	"highwater/model/verdict"
 )
 
 // proposals are the changes to the ISR that a leader may ask for.
@@ -41,33 +40,6 @@ func (s *State) proposals(moves []Move, p *Partition, leader *Replica) []Move {
 		moves = append(moves, move)
 	}
 	return moves
-}
-
-// earlyJoins are those of brokers that have been restarted so soon that their old registration is not fenced yet. Such a broker fetches
-// once it has the metadata, with a broker epoch of -1, and that is as good as the registered one (Partition.isBrokerEpochIsrEligible).
-func (s *State) earlyJoins(moves []Move, p *Partition, leader *Replica) []Move {
-	for _, f := range leader.followers {
-		n, r := s.Node(f.node), p.Replica(f.node)
-		if r == nil || r.offline || !s.active(f.node) || n.Process != verdict.Starting || slices.Contains(leader.view.ISR, f.node) {
-			continue
-		}
-		cut := s.Faults.On(f.node, leader.Node, scenario.ReplicationTraffic).Cut() || s.Hold.Holds(p.ID, p.Placement.ISR, f.node)
-		if n.connected && !cut && s.Node(leader.Node).Serving() && s.Node(leader.Node).Rules.Has(Rejoin) {
-			isr := sorted(append(slices.Clone(leader.view.ISR), f.node))
-			moves = append(moves, Move{Kind: JoinEarly, Node: f.node, ISR: isr, When: n.started.After(quickestBoot, unbounded), Optional: true})
-		}
-	}
-	return moves
-}
-
-func (s *State) joinEarly(p *Partition, r *Replica, isr []NodeID) {
-	leader := s.Leader(p)
-	s.truncate(p, leader, r)
-	r.Log, r.fileless = leader.Log, false
-	s.appended(r)
-	s.hear(p, leader, r)
-	leader.follower(r.Node).silent = stamp{}
-	s.alterISR(p, isr)
 }
 
 // eviction returns when the leader's check, which runs every half lag limit, may find an ISR member overdue.
@@ -106,6 +78,7 @@ func (s *State) eviction(p *Partition, leader *Replica, f follower) (Move, bool)
 	// Whether a load that has stopped, or an outsider, wrote after the follower's last fetch is not known.
 	move.Optional = p.Inexact && !s.flowing(p) && f.leo >= 0 &&
 		!slices.ContainsFunc(leader.Log, func(b Batch) bool { return !b.foreign() && b.End > f.leo })
+	move.Optional = move.Optional || s.mayFetchEarly(p, leader, f.node)
 	if move.Optional {
 		move.When.Max = unbounded
 	}

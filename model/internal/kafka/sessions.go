@@ -8,7 +8,7 @@ import (
 	"highwater/model/verdict"
 )
 
-// Failover restarts the session clocks, as a newly active controller does.
+// Failover restarts the session clocks, as a newly active controller does. No leader's proposal can have been taken meanwhile.
 func (s *State) Failover() {
 	s.unheard = true
 	s.restartSessions()
@@ -16,8 +16,12 @@ func (s *State) Failover() {
 	// A broker looks for the leader of a dynamic quorum at a random bootstrap address (RequestManager.findReadyBootstrapServer).
 	// That of the silent former leader is among them under another id, and each try at it takes a request's timeout.
 	for i := range s.Nodes {
-		if n := &s.Nodes[i]; s.dynamic != nil && n.misdirected && !n.Fenced() {
+		n := &s.Nodes[i]
+		if s.dynamic != nil && n.misdirected && !n.Fenced() {
 			n.lapsed = true
+		}
+		if n.back.set {
+			n.back.Max = s.Now.Max
 		}
 	}
 }

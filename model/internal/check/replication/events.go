@@ -21,6 +21,8 @@ func (m *checker) Event(events []trace.Event) {
 	switch {
 	case m.stopped != "":
 	case e.Signal != nil:
+		needed := e.Signal.Signal == scenario.Start && e.Signal.Node.Controller && m.cluster().Quorum() == nil
+		m.electing = m.electing || needed
 		m.do(m.all(), e.At, func(c candidate) { c.Signal(*e.Signal) })
 	case e.Exited != nil:
 		m.exited(e.At, *e.Exited)
@@ -35,6 +37,7 @@ func (m *checker) Event(events []trace.Event) {
 			c.Lead(*e.Controller)
 			c.Failover()
 		})
+		m.electing = false
 	case e.Voters != nil:
 		m.setVoters(e.At, *e.Voters)
 	case e.PowerCut != nil:

@@ -32,7 +32,9 @@ type checker struct {
 	// late are the topics whose creation or growth got no answer, and may yet be carried out.
 	late []scenario.Topic
 	// invited is set once other clients may come.
-	invited  bool
+	invited bool
+	// electing is set from the start of a controller that the quorum needs, until one is active. No timer can be late while its JVM boots.
+	electing bool
 	coverage verdict.Coverage
 	scripts
 
@@ -146,7 +148,11 @@ func (m *checker) each(tracks []*track, at trace.Time, test func(*track) *mismat
 			continue
 		}
 		t.aim()
-		miss := t.advance(at)
+		t.advance(at)
+		var miss *mismatch
+		if !m.electing {
+			miss = t.overdue(at)
+		}
 		if miss == nil {
 			miss = test(t)
 		}
@@ -187,6 +193,7 @@ func (m *checker) Rest(at trace.Time, probe *trace.Probe, settled bool) {
 	if m.stopped != "" {
 		return
 	}
+	m.electing = m.electing && !settled
 	m.checkCreated(at)
 	probes := probe.ByPartition()
 	m.each(m.all(), at, func(t *track) *mismatch {

@@ -131,8 +131,7 @@ func distinct(candidates []candidate) []candidate {
 }
 
 // advance moves the clock on, and adds the candidates in which hidden moves were made meanwhile.
-// It reports a timer that should have fired by now.
-func (t *track) advance(now trace.Time) *mismatch {
+func (t *track) advance(now trace.Time) {
 	var seen map[string]bool
 	for i := 0; i < len(t.candidates); i++ {
 		c := t.candidates[i]
@@ -157,8 +156,14 @@ func (t *track) advance(now trace.Time) *mismatch {
 			}
 		}
 	}
-	return t.require(func(c candidate) *mismatch {
+	for _, c := range t.candidates {
 		c.Now = kafka.At(now)
+	}
+}
+
+// overdue reports a timer that should have fired by now.
+func (t *track) overdue(now trace.Time) *mismatch {
+	return t.require(func(c candidate) *mismatch {
 		for _, move := range c.Moves() {
 			if move.Pace >= kafka.Timed && !move.Optional && now > move.When.Max+lateSlack {
 				miss := c.describe(move)
