@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// A node at rest takes about a twelfth of a core. The rest of its share is for the restarts that scenarios make.
-	nodesPerCore = 6
+	// A node at rest takes about a twelfth of a core. The rest of its share is for the restarts that scenarios make: with six, the CPUs never rest.
+	nodesPerCore = 5
 	bytesPerNode = 200 << 20
 	// bytesReserved is for Highwater itself, and for the JVMs that wait for a node.
 	bytesReserved = 1536 << 20

@@ -23,7 +23,7 @@ func withSteps(t *testing.T, brokers, steps string) *scenario.Scenario {
 func TestTheScarcerOfCoresAndMemoryBoundsTheNodes(t *testing.T) {
 	const gibibyte = 1 << 30
 	carried := []int64{nodesCarried(2, 16*gibibyte), nodesCarried(64, 3*gibibyte), nodesCarried(64, gibibyte)}
-	NewWithT(t).Expect(carried).To(Equal([]int64{12, 7, 1}))
+	NewWithT(t).Expect(carried).To(Equal([]int64{10, 7, 1}))
 }
 
 func TestARoomTakesRunsUntilTheirNodesFillIt(t *testing.T) {
