@@ -70,7 +70,7 @@ func (m *machine) containerObstacle(insists bool) (obstacle, remedy string) {
 	return "", ""
 }
 
-func (m *machine) canMakeImage() bool { return m.javaErr == nil && m.java.CanMakeImage() }
+func (m *machine) canMakeImage() bool { return m.javaErr == nil && m.java.CanMakeImage(m.store) }
 
 // canRunProcesses reports whether there is a Java to run Kafka, and a way to get its jars.
 func (m *machine) canRunProcesses() bool {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"highwater/harness/internal/launch/cache"
 	"highwater/harness/internal/launch/distribution"
 	"highwater/harness/internal/launch/engine"
 	"highwater/harness/internal/launch/jdk"
@@ -129,7 +130,7 @@ func TestChoiceFollowsWhereTheEngineIs(t *testing.T) {
 }
 
 func TestAutoTakesProcessesWhereContainersAreInDoubt(t *testing.T) {
-	java := jdk.JDK{Home: t.TempDir()}
+	java := jdk.JDK{Home: t.TempDir(), Key: "without-jmods"}
 	bin := filepath.Join(java.Home, "bin")
 	t.Setenv("PATH", bin)
 	err := errors.Join(os.Mkdir(bin, 0o755), os.WriteFile(bin+"/mvn", []byte("#!/bin/sh"), 0o755), os.WriteFile(bin+"/jlink", []byte("#!/bin/sh"), 0o755))
@@ -137,7 +138,7 @@ func TestAutoTakesProcessesWhereContainersAreInDoubt(t *testing.T) {
 		t.Fatal(err)
 	}
 	for want, facts := range map[string]engine.Facts{"virtual machine": {Place: engine.VM}, "snap": {Place: engine.Local, Snap: true}, "jmods": {Place: engine.Local}} {
-		got, err := (&machine{options: Options{Runtime: Auto}, java: java, engine: &engine.Engine{Facts: facts}}).choose()
+		got, err := (&machine{options: Options{Runtime: Auto}, java: java, store: cache.Cache{Dir: t.TempDir()}, engine: &engine.Engine{Facts: facts}}).choose()
 		if err != nil || got.runtime != Process || !strings.Contains(got.reason, want) {
 			t.Errorf("%s: got %+v, %v", want, got, err)
 		}

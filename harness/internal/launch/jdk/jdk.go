@@ -91,7 +91,7 @@ func (j JDK) Java() string { return filepath.Join(j.Home, "bin", "java") }
 func (j JDK) jlink() string { return filepath.Join(j.Home, "bin", "jlink") }
 
 // CanMakeImage reports whether this Java can be put in a Linux container.
-func (j JDK) CanMakeImage() bool {
+func (j JDK) CanMakeImage(store cache.Cache) bool {
 	if _, err := exec.LookPath(j.jlink()); runtime.GOOS != "linux" || err != nil {
 		return false
 	}
@@ -99,6 +99,13 @@ func (j JDK) CanMakeImage() bool {
 	if _, err := os.Stat(filepath.Join(j.Home, "jmods")); err == nil {
 		return true
 	}
-	help, _ := exec.Command(j.jlink(), "--help").Output()
-	return strings.Contains(string(help), "Linking from run-time image enabled")
+	// Asking takes a JVM, so a yes is kept.
+	_, err := store.Ensure(context.Background(), "linkable/"+j.Key, func(string) error {
+		help, _ := exec.Command(j.jlink(), "--help").Output()
+		if !strings.Contains(string(help), "Linking from run-time image enabled") {
+			return errors.ErrUnsupported
+		}
+		return nil
+	})
+	return err == nil
 }
