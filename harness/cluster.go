@@ -26,6 +26,8 @@ type Cluster struct {
 	judge              *judge.Follower
 	// played counts the steps that have begun, the set-up aside.
 	played int
+	// growing is set once a step has been added, so that nobody knows which will be the last.
+	growing bool
 	// ending and cause are set once the run cannot go on.
 	ending    trace.EndKind
 	cause     error
@@ -138,7 +140,11 @@ func (c *Cluster) next(ctx context.Context, outside func(context.Context) error)
 		return verdict.Step{}, cmp.Or(c.cause, errors.New("the scenario has no further step"))
 	}
 	c.played++
-	c.progress(fmt.Sprintf("step %d of %d: %s", c.played, len(c.scenario.Steps), c.scenario.Steps[c.played-1]))
+	if step := c.scenario.Steps[c.played-1]; c.growing {
+		c.progress(fmt.Sprintf("step %d: %s", c.played, step))
+	} else {
+		c.progress(fmt.Sprintf("step %d of %d: %s", c.played, len(c.scenario.Steps), step))
+	}
 	recorded, err := c.runner.Step(ctx, outside)
 	if err = hideError(err, c.secrets); err != nil {
 		c.ending, c.cause = trace.Broken, err
@@ -171,6 +177,7 @@ func (c *Cluster) possible(step scenario.Step) error {
 
 // insert takes a step that is possible.
 func (c *Cluster) insert(step scenario.Step) {
+	c.growing = true
 	alone := &scenario.Scenario{Steps: []scenario.Step{step}}
 	revealed, _ := reveal(alone, c.secrets)
 	c.revealed.Steps = slices.Insert(c.revealed.Steps, c.played, revealed.Steps...)

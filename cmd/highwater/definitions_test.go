@@ -142,6 +142,11 @@ func TestUpgradeGoesByTheFeaturesThatWillReallyBeOn(t *testing.T) {
 		HaveField("PointOfNoReturn.Text", Not(ContainSubstring("Strimzi")))))
 }
 
+func TestUpgradeNamesAVersionThatIsOlderThanTheModel(t *testing.T) {
+	const compose = "services:\n  k: {image: 'bitnami/kafka:3.1.0', environment: {KAFKA_ZOOKEEPER_CONNECT: z}}"
+	NewWithT(t).Expect(ask("upgrade", compose, "-")).To(HavePrefix("From Kafka 3.1.0 to 4.4.0. Only the way from 3.6.2 on is checked."))
+}
+
 func TestUpgradeBlocksWhatNeedsNoJarsToBeSeen(t *testing.T) {
 	g := NewWithT(t)
 	onZooKeeper := askJSON[operator.Upgrade](t, "upgrade", "services:\n  k: {image: 'bitnami/kafka:3.6', environment: {KAFKA_ZOOKEEPER_CONNECT: z}}", "-")

@@ -70,6 +70,17 @@ func (o *output) say(format string, args ...any) {
 	fmt.Fprintf(o.cmd.ErrOrStderr(), format+"\n", args...)
 }
 
+// announce returns a function that says which of some jobs begins, and how many have so far.
+func (o *output) announce(jobs []harness.Job) func(harness.Job) {
+	begun, total := 0, len(slices.DeleteFunc(slices.Clone(jobs), harness.Job.Skipped))
+	return func(job harness.Job) {
+		if !job.Skipped() {
+			begun++
+			o.say("Playing %s (%d of %d)", job.ID(), begun, total)
+		}
+	}
+}
+
 func (o *output) run(run *verdict.Run) {
 	o.progress.Progress("")
 	switch {

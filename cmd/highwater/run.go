@@ -196,17 +196,12 @@ func (c *runCommand) play(ctx context.Context, engine *harness.Engine, results *
 			pending = append(pending, job)
 		}
 	}
-	begin := func(job harness.Job) {
-		if !job.Skipped() {
-			c.say("Playing %s", job.ID())
-		}
-	}
 	room := engine.NewRoom(c.atATime(c.parallel))
 	if len(pending) == 1 || c.pauseAt != "" {
 		room = engine.NewRoom(1)
 	}
 	c.overlaps = !room.ForOne()
-	played, err := engine.PlayAll(ctx, pending, room, begin, c.run)
+	played, err := engine.PlayAll(ctx, pending, room, c.announce(pending), c.run)
 	runs := slices.AppendSeq(played, maps.Values(kept))
 	place := map[string]int{}
 	for i, job := range plan.Jobs {

@@ -41,6 +41,8 @@ type Upgrade struct {
 	NotCovered []string `json:"not_covered"`
 
 	in *inputs
+	// older is the cluster's real version, where From stands in for one that is not modelled.
+	older string
 }
 
 // KnownBug is a bug of Kafka's, and the scenario that shows it.
@@ -99,6 +101,7 @@ func CheckUpgrade(ctx context.Context, from Sources, now, to scenario.Version, r
 	}
 	u.checkTokens()
 	if older := in.definition.Older; older != "" && now.IsZero() {
+		u.older = older
 		u.Blockers = append(u.Blockers, fmt.Sprintf("The cluster runs Kafka %s, and what changed up to %s is not known here. Read its upgrade notes, and then add --kafka %[2]s.", older, c.Kafka))
 	}
 	if len(in.properties) == 0 {

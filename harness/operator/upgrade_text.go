@@ -13,7 +13,11 @@ import (
 func (u *Upgrade) Text() string {
 	const few = 30
 	var page text.Page
-	page.Linef("From Kafka %s to %s.", u.From, u.To)
+	if u.older == "" {
+		page.Linef("From Kafka %s to %s.", u.From, u.To)
+	} else {
+		page.Linef("From Kafka %s to %s. Only the way from %s on is checked.", u.older, u.To, u.From)
+	}
 	if page.Bullets("First", u.Blockers, few); len(u.Blockers) == 0 && u.JarsAsked {
 		page.Linef("\nThe new version's jars accept every value that they were given.")
 	}

@@ -214,6 +214,20 @@ func TestAnIncompleteRehearsalIsNoPlainPass(t *testing.T) {
 	}
 }
 
+func TestAPageThatIsNotCoveredNamesTheWayOut(t *testing.T) {
+	g := NewWithT(t)
+	textWith := func(left Command) string {
+		run := &verdict.Run{Outcome: verdict.Passed, Page: &verdict.Page{}}
+		blocks := []BlockResult{
+			{Block: Block{Stage: Incident}, Result: Passed},
+			{Block: Block{Stage: Fix}, Result: Passed, NotRehearsed: []Command{left}},
+		}
+		return read(t, sample).report(blocks, run, false).Text()
+	}
+	g.Expect(textWith(Command{Text: "notify-team", MayChange: true})).To(ContainSubstring("under `commands`"))
+	g.Expect(textWith(Command{Text: "kubectl get pods"})).To(And(Not(ContainSubstring("under `commands`")), ContainSubstring("? The setup ran")))
+}
+
 func TestOutagesThatOverlapCountOnce(t *testing.T) {
 	outage := func(from, to time.Duration) trace.Outage {
 		return trace.Outage{Interval: trace.Interval{From: from, To: to}}

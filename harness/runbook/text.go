@@ -68,11 +68,10 @@ func (r *Report) Text() string {
 		if r.Stages[stage] == Absent && r.Run.Page != nil {
 			continue
 		}
-		verdict := stage.verdict(r.Stages[stage])
-		if r.Stages[stage] == Unchecked && r.Unproven != nil {
-			verdict = "is not proven, since not all of it was rehearsed"
-		}
-		page.Linef("%s The %s %s.", marks[r.Stages[stage]], stage, verdict)
+		page.Linef("%s %s", marks[r.Stages[stage]], r.describe(stage))
+	}
+	if slices.ContainsFunc(r.Blocks, BlockResult.leftOutAChange) {
+		page.Wrap("  ", "Say what the commands that were not rehearsed do, under `commands` in the setup: a step, or `ignore`.")
 	}
 	page.Wrap("  ", r.Writes.sentences())
 	for _, notice := range r.Run.Notices {
@@ -89,6 +88,21 @@ func (r *Report) Text() string {
 		lines[i] = printable(line)
 	}
 	return strings.Join(lines, "\n")
+}
+
+func (r *Report) describe(stage Stage) string {
+	switch result := r.Stages[stage]; {
+	case result == Unchecked && stage == Incident && r.Run.Page != nil:
+		return "The setup ran, and no expectation in it checks for an incident."
+	case result == Unchecked && r.Unproven != nil:
+		return fmt.Sprintf("The %s is not proven, since not all of it was rehearsed.", stage)
+	default:
+		return fmt.Sprintf("The %s %s.", stage, stage.verdict(result))
+	}
+}
+
+func (b BlockResult) leftOutAChange() bool {
+	return slices.ContainsFunc(b.NotRehearsed, func(c Command) bool { return c.MayChange })
 }
 
 func (b BlockResult) show(page *text.Page) {

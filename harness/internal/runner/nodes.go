@@ -155,7 +155,7 @@ func (r *Runner) restart(ctx context.Context, c call, roll scenario.Roll, id Nod
 			return trace.Reply{Node: &id, Result: scenario.ResultUnsafe, Message: message}, nil
 		}
 	}
-	r.progress(fmt.Sprintf("step %d of %d: restarting %s", len(r.trace.Steps), len(r.scenario.Steps), scenario.NodeName(id)))
+	r.progress(fmt.Sprintf("step %d: restarting %s", len(r.trace.Steps), scenario.NodeName(id)))
 	err := r.announce(roll.How, []NodeID{id})
 	var stopped trace.Reply
 	if err == nil && roll.How == scenario.Stop {

@@ -57,7 +57,7 @@ func inputItems(in *verdict.Inputs) []Item {
 	told := map[string]bool{}
 	for _, f := range in.Findings {
 		if told[f.Cure] {
-			f.Cause, f.Way, f.Cure = fmt.Sprintf("At step %d, %s", f.Step, f.Cause), nil, ""
+			f.Cause, f.Way, f.Cure = fmt.Sprintf("At step %d, %s Input %d is one.", f.Step, f.Cause, f.Input), nil, ""
 		}
 		told[f.Cure], findings = f.Cure != "", append(findings, findingItem(f))
 	}
