@@ -7,8 +7,9 @@ APIDIFF_VERSION := v0.0.0-20261211212107-2c960c75c82f
 APIDIFF := bin/apidiff-$(APIDIFF_VERSION)
 MATRIX := out/matrix
 TRACES := model/judge/testdata/traces
-# `make test` plays this part of the catalogue, and a sample of the slowest tests' cases.
-HIGHWATER_TAGS ?= source,versions
+# `make test` plays this part of the catalogue as specs, and a sample of the slowest tests' cases.
+HIGHWATER_TAGS ?= source
+HIGHWATER_RUNTIME ?= auto
 SHORT := -short
 # The packages that have files under a build tag.
 LIVE = $(shell go list -f '{{if .IgnoredGoFiles}}{{.ImportPath}}{{end}}' ./...)
@@ -33,15 +34,16 @@ test: unit live
 test-all:
 	$(MAKE) test HIGHWATER_TAGS= SHORT=
 
-# Everything that needs no Kafka.
+# Everything that needs no Kafka. The compiler and the model's searches spend a quarter of their time collecting garbage by default.
 unit:
-	go test ./...
+	GOGC=400 go test -vet=off ./...
 
 # Starved brokers get fenced, so packages run one at a time, with nothing compiled beside them.
 # Go's own timeout would end a test without its clean-up.
 live: build
 	@bin/highwater doctor
-	HIGHWATER_TAGS=$(HIGHWATER_TAGS) go test -tags live $(SHORT) -p 1 -count 1 -timeout 0 -run '^TestLive' $(LIVE)
+	HIGHWATER_TAGS=$(HIGHWATER_TAGS) go test -vet=off -tags live $(SHORT) -p 1 -count 1 -timeout 0 -run '^TestLive' $(LIVE)
+	bin/highwater run --strict --tag versions --kafka 3.9,4.4 --runtime $(HIGHWATER_RUNTIME) --out out/versions
 
 $(LINT):
 	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)

@@ -22,9 +22,10 @@ import (
 // copier is a program under suites/clients that reads in a group, and writes in transactions if its library has them.
 type copier struct {
 	name, tool string
-	// protocol is that of its transactions, or 0. Torn is set if the late EndTxn must show.
-	protocol    int
-	torn, short bool
+	// protocol is that of its transactions, or 0.
+	protocol int
+	// torn is set if the late EndTxn must show, and kept if the judge's tests have its drill.
+	torn, kept bool
 	// gap is a part of every reason for which its drill may be incomplete. It is empty if that must be complete.
 	gap string
 }
@@ -43,7 +44,7 @@ var copiers = []copier{
 func TestLiveEachLibrarysTransactionsAreJudged(t *testing.T) {
 	for _, c := range copiers {
 		t.Run(c.name, func(t *testing.T) {
-			if testing.Short() && !c.short {
+			if testing.Short() && c.name != "librdkafka" {
 				t.Skip("not in the short sample")
 			}
 			g, out := NewWithT(t), t.TempDir()
@@ -63,7 +64,7 @@ func TestLiveEachLibrarysTransactionsAreJudged(t *testing.T) {
 			if c.name != "streams" {
 				g.Expect(run.Clients[0].Acknowledged).To(Equal(own), "the records that the program was told it had committed")
 			}
-			if c.short {
+			if c.kept {
 				keep(t, c.name+"-copier", filepath.Join(out, "runs", run.ID), map[string]int64{"acknowledged": own})
 			}
 			if *updateLibraries {

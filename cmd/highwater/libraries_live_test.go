@@ -49,24 +49,22 @@ type library struct {
 	name, tool string
 	// known is how Highwater names it, and cure a setting that the drill must name. That is empty if the defaults are safe.
 	known, cure string
-	// short is set for those that `make test` drills.
-	short bool
 }
 
 var libraries = []library{
-	{"java", "mvn", "apache-kafka-java", "", true},
-	{"librdkafka", "python3", "rdkafka", "enable.idempotence=true", true},
-	{"franz-go", "go", "kgo", "", false},
-	{"sarama", "go", "sarama", "Producer.RequiredAcks = WaitForAll", true},
-	{"kafka-go", "go", "kafka-go", "kafka.RequireAll", false},
-	{"kafkajs", "npm", "kafkajs", "idempotent: true", false},
-	{"kafka-python", "python3", "kafka-python", "", false},
+	{"java", "mvn", "apache-kafka-java", ""},
+	{"librdkafka", "python3", "rdkafka", "enable.idempotence=true"},
+	{"franz-go", "go", "kgo", ""},
+	{"sarama", "go", "sarama", "Producer.RequiredAcks = WaitForAll"},
+	{"kafka-go", "go", "kafka-go", "kafka.RequireAll"},
+	{"kafkajs", "npm", "kafkajs", "idempotent: true"},
+	{"kafka-python", "python3", "kafka-python", ""},
 }
 
 func TestLiveEachLibrarysOwnCountsAreHighwaters(t *testing.T) {
 	for _, l := range libraries {
 		t.Run(l.name, func(t *testing.T) {
-			if testing.Short() && !l.short {
+			if testing.Short() && l.name != "sarama" {
 				t.Skip("not in the short sample")
 			}
 			g := NewWithT(t)

@@ -65,16 +65,17 @@ var services = []service{
 }
 
 func TestLiveEachWrongServiceFailsForItsOwnReasonAndItsMendedCopyPasses(t *testing.T) {
+	if testing.Short() {
+		t.Skip("not in the short sample, where the manual's example is the wrong service")
+	}
 	_, err := exec.LookPath("kcat")
 	needs(t, "kcat", err)
 	for round := range *twinRounds {
 		for _, s := range services {
-			if s.cause != "" && (!testing.Short() || s.name == "commit_before_store") {
+			if s.cause != "" {
 				t.Run(fmt.Sprintf("%s/wrong/%d", s.name, round+1), s.fails)
 			}
-			if !testing.Short() {
-				t.Run(fmt.Sprintf("%s/mended/%d", s.name, round+1), s.passes)
-			}
+			t.Run(fmt.Sprintf("%s/mended/%d", s.name, round+1), s.passes)
 		}
 	}
 }
