@@ -82,7 +82,7 @@ type Activity struct {
 	Acknowledged, Fetched int64
 	// Wrote and Read are the partitions that it has written to and asked for, the latest first. A framework's own are left out.
 	Wrote, Read []scenario.Partition
-	// Requests counts those of each kind that a step can name, and CommitGap is the usual time between two of its commits.
+	// Requests counts those of each kind that a step can name, and CommitGap is how long it may well go without a commit.
 	Requests  map[scenario.API]int64
 	CommitGap time.Duration
 	// Group and TransactionalID are the latest that it has used, or empty. InTransactions is set if it commits offsets in those.

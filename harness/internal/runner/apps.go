@@ -166,6 +166,7 @@ func (r *Runner) launchApp(ctx context.Context, p *program) (*app.Process, error
 func (r *Runner) startApp(ctx context.Context, p *program, started chan<- *app.Process) (trace.Reply, error) {
 	r.open = true
 	before := r.Cluster.Tap.Activity(p.caller())
+	r.Cluster.Tap.Starting(p.caller())
 	process, err := r.launchApp(ctx, p)
 	if started != nil {
 		started <- process

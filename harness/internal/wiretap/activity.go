@@ -3,7 +3,6 @@ package wiretap
 import (
 	"cmp"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -20,8 +19,7 @@ type caller struct {
 	// undecided counts the offsets that its open transaction carries, and unsure has that transaction's outputs.
 	undecided int64
 	unsure    []Output
-	// commits has when its latest few commits came.
-	commits []trace.Time
+	commits   cadence
 }
 
 // Activity is a rough count of what a caller has done so far. It needs no log, and is not saved.
@@ -33,7 +31,7 @@ type Activity struct {
 	// Acknowledged and Fetched count records, each time that they pass.
 	Acknowledged, Fetched int64
 	Places                map[history.Place]Traffic
-	// Commits counts its offsets that were committed, and CommitGap is the usual time between two of its commits.
+	// Commits counts its offsets that were committed, and CommitGap is how long it may well go without one.
 	Commits   int64
 	CommitGap time.Duration
 	// Group and TransactionalID are the latest that it has used. InTransactions is set if it commits offsets in those.
@@ -66,7 +64,7 @@ type Output struct {
 func (t *Tap) caller(who history.Caller, at trace.Time) *caller {
 	if t.callers[who] == nil {
 		empty := Activity{Kinds: map[kmsg.Key]int64{}, Places: map[history.Place]Traffic{}, Members: map[history.Member]bool{}}
-		t.callers[who] = &caller{Activity: empty, first: at}
+		t.callers[who] = &caller{Activity: empty, first: at, commits: cadence{since: at}}
 	}
 	return t.callers[who]
 }
@@ -77,23 +75,17 @@ func (c *caller) note(place history.Place, change func(*Traffic)) {
 	c.Places[place] = traffic
 }
 
-func (c *caller) noteCommit(at trace.Time) {
-	const kept = 10
-	if c.commits = append(c.commits, at); len(c.commits) > kept {
-		c.commits = c.commits[1:]
+func (c *caller) committed(offsets int64, at trace.Time) {
+	if offsets > 0 {
+		c.Commits += offsets
+		c.commits.note(at)
 	}
 }
 
 func (c *caller) activity() Activity {
 	done := c.Activity
 	done.Kinds, done.Places, done.Members = maps.Clone(c.Kinds), maps.Clone(c.Places), maps.Clone(c.Members)
-	var gaps []time.Duration
-	for i := 1; i < len(c.commits); i++ {
-		gaps = append(gaps, c.commits[i]-c.commits[i-1])
-	}
-	if slices.Sort(gaps); gaps != nil {
-		done.CommitGap = gaps[len(gaps)/2]
-	}
+	done.CommitGap = c.commits.gap()
 	return done
 }
 
@@ -101,6 +93,12 @@ func (c *caller) activity() Activity {
 func (t *Tap) Activity(who history.Caller) (done Activity) {
 	t.Await(func() { done = cmp.Or(t.callers[who], &caller{}).activity() })
 	return done
+}
+
+// Starting says that an app starts, and with it the timer of its commits.
+func (t *Tap) Starting(who history.Caller) {
+	at := t.Now()
+	t.Await(func() { cmp.Or(t.callers[who], &caller{}).commits.since = at })
 }
 
 // Activities returns that of each caller with a role.

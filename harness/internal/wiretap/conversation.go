@@ -188,9 +188,7 @@ func (c *Conversation) request(frame []byte, at trace.Time) {
 		c.undecoded("sent a frame that is not a Kafka request", false)
 		return
 	}
-	if c.caller.Kinds[h.Key]++; h.Key == kmsg.OffsetCommit || h.Key == kmsg.TxnOffsetCommit {
-		c.caller.noteCommit(at)
-	}
+	c.caller.Kinds[h.Key]++
 	expectsAnswer := true
 	switch h.Key {
 	case kmsg.Produce:

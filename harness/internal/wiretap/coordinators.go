@@ -45,7 +45,8 @@ func (c *Conversation) end(h wire.Header, r *request, at trace.Time) {
 			return
 		}
 		if result == scenario.ResultOK && ending.Commit {
-			c.caller.Commits, c.tap.outputs = c.caller.Commits+c.caller.undecided, append(c.tap.outputs, c.caller.unsure...)
+			c.caller.committed(c.caller.undecided, at)
+			c.tap.outputs = append(c.tap.outputs, c.caller.unsure...)
 		}
 		c.caller.Ended, c.caller.undecided, c.caller.unsure = c.caller.Ended+1, 0, nil
 	})
@@ -87,7 +88,7 @@ func (c *Conversation) commit(h wire.Header, r *request, at trace.Time) {
 		for _, topic := range response.Topics {
 			for _, p := range topic.Partitions {
 				if open.conclude(c, c.tap.place(topic.Topic, topic.TopicID, p.Partition), p.ErrorCode, at) {
-					c.caller.Commits++
+					c.caller.committed(1, at)
 				}
 			}
 		}

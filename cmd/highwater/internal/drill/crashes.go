@@ -46,7 +46,7 @@ func (p *player) crashes() (faults []fault) {
 	if len(seen.Wrote) > 0 {
 		return append(faults, fault{"a crash with its writes held", p.crashHolding})
 	}
-	return append(faults, fault{"a crash", func() string { return p.replace("app: {kill: %s}") }})
+	return append(faults, fault{"a crash", p.kill})
 }
 
 // crash kills the app at its next request of a kind, and starts it again.
@@ -90,13 +90,18 @@ func (p *player) endLate() string {
 // crashHolding holds the app's writes for long enough that it has its usual chance to commit, or to accept more.
 func (p *player) crashHolding() string {
 	const least, most = 2 * time.Second, 40 * time.Second
-	hold := min(least+p.activity().CommitGap*6/5, most).Round(time.Second)
-	return p.replace("app: {kill: %s, holding: " + hold.String() + "}")
+	earlier := p.activity()
+	p.do("app: {kill: %s, holding: %s}", p.app, min(least+earlier.CommitGap*6/5, most).Round(time.Second))
+	committed := p.activity().Commits > earlier.Commits
+	if p.restart(p.app); !committed && earlier.CommitGap > most {
+		return fmt.Sprintf("the command may go %s without a commit, and writes are held for at most %s: have it commit more often",
+			earlier.CommitGap.Round(time.Second), most)
+	}
+	return ""
 }
 
-// replace ends the app by a step, and starts it again.
-func (p *player) replace(step string) string {
-	p.do(step, p.app)
+func (p *player) kill() string {
+	p.do("app: {kill: %s}", p.app)
 	p.restart(p.app)
 	return ""
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -200,6 +201,22 @@ func TestADrivenWriterIsCrashedOnEitherSideOfAWrite(t *testing.T) {
 	s := &stage{work: produces, spec: Spec{Inputs: Inputs{Drive: "./order"}}}
 	s.play(t)
 	s.Expect(s.steps).To(ContainElements("app: {kill: app, after: Produce}", "app: {kill: app, holding: 2s}"))
+}
+
+func TestWritesAreHeldPastTheNextCommitOrTheRowShowsNothing(t *testing.T) {
+	for gap, want := range map[time.Duration]struct{ hold, row string }{
+		5 * time.Second: {"8s", "held$"},
+		time.Minute:     {"40s", "held: the command may go 1m0s without a commit"},
+	} {
+		s := &stage{spec: Spec{Inputs: Inputs{Drive: "./order"}}, work: func(a *harness.Activity) {
+			produces(a)
+			consumes(a)
+			a.CommitGap = gap
+		}}
+		s.play(t)
+		s.Expect(s.steps).To(ContainElement("app: {kill: app, holding: " + want.hold + "}"))
+		s.Expect(s.rows()).To(ContainElement(MatchRegexp(want.row)))
+	}
 }
 
 func TestADrillThatEndsBeforeItsCountHasCheckedNoWork(t *testing.T) {
