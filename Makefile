@@ -16,7 +16,7 @@ LIVE = $(shell go list -f '{{if .IgnoredGoFiles}}{{.ImportPath}}{{end}}' ./...)
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 .NOTPARALLEL:
-.PHONY: build install run test test-all unit live lint compat matrix traces libraries healthy busy twins services regressions blind bench dist
+.PHONY: build install run test test-all unit live versions lint compat matrix traces libraries healthy busy twins services regressions blind bench dist
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/highwater ./cmd/highwater
@@ -32,7 +32,7 @@ run: build
 test: unit live
 
 test-all:
-	$(MAKE) test HIGHWATER_TAGS= SHORT=
+	$(MAKE) test versions HIGHWATER_TAGS= SHORT=
 
 # Everything that needs no Kafka. The compiler and the model's searches spend a quarter of their time collecting garbage by default.
 unit:
@@ -43,7 +43,10 @@ unit:
 live: build
 	@bin/highwater doctor
 	HIGHWATER_TAGS=$(HIGHWATER_TAGS) go test -vet=off -tags live $(SHORT) -p 1 -count 1 -timeout 0 -run '^TestLive' $(LIVE)
-	bin/highwater run --strict --tag versions --kafka 3.9,4.4 --runtime $(HIGHWATER_RUNTIME) --out out/versions
+
+# The scenarios in which Kafka's versions differ.
+versions: build
+	bin/highwater run --strict --tag versions --kafka 3.6,3.9,4.4 --runtime $(HIGHWATER_RUNTIME) --out out/versions
 
 $(LINT):
 	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)

@@ -42,7 +42,7 @@ func rehearsedIn(t *testing.T, out, name string, code int, flags ...string) (rep
 func TestLiveTheShippedRunbooksPass(t *testing.T) {
 	names := suites.RunbookNames()
 	if testing.Short() {
-		names = []string{"offline-partition", "replace-a-dead-disk"}
+		names = []string{"offline-partition"}
 	}
 	for _, name := range names {
 		t.Run(name, func(t *testing.T) {

@@ -108,6 +108,9 @@ func TestLiveOutsideClientsUseAnUpClusterAndItReplays(t *testing.T) {
 	needs(t, "kcat", err)
 	for _, runtime := range []string{"docker", "process"} {
 		t.Run(runtime, func(t *testing.T) {
+			if testing.Short() && runtime == "docker" {
+				t.Skip("not in the short sample, where the other tests of up use containers")
+			}
 			findings := harness.Doctor(t.Context(), harness.Options{Runtime: runtime})
 			if last := findings[len(findings)-1]; !last.OK {
 				needs(t, runtime, errors.New(last.Detail))

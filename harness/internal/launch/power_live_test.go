@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"testing"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -44,6 +45,9 @@ func syncedBytes(calls string) (written, synced map[string]int64) {
 }
 
 var _ = DescribeTable("a power cut, held against the broker's system calls", func(ctx SpecContext, version string) {
+	if testing.Short() && version != "4.4.0" {
+		Skip("not in the short sample")
+	}
 	launcher := open(ctx, liveOptions(Process))
 	kafka := prepare(ctx, launcher, version)
 	cluster := layOut(ctx, launcher, WorkspaceSpec{Kafka: kafka}, 1)
