@@ -92,8 +92,11 @@ func (p *player) crashHolding() string {
 	const least, most = 2 * time.Second, 40 * time.Second
 	earlier := p.activity()
 	p.do("app: {kill: %s, holding: %s}", p.app, min(least+earlier.CommitGap*6/5, most).Round(time.Second))
-	committed := p.activity().Commits > earlier.Commits
-	if p.restart(p.app); !committed && earlier.CommitGap > most {
+	commits := p.activity().Commits
+	switch p.restart(p.app); {
+	case commits == 0 && earlier.Group != "":
+		return "the command is in group " + earlier.Group + " but has committed nothing, so a commit that runs ahead of its writes cannot be seen: have it commit more often"
+	case commits == earlier.Commits && earlier.CommitGap > most:
 		return fmt.Sprintf("the command may go %s without a commit, and writes are held for at most %s: have it commit more often",
 			earlier.CommitGap.Round(time.Second), most)
 	}

@@ -206,12 +206,15 @@ func TestADrivenWriterIsCrashedOnEitherSideOfAWrite(t *testing.T) {
 func TestWritesAreHeldPastTheNextCommitOrTheRowShowsNothing(t *testing.T) {
 	for gap, want := range map[time.Duration]struct{ hold, row string }{
 		5 * time.Second: {"8s", "held$"},
+		0:               {"2s", "held: the command is in group billing but has committed nothing"},
 		time.Minute:     {"40s", "held: the command may go 1m0s without a commit"},
 	} {
 		s := &stage{spec: Spec{Inputs: Inputs{Drive: "./order"}}, work: func(a *harness.Activity) {
 			produces(a)
 			consumes(a)
-			a.CommitGap = gap
+			if a.CommitGap = gap; gap == 0 {
+				a.Commits = 0
+			}
 		}}
 		s.play(t)
 		s.Expect(s.steps).To(ContainElement("app: {kill: app, holding: " + want.hold + "}"))
